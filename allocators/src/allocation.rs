@@ -1,0 +1,134 @@
+//! An allocator's answer.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Inst, Reg, Value, Word};
+
+/// The registers and edits that solve a [`Problem`](crate::Problem).
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Allocation {
+    /// The tier reached, as an index into [`Problem::tiers`](crate::Problem::tiers).
+    pub tier: usize,
+    /// The first register of each operand, by [`OperandId`](crate::OperandId).
+    pub registers: Vec<Reg>,
+    /// Each edit with the instruction that it precedes, in execution order.
+    #[serde(default)]
+    pub edits: Vec<(Inst, Edit)>,
+    /// Where the next better tier failed, if the allocator can say.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub obstacle: Option<Obstacle>,
+}
+
+impl Allocation {
+    /// An allocation that says nothing about better tiers.
+    pub fn new(tier: usize, registers: Vec<Reg>, edits: Vec<(Inst, Edit)>) -> Self {
+        Self { tier, registers, edits, obstacle: None }
+    }
+}
+
+/// An offset into the thread's spill memory, in words.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Slot(pub u32);
+
+impl Slot {
+    /// How many words of spill memory there are.
+    pub const LIMIT: usize = 1 << 20;
+
+    /// Its number.
+    #[inline]
+    pub const fn index(self) -> usize {
+        self.0 as usize
+    }
+
+    /// The slot `count` words further on.
+    #[inline]
+    pub const fn plus(self, count: usize) -> Slot {
+        Slot(self.0 + count as u32)
+    }
+}
+
+/// Something that an allocator does between two instructions.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case", deny_unknown_fields)]
+pub enum Edit {
+    /// Copies one register.
+    Move {
+        /// The register read.
+        from: Reg,
+        /// The register written.
+        to: Reg,
+    },
+    /// Exchanges two different registers, at the price of three instructions.
+    Swap(Reg, Reg),
+    /// Loads a constant.
+    Remat {
+        /// A word whose origin is [`Origin::Constant`](crate::Origin::Constant).
+        word: Word,
+        /// The register written.
+        to: Reg,
+    },
+    /// Stores consecutive registers.
+    Spill {
+        /// The first register read.
+        from: Reg,
+        /// The first slot written.
+        to: Slot,
+        /// How many: 1 to [`Edit::MAX_WORDS`].
+        words: u8,
+    },
+    /// Loads consecutive slots.
+    Fill {
+        /// The first slot read.
+        from: Slot,
+        /// The first register written.
+        to: Reg,
+        /// How many: 1 to [`Edit::MAX_WORDS`].
+        words: u8,
+    },
+}
+
+impl Edit {
+    /// The most words that one spill or fill moves.
+    pub const MAX_WORDS: usize = 4;
+}
+
+impl fmt::Display for Edit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {
+            Edit::Move { from, to } => write!(f, "move {from} to {to}"),
+            Edit::Swap(a, b) => write!(f, "swap {a} and {b}"),
+            Edit::Remat { word, to } => write!(f, "rematerialise {word} in {to}"),
+            Edit::Spill { from, to, words } => {
+                write!(f, "spill {words} from {from} to slot {}", to.0)
+            }
+            Edit::Fill { from, to, words } => {
+                write!(f, "fill {words} from slot {} to {to}", from.0)
+            }
+        }
+    }
+}
+
+/// The place at which a tier ran out of registers, as far as it is known.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Obstacle {
+    /// The value that found no register.
+    pub value: Option<Value>,
+    /// The instruction at which it found none.
+    pub at: Option<Inst>,
+}
+
+impl fmt::Display for Obstacle {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("no register is left")?;
+        if let Some(value) = self.value {
+            write!(f, " for {value}")?;
+        }
+        self.at.map_or(Ok(()), |inst| write!(f, " at {inst}"))
+    }
+}

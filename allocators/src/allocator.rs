@@ -1,0 +1,45 @@
+//! The trait that every allocator implements.
+
+use crate::{Allocation, Obstacle, Problem, Tier};
+
+/// A register allocator.
+pub trait Allocator {
+    /// Solves `problem`, which is valid.
+    ///
+    /// `&mut self` is for reusing buffers: the answer must depend on the problem alone.
+    fn allocate(&mut self, problem: &Problem) -> Result<Allocation, Error>;
+}
+
+/// Why an allocator has no answer.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The allocator found no way to fit the problem into the registers.
+    #[error("does not fit: {0}")]
+    DoesNotFit(Obstacle),
+    /// The problem uses a part of the contract that the allocator lacks.
+    #[error("unsupported: {0}")]
+    Unsupported(String),
+    /// Anything else.
+    #[error("{0}")]
+    Failed(String),
+}
+
+/// Runs a one-tier allocator on each tier, best first, until the problem fits.
+///
+/// Sets the answer's [`tier`](Allocation::tier) and [`obstacle`](Allocation::obstacle). Any error
+/// but [`Error::DoesNotFit`] ends the search.
+pub fn first_tier_that_fits(
+    problem: &Problem,
+    mut allocate: impl FnMut(&Tier) -> Result<Allocation, Error>,
+) -> Result<Allocation, Error> {
+    let mut obstacle = None;
+    for (index, tier) in problem.tiers().iter().enumerate() {
+        match allocate(tier) {
+            Ok(allocation) => return Ok(Allocation { tier: index, obstacle, ..allocation }),
+            Err(Error::DoesNotFit(place)) => obstacle = Some(place),
+            Err(error) => return Err(error),
+        }
+    }
+    Err(Error::DoesNotFit(obstacle.unwrap_or_default()))
+}

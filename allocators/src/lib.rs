@@ -1,0 +1,18 @@
+//! Register allocators behind one trait, and a checker that trusts none of them.
+//!
+//! An [`Allocator`] turns a [`Problem`] into an [`Allocation`]. This crate knows no opcode, shader
+//! or GPU: a target states all that it needs in the Problem.
+
+mod allocation;
+mod allocator;
+mod index;
+mod problem;
+mod register;
+
+pub use allocation::{Allocation, Edit, Obstacle, Slot};
+pub use allocator::{Allocator, Error, first_tier_that_fits};
+pub use index::{Block, Ids, Inst, OperandId, Value, Word};
+pub use problem::{
+    Component, Identity, IdentityKind, Operand, Origin, Problem, ProblemBuilder, Tier,
+};
+pub use register::{Reg, RegSet};

@@ -1,0 +1,3 @@
+//! A register-allocation research and benchmark harness for GPU shader compilers.
+
+pub use rabench_allocators as allocators;
