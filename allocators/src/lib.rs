@@ -6,13 +6,17 @@
 mod allocation;
 mod allocator;
 mod index;
+mod options;
 mod problem;
 mod register;
+mod registry;
 
 pub use allocation::{Allocation, Edit, Obstacle, Slot};
 pub use allocator::{Allocator, Error, first_tier_that_fits};
 pub use index::{Block, Ids, Inst, OperandId, Value, Word};
+pub use options::{OptionInfo, Options};
 pub use problem::{
     Component, Identity, IdentityKind, Operand, Origin, Problem, ProblemBuilder, Tier,
 };
 pub use register::{Reg, RegSet};
+pub use registry::{Entry, Factory, Registry, SpecError};
