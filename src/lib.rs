@@ -1,3 +1,4 @@
 //! A register-allocation research and benchmark harness for GPU shader compilers.
 
 pub use rabench_allocators as allocators;
+pub mod results;

@@ -1,0 +1,56 @@
+//! The results of a run, and the files that hold them.
+
+mod csv;
+mod file;
+mod json;
+mod log;
+mod metric;
+mod set;
+
+use std::io::{self, Write};
+
+pub use file::write_whole;
+pub use metric::{Direction, Metric, Unit};
+pub use set::{Column, Entry, InputHash, Provenance, ResultSet, Row};
+
+/// The names that CSV and JSON give to the parts of a row other than its metrics.
+mod field {
+    pub const SHADER: &str = "shader";
+    pub const STAGE: &str = "stage";
+    pub const INPUT_HASH: &str = "input_hash";
+    pub const FAILURE: &str = "error";
+}
+
+/// A kind of result file.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Format {
+    /// A line for each shader, as Mesa's drivers print for shader-db
+    #[default]
+    ShaderDb,
+    /// A table with a column for each metric
+    Csv,
+    /// The rows, and the settings that produced them
+    Json,
+}
+
+impl Format {
+    /// The usual extension of a file in this format.
+    pub fn extension(self) -> &'static str {
+        match self {
+            Self::ShaderDb => "log",
+            Self::Csv => "csv",
+            Self::Json => "json",
+        }
+    }
+}
+
+impl ResultSet {
+    /// Writes the results in many small pieces, so `out` should be buffered.
+    pub fn write(&self, format: Format, out: &mut dyn Write) -> io::Result<()> {
+        match format {
+            Format::ShaderDb => log::write(self, out),
+            Format::Csv => csv::write(self, out),
+            Format::Json => json::write(self, out),
+        }
+    }
+}
