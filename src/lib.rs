@@ -1,4 +1,6 @@
 //! A register-allocation research and benchmark harness for GPU shader compilers.
 
+pub mod ir;
+
 pub use rabench_allocators as allocators;
 pub mod results;

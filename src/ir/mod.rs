@@ -1,0 +1,20 @@
+//! The intermediate representation: scalar SSA with short vectors, over Mali's opcodes.
+//!
+//! Its text form is the listing that Mesa's Bifrost compiler prints; `docs/listing.md` describes it.
+
+mod instruction;
+mod modifier;
+mod opcode;
+mod operand;
+mod print;
+mod program;
+mod spelled;
+
+pub use instruction::{Instruction, Position};
+pub use modifier::{
+    Atomic, Channels, Clamp, Comparison, Field, Format, Immediates, Modifier, Modifiers, MuxTest,
+    NanRule, Round, Segment, Truth, Update, VectorSize,
+};
+pub use opcode::{Message, Opcode, OpcodeInfo, StagingCount, ValhallUnit};
+pub use operand::{Operand, Registers, Source, Special, Swizzle, Value};
+pub use program::{Block, BlockId, Program, Stage};

@@ -1,0 +1,168 @@
+//! Blocks and whole programs.
+
+use smallvec::SmallVec;
+
+use super::spelled::spelled;
+use super::{Instruction, Opcode, Value};
+
+spelled! {
+    /// A shader stage, under Mesa's name. `Position` and `Varying` are halves of a vertex shader.
+    Stage {
+        Vertex = "MESA_SHADER_VERTEX", Position = "MESA_SHADER_POSITION",
+        Varying = "MESA_SHADER_VARYING", Fragment = "MESA_SHADER_FRAGMENT",
+        Compute = "MESA_SHADER_COMPUTE", Kernel = "MESA_SHADER_KERNEL", Blend = "MESA_SHADER_BLEND",
+    }
+}
+
+/// A block's place in its program. Block 0 is the entry.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct BlockId(u32);
+
+impl BlockId {
+    /// Where a program starts.
+    pub const ENTRY: BlockId = BlockId(0);
+
+    /// The one with this index.
+    #[inline]
+    pub const fn new(index: usize) -> Self {
+        Self(index as u32)
+    }
+
+    /// Its place in the list of blocks.
+    #[inline]
+    pub const fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// A basic block: phis, other instructions, then at most one branch.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Block<V> {
+    /// Its instructions, in order.
+    pub instructions: Vec<Instruction<V>>,
+    /// At most two blocks, the branch's target first.
+    pub successors: SmallVec<[BlockId; 2]>,
+    /// The blocks that lead here, in the order of each phi's sources.
+    pub predecessors: SmallVec<[BlockId; 2]>,
+}
+
+impl<V> Default for Block<V> {
+    fn default() -> Self {
+        Self {
+            instructions: Vec::new(),
+            successors: SmallVec::new(),
+            predecessors: SmallVec::new(),
+        }
+    }
+}
+
+impl<V> Block<V> {
+    /// The phis with which it starts.
+    pub fn phis(&self) -> &[Instruction<V>] {
+        let count = self.instructions.iter().take_while(|inst| inst.opcode == Opcode::Phi).count();
+        &self.instructions[..count]
+    }
+
+    /// The branch with which it ends, if any.
+    pub fn branch(&self) -> Option<&Instruction<V>> {
+        self.instructions.last().filter(|last| last.opcode.is_branch())
+    }
+}
+
+/// A shader in SSA form.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Program {
+    /// The stage that it runs in.
+    pub stage: Stage,
+    /// Its blocks, in the order in which they are laid out.
+    pub blocks: Vec<Block<Value>>,
+    widths: Vec<u8>,
+    /// What each value is called in the listing.
+    numbers: Vec<u32>,
+    /// A number above all of `numbers`.
+    next_number: u32,
+}
+
+impl Program {
+    /// A program without blocks or values.
+    pub fn new(stage: Stage) -> Self {
+        Self { stage, blocks: Vec::new(), widths: Vec::new(), numbers: Vec::new(), next_number: 0 }
+    }
+
+    /// Makes a value of `width` words.
+    pub fn new_value(&mut self, width: usize) -> Value {
+        self.new_numbered_value(self.next_number, width)
+    }
+
+    pub(super) fn new_numbered_value(&mut self, number: u32, width: usize) -> Value {
+        self.widths.push(width as u8);
+        self.numbers.push(number);
+        self.next_number = self.next_number.max(number + 1);
+        Value::new(self.widths.len() - 1)
+    }
+
+    /// How many values it has: the length of a table indexed by them.
+    #[inline]
+    pub fn value_count(&self) -> usize {
+        self.widths.len()
+    }
+
+    /// How many words `value` has.
+    #[inline]
+    pub fn width(&self, value: Value) -> usize {
+        self.widths[value.index()].into()
+    }
+
+    /// Changes how many words `value` has.
+    pub fn set_width(&mut self, value: Value, width: usize) {
+        self.widths[value.index()] = width as u8;
+    }
+
+    /// What `value` is called in the listing.
+    pub fn number(&self, value: Value) -> u32 {
+        self.numbers[value.index()]
+    }
+
+    /// `instruction` with the listing's numbers for its values, ready to print.
+    pub fn numbered(&self, instruction: &Instruction<Value>) -> Instruction<u32> {
+        instruction.map_variables(|_, value| self.number(value))
+    }
+
+    /// Appends an empty block.
+    pub fn new_block(&mut self) -> BlockId {
+        self.blocks.push(Block::default());
+        BlockId::new(self.blocks.len() - 1)
+    }
+
+    /// Makes `to` the next successor of `from`, and `from` the next predecessor of `to`.
+    pub fn add_edge(&mut self, from: BlockId, to: BlockId) {
+        self[from].successors.push(to);
+        self[to].predecessors.push(from);
+    }
+
+    /// Its blocks' ids, in order.
+    pub fn block_ids(&self) -> impl DoubleEndedIterator<Item = BlockId> + use<> {
+        (0..self.blocks.len()).map(BlockId::new)
+    }
+
+    /// All its instructions, in order.
+    pub fn instructions(&self) -> impl Iterator<Item = &Instruction<Value>> {
+        self.blocks.iter().flat_map(|block| &block.instructions)
+    }
+}
+
+impl std::ops::Index<BlockId> for Program {
+    type Output = Block<Value>;
+
+    #[inline]
+    fn index(&self, block: BlockId) -> &Block<Value> {
+        &self.blocks[block.index()]
+    }
+}
+
+impl std::ops::IndexMut<BlockId> for Program {
+    #[inline]
+    fn index_mut(&mut self, block: BlockId) -> &mut Block<Value> {
+        &mut self.blocks[block.index()]
+    }
+}
