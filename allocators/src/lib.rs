@@ -3,9 +3,13 @@
 //! An [`Allocator`] turns a [`Problem`] into an [`Allocation`]. This crate knows no opcode, shader
 //! or GPU: a target states all that it needs in the Problem.
 
+pub mod analysis;
+pub mod edits;
+
 mod allocation;
 mod allocator;
 mod index;
+mod lists;
 mod options;
 mod problem;
 mod register;

@@ -1,0 +1,256 @@
+//! Which words are still needed where.
+//!
+//! Each word is followed up from its uses to its definition (Brandner et al., "Computing Liveness
+//! Sets for SSA-Form Programs"), so time and memory are proportional to the sets themselves.
+
+use crate::lists::{Lists, Marks, reset};
+use crate::{Block, Inst, OperandId, Origin, Problem, Word};
+
+/// Liveness per word, and the register pressure that follows from it.
+///
+/// A constant is never live, since it can be loaded where it is read. A phi that no instruction
+/// reads, directly or through other phis, is dead and keeps nothing alive.
+#[derive(Clone, Debug, Default)]
+pub struct Liveness {
+    used: Vec<bool>,
+    live_in: Lists<Word>,
+    ending: Vec<u16>,
+    pressure: Vec<u32>,
+    /// For each phi's word, its position among the phis of its block.
+    phi_position: Vec<u32>,
+    /// Pairs of a word and a block that it is known to be live into.
+    exposed: Vec<(Word, Block)>,
+    found: Vec<(Block, Word)>,
+    pending_phis: Vec<Word>,
+    pending_blocks: Vec<Block>,
+    marks: Marks,
+}
+
+impl Liveness {
+    /// Analyses `problem`.
+    pub fn new(problem: &Problem) -> Self {
+        let mut liveness = Self::default();
+        liveness.compute(problem);
+        liveness
+    }
+
+    /// Analyses `problem`, forgetting the last one.
+    pub fn compute(&mut self, problem: &Problem) {
+        self.find_uses(problem);
+        self.follow_phis(problem);
+        self.propagate(problem);
+        reset(&mut self.ending, problem.operand_count(), 0);
+        reset(&mut self.pressure, problem.inst_count(), 0);
+        for block in problem.blocks() {
+            self.scan_block(problem, block);
+        }
+    }
+
+    /// The words live at the start of a block, in order. Its live phis are among them.
+    #[inline]
+    pub fn live_in(&self, block: Block) -> &[Word] {
+        self.live_in.get(block.index())
+    }
+
+    /// The words live at the end of a block, phi sources included. A word can come more than once.
+    pub fn live_out<'a>(
+        &'a self,
+        problem: &'a Problem,
+        block: Block,
+    ) -> impl Iterator<Item = Word> + 'a {
+        let words = problem.successors(block).iter().flat_map(move |&successor| {
+            self.live_in(successor).iter().map(move |&word| self.across(problem, block, word))
+        });
+        words.filter(|&word| is_variable(problem, word))
+    }
+
+    /// What a word live into a successor of `predecessor` is called before the edge: its source if
+    /// it is a phi there, which can be a constant or undefined, and otherwise itself.
+    #[inline]
+    pub fn across(&self, problem: &Problem, predecessor: Block, word: Word) -> Word {
+        match problem.origin(word) {
+            Origin::Phi(block) if problem.successors(predecessor) == [block] => {
+                let position = self.phi_position[word.index()] as usize;
+                problem.words(problem.phi_sources(predecessor)[position])[0]
+            }
+            _ => word,
+        }
+    }
+
+    /// The components of an operand that are not live after its instruction, as a bit mask: last
+    /// reads, constants, undefined components and dead results.
+    #[inline]
+    pub fn ending(&self, operand: OperandId) -> u16 {
+        self.ending[operand.index()]
+    }
+
+    /// How many words an instruction needs in registers at once, if nothing is spilled: those live
+    /// across it, and the larger of its other sources and its results.
+    #[inline]
+    pub fn pressure(&self, inst: Inst) -> usize {
+        self.pressure[inst.index()] as usize
+    }
+
+    /// The highest pressure of any instruction.
+    pub fn peak_pressure(&self) -> usize {
+        self.pressure.iter().max().map_or(0, |&peak| peak as usize)
+    }
+
+    pub(crate) fn live_in_lists(&self) -> &Lists<Word> {
+        &self.live_in
+    }
+
+    pub(crate) fn endings(&self) -> &[u16] {
+        &self.ending
+    }
+
+    fn find_uses(&mut self, problem: &Problem) {
+        reset(&mut self.used, problem.word_count(), false);
+        self.exposed.clear();
+        for block in problem.blocks() {
+            let first = problem.first_inst(block);
+            self.marks.reset(problem.word_count());
+            for source in problem.insts(block).flat_map(|inst| problem.sources(inst)) {
+                for &word in problem.words(problem.operand(source).value) {
+                    if word.is_defined() && self.marks.insert(word.index()) {
+                        self.note_use(problem, word, block, first);
+                    }
+                }
+            }
+        }
+    }
+
+    #[inline]
+    fn note_use(&mut self, problem: &Problem, word: Word, block: Block, first: Inst) {
+        let seen = std::mem::replace(&mut self.used[word.index()], true);
+        match problem.origin(word) {
+            Origin::Constant => return,
+            Origin::Result(inst) if inst >= first => return,
+            Origin::Phi(_) if !seen => self.pending_phis.push(word),
+            _ => {}
+        }
+        self.exposed.push((word, block));
+    }
+
+    /// Makes the sources of each live phi uses at the ends of its predecessors.
+    fn follow_phis(&mut self, problem: &Problem) {
+        self.phi_position.resize(problem.word_count(), 0);
+        for block in problem.blocks() {
+            for (position, &phi) in problem.phis(block).iter().enumerate() {
+                self.phi_position[problem.words(phi)[0].index()] = position as u32;
+            }
+        }
+        while let Some(phi) = self.pending_phis.pop() {
+            let Origin::Phi(block) = problem.origin(phi) else { continue };
+            for &predecessor in problem.predecessors(block) {
+                let source = self.across(problem, predecessor, phi);
+                if source.is_defined() {
+                    self.note_use(problem, source, predecessor, problem.first_inst(predecessor));
+                }
+            }
+        }
+    }
+
+    fn propagate(&mut self, problem: &Problem) {
+        self.exposed.sort_unstable();
+        self.found.clear();
+        for uses in self.exposed.chunk_by(|a, b| a.0 == b.0) {
+            let (word, origin) = (uses[0].0, problem.origin(uses[0].0));
+            let writer = if let Origin::Result(inst) = origin { Some(inst) } else { None };
+            self.marks.reset(problem.blocks().len());
+            if let Some(inst) = writer {
+                self.marks.insert(problem.block_of(inst).index());
+            }
+            self.pending_blocks.extend(uses.iter().map(|&(_, block)| block));
+            while let Some(block) = self.pending_blocks.pop() {
+                if self.marks.insert(block.index()) {
+                    self.found.push((block, word));
+                    if origin != Origin::Phi(block) {
+                        self.pending_blocks.extend_from_slice(problem.predecessors(block));
+                    }
+                }
+            }
+        }
+        let pairs = self.found.iter().map(|&(block, word)| (block.index(), word));
+        self.live_in.group(problem.blocks().len(), pairs);
+    }
+
+    fn scan_block(&mut self, problem: &Problem, block: Block) {
+        let mut live = std::mem::take(&mut self.marks);
+        live.reset(problem.word_count());
+        let mut count = self.live_out(problem, block).filter(|w| live.insert(w.index())).count();
+        let words = |operand| problem.words(problem.operand(operand).value).iter().enumerate();
+        for inst in problem.insts(block).rev() {
+            let mut written = 0;
+            for result in problem.results(inst) {
+                for (component, word) in words(result) {
+                    written += 1;
+                    if live.remove(word.index()) {
+                        count -= 1;
+                    } else {
+                        self.ending[result.index()] |= 1 << component;
+                    }
+                }
+            }
+            // Every read of a word is its last if one is, so mark them all before it turns live.
+            for source in problem.sources(inst) {
+                for (component, word) in words(source) {
+                    let ends = !word.is_defined() || !live.contains(word.index());
+                    self.ending[source.index()] |= u16::from(ends) << component;
+                }
+            }
+            let across = count;
+            let mut constants = smallvec::SmallVec::<[Word; 4]>::new();
+            for (_, &word) in problem.sources(inst).flat_map(words) {
+                if is_variable(problem, word) {
+                    count += usize::from(live.insert(word.index()));
+                } else if word.is_defined() && !constants.contains(&word) {
+                    constants.push(word);
+                }
+            }
+            self.pressure[inst.index()] = (across + written).max(count + constants.len()) as u32;
+        }
+        self.marks = live;
+    }
+}
+
+/// Whether `word` has to be kept somewhere: it is neither undefined nor a constant.
+#[inline]
+pub(crate) fn is_variable(problem: &Problem, word: Word) -> bool {
+    word.is_defined() && problem.origin(word) != Origin::Constant
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Component, IdentityKind, Operand, ProblemBuilder};
+
+    #[test]
+    fn components_die_apart_and_dead_phis_keep_nothing_alive() {
+        let mut b = ProblemBuilder::new(&[]);
+        b.block(0);
+        let vector = b.result(3);
+        b.inst(&[], &[Operand::new(vector)]);
+        let [x, y] = [0, 1].map(|index| {
+            b.identity(IdentityKind::Split, [Some(Component { value: vector, index })])
+        });
+        b.jump(Block(1), [x, y]);
+        let header = b.block(1);
+        let [counter, unread] = [b.phi(), b.phi()];
+        b.branch(&[Operand::new(counter)], &[Block(2), Block(3)]);
+        let latch = b.block(1);
+        b.jump(header, [counter, unread]);
+        b.block(0);
+        b.branch(&[Operand::new(x)], &[]);
+        let problem = b.finish();
+
+        let liveness = Liveness::new(&problem);
+        let [x, counter] = [x, counter].map(|value| problem.words(value)[0]);
+        assert_eq!(liveness.ending(OperandId(0)), 0b110);
+        assert_eq!(liveness.live_in(header), [x, counter]);
+        assert_eq!(liveness.live_in(latch), [x, counter]);
+        assert_eq!(liveness.live_in(Block(3)), [x]);
+        assert_eq!(liveness.across(&problem, Block(0), counter), x);
+        assert_eq!(liveness.peak_pressure(), 3);
+    }
+}

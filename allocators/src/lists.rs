@@ -1,0 +1,113 @@
+//! Many short lists in one allocation.
+
+/// Lists numbered from zero, filled one after the other.
+#[derive(Clone, Debug)]
+pub(crate) struct Lists<T> {
+    /// Where each closed list starts, and where the last one ends.
+    bounds: Vec<u32>,
+    items: Vec<T>,
+}
+
+impl<T> Default for Lists<T> {
+    fn default() -> Self {
+        Self { bounds: vec![0], items: Vec::new() }
+    }
+}
+
+impl<T: Copy> Lists<T> {
+    pub fn clear(&mut self) {
+        self.bounds.truncate(1);
+        self.items.clear();
+    }
+
+    /// Adds to the open list.
+    #[inline]
+    pub fn push(&mut self, item: T) {
+        self.items.push(item);
+    }
+
+    /// Adds `items` to the open list and closes it.
+    #[inline]
+    pub fn close_with(&mut self, items: impl IntoIterator<Item = T>) {
+        self.items.extend(items);
+        self.bounds.push(self.items.len() as u32);
+    }
+
+    /// The positions of a list's items among those of all lists, for data kept beside them.
+    #[inline]
+    pub fn range(&self, list: usize) -> std::ops::Range<usize> {
+        self.bounds[list] as usize..self.bounds[list + 1] as usize
+    }
+
+    #[inline]
+    pub fn get(&self, list: usize) -> &[T] {
+        &self.items[self.range(list)]
+    }
+
+    /// The items of all lists.
+    #[inline]
+    pub fn items(&self) -> &[T] {
+        &self.items
+    }
+
+    /// Replaces the contents by `count` lists, from `(list, item)` pairs. Order within a list is kept.
+    pub fn group(&mut self, count: usize, pairs: impl Iterator<Item = (usize, T)> + Clone) {
+        // Counting two places ahead leaves the right bounds behind once every item is placed.
+        reset(&mut self.bounds, count + 2, 0);
+        pairs.clone().for_each(|(list, _)| self.bounds[list + 2] += 1);
+        for list in 2..count + 2 {
+            self.bounds[list] += self.bounds[list - 1];
+        }
+        self.items.clear();
+        if let Some((_, filler)) = pairs.clone().next() {
+            self.items.resize(self.bounds[count + 1] as usize, filler);
+        }
+        pairs.for_each(|(list, item)| {
+            self.items[self.bounds[list + 1] as usize] = item;
+            self.bounds[list + 1] += 1;
+        });
+        self.bounds.pop();
+    }
+}
+
+/// Makes a reused buffer `len` copies of `value`.
+#[inline]
+pub(crate) fn reset<T: Clone>(buffer: &mut Vec<T>, len: usize, value: T) {
+    buffer.clear();
+    buffer.resize(len, value);
+}
+
+/// A set of small numbers that is emptied in constant time.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Marks {
+    stamps: Vec<u64>,
+    current: u64,
+}
+
+impl Marks {
+    /// Empties the set, and lets it hold numbers below `limit`.
+    #[inline]
+    pub fn reset(&mut self, limit: usize) {
+        self.current += 1;
+        if self.stamps.len() < limit {
+            self.stamps.resize(limit, 0);
+        }
+    }
+
+    #[inline]
+    pub fn contains(&self, number: usize) -> bool {
+        self.stamps[number] == self.current
+    }
+
+    /// Returns whether `number` is new.
+    #[inline]
+    pub fn insert(&mut self, number: usize) -> bool {
+        std::mem::replace(&mut self.stamps[number], self.current) != self.current
+    }
+
+    /// Returns whether `number` was there.
+    #[inline]
+    pub fn remove(&mut self, number: usize) -> bool {
+        std::mem::take(&mut self.stamps[number]) == self.current
+    }
+}
