@@ -4,3 +4,4 @@ pub mod ir;
 
 pub use rabench_allocators as allocators;
 pub mod results;
+pub mod target;

@@ -1,0 +1,4 @@
+//! The machines that programs are compiled for.
+
+pub mod bifrost;
+mod dataflow;
