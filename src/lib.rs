@@ -3,5 +3,6 @@
 pub mod ir;
 
 pub use rabench_allocators as allocators;
+pub mod report;
 pub mod results;
 pub mod target;

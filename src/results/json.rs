@@ -1,10 +1,15 @@
 //! JSON: a version, the settings of the run, and an object for each shader.
 
+use std::borrow::Cow;
+use std::fmt;
 use std::io::{self, Write};
 
+use serde::Deserialize;
+use serde::de::{DeserializeSeed, Deserializer, Error, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde::ser::{Serialize, SerializeMap, Serializer};
 
-use super::{ResultSet, field};
+use super::read::{Fault, Table, input_hash};
+use super::{Entry, ResultSet, field};
 
 /// Raised when a change would make an older reader misread a file.
 const VERSION: u64 = 1;
@@ -43,5 +48,103 @@ impl Serialize for RowOf<'_> {
             object.serialize_entry(field::FAILURE, cause)?;
         }
         object.end()
+    }
+}
+
+/// A log can open with a brace too, when a build tool printed JSON into it, but it does not then
+/// close with one or have our keys.
+pub(super) fn recognises(text: &str) -> bool {
+    text.trim_start().starts_with('{')
+        && (text.trim_end().ends_with('}') || text.contains("\"rows\""))
+}
+
+/// Reads rows straight into the table, since a tree of a large file would take gigabytes.
+pub(super) fn read(text: &str, table: &mut Table) -> Result<(), Fault> {
+    let mut parser = serde_json::Deserializer::from_str(text);
+    let outcome = parser.deserialize_map(Document(table)).and_then(|()| parser.end());
+    outcome.map_err(|error| {
+        let message = error.to_string();
+        let cause = message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause);
+        Fault::at(error.line(), cause)
+    })
+}
+
+/// A key, borrowed from the file unless it has escapes.
+#[derive(Deserialize)]
+struct Key<'a>(#[serde(borrow)] Cow<'a, str>);
+
+struct Document<'a>(&'a mut Table);
+
+impl<'de> Visitor<'de> for Document<'_> {
+    type Value = ();
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("rabench's results")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut object: A) -> Result<(), A::Error> {
+        let mut versioned = false;
+        while let Some(Key(key)) = object.next_key()? {
+            match &*key {
+                "version" => match object.next_value()? {
+                    VERSION => versioned = true,
+                    other => {
+                        return Err(Error::custom(format!(
+                            "format version {other}, but this rabench reads version {VERSION}"
+                        )));
+                    }
+                },
+                "run" => self.0.set.provenance = object.next_value()?,
+                "rows" => object.next_value_seed(Rows(self.0))?,
+                _ => _ = object.next_value::<IgnoredAny>()?,
+            }
+        }
+        if versioned { Ok(()) } else { Err(Error::custom("not rabench's results: no \"version\"")) }
+    }
+}
+
+/// Reads the list of rows, or one of them.
+struct Rows<'a>(&'a mut Table);
+
+impl<'de> DeserializeSeed<'de> for Rows<'_> {
+    type Value = ();
+
+    fn deserialize<D: Deserializer<'de>>(self, parser: D) -> Result<(), D::Error> {
+        parser.deserialize_any(self)
+    }
+}
+
+impl<'de> Visitor<'de> for Rows<'_> {
+    type Value = ();
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("an object for each shader")
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut rows: A) -> Result<(), A::Error> {
+        while rows.next_element_seed(Rows(self.0))?.is_some() {}
+        Ok(())
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut row: A) -> Result<(), A::Error> {
+        let mut entry = Entry::default();
+        while let Some(Key(key)) = row.next_key()? {
+            match &*key {
+                field::SHADER => entry.shader = row.next_value()?,
+                field::STAGE => entry.stage = row.next_value()?,
+                field::FAILURE => entry.failure = row.next_value()?,
+                field::INPUT_HASH => {
+                    let hash = row.next_value::<Option<Key>>()?.map(|Key(text)| input_hash(&text));
+                    entry.input_hash = hash.transpose().map_err(Error::custom)?;
+                }
+                metric => {
+                    if let Some(value) = row.next_value()? {
+                        let column = self.0.column(metric).map_err(Error::custom)?;
+                        self.0.put(column, value).map_err(Error::custom)?;
+                    }
+                }
+            }
+        }
+        self.0.end_row(entry).map_err(Error::custom)
     }
 }

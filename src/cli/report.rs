@@ -1,0 +1,52 @@
+//! `rabench report`: compares two result files.
+
+use std::io::{self, BufWriter, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Context;
+
+use crate::report::{Comparison, Options, TextOptions};
+use crate::results::{Metric, ResultSet};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The earlier results: a shader-db log, or rabench's CSV or JSON
+    before: PathBuf,
+    /// The later results, in any of those formats
+    after: PathBuf,
+    /// Metrics to report [default: all that both files have, apart from times]
+    #[arg(short, long, value_name = "A,B", value_delimiter = ',')]
+    measurements: Vec<String>,
+    /// Leave out the lines about single shaders
+    #[arg(short, long)]
+    summary_only: bool,
+    /// Leave out the metrics that did not change
+    #[arg(short, long)]
+    changes_only: bool,
+    /// Compare only shaders of this stage
+    #[arg(short = 'S', long)]
+    stage: Option<String>,
+    /// Compare a shader even if its number of loops changed
+    #[arg(long)]
+    ignore_loops: bool,
+}
+
+pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let (before, after) =
+        rayon::join(|| ResultSet::read(&args.before), || ResultSet::read(&args.after));
+    let (before, after) = (before?, after?);
+    let metrics = args.measurements.iter().map(|name| Metric::named(name)).collect();
+    let options = Options { metrics, stage: args.stage, ignore_loops: args.ignore_loops };
+    let comparison = Comparison::new(&before, &after, options).with_context(|| {
+        format!("cannot compare {} with {}", args.before.display(), args.after.display())
+    })?;
+    let text = TextOptions { summary_only: args.summary_only, changes_only: args.changes_only };
+    let mut out = BufWriter::new(io::stdout().lock());
+    comparison.write_text(text, &mut out)?;
+    out.flush()?;
+    for warning in comparison.warnings() {
+        eprintln!("warning: {warning}");
+    }
+    Ok(if comparison.has_new_failures() { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+}

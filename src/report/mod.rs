@@ -1,0 +1,50 @@
+//! Comparing runs: shader-db's text, a table of allocators, and charts.
+
+mod charts;
+mod comparison;
+mod folder;
+mod pairing;
+mod statistics;
+mod table;
+#[cfg(test)]
+mod tests;
+mod text;
+mod warnings;
+
+pub use comparison::{CompareError, Comparison, Options};
+pub use text::TextOptions;
+
+use crate::results::ResultSet;
+
+/// Runs of several allocators over the same shaders, one of them the baseline.
+#[derive(Clone, Copy)]
+pub struct Bench<'a> {
+    baseline: &'a ResultSet,
+    others: &'a [ResultSet],
+}
+
+impl<'a> Bench<'a> {
+    /// Each run is named after the allocator in its provenance.
+    pub fn new(baseline: &'a ResultSet, others: &'a [ResultSet]) -> Self {
+        Self { baseline, others }
+    }
+
+    /// The baseline, then the others.
+    fn runs(self) -> impl Iterator<Item = &'a ResultSet> {
+        std::iter::once(self.baseline).chain(self.others)
+    }
+}
+
+fn run_name(run: &ResultSet) -> &str {
+    run.provenance.as_ref().map_or("unnamed", |provenance| &provenance.allocator)
+}
+
+/// The change of a total as a signed percentage, which shows as zero only if it is.
+fn signed_percent((before, after): (f64, f64)) -> String {
+    match (after / before - 1.0) * 100.0 {
+        _ if before == after => "0%".to_owned(),
+        _ if before == 0.0 => "from 0".to_owned(),
+        percent if percent.abs() < 0.005 => format!("{percent:+.1e}%"),
+        percent => format!("{percent:+.2}%"),
+    }
+}

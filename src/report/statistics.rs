@@ -1,0 +1,113 @@
+//! Summaries of samples, and 95% confidence intervals by Student's t.
+
+use distrs::StudentsT;
+
+/// The extremes and centre of a sample.
+#[derive(Debug, PartialEq)]
+pub(super) struct Summary {
+    pub min: f64,
+    pub max: f64,
+    pub mean: f64,
+    pub median: f64,
+}
+
+impl Summary {
+    /// The sample must not be empty.
+    pub fn of(mut sample: Vec<f64>) -> Self {
+        sample.sort_unstable_by(f64::total_cmp);
+        let last = sample.len() - 1;
+        Self {
+            min: sample[0],
+            max: sample[last],
+            mean: mean(&sample),
+            median: (sample[last / 2] + sample[last.div_ceil(2)]) / 2.0,
+        }
+    }
+}
+
+/// A 95% confidence interval.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Interval {
+    pub low: f64,
+    pub high: f64,
+}
+
+impl Interval {
+    /// For the mean of a sample of at least two.
+    pub fn of_mean(sample: &[f64]) -> Self {
+        let mean = mean(sample);
+        let squares = sample.iter().map(|value| (value - mean).powi(2)).sum();
+        Self::around(mean, squares, sample.len(), 1.0)
+    }
+
+    /// For the relative change of a total, from at least two (before, after) pairs whose total
+    /// before is not zero. This is the ratio estimator, with its linearised variance (Cochran,
+    /// *Sampling Techniques*).
+    pub fn of_total(pairs: &[(f64, f64)]) -> Self {
+        let (before, after) = pairs.iter().fold((0.0, 0.0), |sum, (b, a)| (sum.0 + b, sum.1 + a));
+        let ratio = after / before;
+        let squares = pairs.iter().map(|(b, a)| (a - ratio * b).powi(2)).sum();
+        Self::around(ratio - 1.0, squares, pairs.len(), before / pairs.len() as f64)
+    }
+
+    /// `squares` is the sum of the squared residuals of `count` values, in units of `scale`.
+    fn around(centre: f64, squares: f64, count: usize, scale: f64) -> Self {
+        let freedom = (count - 1) as f64;
+        let margin = t_975(freedom) * (squares / freedom / count as f64).sqrt() / scale;
+        Self { low: centre - margin, high: centre + margin }
+    }
+
+    pub fn spans_zero(self) -> bool {
+        self.low < 0.0 && self.high > 0.0
+    }
+}
+
+/// A second pass takes out the first one's rounding error, so equal values have that mean exactly.
+fn mean(sample: &[f64]) -> f64 {
+    let count = sample.len() as f64;
+    let rough = sample.iter().sum::<f64>() / count;
+    rough + sample.iter().map(|value| value - rough).sum::<f64>() / count
+}
+
+/// For a small sample the library's quantile has fewer good digits than reports print, so a step
+/// of the secant method refines it. For a large one it is more exact than the distribution function.
+fn t_975(freedom: f64) -> f64 {
+    const STEP: f64 = 1e-4;
+    let rough = StudentsT::ppf(0.975, freedom);
+    if freedom > 200.0 {
+        return rough;
+    }
+    let excess = |t| StudentsT::cdf(t, freedom) - 0.975;
+    rough - excess(rough) * STEP / (excess(rough + STEP) - excess(rough))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn quantiles_match_the_tables() {
+        for (freedom, t) in [
+            (3.0, 3.182446305),
+            (10.0, 2.228138852),
+            (1000.0, 1.962339081),
+            (499_999.0, 1.959968729),
+        ] {
+            assert!((t_975(freedom) - t).abs() < 1e-8, "{freedom}: {}", t_975(freedom));
+        }
+    }
+
+    #[test]
+    fn an_even_samples_median_lies_between_its_middle_values() {
+        let expected = Summary { min: 1.0, max: 10.0, mean: 4.0, median: 2.5 };
+        assert_eq!(Summary::of(vec![3.0, 10.0, 1.0, 2.0]), expected);
+    }
+
+    #[test]
+    fn with_equal_sizes_a_totals_interval_is_that_of_the_mean_change() {
+        let total = Interval::of_total(&[(10.0, 9.0), (10.0, 10.0), (10.0, 7.0), (10.0, 12.0)]);
+        let mean = Interval::of_mean(&[-0.1, 0.0, -0.3, 0.2]);
+        assert!((total.low - mean.low).abs() < 1e-12 && (total.high - mean.high).abs() < 1e-12);
+        assert!((mean.high - 0.281240).abs() < 1e-6, "{mean:?}");
+    }
+}

@@ -1,0 +1,105 @@
+//! The table of allocators against a baseline, for a terminal.
+
+use super::pairing::{Pairing, Printable};
+use super::warnings::shaders;
+use super::{Bench, run_name, signed_percent};
+use crate::results::{Direction, Metric, ResultSet, Unit};
+
+impl Bench<'_> {
+    /// Each metric's total for each allocator, and its change from the baseline's. The totals are
+    /// over the shaders that every allocator compiled, so that failing a hard one gains nothing.
+    pub fn table(&self) -> String {
+        let rows = self.common_rows();
+        let mut lines =
+            vec![self.line("", |_, run| (Printable(run_name(run)).to_string(), String::new()))];
+        for metric in self.baseline.columns().iter().map(|column| column.metric()) {
+            let total = |at: usize, run: &ResultSet| {
+                let column = run.column(metric)?;
+                rows[at].iter().try_fold(0.0, |sum, &row| Some(sum + column.get(row)?))
+            };
+            let base = total(0, self.baseline);
+            lines.push(self.line(&heading(metric), |at, run| {
+                let total = total(at, run);
+                let change = base.zip(total).filter(|_| at > 0).map(signed_percent);
+                let total = total.map_or("-".to_owned(), |total| amount(metric, total));
+                (total, change.unwrap_or_default())
+            }));
+        }
+        let failures = |_, run: &ResultSet| (run.failures().count().to_string(), String::new());
+        lines.push(self.line("failed shaders", failures));
+        format!(
+            "Totals over the {} that {} compiled, and the change from {}.\n\n{}",
+            shaders(rows[0].len()),
+            if self.runs().all(compiled_any) {
+                "every allocator"
+            } else {
+                "the working allocators"
+            },
+            Printable(run_name(self.baseline)),
+            aligned(&lines)
+        )
+    }
+
+    /// A heading, then a figure and its change for each run.
+    fn line(
+        &self,
+        heading: &str,
+        cells: impl Fn(usize, &ResultSet) -> (String, String),
+    ) -> Vec<String> {
+        let cells = self.runs().enumerate().flat_map(|(at, run)| <[_; 2]>::from(cells(at, run)));
+        std::iter::once(heading.to_owned()).chain(cells).collect()
+    }
+
+    /// For each run, its rows for the shaders that all compiled. A run that compiled nothing would
+    /// empty the table, so it has no say.
+    fn common_rows(&self) -> Vec<Vec<usize>> {
+        let pairings: Vec<_> = self.runs().map(|run| Pairing::new(self.baseline, run)).collect();
+        let mut compiled_by = vec![0; self.baseline.entries().len()];
+        for pair in pairings.iter().flat_map(|pairing| &pairing.pairs) {
+            compiled_by[pair.before] += 1;
+        }
+        let working = self.runs().filter(|run| compiled_any(run)).count();
+        let common = |pairing: &Pairing| {
+            let pairs = pairing.pairs.iter().filter(|pair| compiled_by[pair.before] == working);
+            pairs.map(|pair| pair.after).collect()
+        };
+        pairings.iter().map(common).collect()
+    }
+}
+
+fn compiled_any(run: &ResultSet) -> bool {
+    run.failures().count() < run.entries().len()
+}
+
+fn heading(metric: &Metric) -> String {
+    let label = metric.label();
+    match (metric.unit(), metric.direction()) {
+        (Unit::Nanoseconds, _) => format!("{} (ms)", label.trim_end_matches("_ns")),
+        (Unit::Bytes, _) => format!("{label} (bytes)"),
+        (_, Direction::HigherIsBetter) => format!("{label} (more is better)"),
+        _ => label.to_owned(),
+    }
+}
+
+fn amount(metric: &Metric, total: f64) -> String {
+    match metric.unit() {
+        Unit::Nanoseconds => format!("{:.2}", total / 1e6),
+        Unit::Cycles => format!("{total:.1}"),
+        Unit::Count | Unit::Bytes => format!("{total:.0}"),
+    }
+}
+
+/// Sets the first column flush left and the others flush right.
+fn aligned(lines: &[Vec<String>]) -> String {
+    let width = |at: usize| lines.iter().map(|line| line[at].chars().count()).max().unwrap_or(0);
+    let widths: Vec<_> = (0..lines[0].len()).map(width).collect();
+    let set = |line: &Vec<String>| {
+        let cells = line.iter().zip(&widths).enumerate().map(|(at, (cell, &width))| match at {
+            0 => format!("{cell:width$}"),
+            _ if width == 0 => String::new(),
+            _ => format!("  {cell:>width$}"),
+        });
+        cells.collect::<String>().trim_end().to_owned() + "\n"
+    };
+    lines.iter().map(set).collect()
+}

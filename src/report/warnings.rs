@@ -1,0 +1,70 @@
+//! What a reader must know before trusting a comparison.
+
+use super::Comparison;
+use super::pairing::{Name, Printable};
+use crate::results::{ResultSet, Unit};
+
+/// How many new failures are spelt out.
+const MAX_FAILURES: usize = 20;
+
+impl Comparison<'_> {
+    /// A line for each thing that makes the comparison partial or not like for like.
+    pub fn warnings(&self) -> Vec<String> {
+        let mut lines = Vec::new();
+        if let (Some(before), Some(after)) = (&self.before.provenance, &self.after.provenance)
+            && before.target != after.target
+        {
+            lines.push(format!("the targets differ: {:?} and {:?}", before.target, after.target));
+        }
+        if self.pairing.pairs.is_empty() {
+            lines.push("no shader compiled in both runs under the same name and stage".to_owned());
+        }
+        lines.extend(some("the inputs differ for", &self.changed_inputs()));
+        lines.extend(some("a repeated name and stage is numbered for", &self.pairing.repeats));
+        if self.options.metrics.is_empty() {
+            lines.extend(unshared_metrics("earlier", self.before, self.after));
+            lines.extend(unshared_metrics("later", self.after, self.before));
+        }
+        for metric in self.metrics.iter().filter(|metric| metric.unmeasured > 0) {
+            let (label, count) = (Printable(metric.columns.label()), shaders(metric.unmeasured));
+            lines.push(format!("{label} leaves out {count} without a value in both runs"));
+        }
+        let failure = |name: &Name| {
+            Some(format!("{name} now fails: {}", Printable(name.entry.failure.as_deref()?)))
+        };
+        let mut failures = self.pairing.lost.iter().filter_map(failure);
+        lines.extend(failures.by_ref().take(MAX_FAILURES));
+        match failures.count() {
+            0 => {}
+            more => lines.push(format!("and {more} more now fail")),
+        }
+        lines
+    }
+
+    fn changed_inputs(&self) -> Vec<Name<'_>> {
+        let differs = |before: usize, after: usize| {
+            let hashes = self.before.entries()[before]
+                .input_hash
+                .zip(self.after.entries()[after].input_hash);
+            hashes.is_some_and(|(before, after)| before != after)
+        };
+        let pairs = self.pairing.pairs.iter();
+        pairs.filter(|pair| differs(pair.before, pair.after)).map(|pair| pair.name).collect()
+    }
+}
+
+pub(super) fn shaders(count: usize) -> String {
+    format!("{count} shader{}", if count == 1 { "" } else { "s" })
+}
+
+fn some(statement: &str, names: &[Name]) -> Option<String> {
+    Some(format!("{statement} {}, such as {}", shaders(names.len()), names.first()?))
+}
+
+fn unshared_metrics(which: &str, set: &ResultSet, other: &ResultSet) -> Option<String> {
+    let columns = set.columns().iter().filter(|column| {
+        other.column(column.metric()).is_none() && column.metric().unit() != Unit::Nanoseconds
+    });
+    let names = columns.map(|column| column.spelling()).collect::<Vec<_>>().join(", ");
+    (!names.is_empty()).then(|| format!("only the {which} run has {}", Printable(&names)))
+}

@@ -1,0 +1,169 @@
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+use super::read::parse;
+use super::*;
+
+const FORMATS: [Format; 3] = [Format::ShaderDb, Format::Csv, Format::Json];
+
+pub(crate) fn parsed(text: &str) -> ResultSet {
+    parse(text.as_bytes()).unwrap()
+}
+
+fn written(set: &ResultSet, format: Format) -> String {
+    let mut bytes = Vec::new();
+    set.write(format, &mut bytes).unwrap();
+    String::from_utf8(bytes).unwrap()
+}
+
+/// A file's rows in one canonical spelling.
+fn as_log(text: &str) -> String {
+    written(&parsed(text), Format::ShaderDb)
+}
+
+fn refusal(bytes: impl AsRef<[u8]>) -> String {
+    let fault = parse(bytes.as_ref()).unwrap_err();
+    format!("{}: {}", fault.line.unwrap_or(0), fault.cause)
+}
+
+fn sample(name: &str, cause: &str) -> ResultSet {
+    let row = |outcome| Row {
+        shader: name.to_owned(),
+        stage: "FS".to_owned(),
+        input_hash: Some(InputHash::of(b"a")),
+        outcome,
+    };
+    let metrics = [
+        (Metric::Inst, 12.0),
+        (Metric::Cycles, 1.0 / 3.0),
+        (Metric::Spills, 1.0),
+        (Metric::Fills, 2.0),
+    ];
+    let provenance = Provenance { allocator: "lcra:coalesce=off".into(), ..Provenance::default() };
+    ResultSet::new(provenance, [row(Err(cause.to_owned())), row(Ok(metrics.to_vec()))])
+}
+
+#[test]
+fn the_formats_are_as_documented() {
+    let set = sample("=a b", "no\nroom");
+    assert_eq!(
+        written(&set, Format::ShaderDb),
+        "\"=a b\" - FS shader failed: \"no\\nroom\"\n\
+         \"=a b\" - FS shader: 12 inst, 0.333333 cycles, 1:2 spills:fills\n"
+    );
+    assert_eq!(
+        written(&set, Format::Csv),
+        "shader,stage,inst,cycles,spills,fills,input_hash,error\n\
+         '=a b,FS,,,,,fnv:af63dc4c8601ec8c,\"no\nroom\"\n\
+         '=a b,FS,12,0.333333,1,2,fnv:af63dc4c8601ec8c,\n"
+    );
+    let json: serde_json::Value = serde_json::from_str(&written(&set, Format::Json)).unwrap();
+    assert_eq!(json["version"], 1);
+    assert_eq!(json["run"]["allocator"], "lcra:coalesce=off");
+    assert_eq!(json["rows"][0]["error"], "no\nroom");
+    assert_eq!(json["rows"][1]["inst"], 12);
+    assert_eq!(parsed(&written(&set, Format::Json)).provenance, set.provenance);
+}
+
+const AWKWARD: &str =
+    "([-=+@'\"\\\\,;|{}a \t\r\né\u{feff}]|<script>| - | shader: |type: |\"rows\"){1,8}";
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+    #[test]
+    fn any_text_comes_back_unchanged(name in AWKWARD, cause in AWKWARD) {
+        let set = sample(&name, &cause);
+        for format in FORMATS {
+            let back = parsed(&written(&set, format));
+            prop_assert_eq!(written(&back, Format::ShaderDb), written(&set, Format::ShaderDb));
+            prop_assert!(format == Format::ShaderDb || back.entries() == set.entries());
+        }
+    }
+
+    #[test]
+    fn a_damaged_file_gives_rows_or_a_cause(at in 0..400usize, byte: u8, cut: bool) {
+        for format in FORMATS {
+            let mut bytes = written(&sample("é", "why"), format).into_bytes();
+            let at = at % bytes.len();
+            if cut { bytes.truncate(at) } else { bytes[at] = byte }
+            match parse(&bytes) {
+                Ok(set) => prop_assert!(!set.entries().is_empty()),
+                Err(fault) => prop_assert!(!fault.cause.is_empty()),
+            }
+        }
+    }
+}
+
+#[test]
+fn each_drivers_log_is_read() {
+    for (line, expected) in [
+        (
+            "a - FS shader: 9 instrs, 2.125000 t, 352 code size, 3:4 spills:fills, 8 registers used",
+            "9 inst, 2.125000 texture, 352 code_size, 3:4 spills:fills, 8 registers",
+        ),
+        ("a - FS shader: 9 inst, 2 non-nops, 1 (ss)", "9 inst, 2 non-nops, 1 (ss)"),
+        (
+            "a - FS shader: 9 inst, scheduled with mode lifo, Promoted 0 constants, compacted 8 to 4 bytes.",
+            "9 inst",
+        ),
+        ("a - type: 1, gpr: 4, inst: 9", "4 gpr, 9 inst"),
+        ("a - FS shader: 9 inst, 2,500000 cycles", "9 inst, 2.500000 cycles"),
+    ] {
+        assert_eq!(as_log(line), format!("a - FS shader: {expected}\n"));
+    }
+}
+
+#[test]
+fn files_as_people_save_them_read_alike() {
+    let clean = "a - FS shader: 1200 inst, 2.125000 cycles\n";
+    for text in [
+        "\u{feff}a - FS shader: 1200 inst, 2.125000 cycles \r\n\r\n",
+        "{\"reason\":1}\n[1/2] cc - x\n50%\r12:00:01 a - FS shader: 1200 inst, 2.125000 cycles\n\
+         a - FS shader: recompiling at draw time: global 0x1, astc 1/2",
+        "\u{feff}shader,stage,inst,cycles\r\n\r\n,,,\r\na,FS,1200,2.125\r\n",
+        "sep=;\nMy run;;\n\"Shader\";STAGE; Instructions ;Cycles;Notes;\na ;FS;1200,00;2,125;2nd try;\n",
+        "stage\tshader\tinst\tcycles\terror\nstage\tshader\tinst\tcycles\terror\nFS\ta\t1.2E+03\t2.125",
+        r#"{"rows":[{"inst":1200.0,"cycles":2.125,"moves":null,"shader":"a","stage":"FS"}],"x":[],"version":1}"#,
+    ] {
+        assert_eq!(as_log(text), clean, "{text:?}");
+    }
+    let utf16: Vec<u8> =
+        format!("\u{feff}{clean}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    assert_eq!(written(&parse(&utf16).unwrap(), Format::ShaderDb), clean);
+    assert_eq!(parse(b"\xff noise\na - FS shader: 1 inst").unwrap().entries().len(), 1);
+}
+
+#[test]
+fn bad_files_are_refused_with_line_and_cause() {
+    for (text, expected) in [
+        ("", "0: no results"),
+        ("make: nothing to do\n", "0: no results"),
+        ("shader,stage,inst\n", "0: no results"),
+        (r#"{"version":1,"rows":[]}"#, "0: no results"),
+        ("\na - FS shader: 1x inst", "2: inst is \"1x\", which is not a plain number"),
+        ("a - FS shader: -1 inst", "1: inst is -1e0, outside"),
+        ("a - FS shader: nan cycles", "1: cycles is NaN, outside"),
+        ("a - FS shader: 1 inst, 2 instrs", "1: inst is given twice"),
+        ("a - FS shader: 1 spills:fills", "1: fills is \"\""),
+        (
+            "title\r\nshader;stage;inst\r\n\r\na;FS;1.200",
+            "4: inst is \"1.200\", which may hold a thousands",
+        ),
+        ("shader;stage;cycles\na;FS;2,5\nb;FS;1.200", "3: cycles is \"1.200\", which mixes"),
+        ("shader,stage,inst,cycles\na,FS,1,2,5", "2: 5 cells, where the header has 4"),
+        ("shader,stage,inst,cycles\na,FS,1", "2: 3 cells, where the header has 4"),
+        ("shader,stage,inst,instrs\n", "1: two columns are named \"inst\""),
+        ("shader,stage,inst\nTotal,,12", "2: \"Total\" has no stage"),
+        ("shader,stage,inst\na,FS,", "2: \"a\" has neither"),
+        ("{\"version\":2,\n\"rows\":3}", "1: format version 2"),
+        ("{\"version\":1,\n\"rows\":[{\"shader\":", "2: EOF"),
+        ("{}", "1: not rabench's results"),
+    ] {
+        assert!(refusal(text).starts_with(expected), "{text:?} gave {}", refusal(text));
+    }
+    assert!(refusal(b"shader,stage,inst\ncaf\xe9,FS,1").contains("not UTF-8"));
+    let metrics: Vec<_> = (0..257).map(|n| format!("1 m{n}")).collect();
+    assert!(refusal(format!("a - FS shader: {}", metrics.join(", "))).contains("256 metrics"));
+    assert!(refusal(format!("{{\"rows\":{}", "[".repeat(9999))).contains("recursion limit"));
+}
