@@ -2,14 +2,19 @@
 //!
 //! Its text form is the listing that Mesa's Bifrost compiler prints; `docs/listing.md` describes it.
 
+mod cfg;
 mod instruction;
+mod layout;
 mod modifier;
 mod opcode;
 mod operand;
+mod parse;
 mod print;
 mod program;
 mod spelled;
+mod validate;
 
+pub use cfg::{Dominators, Loops};
 pub use instruction::{Instruction, Position};
 pub use modifier::{
     Atomic, Channels, Clamp, Comparison, Field, Format, Immediates, Modifier, Modifiers, MuxTest,
@@ -17,4 +22,6 @@ pub use modifier::{
 };
 pub use opcode::{Message, Opcode, OpcodeInfo, StagingCount, ValhallUnit};
 pub use operand::{Operand, Registers, Source, Special, Swizzle, Value};
+pub use parse::{ParseError, parse};
 pub use program::{Block, BlockId, Program, Stage};
+pub use validate::{Invalid, Part};

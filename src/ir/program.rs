@@ -67,6 +67,11 @@ impl<V> Block<V> {
     pub fn branch(&self) -> Option<&Instruction<V>> {
         self.instructions.last().filter(|last| last.opcode.is_branch())
     }
+
+    /// The successor that it reaches without branching, which is laid out right after it.
+    pub fn fall_through(&self) -> Option<BlockId> {
+        self.successors.get(usize::from(self.branch().is_some())).copied()
+    }
 }
 
 /// A shader in SSA form.

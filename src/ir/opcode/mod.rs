@@ -2,6 +2,9 @@
 
 mod table;
 
+use std::collections::HashMap;
+use std::sync::LazyLock;
+
 pub use table::Opcode;
 
 impl Opcode {
@@ -16,6 +19,25 @@ impl Opcode {
         self.info().name
     }
 
+    /// The type in its name, which follows the dot.
+    pub(super) fn suffix(self) -> Option<&'static str> {
+        split_name(self.name()).1
+    }
+
+    /// The opcodes whose name, up to any dot, is `stem`.
+    pub(super) fn with_stem(stem: &str) -> impl Iterator<Item = Opcode> + Clone {
+        static BY_STEM: LazyLock<HashMap<&str, Vec<Opcode>>> = LazyLock::new(|| {
+            let mut by_stem: HashMap<_, Vec<_>> = HashMap::new();
+            for &opcode in Opcode::ALL {
+                by_stem.entry(split_name(opcode.name()).0).or_default().push(opcode);
+            }
+            // Newer Mesa's name for it.
+            by_stem.insert("LD_PKA", by_stem["LD_BUFFER"].clone());
+            by_stem
+        });
+        BY_STEM.get(stem).map_or(&[][..], Vec::as_slice).iter().copied()
+    }
+
     /// Whether it transfers control, and so ends its block.
     #[inline]
     pub fn is_branch(self) -> bool {
@@ -27,6 +49,13 @@ impl Opcode {
     #[inline]
     pub fn is_discard(self) -> bool {
         matches!(self, Opcode::DiscardB32 | Opcode::DiscardF32)
+    }
+}
+
+fn split_name(name: &str) -> (&str, Option<&str>) {
+    match name.bytes().position(|byte| byte == b'.') {
+        Some(dot) => (&name[..dot], Some(&name[dot + 1..])),
+        None => (name, None),
     }
 }
 

@@ -304,7 +304,7 @@ opcodes! {
     S8ToS32 "S8_TO_S32" either(1, 1).valhall(Cvt);
     SegAdd "SEG_ADD" either(1, 1);
     SegAddI64 "SEG_ADD.i64" add(1, 2);
-    ShaddxS64 "SHADDX.s64" fma(1, 2).valhall(Sfu);
+    ShaddxS64 "SHADDX.s64" fma(1, 2).valhall(Cvt);
     ShaddxhI32 "SHADDXH.i32" add(1, 2);
     ShaddxlI64 "SHADDXL.i64" fma(1, 2);
     ShaddxlS32 "SHADDXL.s32" fma(1, 2);
