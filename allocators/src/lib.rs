@@ -8,6 +8,7 @@ pub mod edits;
 
 mod allocation;
 mod allocator;
+mod checker;
 mod index;
 mod lists;
 mod options;
@@ -17,10 +18,12 @@ mod registry;
 
 pub use allocation::{Allocation, Edit, Obstacle, Slot};
 pub use allocator::{Allocator, Error, first_tier_that_fits};
+pub use checker::{CheckError, Fault, Loss, Place, check};
 pub use index::{Block, Ids, Inst, OperandId, Value, Word};
 pub use options::{OptionInfo, Options};
 pub use problem::{
-    Component, Identity, IdentityKind, Operand, Origin, Problem, ProblemBuilder, Tier,
+    Component, Identity, IdentityKind, InvalidProblem, Operand, Origin, Problem, ProblemBuilder,
+    Tier,
 };
 pub use register::{Reg, RegSet};
 pub use registry::{Entry, Factory, Registry, SpecError};

@@ -1,12 +1,17 @@
 //! The question that an allocator is asked.
 
 mod builder;
+mod display;
+mod dominance;
+mod json;
+mod validate;
 
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
 pub use builder::ProblemBuilder;
+pub use validate::InvalidProblem;
 
 use crate::{Block, Ids, Inst, OperandId, Reg, RegSet, Value, Word};
 

@@ -1,0 +1,149 @@
+//! What the checker has to say about a wrong allocation.
+
+use std::fmt;
+
+use crate::{Edit, Inst, OperandId, Problem, Reg, Slot, Word};
+
+/// Why an allocation is wrong, and where.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{subject}{fault}{evidence}")]
+pub struct CheckError {
+    /// The instruction whose operand is wrong, or that the wrong edit precedes.
+    pub inst: Option<Inst>,
+    /// The operand that is wrong.
+    pub operand: Option<OperandId>,
+    /// The rule that is broken.
+    pub fault: Fault,
+    subject: String,
+    /// For a missing word, a path on which it is missing and the register file at its end.
+    pub(super) evidence: String,
+}
+
+impl CheckError {
+    pub(super) fn new(fault: Fault) -> Self {
+        Self { inst: None, operand: None, fault, subject: String::new(), evidence: String::new() }
+    }
+
+    pub(super) fn of_edit(inst: Inst, edit: Edit, fault: Fault) -> Self {
+        Self { inst: Some(inst), subject: format!("before {inst}, {edit}: "), ..Self::new(fault) }
+    }
+
+    pub(super) fn of_operand(problem: &Problem, inst: Inst, id: OperandId, fault: Fault) -> Self {
+        let subject = format!("{}: ", problem.describe_operand(inst, id));
+        Self { inst: Some(inst), operand: Some(id), subject, ..Self::new(fault) }
+    }
+}
+
+/// A rule of the contract that an allocation breaks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Fault {
+    /// The tier does not exist.
+    #[error("the problem has no tier {0}")]
+    NoSuchTier(usize),
+    /// There is not one register for each operand.
+    #[error("{found} registers are given for {expected} operands")]
+    OperandCount {
+        /// How many operands there are.
+        expected: usize,
+        /// How many registers are given.
+        found: usize,
+    },
+    /// An edit precedes an instruction that does not exist.
+    #[error("an edit precedes {0}, which does not exist")]
+    NoSuchInst(Inst),
+    /// The edits are not sorted by instruction.
+    #[error("an edit for {0} is listed after one for a later instruction")]
+    EditOutOfOrder(Inst),
+    /// Consecutive registers from this one on do not all exist.
+    #[error("starting at {0}, it runs past the last register")]
+    PastLastRegister(Reg),
+    /// Consecutive slots from this one on do not all exist.
+    #[error("starting at slot {}, it runs past the {} words of spill memory", .0.0, Slot::LIMIT)]
+    PastLastSlot(Slot),
+    /// A fixed operand is elsewhere.
+    #[error("it is fixed to {expected}, but placed at {found}")]
+    NotAtFixed {
+        /// Where it must start.
+        expected: Reg,
+        /// Where it starts.
+        found: Reg,
+    },
+    /// An operand is not aligned.
+    #[error("it must start at a multiple of {align}, not at {found}")]
+    Misaligned {
+        /// Its alignment.
+        align: u8,
+        /// Where it starts.
+        found: Reg,
+    },
+    /// A result does not start where the source to which it is tied does.
+    #[error("it is tied to a source at {expected}, but placed at {found}")]
+    BrokenTie {
+        /// Where the source starts.
+        expected: Reg,
+        /// Where the result starts.
+        found: Reg,
+    },
+    /// A result or edit writes a register outside the tier.
+    #[error("it writes {0}, which the tier does not allow")]
+    Forbidden(Reg),
+    /// Two results of one instruction share a register.
+    #[error("it shares {0} with another result")]
+    ResultsOverlap(Reg),
+    /// There is a spill or fill in a tier that has none.
+    #[error("the tier may not spill")]
+    MayNotSpill,
+    /// A spill or fill moves no word, or too many.
+    #[error("a spill or fill moves 1 to {max} words, not {0}", max = Edit::MAX_WORDS)]
+    TransferWidth(u8),
+    /// What is rematerialised is not a constant.
+    #[error("{0} is not a constant")]
+    NotAConstant(Word),
+    /// A swap names one register twice, which three XORs would zero.
+    #[error("a swap needs two different registers")]
+    SwapWithItself,
+    /// On some path, a source does not find its word.
+    #[error("{word} is not in {reg}: {loss}")]
+    Missing {
+        /// The word that the source wants.
+        word: Word,
+        /// The register that it reads.
+        reg: Reg,
+        /// Where that register's content comes from instead.
+        loss: Loss,
+    },
+}
+
+/// The origin of what a source reads in place of its word.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Loss {
+    /// Another word, written to this register by the instruction or an edit before it.
+    #[error("it reads the {0} that is written to {1} at {2}")]
+    OtherWord(Word, Reg, Inst),
+    /// A register that the instruction has clobbered.
+    #[error("it reads what {1} clobbers in {0}")]
+    Clobbered(Reg, Inst),
+    /// A place that nothing has written.
+    #[error("it reads what {0} holds at the entry")]
+    NeverWritten(Place),
+}
+
+/// A register or a word of spill memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Place {
+    /// A register.
+    Reg(Reg),
+    /// A word of spill memory.
+    Slot(Slot),
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Place::Reg(reg) => reg.fmt(f),
+            Place::Slot(slot) => write!(f, "slot {}", slot.0),
+        }
+    }
+}

@@ -1,0 +1,182 @@
+//! Explains a failed need: finds a path on which it fails, and runs that path to show the registers.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::{ControlFlow, Range};
+
+use super::{CheckError, Code, Fault, Loss, Place, Step};
+use crate::{Block, OperandId, Reg, Word};
+
+/// How many of a path's last blocks are shown.
+const SHOWN_BLOCKS: usize = 12;
+/// How many of a register's latest names are shown.
+const SHOWN_NAMES: usize = 4;
+
+pub(super) fn explain(code: &Code, suspects: &[OperandId]) -> CheckError {
+    let mut errors = code.steps.list.iter().enumerate().filter_map(|(index, &step)| {
+        let Step::Read(reg, need) = step else { return None };
+        if !suspects.contains(&need.source) {
+            return None;
+        }
+        let (loss, path) = failing_path(code, index, reg, need.word)?;
+        let fault = Fault::Missing { word: need.word, reg, loss };
+        let mut error =
+            CheckError::of_operand(code.problem, code.inst_of(index), need.source, fault);
+        error.evidence =
+            format!("\n{}\n{}", show_path(&path), Run::along(code, &path, index).show());
+        Some(error)
+    });
+    errors.next().expect("a need fails on some path from the source that made it")
+}
+
+/// One need on its way back through one block.
+#[derive(Clone, Copy)]
+struct Visit {
+    block: Block,
+    place: Place,
+    word: Word,
+    /// The visit that follows on the path.
+    next: Option<usize>,
+}
+
+/// A path from the entry on which step `read` does not find `word` in `reg`, by breadth-first search.
+fn failing_path(code: &Code, read: usize, reg: Reg, word: Word) -> Option<(Loss, Vec<Block>)> {
+    let problem = code.problem;
+    let block = problem.block_of(code.inst_of(read));
+    let mut visits = vec![Visit { block, place: Place::Reg(reg), word, next: None }];
+    let mut seen = BTreeSet::new();
+    for index in 0.. {
+        let Visit { block, place, word, next } = *visits.get(index)?;
+        let steps = code.steps_of(block);
+        let end = if next.is_some() { steps.end } else { read };
+        let loss = match follow(code, steps.start..end, place, word) {
+            ControlFlow::Break(loss) => loss,
+            ControlFlow::Continue(place) => {
+                for &predecessor in problem.predecessors(block) {
+                    let word = code.name_before(word, predecessor, block);
+                    if word.is_defined() && seen.insert((predecessor, place, word)) {
+                        visits.push(Visit { block: predecessor, place, word, next: Some(index) });
+                    }
+                }
+                (block.index() == 0).then_some(Loss::NeverWritten(place))
+            }
+        };
+        if let Some(loss) = loss {
+            let earlier = |&block: &Block| problem.predecessors(block).first().copied();
+            let mut path: Vec<_> = std::iter::successors(Some(block), earlier).collect();
+            path.reverse();
+            path.extend(std::iter::successors(next, |&n| visits[n].next).map(|n| visits[n].block));
+            return Some((loss, path));
+        }
+    }
+    None
+}
+
+/// Follows a need back through `steps`: to its place before them, or to the write that decides it.
+fn follow(
+    code: &Code,
+    steps: Range<usize>,
+    place: Place,
+    word: Word,
+) -> ControlFlow<Option<Loss>, Place> {
+    steps.rev().try_fold(place, |place, index| match code.steps.list[index] {
+        Step::Copy { from, to } if to == place => ControlFlow::Continue(from),
+        Step::Swap(a, b) if Place::Reg(a) == place => ControlFlow::Continue(Place::Reg(b)),
+        Step::Swap(a, b) if Place::Reg(b) == place => ControlFlow::Continue(Place::Reg(a)),
+        Step::Write(reg, other) if Place::Reg(reg) == place => ControlFlow::Break(
+            (other != word).then(|| Loss::OtherWord(other, reg, code.inst_of(index))),
+        ),
+        Step::Clobber(reg) if Place::Reg(reg) == place => {
+            ControlFlow::Break(Some(Loss::Clobbered(reg, code.inst_of(index))))
+        }
+        _ => ControlFlow::Continue(place),
+    })
+}
+
+fn show_path(path: &[Block]) -> String {
+    let hidden = path.len().saturating_sub(SHOWN_BLOCKS);
+    let blocks: Vec<_> = path[hidden..].iter().map(Block::to_string).collect();
+    format!("registers after {}{}:", if hidden > 0 { "... " } else { "" }, blocks.join(" "))
+}
+
+/// One execution of a definition: the word, and the number of the visit to a block that made it.
+type Datum = (Word, usize);
+
+/// The state of a thread that has taken one path.
+#[derive(Default)]
+struct Run {
+    contents: BTreeMap<Place, Datum>,
+    /// What each word stands for.
+    current: BTreeMap<Word, Datum>,
+}
+
+impl Run {
+    /// Runs `path`, stopping in its last block before step `stop`.
+    fn along(code: &Code, path: &[Block], stop: usize) -> Run {
+        let mut run = Run::default();
+        for (visit, &block) in path.iter().enumerate() {
+            let steps = code.steps_of(block);
+            let next = path.get(visit + 1);
+            for &step in &code.steps.list[steps.start..next.map_or(stop, |_| steps.end)] {
+                run.step(code, step, visit);
+            }
+            if let Some(&next) = next {
+                run.cross(code, block, next);
+            }
+        }
+        run
+    }
+
+    fn step(&mut self, code: &Code, step: Step, visit: usize) {
+        match step {
+            Step::Read(..) => {}
+            Step::Copy { from, to } => self.set(to, self.contents.get(&from).copied()),
+            Step::Swap(a, b) => {
+                let [in_a, in_b] = [a, b].map(|reg| self.contents.remove(&Place::Reg(reg)));
+                self.set(Place::Reg(a), in_b);
+                self.set(Place::Reg(b), in_a);
+            }
+            Step::Write(reg, word) => {
+                let is_constant = code.problem.origin(word) == crate::Origin::Constant;
+                let datum = (word, if is_constant { 0 } else { visit });
+                self.current.insert(word, datum);
+                self.set(Place::Reg(reg), Some(datum));
+            }
+            Step::Clobber(reg) => self.set(Place::Reg(reg), None),
+        }
+    }
+
+    fn set(&mut self, place: Place, datum: Option<Datum>) {
+        match datum {
+            Some(datum) => self.contents.insert(place, datum),
+            None => self.contents.remove(&place),
+        };
+    }
+
+    fn cross(&mut self, code: &Code, from: Block, to: Block) {
+        let phis = code.problem.phis(to).iter().map(|&phi| code.problem.words(phi)[0]);
+        let datum = |source| self.current.get(&source).copied().unwrap_or((source, 0));
+        let renamed: Vec<_> =
+            phis.map(|phi| (phi, datum(code.name_before(phi, from, to)))).collect();
+        self.current.extend(renamed);
+    }
+
+    fn show(&self) -> String {
+        let mut names: BTreeMap<Datum, Vec<Word>> = BTreeMap::new();
+        for (&word, &datum) in self.current.iter().rev() {
+            names.entry(datum).or_default().push(word);
+        }
+        let registers = self.contents.range(..=Place::Reg(Reg(u8::MAX)));
+        let cells: Vec<_> = registers
+            .map(|(reg, datum)| match names.get(datum) {
+                Some(names) => {
+                    let names: Vec<_> =
+                        names.iter().take(SHOWN_NAMES).map(Word::to_string).collect();
+                    format!("{reg}: {}", names.join("="))
+                }
+                None => format!("{reg}: old {}", datum.0),
+            })
+            .collect();
+        let rows: Vec<_> = cells.chunks(8).map(|row| format!("  {}", row.join("  "))).collect();
+        if rows.is_empty() { "  none holds a word".to_owned() } else { rows.join("\n") }
+    }
+}

@@ -1,0 +1,113 @@
+//! A compact listing of a Problem, in terms of words, for people.
+//!
+//! ```text
+//! tier 0: r0-r15 r48-r63, may spill
+//! preloaded: w0@r60
+//! constants: w1
+//! block0, depth 0
+//!   inst0: [w2 w3]%2=0 <- [w0 _] w1@r4 clobbers r0-r3
+//!   inst1: -> block1(w3)
+//! ```
+//!
+//! `@` marks a fixed register, `%` an alignment, `=` a tie and `_` an undefined component.
+
+use std::fmt::{self, Formatter};
+
+use crate::{Block, Inst, Operand, OperandId, Origin, Problem, RegSet, Value, Word};
+
+impl fmt::Display for Problem {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        for (index, tier) in self.tiers().iter().enumerate() {
+            let spilling = if tier.may_spill { ", may spill" } else { "" };
+            writeln!(f, "tier {index}: {}{spilling}", show_registers(tier.allowed))?;
+        }
+        let preloads = self.preloads().iter();
+        let preloads = preloads.map(|&(value, reg)| format!("{}@{reg}", self.show_value(value)));
+        let words = (0..self.word_count()).map(Word::new);
+        let constants = words.filter(|&word| self.origin(word) == Origin::Constant);
+        for (label, list) in [("preloaded", spaced(preloads)), ("constants", spaced(constants))] {
+            if !list.is_empty() {
+                writeln!(f, "{label}: {list}")?;
+            }
+        }
+        for block in self.blocks() {
+            writeln!(
+                f,
+                "{}, depth {}",
+                self.show_call(block, self.phis(block)),
+                self.loop_depth(block)
+            )?;
+            for inst in self.insts(block) {
+                writeln!(f, "  {inst}: {}", self.show_inst(block, inst))?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn spaced(items: impl IntoIterator<Item = impl ToString>) -> String {
+    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(" ")
+}
+
+fn show_registers(set: RegSet) -> String {
+    let (firsts, lasts) = (set - (set << 1), set - (set >> 1));
+    spaced(firsts.iter().zip(lasts.iter()).map(|(first, last)| {
+        if first == last { first.to_string() } else { format!("{first}-{last}") }
+    }))
+}
+
+impl Problem {
+    /// Names an operand for an error message.
+    pub(crate) fn describe_operand(&self, inst: Inst, id: OperandId) -> String {
+        let data = &self.insts[inst.index()];
+        let (role, number) = match id.0.checked_sub(data.first_result) {
+            Some(number) => ("result", number),
+            None => ("source", id.0 - data.first_source),
+        };
+        format!("{inst}, {role} {number} ({})", self.operand(id).value)
+    }
+
+    fn show_value(&self, value: Value) -> String {
+        if value.index() >= self.values.len() {
+            return format!("{value}?");
+        }
+        let show = |word: &Word| if word.is_defined() { word.to_string() } else { "_".to_owned() };
+        match self.words(value) {
+            [word] => show(word),
+            words => format!("[{}]", spaced(words.iter().map(show))),
+        }
+    }
+
+    fn show_operand(&self, id: OperandId) -> String {
+        let Operand { value, fixed, align, tied } = self.operand(id);
+        let marks = [
+            fixed.map(|reg| format!("@{reg}")),
+            (align != 1).then(|| format!("%{align}")),
+            tied.map(|source| format!("={source}")),
+        ];
+        self.show_value(value) + &marks.into_iter().flatten().collect::<String>()
+    }
+
+    fn show_call(&self, block: Block, values: &[Value]) -> String {
+        match values {
+            [] => block.to_string(),
+            _ => format!("{block}({})", spaced(values.iter().map(|&value| self.show_value(value)))),
+        }
+    }
+
+    fn show_inst(&self, block: Block, inst: Inst) -> String {
+        let is_terminator = inst == self.terminator(block);
+        let mut parts: Vec<_> = self.results(inst).map(|id| self.show_operand(id)).collect();
+        parts.extend((!is_terminator).then(|| "<-".to_owned()));
+        parts.extend(self.sources(inst).map(|id| self.show_operand(id)));
+        parts.extend(self.clobbers(inst).map(|&set| format!("clobbers {}", show_registers(set))));
+        if is_terminator {
+            let call = |&target| self.show_call(target, self.phi_sources(block));
+            parts.push(match self.successors(block) {
+                [] => "-> exit".to_owned(),
+                targets => format!("-> {}", spaced(targets.iter().map(call))),
+            });
+        }
+        spaced(parts)
+    }
+}
