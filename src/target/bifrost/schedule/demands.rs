@@ -53,6 +53,10 @@ pub(super) struct Demands {
     pub staging_results: Mask,
     /// The results that take a write port whether or not they are live.
     pub always_written: Mask,
+    /// Mesa budgets ports by the first result alone: only that is expected on a passthrough, and
+    /// while it is live a second result is charged a port, even a dead or staged one.
+    pub first_result: Mask,
+    pub has_second_result: bool,
     pub clobbers: Mask,
 }
 
@@ -91,7 +95,14 @@ impl Demands {
     pub(super) fn relay(reg: Reg) -> Self {
         let mask = 1 << reg.0;
         let fetch = [None, Some(Fetch::Nothing)];
-        Demands { fetch, reads: mask, first_read: Some(reg), results: mask, ..Demands::default() }
+        Demands {
+            fetch,
+            reads: mask,
+            first_read: Some(reg),
+            results: mask,
+            first_result: mask,
+            ..Demands::default()
+        }
     }
 
     fn note_sources(&mut self, inst: &Instruction<Registers>) -> Result<(), &'static str> {
@@ -135,6 +146,8 @@ impl Demands {
                 self.always_written |= mask;
             }
         }
+        self.first_result = inst.results.first().map_or(0, |result| 1 << result.base.0);
+        self.has_second_result = inst.results.len() > 1;
         Ok(())
     }
 
@@ -150,6 +163,21 @@ impl Demands {
     /// What is live before it, if `live` is after it.
     pub(super) fn live_before(&self, live: Mask) -> Mask {
         live & !(self.results | self.staging_results) | self.all_reads()
+    }
+
+    /// How many write ports are set aside for it, if it writes back whichever it has of `needed`.
+    pub(super) fn write_ports(&self, needed: Mask) -> usize {
+        let ports = if self.has_second_result && self.first_result & needed != 0 {
+            1 + (self.first_result & self.results).count_ones()
+        } else {
+            self.write_back(needed).count_ones()
+        };
+        ports as usize
+    }
+
+    /// What it writes to the register file through a port, if `needed` must get there.
+    pub(super) fn write_back(&self, needed: Mask) -> Mask {
+        self.results & needed | self.always_written
     }
 
     /// Whether it has more results than a clause's last tuple can write.

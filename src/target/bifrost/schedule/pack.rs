@@ -36,7 +36,8 @@ struct Usage {
     first_read: Option<Reg>,
     not_from_fma: Mask,
     not_from_previous: Mask,
-    results: Mask,
+    /// The results that spare the next tuple a read port.
+    passed_on: Mask,
     write_back: Mask,
     /// Counts a register twice if both slots write it.
     write_ports: usize,
@@ -138,7 +139,7 @@ impl OpenClause {
         let read_limit = READ_PORTS + usize::from(!usage.has_add && self.has_room(2));
         let write_limit = match self.tuples.len() {
             0 => 1,
-            _ => PORTS.saturating_sub(count(self.next.reads & !joint.results)),
+            _ => PORTS.saturating_sub(count(self.next.reads & !joint.passed_on)),
         };
         inst.results & (usage.not_from_fma | self.next.not_from_previous) == 0
             && count(joint.reads) <= read_limit
@@ -148,7 +149,6 @@ impl OpenClause {
 
     /// `usage` with `inst` in `unit`, if that unit takes it and one fetch serves both.
     fn joined(&self, usage: &Usage, inst: &Demands, unit: Unit) -> Option<Usage> {
-        let write_back = inst.results & self.must_write | inst.always_written;
         Some(Usage {
             has_add: usage.has_add || unit == Unit::Add,
             fetch: usage.fetch.merge(inst.fetch[unit as usize]?)?,
@@ -156,9 +156,9 @@ impl OpenClause {
             first_read: usage.first_read.or(inst.first_read),
             not_from_fma: inst.not_from_fma,
             not_from_previous: usage.not_from_previous | inst.not_from_previous,
-            results: usage.results | inst.results,
-            write_back: usage.write_back | write_back,
-            write_ports: usage.write_ports + count(write_back),
+            passed_on: usage.passed_on | inst.first_result,
+            write_back: usage.write_back | inst.write_back(self.must_write),
+            write_ports: usage.write_ports + inst.write_ports(self.must_write),
         })
     }
 
