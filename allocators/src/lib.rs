@@ -10,6 +10,7 @@ mod allocation;
 mod allocator;
 mod checker;
 mod index;
+mod lcra_classic;
 mod lists;
 mod options;
 mod problem;
@@ -20,6 +21,7 @@ pub use allocation::{Allocation, Edit, Obstacle, Slot};
 pub use allocator::{Allocator, Error, first_tier_that_fits};
 pub use checker::{CheckError, Fault, Loss, Place, check};
 pub use index::{Block, Ids, Inst, OperandId, Value, Word};
+pub use lcra_classic::LcraClassic;
 pub use options::{OptionInfo, Options};
 pub use problem::{
     Component, Identity, IdentityKind, InvalidProblem, Operand, Origin, Problem, ProblemBuilder,

@@ -39,6 +39,9 @@ impl Registry {
     pub fn builtin() -> Self {
         let entries = vec![
             // One entry a line.
+            Entry::new("lcra-classic", "The baseline: LCRA as in Mesa 22.3", |_| {
+                Ok(crate::LcraClassic::default())
+            }),
         ];
         Self { entries }
     }

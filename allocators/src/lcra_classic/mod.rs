@@ -1,0 +1,91 @@
+//! The baseline: linearly constrained register allocation as Mesa 22.3's Bifrost compiler does it.
+//!
+//! The problem is [lowered](lower) once to code over nodes that are written many times. Each round
+//! then [rewrites](plan) that code with the spills and copies decided so far, builds its
+//! [equations] from nothing and solves them by first fit. A failed round makes one [repair].
+//!
+//! A repair spills a node or moves an access to a later [`Route`](plan::Route), and none is ever
+//! undone, so there are at most as many rounds as nodes plus twice the accesses.
+
+mod code;
+mod equations;
+mod liveness;
+mod lower;
+mod pin;
+mod plan;
+mod repair;
+#[cfg(test)]
+mod tests;
+
+use crate::{Allocation, Allocator, Edit, Error, Inst, Problem, Reg, Tier, first_tier_that_fits};
+use code::{Access, Code, Op};
+use equations::{Equations, File};
+use liveness::Liveness;
+use lower::Lowering;
+use plan::{Plan, Rewritten};
+use repair::Repair;
+
+/// Mesa's LCRA, with its heuristics and without its wrong results: `lcra-classic`.
+#[derive(Debug, Default)]
+pub struct LcraClassic {
+    lowering: Lowering,
+    code: Code,
+    liveness: Liveness,
+    plan: Plan,
+    rewritten: Rewritten,
+    equations: Equations,
+}
+
+impl Allocator for LcraClassic {
+    fn allocate(&mut self, problem: &Problem) -> Result<Allocation, Error> {
+        self.lowering.lower(problem, &mut self.code);
+        self.liveness.compute(problem, &self.code);
+        self.liveness.drop_dead_copies(problem, &mut self.code);
+        self.code.number_by_first_appearance();
+        self.liveness.compute(problem, &self.code);
+        first_tier_that_fits(problem, |tier| self.allocate_tier(problem, tier))
+    }
+}
+
+impl LcraClassic {
+    fn allocate_tier(&mut self, problem: &Problem, tier: &Tier) -> Result<Allocation, Error> {
+        let Self { code, liveness, plan, rewritten, equations, .. } = self;
+        let file = File::new(problem, tier);
+        plan.reset(code);
+        loop {
+            rewritten.rewrite(code, plan);
+            equations.build(problem, &file, &rewritten.code, liveness, plan);
+            match equations.solve(rewritten.order()) {
+                Ok(()) => return Ok(emit(problem, &rewritten.code, equations)),
+                Err(failure) => Repair { problem, file: &file, code, rewritten, equations, plan }
+                    .mend(failure)?,
+            }
+        }
+    }
+}
+
+/// Reads the answer off solved code. A move onto itself disappears.
+fn emit(problem: &Problem, code: &Code, equations: &Equations) -> Allocation {
+    let register = |access: &Access| -> Reg { equations.base(access.node).plus(access.offset()) };
+    let mut registers = Vec::with_capacity(problem.operand_count());
+    let mut edits = Vec::new();
+    let mut next = Inst::new(0);
+    for step in &code.steps {
+        let edit = match (step.op, code.accesses(step)) {
+            (Op::Inst(inst), operands) => {
+                registers.extend(operands.iter().map(register));
+                next = Inst::new(inst.index() + 1);
+                continue;
+            }
+            (Op::Move, [from, to]) if register(from) != register(to) => {
+                Edit::Move { from: register(from), to: register(to) }
+            }
+            (Op::Remat(word), [to]) => Edit::Remat { word, to: register(to) },
+            (Op::Spill(to), [from]) => Edit::Spill { from: register(from), to, words: from.width },
+            (Op::Fill(from), [to]) => Edit::Fill { from, to: register(to), words: to.width },
+            _ => continue,
+        };
+        edits.push((next, edit));
+    }
+    Allocation::new(0, registers, edits)
+}
