@@ -41,7 +41,10 @@ fn one_word(name: &str) -> Cow<'_, str> {
 /// A JSON string in which nothing looks like the punctuation of a log line.
 fn quoted(text: &str) -> String {
     let json = serde_json::Value::from(text).to_string();
-    json.replace("shader: ", "shader\\u003a ").replace(" - ", " \\u002d ")
+    let escaped = |c: char| format!("\\u{:04x}", u32::from(c));
+    let json = json.replace("shader: ", &format!("shader{} ", escaped(':')));
+    let json = json.replace(" - ", &format!(" {} ", escaped('-')));
+    ['\u{a0}', '–', '—'].into_iter().fold(json, |json, c| json.replace(c, &escaped(c)))
 }
 
 /// Reads the lines that are results or a thread's time, and passes over all others.
@@ -49,10 +52,23 @@ pub(super) fn read(text: &str, table: &mut Table) -> Result<(), Fault> {
     for (index, line) in text.lines().enumerate() {
         // A progress meter ends its output with a bare carriage return.
         for part in line.split('\r') {
-            read_line(part.trim_end(), table).map_err(|cause| Fault::at(index + 1, cause))?;
+            read_line(undecorated(part).trim_end(), table)
+                .map_err(|cause| Fault::at(index + 1, cause))?;
         }
     }
     Ok(())
+}
+
+/// A line without the colours of a terminal, or the typography of a page that it was copied from.
+fn undecorated(line: &str) -> Cow<'_, str> {
+    if line.is_ascii() && !line.contains('\x1b') {
+        return line.into();
+    }
+    let mut pieces = line.split("\x1b[");
+    let mut plain = pieces.next().unwrap_or_default().to_owned();
+    // An escape sequence runs to its first letter.
+    plain.extend(pieces.filter_map(|piece| Some(piece.split_once(char::is_alphabetic)?.1)));
+    plain.replace('\u{a0}', " ").replace(" – ", " - ").replace(" — ", " - ").into()
 }
 
 fn read_line(line: &str, table: &mut Table) -> Result<(), String> {

@@ -65,8 +65,7 @@ fn the_formats_are_as_documented() {
     assert_eq!(parsed(&written(&set, Format::Json)).provenance, set.provenance);
 }
 
-const AWKWARD: &str =
-    "([-=+@'\"\\\\,;|{}a \t\r\né\u{feff}]|<script>| - | shader: |type: |\"rows\"){1,8}";
+const AWKWARD: &str = "([-=+@'\"\\\\,;|{}a \t\r\né–\u{a0}\u{1b}\u{feff}]|<script>| - | shader: |type: |\"rows\"){1,8}";
 
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
@@ -121,6 +120,7 @@ fn files_as_people_save_them_read_alike() {
         "\u{feff}a - FS shader: 1200 inst, 2.125000 cycles \r\n\r\n",
         "{\"reason\":1}\n[1/2] cc - x\n50%\r12:00:01 a - FS shader: 1200 inst, 2.125000 cycles\n\
          a - FS shader: recompiling at draw time: global 0x1, astc 1/2",
+        "\x1b[1;31m\x1b[Ka\x1b[0m – FS\u{a0}shader: 1200\u{a0}inst, 2.125000 cycles\x1b[m",
         "\u{feff}shader,stage,inst,cycles\r\n\r\n,,,\r\na,FS,1200,2.125\r\n",
         "sep=;\nMy run;;\n\"Shader\";STAGE; Instructions ;Cycles;Notes;\na ;FS;1200,00;2,125;2nd try;\n",
         "stage\tshader\tinst\tcycles\terror\nstage\tshader\tinst\tcycles\terror\nFS\ta\t1.2E+03\t2.125",
