@@ -77,7 +77,7 @@ pub(super) fn read(text: &str, header: Header, table: &mut Table) -> Result<(), 
     let mut reader = csv::ReaderBuilder::new()
         .delimiter(header.delimiter as u8)
         .flexible(true)
-        .from_reader(text[header.offset..].as_bytes());
+        .from_reader(&text.as_bytes()[header.offset..]);
     let fault = |record: &csv::StringRecord, cause: String| {
         // The reader's position may be that of the line breaks ahead of the record.
         let start = header.offset + record.position().map_or(0, |at| at.byte() as usize);
