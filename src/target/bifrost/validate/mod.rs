@@ -7,6 +7,8 @@
 mod clause;
 mod hazards;
 mod order;
+#[cfg(test)]
+mod tests;
 
 use super::isa::{self, Version};
 use super::schedule::Schedule;
