@@ -10,12 +10,14 @@ mod allocation;
 mod allocator;
 mod checker;
 mod index;
+mod lcra;
 mod lcra_classic;
 mod lists;
 mod options;
 mod problem;
 mod register;
 mod registry;
+mod walk;
 
 pub use allocation::{Allocation, Edit, Obstacle, Slot};
 pub use allocator::{Allocator, Error, first_tier_that_fits};

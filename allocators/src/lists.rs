@@ -20,13 +20,7 @@ impl<T: Copy> Lists<T> {
         self.items.clear();
     }
 
-    /// Adds to the open list.
-    #[inline]
-    pub fn push(&mut self, item: T) {
-        self.items.push(item);
-    }
-
-    /// Adds `items` to the open list and closes it.
+    /// Adds a list.
     #[inline]
     pub fn close_with(&mut self, items: impl IntoIterator<Item = T>) {
         self.items.extend(items);

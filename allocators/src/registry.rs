@@ -42,6 +42,7 @@ impl Registry {
             Entry::new("lcra-classic", "The baseline: LCRA as in Mesa 22.3", |_| {
                 Ok(crate::LcraClassic::default())
             }),
+            crate::lcra::entry(),
         ];
         Self { entries }
     }

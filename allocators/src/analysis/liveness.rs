@@ -3,6 +3,7 @@
 //! Each word is followed up from its uses to its definition (Brandner et al., "Computing Liveness
 //! Sets for SSA-Form Programs"), so time and memory are proportional to the sets themselves.
 
+use super::Residency;
 use crate::lists::{Lists, Marks, reset};
 use crate::{Block, Inst, OperandId, Origin, Problem, Word};
 
@@ -15,6 +16,7 @@ pub struct Liveness {
     used: Vec<bool>,
     live_in: Lists<Word>,
     ending: Vec<u16>,
+    reread: Vec<u16>,
     pressure: Vec<u32>,
     /// For each phi's word, its position among the phis of its block.
     phi_position: Vec<u32>,
@@ -40,6 +42,7 @@ impl Liveness {
         self.follow_phis(problem);
         self.propagate(problem);
         reset(&mut self.ending, problem.operand_count(), 0);
+        reset(&mut self.reread, problem.operand_count(), 0);
         reset(&mut self.pressure, problem.inst_count(), 0);
         for block in problem.blocks() {
             self.scan_block(problem, block);
@@ -100,8 +103,15 @@ impl Liveness {
         &self.live_in
     }
 
-    pub(crate) fn endings(&self) -> &[u16] {
-        &self.ending
+    /// The components of a source that are constants which its block reads again, as a bit mask.
+    #[inline]
+    pub(crate) fn reread_constants(&self, source: OperandId) -> u16 {
+        self.reread[source.index()]
+    }
+
+    /// The residency in which nothing is spilled.
+    pub fn residency(&self) -> Residency<'_> {
+        Residency { entries: &self.live_in, released: &self.ending, stored_phis: &[] }
     }
 
     fn find_uses(&mut self, problem: &Problem) {
@@ -195,8 +205,10 @@ impl Liveness {
             // Every read of a word is its last if one is, so mark them all before it turns live.
             for source in problem.sources(inst) {
                 for (component, word) in words(source) {
-                    let ends = !word.is_defined() || !live.contains(word.index());
-                    self.ending[source.index()] |= u16::from(ends) << component;
+                    let read_later = word.is_defined() && live.contains(word.index());
+                    let reread = read_later && problem.origin(*word) == Origin::Constant;
+                    self.ending[source.index()] |= u16::from(!read_later || reread) << component;
+                    self.reread[source.index()] |= u16::from(reread) << component;
                 }
             }
             let across = count;
@@ -205,6 +217,7 @@ impl Liveness {
                 if is_variable(problem, word) {
                     count += usize::from(live.insert(word.index()));
                 } else if word.is_defined() && !constants.contains(&word) {
+                    live.insert(word.index());
                     constants.push(word);
                 }
             }

@@ -4,6 +4,10 @@
 
 mod liveness;
 mod next_use;
+mod residency;
+mod spiller;
 
 pub use liveness::Liveness;
 pub use next_use::NextUses;
+pub use residency::Residency;
+pub use spiller::Spiller;

@@ -1,0 +1,77 @@
+//! Register masks of two sizes: most machines fit in one word, and the solver's time is in them.
+
+use std::ops::{BitAnd, BitAndAssign, BitOr, BitOrAssign, Not, Shl, Shr};
+
+use crate::{Reg, RegSet};
+
+pub(super) trait Mask:
+    Copy
+    + Default
+    + PartialEq
+    + BitAnd<Output = Self>
+    + BitAndAssign
+    + BitOr<Output = Self>
+    + BitOrAssign
+    + Not<Output = Self>
+    + Shl<usize, Output = Self>
+    + Shr<usize, Output = Self>
+{
+    /// The members of `set` that this size has room for.
+    fn from_set(set: RegSet) -> Self;
+
+    /// `reg` alone, if there is room for it.
+    fn single(reg: Reg) -> Self;
+
+    fn lowest(self) -> Option<Reg>;
+
+    #[inline]
+    fn is_none(self) -> bool {
+        self == Self::default()
+    }
+
+    #[inline]
+    fn has(self, reg: Reg) -> bool {
+        !(self & Self::single(reg)).is_none()
+    }
+
+    /// Every member lowered by `offset`, which is below 64 either way.
+    #[inline]
+    fn lowered(self, offset: i32) -> Self {
+        let distance = offset.unsigned_abs() as usize;
+        if offset < 0 { self << distance } else { self >> distance }
+    }
+}
+
+impl Mask for u64 {
+    #[inline]
+    fn from_set(set: RegSet) -> u64 {
+        set.0[0]
+    }
+
+    #[inline]
+    fn single(reg: Reg) -> u64 {
+        1u64.checked_shl(reg.0.into()).unwrap_or(0)
+    }
+
+    #[inline]
+    fn lowest(self) -> Option<Reg> {
+        (self != 0).then_some(Reg(self.trailing_zeros() as u8))
+    }
+}
+
+impl Mask for RegSet {
+    #[inline]
+    fn from_set(set: RegSet) -> RegSet {
+        set
+    }
+
+    #[inline]
+    fn single(reg: Reg) -> RegSet {
+        [reg].into_iter().collect()
+    }
+
+    #[inline]
+    fn lowest(self) -> Option<Reg> {
+        self.first()
+    }
+}

@@ -1,0 +1,137 @@
+//! Linearly constrained register allocation, tuned.
+//!
+//! 1. If the tier may spill and the pressure is too high for it, the shared spiller decides which
+//!    parts of which live ranges stay in registers.
+//! 2. [`graph`] turns those parts into nodes, with constraints on the bias between their registers
+//!    and affinities where a copy could be saved. One graph serves all tiers that do not spill.
+//! 3. [`solve`] gives each node a register, testing all candidates at once as a mask.
+//! 4. [`victims`] weighs cost against benefit to decide which nodes go without.
+//! 5. The shared walk sends words to their registers, and splits or spills the victims.
+//!
+//! No step is repeated within a tier, so the time is bounded by the size of the graph.
+
+mod graph;
+mod groups;
+mod mask;
+mod solve;
+mod victims;
+
+use graph::{Graph, GraphBuilder};
+use solve::{Solution, Solver};
+
+use crate::analysis::{Liveness, Spiller};
+use crate::walk::{Home, Plan, Task, Walker};
+use crate::{
+    Allocation, Allocator, Entry, Error, Inst, Obstacle, OperandId, Problem, RegSet, Tier,
+    first_tier_that_fits,
+};
+
+pub(crate) fn entry() -> Entry {
+    Entry::new("lcra", "LCRA with coalescing, splitting and cost-benefit victims", |options| {
+        let settings = Settings {
+            coalesce: options.switch("coalesce")?,
+            prespill: options.switch("prespill")?,
+            victims: options.switch("victims")?,
+            spread: options.switch("spread")?,
+        };
+        Ok(Lcra { settings, ..Lcra::default() })
+    })
+    .option("coalesce", "on", "Place the two sides of a copy together")
+    .option("prespill", "on", "Split live ranges with the shared spiller before solving")
+    .option("victims", "on", "Let a node without a register evict neighbours that need one less")
+    .option(
+        "spread",
+        "on",
+        "Take registers in turn, which spares a scheduler false dependencies",
+    )
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+struct Settings {
+    coalesce: bool,
+    prespill: bool,
+    victims: bool,
+    spread: bool,
+}
+
+#[derive(Debug, Default)]
+struct Lcra {
+    settings: Settings,
+    liveness: Liveness,
+    spiller: Spiller,
+    builder: GraphBuilder,
+    /// Whether the builder's graph is that of the current problem with nothing spilled.
+    has_plain_graph: bool,
+    narrow: Solver<u64>,
+    wide: Solver<RegSet>,
+    walker: Walker,
+}
+
+impl Allocator for Lcra {
+    fn allocate(&mut self, problem: &Problem) -> Result<Allocation, Error> {
+        self.liveness.compute(problem);
+        self.has_plain_graph = false;
+        let pressure = self.liveness.peak_pressure();
+        first_tier_that_fits(problem, |tier| self.allocate_tier(problem, tier, pressure))
+    }
+}
+
+impl Lcra {
+    fn allocate_tier(
+        &mut self,
+        problem: &Problem,
+        tier: &Tier,
+        pressure: usize,
+    ) -> Result<Allocation, Error> {
+        let liveness = &self.liveness;
+        let is_crowded = pressure > tier.allowed.len();
+        if is_crowded && !tier.may_spill {
+            let capacity = (tier.allowed | fixed_registers(problem)).len();
+            let mut insts = (0..problem.inst_count()).map(Inst::new);
+            if let Some(inst) = insts.find(|&inst| liveness.pressure(inst) > capacity) {
+                return Err(Error::DoesNotFit(Obstacle { value: None, at: Some(inst) }));
+            }
+        }
+        let prespill = is_crowded && tier.may_spill && self.settings.prespill;
+        let residency = match prespill {
+            true => self.spiller.plan(problem, liveness, tier.allowed),
+            false => liveness.residency(),
+        };
+        if !std::mem::replace(&mut self.has_plain_graph, !prespill) || prespill {
+            self.builder.build(problem, liveness, residency);
+        }
+        let graph = self.builder.graph();
+        let solution = match tier.allowed.last().is_none_or(|last| last.index() < 64) {
+            true => self.narrow.solve(graph, tier.allowed, self.settings),
+            false => self.wide.solve(graph, tier.allowed, self.settings),
+        };
+        let plan = &Homes { graph, solution };
+        self.walker.walk(&Task { problem, liveness, residency, tier, plan })
+    }
+}
+
+/// The registers that preloads and fixed operands can use, whatever the tier.
+fn fixed_registers(problem: &Problem) -> RegSet {
+    let operands = (0..problem.operand_count()).map(|id| problem.operand(OperandId::new(id)));
+    let fixed = operands.filter_map(|operand| Some((operand.value, operand.fixed?)));
+    let spans = fixed.chain(problem.preloads().iter().copied());
+    spans.fold(RegSet::EMPTY, |all, (value, base)| all | RegSet::span(base, problem.width(value)))
+}
+
+/// A solved graph, as the walk reads it.
+struct Homes<'a> {
+    graph: &'a Graph,
+    solution: &'a Solution,
+}
+
+impl Plan for Homes<'_> {
+    #[inline]
+    fn operand(&self, operand: OperandId) -> Home {
+        self.solution.home(self.graph.operand_cells[operand.index()])
+    }
+
+    #[inline]
+    fn entry(&self, number: usize) -> Home {
+        self.solution.home(self.graph.entry_cells[number])
+    }
+}

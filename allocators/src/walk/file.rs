@@ -1,0 +1,112 @@
+//! What the registers hold at one point of a walk.
+
+use crate::{Problem, Reg, RegSet, Word};
+
+/// A resident word occupies one register. A free register keeps what was last written to it, and
+/// such a leftover can be read or claimed again for nothing.
+#[derive(Clone, Debug)]
+pub(super) struct RegisterFile {
+    holders: [Word; Reg::LIMIT],
+    /// Registers whose holder is set.
+    written: RegSet,
+    occupied: RegSet,
+    /// Where each word was last put. It is still there if that register's holder agrees.
+    places: Vec<Reg>,
+}
+
+impl Default for RegisterFile {
+    fn default() -> Self {
+        let (written, occupied) = (RegSet::EMPTY, RegSet::EMPTY);
+        Self { holders: [Word::UNDEFINED; Reg::LIMIT], written, occupied, places: Vec::new() }
+    }
+}
+
+impl RegisterFile {
+    pub fn reset(&mut self, problem: &Problem) {
+        self.places.resize(problem.word_count(), Reg(0));
+        self.clear();
+    }
+
+    pub fn clear(&mut self) {
+        self.destroy(self.written);
+    }
+
+    pub fn destroy(&mut self, registers: RegSet) {
+        (registers & self.written)
+            .iter()
+            .for_each(|reg| self.holders[reg.index()] = Word::UNDEFINED);
+        self.written = self.written - registers;
+        self.occupied = self.occupied - registers;
+    }
+
+    #[inline]
+    pub fn occupied(&self) -> RegSet {
+        self.occupied
+    }
+
+    #[inline]
+    pub fn set_occupied(&mut self, occupied: RegSet) {
+        self.occupied = occupied;
+    }
+
+    #[inline]
+    pub fn holder(&self, reg: Reg) -> Word {
+        self.holders[reg.index()]
+    }
+
+    /// The register that `word` occupies, or else the one in which it was last left.
+    #[inline]
+    pub fn find(&self, word: Word) -> Option<Reg> {
+        self.places.get(word.index()).copied().filter(|&reg| self.holder(reg) == word)
+    }
+
+    /// The register from which all of `words` stand in a row, if the first one is there.
+    #[inline]
+    pub fn find_all(&self, words: &[Word]) -> Option<Reg> {
+        let base = self.find(words[0])?;
+        let row = self.holders.get(base.index()..base.index() + words.len())?;
+        // An undefined component could lie outside the tier, so it is left to the careful path.
+        (1..words.len()).all(|k| words[k].is_defined() && row[k] == words[k]).then_some(base)
+    }
+
+    /// Notes that `reg` holds `word`, which is found there unless it is already elsewhere.
+    #[inline]
+    pub fn write(&mut self, word: Word, reg: Reg) {
+        if self.find(word).is_none() {
+            self.places[word.index()] = reg;
+        }
+        self.holders[reg.index()] = word;
+        self.written.insert(reg);
+    }
+
+    #[inline]
+    pub fn occupy(&mut self, word: Word, reg: Reg) {
+        self.places[word.index()] = reg;
+        self.holders[reg.index()] = word;
+        self.written.insert(reg);
+        self.occupied.insert(reg);
+    }
+
+    /// Makes `word` occupy the register in which it is found, if any.
+    #[inline]
+    pub fn claim(&mut self, word: Word) -> Option<Reg> {
+        self.find(word).inspect(|&reg| self.occupied.insert(reg))
+    }
+
+    #[inline]
+    pub fn release(&mut self, word: Word) {
+        if let Some(reg) = self.find(word) {
+            self.occupied.remove(reg);
+        }
+    }
+
+    /// The resident words, and the leftovers that are `worth_keeping`, each with its register.
+    pub fn contents<'a>(
+        &'a self,
+        worth_keeping: impl Fn(Word) -> bool + 'a,
+    ) -> impl Iterator<Item = (Word, Reg)> + 'a {
+        self.written.iter().map(|reg| (self.holder(reg), reg)).filter(move |&(word, reg)| {
+            self.occupied.contains(reg) || worth_keeping(word) && self.find(word) == Some(reg)
+        })
+    }
+}

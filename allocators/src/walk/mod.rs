@@ -1,0 +1,218 @@
+//! Carries out a plan of home registers, and mends it where it does not work out.
+//!
+//! Given: a [`Residency`] and, for each operand and each word entering a block, a [`Home`]. The
+//! homes are only wishes, and may be missing or collide. The walk visits the blocks in order,
+//! knowing at each point what every register holds, and sends each word home if it can. Otherwise
+//! it splits live ranges with moves and, as a last resort, evicts a word.
+//!
+//! Result: a correct allocation for any homes. It fails only at an instruction whose operands, with
+//! the words that may not be spilled, have no arrangement that a bounded search finds.
+
+mod file;
+mod join;
+mod lookahead;
+mod shuffle;
+
+use file::RegisterFile;
+
+use crate::analysis::{Liveness, Residency};
+use crate::edits::{ParallelCopy, Rewriter};
+use crate::lists::reset;
+use crate::{
+    Allocation, Block, Error, Inst, Obstacle, Operand, OperandId, Origin, Problem, Reg, RegSet,
+    Tier, Word,
+};
+
+/// Where a plan wants an operand or word.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Home {
+    /// For a result, this must be a place that the operand and the tier permit.
+    pub register: Option<Reg>,
+    /// Whether going elsewhere would cost a copy later.
+    pub firm: bool,
+}
+
+/// The homes that a walk aims for.
+pub(crate) trait Plan {
+    /// For a scalar source, this is where to load the word if it is in no register.
+    fn operand(&self, operand: OperandId) -> Home;
+
+    /// For a word that enters a join, by [`Residency::entry_number`].
+    fn entry(&self, number: usize) -> Home;
+}
+
+/// What one walk is asked to do.
+pub(crate) struct Task<'a, P> {
+    pub problem: &'a Problem,
+    pub liveness: &'a Liveness,
+    pub residency: Residency<'a>,
+    pub tier: &'a Tier,
+    pub plan: &'a P,
+}
+
+/// The buffers of a walk.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Walker {
+    file: RegisterFile,
+    /// Each resident word's home, for when it has to move.
+    homes: Vec<Option<Reg>>,
+    registers: Vec<Reg>,
+    rewriter: Rewriter,
+    copies: ParallelCopy,
+    join: join::Buffers,
+}
+
+impl Walker {
+    pub fn walk<P: Plan>(&mut self, task: &Task<'_, P>) -> Result<Allocation, Error> {
+        let problem = task.problem;
+        self.file.reset(problem);
+        reset(&mut self.homes, problem.word_count(), None);
+        reset(&mut self.registers, problem.operand_count(), Reg(0));
+        self.rewriter.start(problem);
+        for block in problem.blocks() {
+            self.enter(task, block);
+            for inst in problem.insts(block) {
+                if !self.step_directly(task, inst) {
+                    self.shuffle(task, inst).map_err(Error::DoesNotFit)?;
+                }
+            }
+            // A constant left over in a register can save the next block a load.
+            let is_constant = |word| problem.origin(word) == Origin::Constant;
+            let goes_on = !problem.successors(block).is_empty();
+            self.rewriter.leave_block(self.file.contents(is_constant).take_while(|_| goes_on));
+        }
+        let registers = std::mem::take(&mut self.registers);
+        self.rewriter.finish(problem, task.liveness, task.tier, registers)
+    }
+
+    fn enter<P: Plan>(&mut self, task: &Task<'_, P>, block: Block) {
+        let (problem, entering) = (task.problem, task.residency.at_entry(block));
+        self.file.clear();
+        match *problem.predecessors(block) {
+            [] => {
+                for &word in entering {
+                    if let Origin::Preload(reg) = problem.origin(word) {
+                        self.homes[word.index()] = Some(reg);
+                        self.file.occupy(word, reg);
+                    }
+                }
+            }
+            [predecessor] => {
+                for &(word, reg) in self.rewriter.exit_of(predecessor) {
+                    self.file.write(word, reg);
+                }
+                entering.iter().for_each(|&word| _ = self.file.claim(word));
+            }
+            _ => self.enter_join(task, block),
+        }
+        let placed = entering.iter().filter_map(|&word| Some((word, self.file.find(word)?)));
+        self.rewriter.enter_block(placed);
+        for (position, &word) in entering.iter().enumerate() {
+            if task.residency.is_stored_at_once(block, position) {
+                self.file.release(word);
+            }
+        }
+    }
+
+    /// Handles an instruction whose sources are in place and whose results find their homes free,
+    /// as most do. Returns false, with the register file unchanged, for any other.
+    #[inline]
+    fn step_directly<P: Plan>(&mut self, task: &Task<'_, P>, inst: Inst) -> bool {
+        let problem = task.problem;
+        let mut occupied = self.file.occupied();
+        for source in problem.sources(inst) {
+            let operand = problem.operand(source);
+            let words = problem.words(operand.value);
+            let Some(base) = self.file.find_all(words).filter(|&base| accepts(operand, base))
+            else {
+                return false;
+            };
+            self.registers[source.index()] = base;
+            let released = task.residency.released(source);
+            for (component, &word) in words.iter().enumerate() {
+                match self.file.find(word) {
+                    Some(reg) if released >> component & 1 != 0 => occupied.remove(reg),
+                    Some(reg) => occupied.insert(reg),
+                    None => {}
+                }
+            }
+        }
+        if problem.clobbers(inst).is_some() {
+            return false;
+        }
+        for result in problem.results(inst) {
+            let operand = problem.operand(result);
+            let tied = operand.tied.and_then(|source| problem.sources(inst).nth(source.into()));
+            let tied = tied.map(|source| self.registers[source.index()]);
+            let Some(base) = operand.fixed.or(task.plan.operand(result).register) else {
+                return false;
+            };
+            if tied.is_some_and(|tied| tied != base) {
+                return false;
+            }
+            for reg in (0..problem.width(operand.value)).map(|component| base.plus(component)) {
+                if occupied.contains(reg) {
+                    return false;
+                }
+                occupied.insert(reg);
+            }
+            self.registers[result.index()] = base;
+        }
+        self.file.set_occupied(occupied);
+        self.write_results(task, inst);
+        true
+    }
+
+    #[inline]
+    fn write_results<P: Plan>(&mut self, task: &Task<'_, P>, inst: Inst) {
+        for result in task.problem.results(inst) {
+            let (base, home) = (self.registers[result.index()], task.plan.operand(result).register);
+            let released = task.residency.released(result);
+            let words = task.problem.words(task.problem.operand(result).value);
+            for (component, &word) in words.iter().enumerate() {
+                self.homes[word.index()] = home.map(|home| home.plus(component));
+                self.file.occupy(word, base.plus(component));
+                if released >> component & 1 != 0 {
+                    self.file.release(word);
+                }
+            }
+        }
+    }
+
+    /// Of `candidates`, the home of `word` or else the register that the plan leaves alone longest.
+    fn choose<P: Plan>(
+        &self,
+        task: &Task<'_, P>,
+        word: Word,
+        candidates: RegSet,
+        now: Inst,
+    ) -> Option<Reg> {
+        let home = self.homes[word.index()].filter(|&home| candidates.contains(home));
+        home.or_else(|| lookahead::undisturbed_longest(task, word, candidates, now))
+    }
+
+    /// Gives up the register of one of `candidates`: a word without a home if there is one, and of
+    /// those the one that is read last.
+    fn choose_victim<P: Plan>(
+        &self,
+        task: &Task<'_, P>,
+        candidates: RegSet,
+        now: Inst,
+    ) -> Result<Reg, Obstacle> {
+        let candidates =
+            if task.tier.may_spill { candidates & task.tier.allowed } else { RegSet::EMPTY };
+        let is_homeless = |&reg: &Reg| self.homes[self.file.holder(reg).index()].is_none();
+        let homeless: RegSet = candidates.iter().filter(is_homeless).collect();
+        let candidates = if homeless.is_empty() { candidates } else { homeless };
+        lookahead::read_last(task.problem, &self.file, candidates, now).ok_or_else(|| {
+            let operand = task.problem.results(now).chain(task.problem.sources(now)).next();
+            Obstacle { value: operand.map(|id| task.problem.operand(id).value), at: Some(now) }
+        })
+    }
+}
+
+/// Whether an operand may start at `base`, ties aside.
+#[inline]
+fn accepts(operand: Operand, base: Reg) -> bool {
+    operand.fixed.map_or(base.0 & (operand.align - 1) == 0, |fixed| fixed == base)
+}
