@@ -12,6 +12,8 @@ mod parse;
 mod print;
 mod program;
 mod spelled;
+#[cfg(test)]
+mod tests;
 mod validate;
 
 pub use cfg::{Dominators, Loops};
