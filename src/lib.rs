@@ -1,5 +1,6 @@
 //! A register-allocation research and benchmark harness for GPU shader compilers.
 
+pub mod generate;
 pub mod ir;
 
 pub use rabench_allocators as allocators;

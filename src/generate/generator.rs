@@ -1,0 +1,217 @@
+//! The generator's state: the program so far and the words that are live at its end.
+
+use std::ops::RangeInclusive;
+
+use rand::seq::IndexedRandom;
+use rand::{Rng, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+
+use super::Settings;
+use crate::ir::{BlockId, Instruction, Opcode, Program, Source, Value};
+
+/// The uniform slots that hold numbers. Those below hold addresses.
+const NUMBER_SLOTS: RangeInclusive<u16> = 2..=31;
+
+pub(super) struct Generator {
+    pub(super) settings: Settings,
+    pub(super) program: Program,
+    rng: ChaCha8Rng,
+    /// How many instructions the program has.
+    pub(super) emitted: usize,
+    /// The live integers: the stage's inputs, then a counter for each open loop.
+    pub(super) integers: Vec<Value>,
+    /// The live floats, oldest first. Each will be read again.
+    pub(super) floats: Vec<Value>,
+    /// How many of `floats` outlive the open branch or loop. It owns the rest: at least one.
+    pub(super) borrowed: usize,
+    /// How many words should be live, and the instruction count at which that may change.
+    goal: (usize, usize),
+    pub(super) peak_reached: bool,
+}
+
+impl Generator {
+    pub(super) fn new(settings: Settings) -> Self {
+        let mut program = Program::new(settings.stage);
+        program.new_block();
+        Self {
+            settings,
+            program,
+            rng: ChaCha8Rng::seed_from_u64(settings.seed),
+            emitted: 0,
+            integers: Vec::new(),
+            floats: Vec::new(),
+            borrowed: 0,
+            goal: (settings.pressure, 0),
+            peak_reached: false,
+        }
+    }
+
+    pub(super) fn chance(&mut self, percent: u32) -> bool {
+        self.rng.random_ratio(percent, 100)
+    }
+
+    pub(super) fn between(&mut self, range: RangeInclusive<usize>) -> usize {
+        self.rng.random_range(range)
+    }
+
+    pub(super) fn one_of<T: Copy>(&mut self, choices: &[T]) -> T {
+        *choices.choose(&mut self.rng).expect("there is something to choose from")
+    }
+
+    /// The block that is being filled, which is always the last.
+    pub(super) fn block(&self) -> BlockId {
+        BlockId::new(self.program.blocks.len() - 1)
+    }
+
+    pub(super) fn emit(&mut self, instruction: Instruction<Value>) {
+        let block = self.block();
+        self.program[block].instructions.push(instruction);
+        self.emitted += 1;
+    }
+
+    /// Emits `instruction` with a new result, which the caller must use.
+    pub(super) fn define(&mut self, mut instruction: Instruction<Value>) -> Value {
+        let result = self.program.new_value(instruction.result_width(0));
+        instruction.results.push(result);
+        self.emit(instruction);
+        result
+    }
+
+    /// Emits `instruction` with a new result, which joins the live floats.
+    pub(super) fn define_float(&mut self, instruction: Instruction<Value>) {
+        let result = self.define(instruction);
+        self.floats.push(result);
+    }
+
+    /// Makes a vector of `words`.
+    pub(super) fn collect(&mut self, words: &[Source<Value>]) -> Source<Value> {
+        match words {
+            [word] if word.variable().is_some() => *word,
+            _ => self.define(operation(Opcode::CollectI32, words.iter().copied())).into(),
+        }
+    }
+
+    /// Takes `vector` apart into its words.
+    pub(super) fn split(&mut self, vector: Value) -> Vec<Value> {
+        let width = self.program.width(vector);
+        if width == 1 {
+            return vec![vector];
+        }
+        let words: Vec<_> = (0..width).map(|_| self.program.new_value(1)).collect();
+        self.emit(Instruction::new(Opcode::SplitI32, words.iter().copied(), [vector.into()]));
+        words
+    }
+
+    fn live(&self) -> usize {
+        self.integers.len() + self.floats.len()
+    }
+
+    /// How many more words may be live.
+    pub(super) fn room(&self) -> usize {
+        self.settings.pressure - self.live()
+    }
+
+    /// How many floats may end their life here.
+    pub(super) fn owned(&self) -> usize {
+        self.floats.len() - self.borrowed
+    }
+
+    /// Whether fewer words are live than should be.
+    pub(super) fn is_growing(&self) -> bool {
+        self.live() < self.goal.0
+    }
+
+    /// Pressure first climbs to its peak, then rises and falls in waves below it.
+    pub(super) fn update_goal(&mut self) {
+        let pressure = self.settings.pressure;
+        self.peak_reached |= self.room() == 0;
+        if self.peak_reached && self.emitted >= self.goal.1 {
+            let length = self.between(pressure..=3 * pressure);
+            self.goal = (self.between(pressure / 3..=pressure), self.emitted + length);
+        }
+    }
+
+    /// The index of a float from `first` on. Like expressions in source code, it favours the newest.
+    fn pick_from(&mut self, first: usize) -> usize {
+        let last = self.floats.len() - 1;
+        let first = if self.chance(60) { first.max(last.saturating_sub(2)) } else { first };
+        self.between(first..=last)
+    }
+
+    /// A float that lives on.
+    pub(super) fn peek(&mut self) -> Source<Value> {
+        let index = self.pick_from(0);
+        self.floats[index].into()
+    }
+
+    /// An owned float, which the caller must read and which then dies.
+    pub(super) fn take(&mut self) -> Source<Value> {
+        let index = self.pick_from(self.borrowed);
+        self.floats.remove(index).into()
+    }
+
+    /// `count` floats, of which so many die that the pressure tends to its goal. If there is no
+    /// room for a result, at least one does.
+    pub(super) fn operands(&mut self, count: usize) -> Vec<Source<Value>> {
+        let mut sources = Vec::with_capacity(count);
+        for _ in 0..count {
+            let odds = if self.is_growing() { 20 } else { 85 };
+            let source = if self.owned() > 0 && (self.room() == 0 || self.chance(odds)) {
+                self.take()
+            } else if self.floats.is_empty() {
+                sources[0]
+            } else {
+                self.peek()
+            };
+            sources.push(source);
+        }
+        sources
+    }
+
+    /// A uniform or a constant.
+    pub(super) fn parameter(&mut self) -> Source<Value> {
+        if self.chance(60) {
+            Source::uniform(self.rng.random_range(NUMBER_SLOTS), self.chance(50))
+        } else {
+            self.constant()
+        }
+    }
+
+    pub(super) fn constant(&mut self) -> Source<Value> {
+        Source::float(self.one_of(&[0.125, 0.25, 0.3, 0.5, 0.59, 0.75, 1.0, 2.0, -0.5, -1.0]))
+    }
+
+    /// Sums owned floats until at most `count` are left, which is at least 1.
+    pub(super) fn shrink_to(&mut self, count: usize) {
+        while self.owned() > count {
+            let instruction = if self.owned() > count + 1 && self.chance(60) {
+                operation(Opcode::FmaF32, [self.take(), self.take(), self.take()])
+            } else {
+                operation(Opcode::FaddF32, [self.take(), self.take()])
+            };
+            self.define_float(instruction);
+        }
+    }
+
+    /// Makes exactly `count` floats owned, for which there must be room.
+    pub(super) fn resize_to(&mut self, count: usize) {
+        self.shrink_to(count);
+        while self.owned() < count {
+            let sum = operation(Opcode::FaddF32, [self.peek(), self.parameter()]);
+            self.define_float(sum);
+        }
+    }
+
+    /// Removes the owned floats, which the caller must read.
+    pub(super) fn take_all(&mut self) -> Vec<Source<Value>> {
+        self.floats.drain(self.borrowed..).map(Source::from).collect()
+    }
+}
+
+/// An instruction that has no results yet.
+pub(super) fn operation(
+    opcode: Opcode,
+    sources: impl IntoIterator<Item = Source<Value>>,
+) -> Instruction<Value> {
+    Instruction::new(opcode, [], sources)
+}
