@@ -15,7 +15,7 @@ pub enum Version {
 /// How many registers a thread can name.
 pub(super) const REGISTERS: usize = 64;
 /// A blend shader may overwrite this many registers from r0 on.
-const BLEND_REGISTERS: usize = 16;
+pub(super) const BLEND_REGISTERS: usize = 16;
 /// The most tuples in a clause.
 pub(super) const CLAUSE_TUPLES: usize = 8;
 /// The most tuples and 64-bit constants together in a clause.

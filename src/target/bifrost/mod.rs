@@ -1,11 +1,211 @@
 //! Arm's Bifrost architecture: Mali-G52 (v7) and Mali-G72 (v6).
 
 mod isa;
+mod legalise;
 mod schedule;
 mod validate;
+
+use std::fmt;
+use std::ops::RangeInclusive;
 
 pub use isa::Version;
 pub use schedule::{
     Clause, Constant, Schedule, ScheduleError, ScheduledBlock, Slot, Statistics, Tuple, schedule,
 };
 pub use validate::{Violation, validate};
+
+use super::{Allocated, Code, Target, TargetError};
+use crate::allocators::{Operand, Reg, RegSet, Tier};
+use crate::ir::{
+    self, BlockId, Field, Instruction, Opcode, Program, Registers, Segment, Source, Stage, Swizzle,
+    Value,
+};
+use crate::results::Metric;
+
+/// Where `BLEND` takes its colour and its dual-source colour.
+const COLOUR: Reg = Reg(0);
+const SECOND_COLOUR: Reg = Reg(4);
+/// Where a blend shader finds its return address.
+const LINK: Reg = Reg(48);
+/// Where the coverage mask stays.
+const COVERAGE: Reg = Reg(60);
+
+/// How many registers at the top of the file every budget includes: the hardware preloads them.
+const TOP_REGISTERS: usize = 16;
+/// The budget within which v7 runs twice the threads.
+const FULL_OCCUPANCY: usize = 32;
+/// The least budget leaves r0 to r3 for a colour.
+const BUDGETS: RangeInclusive<usize> = TOP_REGISTERS + 4..=isa::REGISTERS;
+
+/// The registers of a budget: the top ones, and the rest from r0 up.
+fn registers_within(budget: usize) -> RegSet {
+    RegSet::range(0..budget - TOP_REGISTERS)
+        | RegSet::range(isa::REGISTERS - TOP_REGISTERS..isa::REGISTERS)
+}
+
+pub(super) struct Bifrost {
+    version: Version,
+    budget: usize,
+}
+
+impl Bifrost {
+    pub fn new(version: Version, budget: Option<u32>) -> Result<Self, TargetError> {
+        let budget = budget.map_or(isa::REGISTERS, |budget| budget as usize);
+        if !BUDGETS.contains(&budget) {
+            let (least, most) = BUDGETS.into_inner();
+            let cause = format!("Bifrost takes {least} to {most} registers, not {budget}");
+            return Err(TargetError(cause));
+        }
+        Ok(Self { version, budget })
+    }
+}
+
+/// Whether `inst` may call a blend shader. In a blend shader, `BLEND` is an ordinary message.
+#[inline]
+fn calls_blend_shader(stage: Stage, inst: &Instruction<Value>) -> bool {
+    inst.opcode == Opcode::Blend && stage != Stage::Blend
+}
+
+impl Target for Bifrost {
+    fn legalise(&self, program: &mut Program) -> Result<(), TargetError> {
+        legalise::legalise(program)
+    }
+
+    fn jump(&self, to: BlockId) -> Instruction<Value> {
+        Instruction::jump(to)
+    }
+
+    fn tiers(&self, stage: Stage) -> Vec<Tier> {
+        let allowed = registers_within(self.budget);
+        let whole_budget = Tier { allowed, may_spill: true };
+        let cut_to = |limit: RegSet| Tier { allowed: allowed & limit, may_spill: false };
+        if stage == Stage::Blend {
+            vec![cut_to(RegSet::range(0..isa::BLEND_REGISTERS))]
+        } else if self.version == Version::V7 && self.budget > FULL_OCCUPANCY {
+            vec![cut_to(registers_within(FULL_OCCUPANCY)), whole_budget]
+        } else {
+            vec![whole_budget]
+        }
+    }
+
+    #[inline]
+    fn constrain_source(
+        &self,
+        stage: Stage,
+        inst: &Instruction<Value>,
+        index: usize,
+        operand: Operand,
+    ) -> Operand {
+        match index {
+            0 if calls_blend_shader(stage, inst) => operand.fixed_at(COLOUR),
+            4 if calls_blend_shader(stage, inst) => operand.fixed_at(SECOND_COLOUR),
+            0 if inst.opcode == Opcode::Atest => operand.fixed_at(COVERAGE),
+            _ => operand,
+        }
+    }
+
+    #[inline]
+    fn constrain_result(
+        &self,
+        stage: Stage,
+        inst: &Instruction<Value>,
+        index: usize,
+        operand: Operand,
+    ) -> Operand {
+        // One field encodes the staging registers, for reading and for writing.
+        let updates_staging = inst.info().reads_staging && inst.info().writes_staging;
+        match inst.opcode {
+            Opcode::Atest | Opcode::ZsEmit => operand.fixed_at(COVERAGE),
+            _ if calls_blend_shader(stage, inst) => operand.fixed_at(LINK),
+            _ if updates_staging && index == 0 && inst.sources[0].variable().is_some() => {
+                operand.tied_to(0)
+            }
+            _ => operand,
+        }
+    }
+
+    #[inline]
+    fn clobbers(&self, stage: Stage, inst: &Instruction<Value>) -> Option<RegSet> {
+        calls_blend_shader(stage, inst)
+            .then(|| RegSet::range(0..isa::BLEND_REGISTERS) | RegSet::span(LINK, 1))
+    }
+
+    /// Bits 12 to 17 of a dual texture descriptor say where the second result goes.
+    #[inline]
+    fn encode_registers(&self, inst: &mut Instruction<Registers>) {
+        if inst.opcode == Opcode::TexcDual
+            && let ir::Operand::Constant(descriptor) = &mut inst.sources[3].operand
+        {
+            *descriptor = *descriptor & !(0x3f << 12) | u32::from(inst.results[1].base.0) << 12;
+        }
+    }
+
+    fn xor(&self, to: Reg, with: Reg) -> Instruction<Registers> {
+        let (to, with) = (Registers::one(to), Registers::one(with));
+        let no_shift = Source::ZERO.swizzled(Swizzle::B0);
+        Instruction::new(Opcode::LshiftXorI32, [to], [to.into(), with.into(), no_shift])
+    }
+
+    fn load_constant(&self, to: Reg, constant: Source<Registers>) -> Instruction<Registers> {
+        Instruction::mov(Registers::one(to), constant)
+    }
+
+    fn spill(&self, from: Registers, address: u32) -> Instruction<Registers> {
+        let stores = [Opcode::StoreI32, Opcode::StoreI64, Opcode::StoreI96, Opcode::StoreI128];
+        let sources = [from.into(), Source::constant(address), Source::ZERO];
+        thread_local(Instruction::new(stores[usize::from(from.count) - 1], [], sources))
+    }
+
+    fn fill(&self, to: Registers, address: u32) -> Instruction<Registers> {
+        let loads = [Opcode::LoadI32, Opcode::LoadI64, Opcode::LoadI96, Opcode::LoadI128];
+        let sources = [Source::constant(address), Source::ZERO];
+        thread_local(Instruction::new(loads[usize::from(to.count) - 1], [to], sources))
+    }
+
+    fn schedule(&self, program: Allocated) -> Result<Box<dyn Code>, TargetError> {
+        let Allocated { stage, tier, blocks } = program;
+        let is_small = (tier.allowed - registers_within(FULL_OCCUPANCY)).is_empty();
+        let threads = if self.version == Version::V7 && is_small { 2 } else { 1 };
+        let schedule = schedule(blocks, stage, self.version)
+            .map_err(|error| TargetError(error.to_string()))?;
+        Ok(Box::new(Scheduled { schedule, threads }))
+    }
+}
+
+fn thread_local(access: Instruction<Registers>) -> Instruction<Registers> {
+    access.with(Segment::ThreadLocal).with_immediate(Field::ByteOffset, 0)
+}
+
+/// A schedule, and the occupancy at which it runs.
+struct Scheduled {
+    schedule: Schedule,
+    threads: u8,
+}
+
+impl Code for Scheduled {
+    fn validate(&self) -> Result<(), TargetError> {
+        validate(&self.schedule).map_err(|violation| TargetError(violation.to_string()))
+    }
+
+    fn metrics(&self) -> Vec<(Metric, f64)> {
+        let counted = self.schedule.statistics();
+        vec![
+            (Metric::Inst, counted.inst as f64),
+            (Metric::Tuples, counted.tuples as f64),
+            (Metric::Clauses, counted.clauses as f64),
+            (Metric::Cycles, counted.cycles),
+            (Metric::Arith, counted.arith),
+            (Metric::Texture, counted.texture),
+            (Metric::Vary, counted.vary),
+            (Metric::Ldst, counted.ldst),
+            (Metric::Quadwords, counted.quadwords as f64),
+            (Metric::Threads, self.threads.into()),
+        ]
+    }
+}
+
+impl fmt::Display for Scheduled {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.schedule.fmt(f)
+    }
+}

@@ -1,0 +1,64 @@
+//! `rabench bench`: several allocators against a baseline.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use super::flags::Workload;
+use super::{print, report_failures};
+use crate::allocators::{Entry, Registry};
+use crate::report::Bench;
+
+#[derive(clap::Parser)]
+pub struct Args {
+    /// The allocators to compare, each NAME[:OPTION=VALUE,...]; may be repeated [default: all]
+    #[arg(short, long, value_name = "SPEC,...")]
+    allocator: Vec<String>,
+    /// The allocator that the others are compared with
+    #[arg(short, long, value_name = "SPEC", default_value = "lcra-classic")]
+    baseline: String,
+    #[command(flatten)]
+    workload: Workload,
+    /// Write the results, reports and charts into this folder
+    #[arg(short, long, value_name = "FOLDER", default_value = "reports/latest")]
+    out: PathBuf,
+}
+
+pub fn run(args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
+    let mut named: Vec<_> = args.allocator.iter().flat_map(|list| split_specs(list)).collect();
+    if named.is_empty() {
+        named.extend(registry.entries().iter().map(Entry::name).map(String::from));
+    }
+    let mut allocators = vec![registry.resolve(&args.baseline)?];
+    for spec in named {
+        if allocators.iter().all(|other| other.spec() != spec) {
+            allocators.push(registry.resolve(&spec)?);
+        }
+    }
+    let outcome = args.workload.run(&allocators)?;
+    let status = report_failures(&outcome);
+    let bench = Bench::new(&outcome.results[0], &outcome.results[1..]);
+    print(|out| writeln!(out, "{}", bench.table().trim_end()))?;
+    bench.write_folder(&args.out)?;
+    print(|out| writeln!(out, "\nResults, reports and charts are in {}", args.out.display()))?;
+    Ok(status)
+}
+
+/// Commas separate allocators as well as options. A piece is an option if it is like `a=b`.
+fn split_specs(list: &str) -> Vec<String> {
+    let mut specs: Vec<String> = Vec::new();
+    for piece in list.split(',').map(str::trim) {
+        match specs.last_mut() {
+            Some(spec) if piece.contains('=') && !piece.contains(':') => spec.extend([",", piece]),
+            _ => specs.push(piece.to_owned()),
+        }
+    }
+    specs
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn options_stay_with_their_allocator() {
+        assert_eq!(super::split_specs("a,b:x=1,y=2, c:z=3,d"), ["a", "b:x=1,y=2", "c:z=3", "d"]);
+    }
+}

@@ -1,0 +1,74 @@
+//! `rabench compile`: one file, step by step.
+
+use std::fmt::{Display, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{bail, ensure};
+
+use super::flags::{Compilation, DEFAULT_ALLOCATOR, pass_names};
+use super::{complain, print};
+use crate::allocators::Registry;
+use crate::runner::{Input, Shader, Source, isolate};
+use crate::target::Posed;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A listing or a Mesa dump; each program in it is compiled
+    file: PathBuf,
+    /// The allocator, with any options: NAME[:OPTION=VALUE,...]
+    #[arg(short, long, value_name = "SPEC", default_value = DEFAULT_ALLOCATOR)]
+    allocator: String,
+    #[command(flatten)]
+    compilation: Compilation,
+    /// Also print the program as this pass leaves it; may be repeated
+    #[arg(long, value_name = "PASS", value_delimiter = ',', value_parser = pass_names())]
+    print_after: Vec<String>,
+    /// What to print
+    #[arg(long, value_enum, default_value_t = Emit::Listing)]
+    emit: Emit,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Emit {
+    /// The scheduled code
+    Listing,
+    /// The allocation problem, as a line of JSON that `run` replays
+    Problem,
+}
+
+pub fn run(args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
+    let is_mixed = args.emit == Emit::Problem && !args.print_after.is_empty();
+    ensure!(!is_mixed, "--print-after would mix text into the JSON of --emit problem");
+    let pipeline = args.compilation.pipeline()?;
+    let factory = registry.resolve(&args.allocator)?;
+    let input = Input { name: args.file.display().to_string(), source: Source::File(args.file) };
+    let mut status = ExitCode::SUCCESS;
+    for (name, shader) in input.read().map_err(anyhow::Error::msg)?.shaders {
+        let stage = shader.stage();
+        let Shader::Program(program) = shader else {
+            bail!("{name} is a saved problem, which has no code; `rabench run` replays it");
+        };
+        let mut dumps = String::new();
+        let observe = &mut |pass: &str, output: &dyn Display| {
+            if args.print_after.iter().any(|wanted| wanted == pass) {
+                _ = writeln!(dumps, "after {pass}:\n{output}");
+            }
+        };
+        let emitted = isolate(|| {
+            let posed = &mut Posed::default();
+            let front = pipeline.front(program, posed, observe)?;
+            anyhow::Ok(match args.emit {
+                Emit::Problem => serde_json::to_string(front.problem())? + "\n",
+                Emit::Listing => front.back(&mut *factory.instantiate()?, observe)?.0.to_string(),
+            })
+        });
+        // What came before a failure is what helps to understand it.
+        print(|out| write!(out, "{dumps}{}", emitted.as_deref().unwrap_or_default()))?;
+        if let Err(cause) = emitted {
+            complain(format_args!("{name} ({stage}): {cause}"));
+            status = ExitCode::FAILURE;
+        }
+    }
+    Ok(status)
+}

@@ -1,0 +1,115 @@
+//! The flags that several commands share.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use anyhow::{Context, bail, ensure};
+use clap::ValueEnum;
+use clap::builder::PossibleValuesParser;
+use globset::{Glob, GlobSetBuilder};
+
+use crate::allocators::Factory;
+use crate::pipeline::{self, Pipeline};
+use crate::results::Provenance;
+use crate::runner::{self, Input, Outcome, Plan};
+use crate::target::TargetName;
+
+/// The allocator of `run` and `compile`, unless the user names another.
+pub const DEFAULT_ALLOCATOR: &str = "lcra";
+
+/// Takes the name of any pass.
+pub fn pass_names() -> PossibleValuesParser {
+    PossibleValuesParser::new(pipeline::passes().map(|pass| pass.name))
+}
+
+// How to compile.
+#[derive(clap::Args)]
+pub struct Compilation {
+    /// The machine to compile for
+    #[arg(short, long, value_enum, default_value_t = TargetName::Bifrost)]
+    target: TargetName,
+    /// Use at most this many registers (Bifrost: 20 to 64)
+    #[arg(short, long, value_name = "N")]
+    registers: Option<u32>,
+    /// Run no optional pass before allocation
+    #[arg(long)]
+    no_opt: bool,
+    /// Leave out an optional pass; may be repeated
+    #[arg(long, value_name = "PASS", value_delimiter = ',', value_parser = pass_names(), hide_possible_values = true)]
+    disable: Vec<String>,
+}
+
+impl Compilation {
+    pub fn pipeline(&self) -> anyhow::Result<Pipeline> {
+        for pass in pipeline::passes().filter(|pass| !pass.optional) {
+            let name = pass.name;
+            ensure!(
+                !self.disable.iter().any(|other| other == name),
+                "the pass `{name}` is required, so it cannot be disabled"
+            );
+        }
+        let target = self.target.build(self.registers).context("--registers")?;
+        Ok(Pipeline { target, no_opt: self.no_opt, disabled: self.disable.clone() })
+    }
+}
+
+// Which shaders to compile, and how.
+#[derive(clap::Args)]
+pub struct Workload {
+    /// Listings, Mesa dumps, saved problems, or folders to search [default: the bundled shaders]
+    #[arg(value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    #[command(flatten)]
+    compilation: Compilation,
+    /// Take only the shaders whose name matches, such as 'skia/*'; may be repeated
+    #[arg(long, value_name = "GLOB")]
+    filter: Vec<Glob>,
+    /// How many shaders to compile at once [default: one for each core]
+    #[arg(short, long, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
+    /// Generate the bundled shaders from this seed
+    #[arg(long, value_name = "N", conflicts_with = "paths")]
+    seed: Option<u64>,
+}
+
+impl Workload {
+    pub fn run(&self, allocators: &[Factory]) -> anyhow::Result<Outcome> {
+        let pipeline = &self.compilation.pipeline()?;
+        let jobs = self.jobs.or_else(|| std::thread::available_parallelism().ok());
+        let jobs = jobs.map_or(1, NonZeroUsize::get);
+        Plan { pipeline, allocators, provenance: self.provenance(), jobs }.run(&self.inputs()?)
+    }
+
+    fn inputs(&self) -> anyhow::Result<Vec<Input>> {
+        let mut inputs = runner::find(&self.paths)?;
+        let Some(example) = inputs.first().map(|input| input.name.clone()) else {
+            let paths: Vec<_> = self.paths.iter().map(|path| path.to_string_lossy()).collect();
+            bail!("no file in {} ends in {}", paths.join(", "), runner::ENDINGS.join(" or "));
+        };
+        if !self.filter.is_empty() {
+            let mut globs = GlobSetBuilder::new();
+            self.filter.iter().for_each(|glob| _ = globs.add(glob.clone()));
+            let globs = globs.build()?;
+            inputs.retain(|input| globs.is_match(&input.name));
+            ensure!(!inputs.is_empty(), "no shader matches --filter; names are like `{example}`");
+        }
+        Ok(inputs)
+    }
+
+    fn provenance(&self) -> Provenance {
+        let Compilation { target, registers, no_opt, ref disable } = self.compilation;
+        Provenance {
+            target: target
+                .to_possible_value()
+                .map(|value| value.get_name().into())
+                .unwrap_or_default(),
+            allocator: String::new(),
+            registers,
+            no_opt,
+            disabled_passes: disable.clone(),
+            inputs: self.paths.iter().map(|path| path.to_string_lossy().into()).collect(),
+            filters: self.filter.iter().map(Glob::to_string).collect(),
+            seed: self.seed,
+        }
+    }
+}

@@ -1,0 +1,80 @@
+//! `rabench list`: the names that other commands take.
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use clap::ValueEnum;
+
+use super::print;
+use crate::allocators::Registry;
+use crate::pipeline;
+use crate::target::TargetName;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// What to list [default: everything]
+    #[arg(value_enum)]
+    topic: Option<Topic>,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Topic {
+    Allocators,
+    Targets,
+    Passes,
+}
+
+/// A name, and what it stands for.
+type Line = (String, String);
+
+pub fn run(args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
+    let sections = [
+        (
+            Topic::Allocators,
+            "Allocators, and their options with the defaults",
+            allocators(registry),
+        ),
+        (Topic::Targets, "Targets", targets()),
+        (Topic::Passes, "Passes, in order", passes()),
+    ];
+    let wanted =
+        sections.iter().filter(|section| args.topic.is_none_or(|topic| topic == section.0));
+    print(|out| {
+        wanted.enumerate().try_for_each(|(index, (_, heading, lines))| {
+            writeln!(out, "{}{heading}:", if index > 0 { "\n" } else { "" })?;
+            write_aligned(out, lines)
+        })
+    })?;
+    Ok(ExitCode::SUCCESS)
+}
+
+fn allocators(registry: &Registry) -> Vec<Line> {
+    let mut lines = Vec::new();
+    for entry in registry.entries() {
+        lines.push((entry.name().into(), entry.summary().into()));
+        for option in entry.options() {
+            lines.push((format!("  {}={}", option.name, option.default), option.summary.into()));
+        }
+    }
+    lines
+}
+
+fn targets() -> Vec<Line> {
+    let values = TargetName::value_variants().iter().filter_map(ValueEnum::to_possible_value);
+    values
+        .filter_map(|value| Some((value.get_name().into(), value.get_help()?.to_string())))
+        .collect()
+}
+
+fn passes() -> Vec<Line> {
+    let line = |pass: &pipeline::Pass| {
+        let remark = if pass.optional { " (optional)" } else { "" };
+        (pass.name.into(), format!("{}{remark}", pass.summary))
+    };
+    pipeline::passes().map(line).collect()
+}
+
+fn write_aligned(out: &mut dyn Write, lines: &[Line]) -> io::Result<()> {
+    let width = lines.iter().map(|(name, _)| name.chars().count()).max().unwrap_or(0);
+    lines.iter().try_for_each(|(name, summary)| writeln!(out, "  {name:width$}  {summary}"))
+}

@@ -1,0 +1,149 @@
+//! The command line: argument parsing and printing.
+
+mod bench;
+mod compile;
+mod flags;
+mod list;
+mod report;
+mod run;
+
+use std::fmt::Display;
+use std::io::{self, BufWriter, Write};
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::allocators::Registry;
+use crate::runner::Outcome;
+
+/// The exit status for bad usage or unreadable input, as clap has it too.
+const BAD_INPUT: u8 = 2;
+
+/// Compares register allocators for GPU shader compilers
+#[derive(Parser)]
+#[command(
+    name = "rabench",
+    version,
+    after_help = "Without a command, rabench runs `bench` on its bundled shaders.\n\n\
+        Exit status: 0 fine; 1 a shader failed; 2 bad usage or unreadable input.\n\n\
+        Example:\n  rabench bench shaders/ --registers 32"
+)]
+struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Compare allocators on shaders, and write a report with charts
+    #[command(after_help = "Example:\n  rabench bench shaders/ -a lcra,linear-scan --registers 32")]
+    Bench(bench::Args),
+    /// Compile shaders with one allocator, and print a row of results for each
+    #[command(
+        after_help = "Example:\n  rabench run shaders/ -a linear-scan --format csv -o ls.csv"
+    )]
+    Run(run::Args),
+    /// Compare two result files, as shader-db's report does
+    #[command(after_help = "Example:\n  rabench report before.log after.log --changes-only")]
+    Report(report::Args),
+    /// Compile one file and print its final listing
+    #[command(after_help = "Example:\n  rabench compile blur.bir --print-after allocate")]
+    Compile(compile::Args),
+    /// List the allocators with their options, the targets and the passes
+    #[command(after_help = "Example:\n  rabench list allocators")]
+    List(list::Args),
+}
+
+/// Runs the `rabench` command line on the process's arguments, offering the allocators of
+/// `registry`.
+///
+/// ```no_run
+/// use rabench::allocators::Registry;
+///
+/// fn main() -> std::process::ExitCode {
+///     rabench::main(&Registry::builtin())
+/// }
+/// ```
+#[must_use = "it is the process's exit status"]
+pub fn main(registry: &Registry) -> ExitCode {
+    let command = Cli::parse().command;
+    let status = match command.unwrap_or_else(|| Command::Bench(bench::Args::parse_from([""]))) {
+        Command::Bench(args) => bench::run(args, registry),
+        Command::Run(args) => run::run(args, registry),
+        Command::Report(args) => report::run(args),
+        Command::Compile(args) => compile::run(args, registry),
+        Command::List(args) => list::run(args, registry),
+    };
+    status.unwrap_or_else(|error| {
+        if error.downcast_ref().is_some_and(is_closed_pipe) {
+            return ExitCode::SUCCESS;
+        }
+        complain(format_args!("{error:#}"));
+        BAD_INPUT.into()
+    })
+}
+
+fn is_closed_pipe(error: &io::Error) -> bool {
+    error.kind() == io::ErrorKind::BrokenPipe
+}
+
+/// Writes to standard output. A reader that has seen enough is no error, and leaves the command to
+/// finish its work.
+fn print(fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> anyhow::Result<()> {
+    let mut out = BufWriter::new(io::stdout().lock());
+    match fill(&mut out).and_then(|()| out.flush()) {
+        Err(error) if !is_closed_pipe(&error) => anyhow::bail!("cannot write the output: {error}"),
+        _ => Ok(()),
+    }
+}
+
+fn complain(message: impl Display) {
+    // With standard error closed, the exit status is all that can be said.
+    _ = writeln!(io::stderr(), "error: {message}");
+}
+
+/// Names each shader that failed with its cause, and gives the exit status.
+fn report_failures(outcome: &Outcome) -> ExitCode {
+    let mut status = ExitCode::SUCCESS;
+    // Every allocator has the same rows.
+    for (row, entry) in outcome.results[0].entries().iter().enumerate() {
+        let failures = outcome.results.iter().filter_map(|results| {
+            let allocator = &results.provenance.as_ref()?.allocator;
+            Some((allocator, results.entries()[row].failure.as_deref()?))
+        });
+        let failures: Vec<_> = failures.collect();
+        for alike in failures.chunk_by(|a, b| a.1 == b.1) {
+            let (shader, stage, cause) = (entry.shader.escape_debug(), &entry.stage, alike[0].1);
+            if entry.input_hash.is_none() {
+                // The cause names the file that could not be read.
+                complain(cause);
+            } else {
+                let allocators: Vec<_> = alike.iter().map(|(name, _)| name.as_str()).collect();
+                complain(format_args!(
+                    "{shader} ({stage}), with {}: {cause}",
+                    allocators.join(", ")
+                ));
+            }
+            status = ExitCode::FAILURE;
+        }
+    }
+    if outcome.has_unreadable { BAD_INPUT.into() } else { status }
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    use super::*;
+
+    #[test]
+    fn every_help_has_an_example_that_parses() {
+        let cli = Cli::command();
+        for command in cli.get_subcommands().chain([&cli]) {
+            let help = command.get_after_help().map(ToString::to_string).unwrap_or_default();
+            let (_, example) = help.split_once("Example:").expect(command.get_name());
+            assert!(example.split_whitespace().any(|word| word == command.get_name()));
+            assert!(Cli::try_parse_from(example.split_whitespace()).is_ok(), "{example}");
+        }
+    }
+}

@@ -1,0 +1,109 @@
+//! The metrics that follow from a Problem and its Allocation, whatever the target.
+
+use crate::allocators::{Allocation, Edit, OperandId, Problem, Reg, RegSet, Slot};
+use crate::results::Metric;
+
+/// Counts the edits and registers of a checked allocation.
+pub(super) fn allocation(problem: &Problem, allocation: &Allocation) -> [(Metric, f64); 8] {
+    let mut counts = Counts::default();
+    for (index, &base) in allocation.registers.iter().enumerate() {
+        let value = problem.operand(OperandId::new(index)).value;
+        counts.touch(base, problem.width(value));
+    }
+    for &(inst, edit) in &allocation.edits {
+        counts.edit(edit, problem.loop_depth(problem.block_of(inst)));
+    }
+    [
+        (Metric::Spills, counts.spills),
+        (Metric::Fills, counts.fills),
+        (Metric::SpillCost, counts.spill_cost),
+        (Metric::SpillWords, counts.spill_words),
+        (Metric::Scratch, 4 * counts.slots),
+        (Metric::Moves, counts.moves),
+        (Metric::Remats, counts.remats),
+        (Metric::Registers, counts.registers.len()),
+    ]
+    .map(|(metric, count)| (metric, count as f64))
+}
+
+#[derive(Default)]
+struct Counts {
+    spills: usize,
+    fills: usize,
+    spill_cost: usize,
+    spill_words: usize,
+    /// One more than the highest slot used.
+    slots: usize,
+    moves: usize,
+    remats: usize,
+    registers: RegSet,
+}
+
+impl Counts {
+    fn edit(&mut self, edit: Edit, loop_depth: u32) {
+        match edit {
+            // It becomes no instruction.
+            Edit::Move { from, to } if from == to => {}
+            Edit::Move { from, to } => self.copy([from, to], 1),
+            Edit::Swap(a, b) => self.copy([a, b], 3),
+            Edit::Remat { to, .. } => {
+                self.remats += 1;
+                self.touch(to, 1);
+            }
+            Edit::Spill { from, to, words } => {
+                self.spills += 1;
+                self.access(from, to, words.into(), loop_depth);
+            }
+            Edit::Fill { from, to, words } => {
+                self.fills += 1;
+                self.access(to, from, words.into(), loop_depth);
+            }
+        }
+    }
+
+    fn copy(&mut self, registers: [Reg; 2], instructions: usize) {
+        self.moves += instructions;
+        registers.into_iter().for_each(|reg| self.touch(reg, 1));
+    }
+
+    fn access(&mut self, base: Reg, slot: Slot, words: usize, loop_depth: u32) {
+        // Mesa's formula.
+        self.spill_cost += 10 * (loop_depth as usize + 1);
+        self.spill_words += words;
+        self.slots = self.slots.max(slot.index() + words);
+        self.touch(base, words);
+    }
+
+    fn touch(&mut self, base: Reg, width: usize) {
+        (0..width).for_each(|offset| self.registers.insert(base.plus(offset)));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::allocators::{Inst, Operand, ProblemBuilder, Word};
+
+    #[test]
+    fn each_edit_has_its_price() {
+        let mut builder = ProblemBuilder::new(&[]);
+        builder.block(0);
+        let vector = builder.result(3);
+        builder.inst(&[], &[Operand::new(vector)]);
+        builder.jump(crate::allocators::Block::new(1), []);
+        builder.block(2);
+        let in_loop = builder.branch(&[], &[]);
+        let edits = vec![
+            (Inst::new(1), Edit::Spill { from: Reg(4), to: Slot(5), words: 3 }),
+            (Inst::new(1), Edit::Move { from: Reg(30), to: Reg(30) }),
+            (Inst::new(1), Edit::Move { from: Reg(4), to: Reg(0) }),
+            (in_loop, Edit::Swap(Reg(0), Reg(5))),
+            (in_loop, Edit::Remat { word: Word::new(0), to: Reg(9) }),
+            (in_loop, Edit::Fill { from: Slot(5), to: Reg(6), words: 2 }),
+        ];
+        let counted = allocation(&builder.finish(), &Allocation::new(0, vec![Reg(4)], edits));
+        let counted = counted.map(|(metric, value)| format!("{metric}={value}")).join(" ");
+        let expected = "spills=1 fills=1 spill_cost=40 spill_words=5 scratch=32 moves=4 remats=1";
+        assert_eq!(counted, format!("{expected} registers=6"));
+    }
+}

@@ -1,0 +1,182 @@
+//! The whole compilation.
+//!
+//! The front half takes a program to its Problem, once. The back half runs once for each allocator,
+//! and trusts neither it nor the scheduler: the checker and the validator always run.
+
+mod measure;
+
+use std::fmt::Display;
+use std::time::{Duration, Instant};
+
+use crate::allocators::analysis::Liveness;
+use crate::allocators::{self, Allocation, Allocator, CheckError, InvalidProblem, Problem};
+use crate::ir::Program;
+use crate::results::Metric;
+use crate::target::{Code, Posed, Prepared, Target, TargetError};
+
+/// A step of the compilation, as users name it.
+pub(crate) struct Pass {
+    pub name: &'static str,
+    pub summary: &'static str,
+    /// Whether `--no-opt` and `--disable` can leave it out.
+    pub optional: bool,
+}
+
+const fn required(name: &'static str, summary: &'static str) -> Pass {
+    Pass { name, summary, optional: false }
+}
+
+type Transform = fn(&mut Program, &dyn Target) -> Result<(), TargetError>;
+
+const INPUT: Pass = required("input", "Read and validate the program");
+/// The passes from SSA to SSA, in order.
+const TRANSFORMS: &[(Pass, Transform)] = &[
+    (required("layout", "Drop unreachable blocks and split critical edges"), |program, target| {
+        program.normalize_layout(|to| target.jump(to));
+        Ok(())
+    }),
+    (
+        required("legalise", "Move what the target cannot encode into registers"),
+        |program, target| target.legalise(program),
+    ),
+];
+const POSE: Pass = required("pose", "State the register allocation as a Problem");
+const ALLOCATE: Pass = required("allocate", "Run the allocator, check its answer and apply it");
+const SCHEDULE: Pass = required("schedule", "Order and synchronise the code, and validate it");
+
+/// Every pass, in order.
+pub(crate) fn passes() -> impl Iterator<Item = &'static Pass> {
+    let transforms = TRANSFORMS.iter().map(|(pass, _)| pass);
+    [&INPUT].into_iter().chain(transforms).chain([&POSE, &ALLOCATE, &SCHEDULE])
+}
+
+/// Is shown the name and the output of each pass that runs.
+pub(crate) type Observer<'a> = &'a mut dyn FnMut(&str, &dyn Display);
+
+/// What is measured of one compilation, in the order in which it is printed.
+pub(crate) type Metrics = Vec<(Metric, f64)>;
+
+/// Why a shader did not compile.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Failure {
+    #[error(transparent)]
+    Target(#[from] TargetError),
+    #[error(transparent)]
+    Problem(#[from] InvalidProblem),
+    #[error(transparent)]
+    Allocator(#[from] allocators::Error),
+    #[error("wrong allocation: {0}")]
+    Allocation(Box<CheckError>),
+    #[error("wrong schedule: {0}")]
+    Schedule(TargetError),
+}
+
+/// The settings of a compilation, apart from the allocator.
+pub(crate) struct Pipeline {
+    pub target: Box<dyn Target>,
+    /// Whether to leave out every optional pass.
+    pub no_opt: bool,
+    /// The optional passes to leave out.
+    pub disabled: Vec<String>,
+}
+
+impl Pipeline {
+    /// Takes a valid program to its Problem, which is built in `posed`.
+    pub fn front<'a>(
+        &'a self,
+        mut program: Program,
+        posed: &'a mut Posed,
+        observe: Observer,
+    ) -> Result<Front<'a>, Failure> {
+        let target = &*self.target;
+        observe(INPUT.name, &program);
+        for (pass, transform) in TRANSFORMS.iter().filter(|(pass, _)| self.runs(pass)) {
+            transform(&mut program, target)?;
+            observe(pass.name, &program);
+        }
+        let prepared = Prepared::new(program, target);
+        let ((), pose_time) = timed(|| target.pose(&prepared, posed));
+        posed.problem.validate()?;
+        observe(POSE.name, &posed.problem);
+        let pressure = Liveness::new(&posed.problem).peak_pressure();
+        Ok(Front { target, prepared, posed, pressure, pose_time })
+    }
+
+    fn runs(&self, pass: &Pass) -> bool {
+        !pass.optional || !(self.no_opt || self.disabled.iter().any(|name| name == pass.name))
+    }
+}
+
+/// A program that has been through the front half.
+pub(crate) struct Front<'a> {
+    target: &'a dyn Target,
+    prepared: Prepared,
+    posed: &'a Posed,
+    pressure: usize,
+    /// Posing is done once, but counts towards every allocator's time.
+    pose_time: Duration,
+}
+
+impl Front<'_> {
+    pub fn problem(&self) -> &Problem {
+        &self.posed.problem
+    }
+
+    /// Takes the program to its finished code.
+    pub fn back(
+        &self,
+        allocator: &mut dyn Allocator,
+        observe: Observer,
+    ) -> Result<(Box<dyn Code>, Metrics), Failure> {
+        let (allocation, solve_time) = solve(self.problem(), allocator)?;
+        let (allocated, apply_time) =
+            timed(|| self.target.apply(&self.prepared, self.posed, &allocation));
+        observe(ALLOCATE.name, &allocated);
+        let code = self.target.schedule(allocated)?;
+        observe(SCHEDULE.name, &code);
+        code.validate().map_err(Failure::Schedule)?;
+
+        let mut metrics = code.metrics();
+        metrics.push((Metric::Loops, self.prepared.loop_count() as f64));
+        metrics.extend(measure::allocation(self.problem(), &allocation));
+        metrics.extend([
+            (Metric::Pressure, self.pressure as f64),
+            (Metric::SolveNs, nanoseconds(solve_time)),
+            (Metric::AllocateNs, nanoseconds(self.pose_time + solve_time + apply_time)),
+        ]);
+        Ok((code, metrics))
+    }
+}
+
+/// Solves a valid Problem that comes without its program, and so gives no code to measure.
+pub(crate) fn replay(problem: &Problem, allocator: &mut dyn Allocator) -> Result<Metrics, Failure> {
+    let (allocation, solve_time) = solve(problem, allocator)?;
+    let mut metrics = vec![(Metric::named("tier"), allocation.tier as f64)];
+    metrics.extend(measure::allocation(problem, &allocation));
+    metrics.extend([
+        (Metric::Pressure, Liveness::new(problem).peak_pressure() as f64),
+        (Metric::SolveNs, nanoseconds(solve_time)),
+    ]);
+    Ok(metrics)
+}
+
+/// The allocator's answer, checked, and the time of its call alone.
+fn solve(
+    problem: &Problem,
+    allocator: &mut dyn Allocator,
+) -> Result<(Allocation, Duration), Failure> {
+    let (answer, time) = timed(|| allocator.allocate(problem));
+    let allocation = answer?;
+    allocators::check(problem, &allocation).map_err(|error| Failure::Allocation(error.into()))?;
+    Ok((allocation, time))
+}
+
+fn timed<T>(work: impl FnOnce() -> T) -> (T, Duration) {
+    let start = Instant::now();
+    let result = work();
+    (result, start.elapsed())
+}
+
+fn nanoseconds(time: Duration) -> f64 {
+    time.as_nanos() as f64
+}

@@ -1,0 +1,183 @@
+//! Runs allocators over many shaders, in parallel.
+
+mod find;
+mod input;
+mod isolate;
+#[cfg(test)]
+mod tests;
+
+use std::collections::BTreeMap;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+pub(crate) use find::{ENDINGS, find};
+use indicatif::{ProgressBar, ProgressStyle};
+pub(crate) use input::{Input, Shader, Source};
+pub(crate) use isolate::isolate;
+
+use crate::allocators::{Allocator, Factory};
+use crate::pipeline::{self, Failure, Metrics, Pipeline};
+use crate::results::{Provenance, ResultSet, Row};
+use crate::target::Posed;
+
+/// The stage in the row of an input that could not be read.
+const UNKNOWN_STAGE: &str = "UNKNOWN";
+
+/// What to do with each shader.
+pub(crate) struct Plan<'a> {
+    pub pipeline: &'a Pipeline,
+    pub allocators: &'a [Factory],
+    /// The settings to record. Each allocator's results get its own spec.
+    pub provenance: Provenance,
+    /// How many threads to use.
+    pub jobs: usize,
+}
+
+/// What came of a run.
+pub(crate) struct Outcome {
+    /// Each allocator's rows, in the order of the inputs.
+    pub results: Vec<ResultSet>,
+    /// Whether some input could not be read. It has a failed row.
+    pub has_unreadable: bool,
+}
+
+impl Plan<'_> {
+    /// Compiles every input with every allocator. Only rows are kept, and a shader that fails or
+    /// panics stops no other.
+    pub fn run(&self, inputs: &[Input]) -> anyhow::Result<Outcome> {
+        let threads = self.jobs.min(inputs.len()).max(1);
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build()?;
+        // It draws itself only on a terminal.
+        let progress = ProgressBar::new(inputs.len() as u64)
+            .with_style(ProgressStyle::with_template("{wide_bar} {pos}/{len} files, {eta} left")?);
+        let collector = Mutex::new(Collector::new(self));
+        let next = AtomicUsize::new(0);
+        // Taking inputs one at a time, in order, balances the load and keeps few rows waiting.
+        pool.broadcast(|_| {
+            let allocators = self.allocators.iter().map(|factory| Instance::new(factory)).collect();
+            let mut worker = Worker { plan: self, allocators, posed: Posed::default() };
+            let numbers = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
+            for number in numbers.take_while(|&number| number < inputs.len()) {
+                let batch = worker.input(&inputs[number]);
+                collector.lock().expect("collecting does not panic").add(number, batch);
+                progress.inc(1);
+            }
+        });
+        progress.finish_and_clear();
+        Ok(collector.into_inner().expect("collecting does not panic").outcome)
+    }
+}
+
+/// The rows of one input.
+struct Batch {
+    /// For each of its shaders, a row for each allocator.
+    rows: Vec<Row>,
+    is_unreadable: bool,
+}
+
+/// Puts batches back into the order of their inputs.
+struct Collector {
+    outcome: Outcome,
+    next: usize,
+    early: BTreeMap<usize, Batch>,
+}
+
+impl Collector {
+    fn new(plan: &Plan) -> Self {
+        let results = plan.allocators.iter().map(|factory| {
+            let allocator = factory.spec().to_owned();
+            ResultSet::new(Provenance { allocator, ..plan.provenance.clone() }, [])
+        });
+        let outcome = Outcome { results: results.collect(), has_unreadable: false };
+        Self { outcome, next: 0, early: BTreeMap::new() }
+    }
+
+    fn add(&mut self, number: usize, batch: Batch) {
+        self.early.insert(number, batch);
+        let Outcome { results, has_unreadable } = &mut self.outcome;
+        while let Some(batch) = self.early.remove(&self.next) {
+            *has_unreadable |= batch.is_unreadable;
+            for (row, allocator) in batch.rows.into_iter().zip((0..results.len()).cycle()) {
+                results[allocator].push(row);
+            }
+            self.next += 1;
+        }
+    }
+}
+
+/// One thread's allocators and buffers.
+struct Worker<'a> {
+    plan: &'a Plan<'a>,
+    allocators: Vec<Instance<'a>>,
+    posed: Posed,
+}
+
+impl Worker<'_> {
+    fn input(&mut self, input: &Input) -> Batch {
+        let contents = match isolate(|| input.read()) {
+            Ok(contents) => contents,
+            Err(cause) => {
+                let (shader, stage) = (input.name.clone(), UNKNOWN_STAGE.to_owned());
+                let row = Row { shader, stage, input_hash: None, outcome: Err(cause) };
+                return Batch { rows: vec![row; self.allocators.len()], is_unreadable: true };
+            }
+        };
+        let mut rows = Vec::new();
+        for (name, shader) in contents.shaders {
+            let (stage, input_hash) = (shader.stage(), Some(contents.hash));
+            let row =
+                |outcome| Row { shader: name.clone(), stage: stage.into(), input_hash, outcome };
+            match self.shader(shader) {
+                Ok(outcomes) => rows.extend(outcomes.into_iter().map(row)),
+                Err(cause) => rows.extend(self.allocators.iter().map(|_| row(Err(cause.clone())))),
+            }
+        }
+        Batch { rows, is_unreadable: false }
+    }
+
+    /// Each allocator's outcome, or why none of them could be run.
+    fn shader(&mut self, shader: Shader) -> Result<Vec<Result<Metrics, String>>, String> {
+        let (pipeline, instances) = (self.plan.pipeline, self.allocators.iter_mut());
+        Ok(match shader {
+            Shader::Program(program) => {
+                let posed = &mut self.posed;
+                let front = isolate(move || pipeline.front(program, posed, &mut |_, _| {}))?;
+                let back =
+                    |allocator: &mut dyn Allocator| Ok(front.back(allocator, &mut |_, _| {})?.1);
+                instances.map(|instance| instance.run(back)).collect()
+            }
+            Shader::Problem(_) if self.plan.provenance.registers.is_some() => {
+                return Err("a saved problem lists its own registers: drop --registers".to_owned());
+            }
+            Shader::Problem(problem) => {
+                let replay = |allocator: &mut dyn Allocator| pipeline::replay(&problem, allocator);
+                instances.map(|instance| instance.run(replay)).collect()
+            }
+        })
+    }
+}
+
+/// An allocator that is made when first needed, and anew after a panic.
+struct Instance<'a> {
+    factory: &'a Factory,
+    allocator: Option<Box<dyn Allocator>>,
+}
+
+impl<'a> Instance<'a> {
+    fn new(factory: &'a Factory) -> Self {
+        Self { factory, allocator: None }
+    }
+
+    fn run(
+        &mut self,
+        work: impl FnOnce(&mut dyn Allocator) -> Result<Metrics, Failure>,
+    ) -> Result<Metrics, String> {
+        isolate(|| {
+            let mut allocator =
+                self.allocator.take().map_or_else(|| self.factory.instantiate(), Ok)?;
+            let outcome = work(&mut *allocator);
+            self.allocator = Some(allocator);
+            anyhow::Ok(outcome?)
+        })
+    }
+}

@@ -1,0 +1,137 @@
+//! Applies an Allocation to the program that its Problem was posed from.
+//!
+//! Before: the checker has accepted the Allocation. After: operands are registers, edits are
+//! instructions, and no identity is left.
+
+use std::fmt;
+
+use smallvec::SmallVec;
+
+use super::{Posed, Prepared, Target, is_identity};
+use crate::allocators::{self, Allocation, Edit, Inst, OperandId, Slot, Tier};
+use crate::ir::{Block, BlockId, Instruction, Registers, Stage, Value};
+
+/// A program on registers.
+#[derive(Debug)]
+pub(crate) struct Allocated {
+    pub stage: Stage,
+    /// The tier that it keeps to.
+    pub tier: Tier,
+    /// Its blocks, in the order in which they are laid out.
+    pub blocks: Vec<Block<Registers>>,
+}
+
+impl fmt::Display for Allocated {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "shader: {}", self.stage)?;
+        for (index, block) in self.blocks.iter().enumerate() {
+            writeln!(f, "{} {{", BlockId::new(index))?;
+            block.instructions.iter().try_for_each(|inst| writeln!(f, "   {inst}"))?;
+            block.write_footer(f)?;
+        }
+        Ok(())
+    }
+}
+
+pub(super) fn apply<T: Target + ?Sized>(
+    target: &T,
+    prepared: &Prepared,
+    posed: &Posed,
+    allocation: &Allocation,
+) -> Allocated {
+    let program = &prepared.program;
+    let mut later_edits = &allocation.edits[..];
+    let blocks = program.block_ids().map(|id| {
+        let block = allocators::Block::new(id.index());
+        let (first, last) = (posed.problem.first_inst(block), posed.problem.terminator(block));
+        let count = later_edits.iter().take_while(|&&(at, _)| at <= last).count();
+        let edits;
+        (edits, later_edits) = later_edits.split_at(count);
+        // The terminator stands for a branch, which not every block has.
+        let size = last.index() - first.index() + usize::from(program[id].branch().is_some());
+        let code = Vec::with_capacity(size + edits.len());
+        Applier { target, prepared, posed, allocation, next: first, edits, code }.block(id)
+    });
+    let blocks = blocks.collect();
+    Allocated { stage: program.stage, tier: prepared.tiers[allocation.tier], blocks }
+}
+
+/// Rewrites one block.
+struct Applier<'a, T: ?Sized> {
+    target: &'a T,
+    prepared: &'a Prepared,
+    posed: &'a Posed,
+    allocation: &'a Allocation,
+    /// The Problem's instruction that comes next, and the block's edits from there on.
+    next: Inst,
+    edits: &'a [(Inst, Edit)],
+    code: Vec<Instruction<Registers>>,
+}
+
+impl<T: Target + ?Sized> Applier<'_, T> {
+    fn block(mut self, id: BlockId) -> Block<Registers> {
+        let block = &self.prepared.program[id];
+        for inst in block.instructions.iter().filter(|inst| !is_identity(inst.opcode)) {
+            self.due_edits();
+            self.instruction(inst);
+        }
+        self.due_edits();
+        let successors = SmallVec::from_slice(&block.successors);
+        let predecessors = SmallVec::from_slice(&block.predecessors);
+        Block { instructions: self.code, successors, predecessors }
+    }
+
+    #[inline]
+    fn due_edits(&mut self) {
+        while let [(at, edit), rest @ ..] = self.edits
+            && *at == self.next
+        {
+            self.edits = rest;
+            self.edit(*edit);
+        }
+    }
+
+    fn edit(&mut self, edit: Edit) {
+        let (target, one) = (self.target, Registers::one);
+        let address = |slot: Slot| self.prepared.spill_base + 4 * slot.0;
+        match edit {
+            Edit::Move { from, to } if from == to => {}
+            Edit::Move { from, to } => self.code.push(Instruction::mov(one(to), one(from).into())),
+            Edit::Swap(a, b) => {
+                self.code.extend([(a, b), (b, a), (a, b)].map(|(to, with)| target.xor(to, with)));
+            }
+            Edit::Remat { word, to } => {
+                self.code.push(target.load_constant(to, self.posed.constant(word)));
+            }
+            Edit::Spill { from, to, words } => {
+                self.code.push(target.spill(Registers::new(from, words.into()), address(to)));
+            }
+            Edit::Fill { from, to, words } => {
+                self.code.push(target.fill(Registers::new(to, words.into()), address(from)));
+            }
+        }
+    }
+
+    #[inline]
+    fn instruction(&mut self, inst: &Instruction<Value>) {
+        let (problem, allocation) = (&self.posed.problem, self.allocation);
+        let registers = |id: OperandId| {
+            let width = problem.width(problem.operand(id).value);
+            Registers::new(allocation.registers[id.index()], width)
+        };
+        let Instruction { opcode, modifiers, immediates, target, .. } = *inst;
+        let (results, sources) = (SmallVec::new(), SmallVec::new());
+        let place = self.code.len();
+        self.code.push(Instruction { opcode, modifiers, immediates, target, results, sources });
+        // Filling it where it lies saves moving a large struct about.
+        let applied = &mut self.code[place];
+        let mut operands = problem.sources(self.next);
+        for source in &inst.sources {
+            let next = |_| registers(operands.next().expect("every variable is posed"));
+            applied.sources.push(source.map_variable(next));
+        }
+        problem.results(self.next).for_each(|id| applied.results.push(registers(id)));
+        self.target.encode_registers(applied);
+        self.next = Inst::new(self.next.index() + 1);
+    }
+}

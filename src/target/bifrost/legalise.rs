@@ -1,0 +1,124 @@
+//! Keeps each instruction within the uniforms and constants that one tuple can read.
+//!
+//! Before: sources are unrestricted. After: an instruction reads one 64-bit uniform slot or two
+//! constants, not both, and its staging sources are in registers. Each source in excess has gone
+//! through a `MOV`. Identities stay unrestricted, since each of their words is loaded on its own.
+
+use super::isa;
+use crate::ir::{Instruction, Opcode, Operand, Program, Source, Special, Value};
+use crate::target::{TargetError, is_identity};
+
+/// The first slot of Valhall's constant table.
+const CONSTANT_TABLE: u16 = 256;
+
+pub(super) fn legalise(program: &mut Program) -> Result<(), TargetError> {
+    if let Some(inst) = program.instructions().find(|inst| is_valhall_only(inst)) {
+        let inst = program.numbered(inst);
+        return Err(TargetError(format!("`{inst}` is for Valhall, not for Bifrost")));
+    }
+    for id in program.block_ids() {
+        if program[id].instructions.iter().all(|inst| excess_sources(inst).next().is_none()) {
+            continue;
+        }
+        for mut inst in std::mem::take(&mut program[id].instructions) {
+            for index in excess_sources(&inst).collect::<Vec<_>>() {
+                let (source, copy) = (&mut inst.sources[index], program.new_value(1));
+                program[id].instructions.push(Instruction::mov(copy, Source::new(source.operand)));
+                source.operand = Operand::Variable(copy);
+            }
+            program[id].instructions.push(inst);
+        }
+    }
+    Ok(())
+}
+
+fn is_valhall_only(inst: &Instruction<Value>) -> bool {
+    use Opcode::*;
+    let in_table = |source: &Source<Value>| {
+        matches!(source.operand, Operand::Uniform { slot: CONSTANT_TABLE.., .. })
+    };
+    inst.sources.iter().any(in_table)
+        || matches!(
+            inst.opcode,
+            Branchzi
+                | FaddImmF32
+                | FaddImmV2f16
+                | IaddImmI32
+                | IaddImmV2i16
+                | IaddImmV4i8
+                | LdBufferI128
+                | LdBufferI16
+                | LdBufferI24
+                | LdBufferI32
+                | LdBufferI48
+                | LdBufferI64
+                | LdBufferI8
+                | LdBufferI96
+                | LdVarBufF16
+                | LdVarBufF32
+                | LdVarBufImmF16
+                | LdVarBufImmF32
+                | LeaBufImm
+                | ShaddxS64
+                | TexFetch
+                | TexGather
+                | TexGradient
+                | TexSingle
+        )
+}
+
+/// The sources of `inst` that must be in registers but are not. Earlier ones take precedence.
+fn excess_sources(inst: &Instruction<Value>) -> impl Iterator<Item = usize> {
+    let mut port = Port::Free;
+    let mut count = if is_identity(inst.opcode) { 0 } else { inst.sources.len() };
+    match inst.opcode {
+        // These two have a source that the hardware takes from nowhere else.
+        Opcode::Atest => _ = port.admit(inst.sources[2].operand),
+        Opcode::TexcDual => _ = port.admit(inst.sources[3].operand),
+        // A branch's last source is a stand-in for its offset, which is shared with no constant.
+        _ if inst.target.is_some() => {
+            port = Port::Constants(None, None);
+            count -= usize::from(matches!(inst.sources[count - 1].operand, Operand::Constant(_)));
+        }
+        _ => {}
+    }
+    (0..count).filter(move |&index| match inst.sources[index].operand {
+        Operand::Variable(_) | Operand::Preload(_) | Operand::Null | Operand::DontCare => false,
+        _ if inst.is_staging_source(index) || (inst.opcode, index) == (Opcode::Atest, 0) => true,
+        Operand::Constant(0) if isa::fits_fma(inst) && isa::has_free_zero(inst.opcode) => false,
+        operand => !port.admit(operand),
+    })
+}
+
+/// What a tuple's 64 bits of uniforms and constants are taken by.
+#[derive(Clone, Copy, PartialEq)]
+enum Port {
+    Free,
+    Uniform(u16),
+    Special(Special),
+    /// The first is `None` if it is a branch's offset, the second if it is still free.
+    Constants(Option<u32>, Option<u32>),
+}
+
+impl Port {
+    /// Makes room for `operand`, and says whether there was any.
+    fn admit(&mut self, operand: Operand<Value>) -> bool {
+        let wanted = match (operand, *self) {
+            (Operand::Constant(bits), Port::Constants(first, second)) => {
+                let is_there = first == Some(bits) || second == Some(bits);
+                if !is_there && second.is_none() {
+                    *self = Port::Constants(first, Some(bits));
+                }
+                return is_there || second.is_none();
+            }
+            (Operand::Constant(bits), _) => Port::Constants(Some(bits), None),
+            (Operand::Uniform { slot, .. }, _) => Port::Uniform(slot),
+            (Operand::Special { slot, .. }, _) => Port::Special(slot),
+            _ => return true,
+        };
+        if *self == Port::Free {
+            *self = wanted;
+        }
+        *self == wanted
+    }
+}
