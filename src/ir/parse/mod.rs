@@ -41,6 +41,9 @@ fn read_programs(text: &str) -> Parsed<Vec<Program>> {
     if text.len() > SIZE_LIMIT {
         return Err(whole("the text is larger than 1 GiB"));
     }
+    if !text.contains('\n') && text.contains('\r') {
+        return Err(whole("its lines end in CR alone: save it with LF or CRLF"));
+    }
     let mut lines = Cursor::lines(text).peekable();
     // An application's own output can come before a dump.
     if let Some(line) = skip_to_listing(&mut lines) {
