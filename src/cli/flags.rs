@@ -67,7 +67,7 @@ pub struct Workload {
     /// How many shaders to compile at once [default: one for each core]
     #[arg(short, long, value_name = "N")]
     jobs: Option<NonZeroUsize>,
-    /// Generate the bundled shaders from this seed
+    /// Generate the bundled shaders from this seed [default: 0]
     #[arg(long, value_name = "N", conflicts_with = "paths")]
     seed: Option<u64>,
 }
@@ -81,7 +81,10 @@ impl Workload {
     }
 
     fn inputs(&self) -> anyhow::Result<Vec<Input>> {
-        let mut inputs = runner::find(&self.paths)?;
+        let mut inputs = match &self.paths[..] {
+            [] => Input::bundled(self.seed.unwrap_or(0)),
+            paths => runner::find(paths)?,
+        };
         let Some(example) = inputs.first().map(|input| input.name.clone()) else {
             let paths: Vec<_> = self.paths.iter().map(|path| path.to_string_lossy()).collect();
             bail!("no file in {} ends in {}", paths.join(", "), runner::ENDINGS.join(" or "));

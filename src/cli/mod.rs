@@ -3,6 +3,7 @@
 mod bench;
 mod compile;
 mod flags;
+mod generate;
 mod list;
 mod report;
 mod run;
@@ -49,6 +50,9 @@ enum Command {
     /// Compile one file and print its final listing
     #[command(after_help = "Example:\n  rabench compile blur.bir --print-after allocate")]
     Compile(compile::Args),
+    /// Generate seeded programs with loops, branches and vectors
+    #[command(after_help = "Example:\n  rabench generate --pressure 70 --count 20 --out shaders/")]
+    Generate(generate::Args),
     /// List the allocators with their options, the targets and the passes
     #[command(after_help = "Example:\n  rabench list allocators")]
     List(list::Args),
@@ -72,6 +76,7 @@ pub fn main(registry: &Registry) -> ExitCode {
         Command::Run(args) => run::run(args, registry),
         Command::Report(args) => report::run(args),
         Command::Compile(args) => compile::run(args, registry),
+        Command::Generate(args) => generate::run(args),
         Command::List(args) => list::run(args, registry),
     };
     status.unwrap_or_else(|error| {

@@ -30,7 +30,8 @@ const STAGES: [(Stage, &str); 5] = [
 ];
 
 /// The bundled programs with their names, which are like `generated/heavy-03.cs`.
-pub fn bundled() -> Vec<(String, Program)> {
+/// Each `seed` gives other programs of the same sizes and pressures.
+pub fn bundled(seed: u64) -> Vec<(String, Program)> {
     let members = FAMILIES.iter().flat_map(|family| (0..family.count).map(move |n| (family, n)));
     let programs = members.enumerate().map(|(serial, (family, member))| {
         let along = |range: &RangeInclusive<usize>| {
@@ -38,7 +39,7 @@ pub fn bundled() -> Vec<(String, Program)> {
         };
         let (stage, extension) = STAGES[serial % STAGES.len()];
         let settings = Settings {
-            seed: serial as u64,
+            seed: seed.rotate_left(8) ^ serial as u64,
             stage,
             instructions: along(&family.instructions),
             pressure: along(&family.pressure),

@@ -133,7 +133,7 @@ fn settings_out_of_range_are_refused() {
 
 #[test]
 fn the_bundle_spans_the_tiers_and_the_constraints() {
-    let programs = bundled();
+    let programs = bundled(0);
     assert_eq!(programs.iter().map(|(name, _)| name).collect::<BTreeSet<_>>().len(), 60);
     assert!(programs.iter().all(|(_, program)| program.validate().is_ok()));
     let peaks: Vec<_> = programs.iter().map(|(_, program)| peak_pressure(program)).collect();

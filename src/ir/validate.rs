@@ -137,11 +137,12 @@ fn check_exit(id: BlockId, block: &Block<Value>) -> Result<(), Invalid> {
     let ways = block.successors.len();
     if let Some(branch) = block.branch() {
         let part = Part::Instruction(block.instructions.len() - 1);
-        let agrees = ways > 0 && branch.target == Some(block.successors[0]);
+        // A blend shader returns by a jump to an address in a register, which has neither.
+        let agrees = branch.target == block.successors.first().copied();
         require!(agrees, id, part, "a branch's target must be its block's first successor");
         if ways == 2 {
             require!(branch.opcode != Opcode::Jump, id, part, "a JUMP has only one successor");
-        } else {
+        } else if ways == 1 {
             let is_conditional = branch.variables_read().next().is_some();
             require!(!is_conditional, id, part, "a branch on a value needs two successors");
         }

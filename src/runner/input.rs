@@ -5,6 +5,7 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use crate::allocators::Problem;
+use crate::generate;
 use crate::ir::{self, Program};
 use crate::results::InputHash;
 
@@ -20,6 +21,7 @@ pub(crate) struct Input {
 
 pub(crate) enum Source {
     File(PathBuf),
+    Bundled(Box<Program>),
     /// Something in a folder that cannot be opened, and why.
     Unreadable(String),
 }
@@ -48,6 +50,14 @@ pub(crate) struct Contents {
 }
 
 impl Input {
+    /// The shaders that are used when the user names none.
+    pub fn bundled(seed: u64) -> Vec<Self> {
+        let programs = generate::bundled(seed).into_iter();
+        programs
+            .map(|(name, program)| Self { name, source: Source::Bundled(program.into()) })
+            .collect()
+    }
+
     /// Reads it. The error names the file, and the place in it where there is one.
     pub fn read(&self) -> Result<Contents, String> {
         let (text, shaders) = match &self.source {
@@ -56,6 +66,9 @@ impl Input {
                     .map_err(|cause| format!("cannot read {}: {cause}", path.display()))?;
                 let shaders = parse(path, &text)?;
                 (text, shaders)
+            }
+            Source::Bundled(program) => {
+                (program.to_string(), vec![Shader::Program(Program::clone(program))])
             }
             Source::Unreadable(cause) => return Err(cause.clone()),
         };

@@ -1,0 +1,266 @@
+//! The `rabench` command, run as a user would.
+
+use std::fs;
+use std::process::Stdio;
+
+use rabench::allocators::Registry;
+use tempfile::TempDir;
+
+const SHADER: &str = "shader: MESA_SHADER_FRAGMENT
+block0 {
+   0 = MOV.i32 r60
+   1 = LD_VAR_IMM.v2.store.f32.center fau.y, index:0
+   2, 3 = SPLIT.i32 1
+   4 = FMA.f32 2, u0, u1
+   5 = COLLECT.i32 4, 4, 3, #0x3f800000
+   6 = ATEST 0, 4, atest-param
+   7 = BLEND.f32 5, 6, blend_descriptor_0, blend_descriptor_0[1], _.h00, sr_count:4, sr_count_2:2
+}
+";
+
+/// A loop whose phis swap, with critical edges into and out of it, a branch on a uniform and an
+/// unreachable block.
+const TANGLE: &str = "shader: MESA_SHADER_COMPUTE
+block0 {
+   0 = MOV.i32 r60
+   1 = MOV.i32 r61
+   BRANCHZ.i16.eq u0.h00, #0x0 -> block3
+} -> block3 block1
+block1 {
+   2 = PHI 0, 3, #0x1
+   3 = PHI 1, 2, #0x2
+   BRANCHZ.i16.eq 2.h00, #0x0 -> block1
+} -> block1 block2 from block0 block1 block4
+block2 {
+} -> block3 from block1
+block3 {
+   4 = PHI u1, 3
+   STORE.i32 4, 0, 1, byte_offset:0
+} from block0 block2
+block4 {
+   JUMP #0x0 -> block1
+} -> block1
+";
+
+const BLEND_SHADER: &str = "shader: MESA_SHADER_BLEND
+block0 {
+   0 = MOV.i32 r48
+   1 = MOV.i32 r60
+   2 = MOV.i32 r0
+   3 = FADD.f32 2, u0
+   4 = COLLECT.i32 3, 2, 2, 3
+   5 = BLEND.f32 4, 1, #0x1, #0x2, _.h00, sr_count:4, sr_count_2:0
+   JUMP 0
+}
+";
+
+/// A folder to run commands in.
+struct Folder(TempDir);
+
+struct Output {
+    stdout: String,
+    stderr: String,
+}
+
+impl Folder {
+    fn with(files: &[(&str, &str)]) -> Self {
+        let folder = Self(TempDir::new().unwrap());
+        files.iter().for_each(|(name, text)| folder.write(name, text));
+        folder
+    }
+
+    fn write(&self, name: &str, text: &str) {
+        let path = self.0.path().join(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, text).unwrap();
+    }
+
+    #[track_caller]
+    fn expect(&self, status: i32, line: &str) -> Output {
+        let mut command = assert_cmd::Command::new(env!("CARGO_BIN_EXE_rabench"));
+        let run = command.current_dir(&self.0).args(line.split_whitespace()).assert().code(status);
+        let text = |bytes: &[u8]| String::from_utf8(bytes.to_vec()).unwrap();
+        Output { stdout: text(&run.get_output().stdout), stderr: text(&run.get_output().stderr) }
+    }
+
+    /// What a command prints that succeeds without a complaint.
+    #[track_caller]
+    fn stdout(&self, line: &str) -> String {
+        let Output { stdout, stderr } = self.expect(0, line);
+        assert_eq!(stderr, "");
+        stdout
+    }
+
+    /// One column of what `run` gives for these arguments.
+    #[track_caller]
+    fn column(&self, arguments: &str, name: &str) -> Vec<String> {
+        column(&self.stdout(&format!("run --format csv {arguments}")), name)
+    }
+}
+
+fn column(csv: &str, name: &str) -> Vec<String> {
+    let mut reader = csv::Reader::from_reader(csv.as_bytes());
+    let index = reader.headers().unwrap().iter().position(|header| header == name).expect(name);
+    reader.records().map(|record| record.unwrap()[index].to_owned()).collect()
+}
+
+fn allocators() -> Vec<&'static str> {
+    Registry::builtin().entries().iter().map(|entry| entry.name()).collect()
+}
+
+#[test]
+fn without_a_command_all_allocators_are_compared_on_the_bundled_shaders() {
+    let folder = Folder::with(&[]);
+    let summary = folder.stdout("");
+    assert!(summary.ends_with("reports/latest\n"), "{summary}");
+    for allocator in allocators() {
+        assert!(summary.contains(allocator));
+        assert!(folder.0.path().join(format!("reports/latest/{allocator}.json")).is_file());
+    }
+    let report = folder.stdout("report reports/latest/lcra-classic.log reports/latest/lcra.csv");
+    let written = folder.0.path().join("reports/latest/lcra-vs-lcra-classic.txt");
+    assert_eq!(report, fs::read_to_string(written).unwrap());
+}
+
+#[test]
+fn every_allocator_compiles_awkward_programs_for_every_target_and_budget() {
+    let folder = Folder::with(&[("a.bir", SHADER), ("b.bir", TANGLE), ("c.bir", BLEND_SHADER)]);
+    for allocator in allocators() {
+        for (flags, threads) in [("", "2"), ("--registers 24", "2"), ("--target bifrost-v6", "1")] {
+            assert_eq!(
+                folder.column(&format!(". -a {allocator} {flags}"), "threads"),
+                [threads; 3]
+            );
+        }
+    }
+    assert_eq!(folder.column(".", "loops"), ["0", "1", "0"]);
+}
+
+#[test]
+fn pressure_costs_threads_and_then_spills() {
+    let folder = Folder::with(&[]);
+    for pressure in [12, 44, 90] {
+        folder.stdout(&format!("generate --pressure {pressure} --out shaders"));
+    }
+    assert_eq!(folder.column("shaders", "pressure"), ["12", "44", "90"]);
+    assert_eq!(folder.column("shaders", "threads"), ["2", "1", "1"]);
+    let spills = |flags| -> Vec<_> {
+        let counts = folder.column(&format!("shaders {flags}"), "spills");
+        counts.iter().map(|count| count != "0").collect()
+    };
+    assert_eq!(spills(""), [false, false, true]);
+    assert_eq!(spills("--registers 32"), [false, true, true]);
+}
+
+#[test]
+fn a_seed_decides_the_programs() {
+    let folder = Folder::with(&[]);
+    let [five, six] = [5, 6].map(|seed| folder.stdout(&format!("generate --seed {seed}")));
+    assert_ne!(five, six);
+    assert_eq!(folder.stdout("generate --seed 5 --count 2"), five + &six);
+    let hashes = |flags| folder.column(&format!("--filter *light-0[01]* {flags}"), "input_hash");
+    assert_eq!(hashes(""), hashes("--seed 0"));
+    assert_ne!(hashes(""), hashes("--seed 1"));
+}
+
+#[test]
+fn rows_are_named_below_the_folder_that_was_given() {
+    let two = format!("{SHADER}{TANGLE}{SHADER}");
+    let folder = Folder::with(&[
+        ("game/sky/b.bir", SHADER),
+        ("game/a.bir", SHADER),
+        ("game/notes.txt", "no shader"),
+        ("old/game/a.bir", SHADER),
+        ("ui/a.bir", SHADER),
+        ("dump.txt", &two),
+    ]);
+    #[cfg(unix)]
+    std::os::unix::fs::symlink("..", folder.0.path().join("game/sky/loop")).unwrap();
+    let names = |paths| folder.column(paths, "shader");
+    assert_eq!(names("game"), ["a.bir", "sky/b.bir"]);
+    assert_eq!(names("ui/ game/sky/.."), ["ui/a.bir", "game/a.bir", "game/sky/b.bir"]);
+    assert_eq!(names("game old/game --filter */a.bir"), ["game/a.bir", "old/game/a.bir"]);
+    assert_eq!(names("game/a.bir ui/a.bir game/sky/b.bir"), ["game/a.bir", "ui/a.bir", "b.bir"]);
+    assert_eq!(names("dump.txt"), ["dump.txt", "dump.txt", "dump.txt#2"]);
+}
+
+#[test]
+fn a_byte_order_mark_and_carriage_returns_change_nothing() {
+    let saved = format!("\u{feff}{}", SHADER.replace('\n', "\r\n"));
+    let hashes = Folder::with(&[("a.bir", SHADER), ("b.bir", &saved)]).column(".", "input_hash");
+    assert_eq!(hashes[0], hashes[1]);
+}
+
+#[test]
+fn a_bad_shader_is_named_and_the_rest_go_on() {
+    let folder = Folder::with(&[("a.bir", &SHADER.replace("u1", "u256")), ("z.bir", SHADER)]);
+    let failed = folder.expect(1, "run . --format csv");
+    assert!(failed.stderr.starts_with("error: a.bir (MESA_SHADER_FRAGMENT), with lcra: "));
+    assert_eq!(column(&failed.stdout, "threads"), ["", "2"]);
+    assert!(folder.expect(1, "compile a.bir").stderr.contains("is for Valhall"));
+
+    folder.write("m.bir", &SHADER.replace("FMA", "FNA"));
+    let unreadable = folder.expect(2, "run . --format csv");
+    assert!(unreadable.stderr.contains("m.bir:6:8: "), "{}", unreadable.stderr);
+    assert_eq!(column(&unreadable.stdout, "threads"), ["", "", "2"]);
+    assert_eq!(folder.expect(2, "bench .").stderr.lines().count(), 2);
+}
+
+#[test]
+fn a_saved_problem_replays_to_the_same_allocation() {
+    let folder = Folder::with(&[]);
+    folder.write("s.bir", &folder.stdout("generate --pressure 40 --count 2"));
+    folder.write("saved/s.problem.json", &folder.stdout("compile s.bir -r 24 --emit problem"));
+    for metric in ["spills", "fills", "moves", "registers", "pressure"] {
+        assert_eq!(folder.column("saved", metric), folder.column("s.bir -r 24", metric));
+    }
+    assert!(folder.expect(1, "run saved -r 32").stderr.contains("drop --registers"));
+    assert!(folder.expect(2, "compile saved/s.problem.json").stderr.contains("rabench run"));
+}
+
+#[test]
+fn compile_prints_each_pass_that_is_asked_for() {
+    let folder = Folder::with(&[("a.bir", SHADER)]);
+    let listing = folder.stdout("compile a.bir");
+    let passes = folder.stdout("list passes");
+    for pass in passes.lines().skip(1).filter_map(|line| line.split_whitespace().next()) {
+        let printed = folder.stdout(&format!("compile a.bir --print-after {pass}"));
+        assert!(printed.starts_with(&format!("after {pass}:\n")) && printed.ends_with(&listing));
+    }
+    assert!(folder.stdout("compile a.bir --print-after input").contains(SHADER));
+    assert!(folder.stdout("compile a.bir --print-after legalise").contains("8 = MOV.i32 u1"));
+}
+
+#[test]
+fn bad_usage_says_what_would_be_right() {
+    let folder = Folder::with(&[("a.bir", SHADER), ("empty/notes.txt", "")]);
+    for (line, hint) in [
+        ("run --allocator lrca", "lcra-classic"),
+        ("bench --baseline lrca", "lcra-classic"),
+        ("run --allocator lcra:fast=on", "unknown option `fast`"),
+        ("run --target mali", "bifrost-v6"),
+        ("run --registers 8", "20 to 64"),
+        ("run --disable dce", "legalise"),
+        ("run --disable legalise", "required"),
+        ("run missing", "cannot read missing"),
+        ("run empty", ".bir"),
+        ("run . --filter b*", "like `a.bir`"),
+        ("compile a.bir --print-after ra", "allocate"),
+        ("generate --pressure 2", "from 8"),
+    ] {
+        let output = folder.expect(2, line);
+        assert!(output.stderr.contains(hint) && output.stdout.is_empty(), "{}", output.stderr);
+    }
+}
+
+#[test]
+fn a_closed_pipe_is_quiet() {
+    for line in ["generate --count 1000000", "run --filter *light*", "list"] {
+        let (reader, writer) = std::io::pipe().unwrap();
+        drop(reader);
+        let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_rabench"));
+        command.args(line.split(' ')).stdout(writer).stderr(Stdio::piped());
+        let output = command.output().unwrap();
+        assert_eq!((output.status.code(), &output.stderr[..]), (Some(0), &b""[..]), "{line}");
+    }
+}
