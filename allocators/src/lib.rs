@@ -5,6 +5,7 @@
 
 pub mod analysis;
 pub mod edits;
+pub mod random;
 
 mod allocation;
 mod allocator;

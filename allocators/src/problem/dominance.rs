@@ -33,7 +33,7 @@ impl Dominance {
 
 /// Starts from a spanning tree and lifts each block to the common ancestor of its predecessors.
 /// Blocks only ever move towards the root, so this ends.
-fn immediate_dominators(problem: &Problem) -> Vec<usize> {
+pub(crate) fn immediate_dominators(problem: &Problem) -> Vec<usize> {
     let first_predecessor = |block| problem.predecessors(block).first().map_or(0, |p| p.index());
     let mut parent: Vec<_> = problem.blocks().map(first_predecessor).collect();
     let mut changed = true;

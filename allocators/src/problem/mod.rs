@@ -11,6 +11,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 pub use builder::ProblemBuilder;
+pub(crate) use dominance::immediate_dominators;
 pub use validate::InvalidProblem;
 
 use crate::{Block, Ids, Inst, OperandId, Reg, RegSet, Value, Word};
