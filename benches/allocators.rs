@@ -5,7 +5,7 @@
 use std::hint::black_box;
 use std::process::Command;
 
-use criterion::{BenchmarkId, Criterion, Throughput, criterion_group, criterion_main};
+use criterion::{BenchmarkId, Criterion, Throughput};
 use rabench::allocators::{Problem, Registry, check};
 
 /// Name, instructions and pressure: one for each tier of Bifrost, and one that must spill.
@@ -52,5 +52,8 @@ fn allocators(criterion: &mut Criterion) {
     }
 }
 
-criterion_group!(benches, allocators);
-criterion_main!(benches);
+fn main() {
+    let mut criterion = Criterion::default().configure_from_args();
+    allocators(&mut criterion);
+    criterion.final_summary();
+}

@@ -1,13 +1,17 @@
 //! A register-allocation research and benchmark harness for GPU shader compilers.
+//!
+//! To measure an allocator of your own, implement [`allocators::Allocator`], add it to a
+//! [`Registry`](allocators::Registry) and hand that to [`main`]. The result is the whole `rabench`
+//! command line, with your allocator beside the built-in ones.
 
 mod cli;
-pub mod generate;
-pub mod ir;
+mod generate;
+mod ir;
 mod pipeline;
-pub mod report;
-pub mod results;
+mod report;
+mod results;
 mod runner;
-pub mod target;
+mod target;
 
 pub use cli::main;
 pub use rabench_allocators as allocators;

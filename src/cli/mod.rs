@@ -146,7 +146,7 @@ mod tests {
         let cli = Cli::command();
         for command in cli.get_subcommands().chain([&cli]) {
             let help = command.get_after_help().map(ToString::to_string).unwrap_or_default();
-            let (_, example) = help.split_once("Example:").expect(command.get_name());
+            let (_, example) = help.split_once("Example:").unwrap_or_default();
             assert!(example.split_whitespace().any(|word| word == command.get_name()));
             assert!(Cli::try_parse_from(example.split_whitespace()).is_ok(), "{example}");
         }

@@ -19,11 +19,11 @@ mod validate;
 pub use cfg::{Dominators, Loops};
 pub use instruction::{Instruction, Position};
 pub use modifier::{
-    Atomic, Channels, Clamp, Comparison, Field, Format, Immediates, Modifier, Modifiers, MuxTest,
-    NanRule, Round, Segment, Truth, Update, VectorSize,
+    Atomic, Clamp, Comparison, Field, Format, Immediates, Modifier, Modifiers, MuxTest, NanRule,
+    Round, Segment, Truth, Update, VectorSize,
 };
-pub use opcode::{Message, Opcode, OpcodeInfo, StagingCount, ValhallUnit};
+pub use opcode::{Message, Opcode, OpcodeInfo, StagingCount};
 pub use operand::{Operand, Registers, Source, Special, Swizzle, Value};
-pub use parse::{ParseError, parse};
+pub use parse::parse;
 pub use program::{Block, BlockId, Program, Stage};
 pub use validate::{Invalid, Part};

@@ -4,11 +4,11 @@ use std::fmt;
 
 use super::spelled::spelled;
 
-/// Declares each group of modifiers that exclude one another, its variant of [`Modifier`] and its
+/// Declares each group of modifiers that exclude one another, its variant of [`Modifier`] and any
 /// accessor on [`Modifiers`]; then the modifiers that stand alone.
 macro_rules! modifiers {
     (
-        $($(#[$doc:meta])* $accessor:ident: $group:ident { $($members:tt)* })*
+        $($(#[$doc:meta])* $group:ident $(as $accessor:ident)? { $($members:tt)* })*
         ; $($flag:ident = $word:literal),* $(,)?
     ) => {
         $(spelled! { $(#[$doc])* $group { $($members)* } })*
@@ -55,7 +55,7 @@ macro_rules! modifiers {
         }
 
         impl Modifiers {
-            $(
+            $($(
                 #[doc = concat!("The first [`", stringify!($group), "`] among them.")]
                 #[inline]
                 pub fn $accessor(&self) -> Option<$group> {
@@ -64,54 +64,54 @@ macro_rules! modifiers {
                         _ => None,
                     })
                 }
-            )*
+            )?)*
         }
     };
 }
 
 modifiers! {
     /// The type of a staging vector's elements. A second one is the type in memory.
-    format: Format {
+    Format as format {
         F16 = "f16", F32 = "f32", F64 = "f64", S16 = "s16", S32 = "s32", U16 = "u16", U32 = "u32",
         I64 = "i64", Auto = "auto",
     }
     /// How many elements a staging vector has, if more than one.
-    vector_size: VectorSize { V2 = "v2", V3 = "v3", V4 = "v4" }
+    VectorSize as vector_size { V2 = "v2", V3 = "v3", V4 = "v4" }
     /// The range to which a result is limited.
-    clamp: Clamp { ZeroToOne = "clamp_0_1", MinusOneToOne = "clamp_m1_1", Positive = "clamp_0_inf" }
+    Clamp as clamp { ZeroToOne = "clamp_0_1", MinusOneToOne = "clamp_m1_1", Positive = "clamp_0_inf" }
     /// The condition of a comparison, select, branch or discard.
-    comparison: Comparison {
+    Comparison {
         Eq = "eq", Ne = "ne", Lt = "lt", Le = "le", Gt = "gt", Ge = "ge", OrderedNe = "gtlt",
         Total = "total",
     }
     /// What a comparison gives for true.
-    truth: Truth { AllOnes = "m1", Integer = "i1", Float = "f1" }
+    Truth { AllOnes = "m1", Integer = "i1", Float = "f1" }
     /// The rounding mode, if not to the nearest even.
-    round: Round {
+    Round {
         Up = "rtp", Down = "rtn", ToZero = "rtz", NearestAway = "rtna", ToOdd = "rto",
     }
     /// How `MUX` tests its third source.
-    mux: MuxTest { IntZero = "int_zero", FloatZero = "fp_zero", Negative = "neg", Bit = "bit" }
+    MuxTest { IntZero = "int_zero", FloatZero = "fp_zero", Negative = "neg", Bit = "bit" }
     /// The address space of a memory access, if not the global one.
-    segment: Segment {
+    Segment {
         Uniform = "ubo", Workgroup = "wls", ThreadLocal = "tl", Position = "pos", Varying = "vary",
         Stream = "stream",
     }
     /// What `FMIN` and `FMAX` make of a NaN.
-    nan_rule: NanRule {
+    NanRule {
         Suppress = "nan_suppress", Propagate = "nan_propagate", C = "c", InverseC = "inverse_c",
     }
     /// What a varying load does with the hidden interpolation state.
-    update: Update {
+    Update {
         Store = "store", Retrieve = "retrieve", Conditional = "conditional", Clobber = "clobber",
     }
     /// The channels that a Valhall texture instruction writes.
-    channels: Channels {
+    Channels as channels {
         R = "r", G = "g", Rg = "rg", B = "b", Rb = "rb", Gb = "gb", Rgb = "rgb", A = "a", Ra = "ra",
         Ga = "ga", Rga = "rga", Ba = "ba", Rba = "rba", Gba = "gba", Rgba = "rgba",
     }
     /// The operation of an atomic access.
-    atomic: Atomic {
+    Atomic {
         Add = "aadd", AddSigned = "aadds", AddUnsigned = "aaddu", MinSigned = "asmin",
         MaxSigned = "asmax", MinUnsigned = "aumin", MaxUnsigned = "aumax", And = "aand", Or = "aor",
         Xor = "axor", Increment = "ainc", Decrement = "adec", MaxUnsignedOne = "aumax1",

@@ -67,20 +67,6 @@ spelled! {
     }
 }
 
-impl Special {
-    /// The blend descriptors, by render target.
-    pub const BLEND_DESCRIPTORS: [Special; 8] = [
-        Self::BlendDescriptor0,
-        Self::BlendDescriptor1,
-        Self::BlendDescriptor2,
-        Self::BlendDescriptor3,
-        Self::BlendDescriptor4,
-        Self::BlendDescriptor5,
-        Self::BlendDescriptor6,
-        Self::BlendDescriptor7,
-    ];
-}
-
 spelled! {
     /// Which halves or bytes of a word go to which lanes, lowest lane first. `H01` changes nothing.
     Swizzle {

@@ -11,7 +11,7 @@ mod tests;
 mod text;
 mod warnings;
 
-pub use comparison::{CompareError, Comparison, Options};
+pub use comparison::{Comparison, Options};
 pub use text::TextOptions;
 
 use crate::results::ResultSet;

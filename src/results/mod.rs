@@ -14,7 +14,6 @@ use std::io::{self, Write};
 
 pub use file::write_whole;
 pub use metric::{Direction, Metric, Unit};
-pub use read::ReadError;
 pub use set::{Column, Entry, InputHash, Provenance, ResultSet, Row};
 
 /// The names that CSV and JSON give to the parts of a row other than its metrics.

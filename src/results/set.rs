@@ -109,11 +109,6 @@ impl Column {
     pub fn get(&self, row: usize) -> Option<f64> {
         self.values.get(row).copied().filter(|value| !value.is_nan())
     }
-
-    /// The sum over the rows that have a value.
-    pub fn total(&self) -> f64 {
-        self.values.iter().filter(|value| !value.is_nan()).fold(0.0, |sum, value| sum + value)
-    }
 }
 
 /// The results of one run. Stored by column, so a row costs its names and eight bytes a metric.

@@ -29,7 +29,7 @@ pub(crate) enum Source {
 /// What an allocator can be run on.
 pub(crate) enum Shader {
     Program(Program),
-    Problem(Problem),
+    Problem(Box<Problem>),
 }
 
 impl Shader {
@@ -97,11 +97,11 @@ fn read_text(path: &Path) -> io::Result<String> {
         return Err(too_large());
     }
     // A pipe has no size to check beforehand.
-    let mut text = String::with_capacity(size as usize);
-    if file.take(SIZE_LIMIT + 1).read_to_string(&mut text)? as u64 > SIZE_LIMIT {
+    let mut bytes = Vec::with_capacity(size as usize);
+    if file.take(SIZE_LIMIT + 1).read_to_end(&mut bytes)? as u64 > SIZE_LIMIT {
         return Err(too_large());
     }
-    Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n"))
+    Ok(encoding_rs::UTF_8.decode(&bytes).0.replace("\r\n", "\n"))
 }
 
 fn parse(path: &Path, text: &str) -> Result<Vec<Shader>, String> {

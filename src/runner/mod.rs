@@ -54,7 +54,7 @@ impl Plan<'_> {
         let next = AtomicUsize::new(0);
         // Taking inputs one at a time, in order, balances the load and keeps few rows waiting.
         pool.broadcast(|_| {
-            let allocators = self.allocators.iter().map(|factory| Instance::new(factory)).collect();
+            let allocators = self.allocators.iter().map(Instance::new).collect();
             let mut worker = Worker { plan: self, allocators, posed: Posed::default() };
             let numbers = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
             for number in numbers.take_while(|&number| number < inputs.len()) {

@@ -6,10 +6,12 @@ use crate::generate::{Settings, generate};
 use crate::results::{Metric, Unit};
 use crate::target::TargetName;
 
+type Fault = fn(&Problem) -> Result<Allocation, Error>;
+
 /// Leaves small problems to `lcra`, and does something else with the rest.
 struct Rogue {
     lcra: Box<dyn Allocator>,
-    on_large: fn(&Problem) -> Result<Allocation, Error>,
+    on_large: Fault,
     is_half_way: bool,
 }
 
@@ -47,7 +49,7 @@ fn inputs(sizes: &[usize]) -> Vec<Input> {
 
 #[test]
 fn a_shader_that_fails_has_its_cause_and_stops_no_other() {
-    let faults: [(fn(&Problem) -> _, &str); 3] = [
+    let faults: [(Fault, &str); 3] = [
         (|_| panic!("lost count"), "tests.rs:"),
         (|_| Err(Error::Unsupported("loops".into())), "unsupported: loops"),
         (|p| Ok(Allocation::new(0, vec![Reg(0); p.operand_count()], vec![])), "wrong allocation"),
@@ -74,7 +76,7 @@ fn only_the_times_depend_on_the_number_of_jobs() {
     let [serial, parallel] = [1, 4].map(|jobs| run(&registry, &specs, &inputs, jobs));
     for (serial, parallel) in serial.iter().zip(&parallel) {
         assert_eq!(serial.entries(), parallel.entries());
-        assert!(serial.column(&Metric::Fills).unwrap().total() > 0.0);
+        assert!(serial.column(&Metric::Fills).unwrap().get(5) > Some(0.0));
         for row in 0..inputs.len() {
             let untimed = |(metric, _): &(&Metric, f64)| metric.unit() != Unit::Nanoseconds;
             assert!(serial.values(row).filter(untimed).eq(parallel.values(row).filter(untimed)));

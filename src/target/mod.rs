@@ -4,7 +4,7 @@
 //! those hooks, and compiled for each target.
 
 mod apply;
-pub mod bifrost;
+mod bifrost;
 mod dataflow;
 mod pose;
 #[cfg(test)]

@@ -143,7 +143,11 @@ impl<T: Target + ?Sized> Poser<'_, T> {
         self.tables.operands.clear();
         for (index, source) in inst.sources.iter().enumerate() {
             if let Some(variable) = source.variable() {
-                let operand = Operand::new(self.prefix(variable, inst.source_width(index)));
+                // Most are scalars, and those can only be read whole.
+                let operand = Operand::new(match self.program.width(variable) {
+                    1 => self.tables.values[variable.index()],
+                    _ => self.prefix(variable, inst.source_width(index)),
+                });
                 let operand =
                     self.target.constrain_source(self.program.stage, inst, index, operand);
                 self.tables.operands.push(operand);

@@ -19,7 +19,7 @@ fn operands_and_modifiers_have_their_meaning() {
     let first = Source::from(3).absolute().negated().swizzled(Swizzle::H10);
     let expected = Instruction::new(Opcode::FcmpV2f16, [5], [first, Source::uniform(7, true)]);
     assert_eq!(program.numbered(compare), expected.with(Comparison::Ge).with(Truth::AllOnes));
-    assert_eq!(compare.modifiers.comparison(), Some(Comparison::Ge));
+    assert!(compare.modifiers.contains(Comparison::Ge));
     assert_eq!(compare.modifiers.clamp(), None);
 }
 

@@ -8,12 +8,9 @@ mod validate;
 use std::fmt;
 use std::ops::RangeInclusive;
 
-pub use isa::Version;
-pub use schedule::{
-    Clause, Constant, Schedule, ScheduleError, ScheduledBlock, Slot, Statistics, Tuple, schedule,
-};
-pub use validate::{Violation, validate};
-
+pub(super) use self::isa::Version;
+use self::schedule::{Schedule, schedule};
+use self::validate::validate;
 use super::{Allocated, Code, Target, TargetError};
 use crate::allocators::{Operand, Reg, RegSet, Tier};
 use crate::ir::{

@@ -22,8 +22,6 @@ mod tests;
 
 use std::borrow::Cow;
 
-pub use statistics::Statistics;
-
 use self::demands::Demands;
 use super::isa::{self, Version};
 use crate::allocators::{Reg, RegSet};
