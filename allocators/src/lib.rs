@@ -13,6 +13,7 @@ mod checker;
 mod index;
 mod lcra;
 mod lcra_classic;
+mod linear_scan;
 mod lists;
 mod options;
 mod problem;

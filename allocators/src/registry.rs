@@ -43,6 +43,7 @@ impl Registry {
                 Ok(crate::LcraClassic::default())
             }),
             crate::lcra::entry(),
+            crate::linear_scan::entry(),
         ];
         Self { entries }
     }
