@@ -3,6 +3,7 @@ use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
 use super::assemble::{assemble, scheduled, scheduled_for};
+use super::statistics::Statistics;
 use super::*;
 
 const ATEST: &str = "r60 = ATEST r60, r3, atest-param";
