@@ -27,6 +27,12 @@ impl<T: Copy> Lists<T> {
         self.bounds.push(self.items.len() as u32);
     }
 
+    /// How many lists there are.
+    #[inline]
+    pub fn count(&self) -> usize {
+        self.bounds.len() - 1
+    }
+
     /// The positions of a list's items among those of all lists, for data kept beside them.
     #[inline]
     pub fn range(&self, list: usize) -> std::ops::Range<usize> {

@@ -62,6 +62,7 @@ struct Lcra {
     builder: GraphBuilder,
     /// Whether the builder's graph is that of the current problem with nothing spilled.
     has_plain_graph: bool,
+    groups: groups::Groups,
     narrow: Solver<u64>,
     wide: Solver<RegSet>,
     walker: Walker,
@@ -98,12 +99,13 @@ impl Lcra {
             false => liveness.residency(),
         };
         if !std::mem::replace(&mut self.has_plain_graph, !prespill) || prespill {
-            self.builder.build(problem, liveness, residency);
+            self.builder.build(problem, liveness, residency, self.settings.coalesce);
+            self.groups.form(self.builder.graph());
         }
         let graph = self.builder.graph();
         let solution = match tier.allowed.last().is_none_or(|last| last.index() < 64) {
-            true => self.narrow.solve(graph, tier.allowed, self.settings),
-            false => self.wide.solve(graph, tier.allowed, self.settings),
+            true => self.narrow.solve(graph, &self.groups, tier.allowed, self.settings),
+            false => self.wide.solve(graph, &self.groups, tier.allowed, self.settings),
         };
         let plan = &Homes { graph, solution };
         self.walker.walk(&Task { problem, liveness, residency, tier, plan })

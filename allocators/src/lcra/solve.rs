@@ -4,17 +4,24 @@
 //! neighbours are in its rows and are read from there. Younger ones have it in theirs, and leave
 //! their registers in its `banned` masks when they are placed.
 //!
-//! Fixed nodes go first, then groups of nodes that want to be together, then vectors. The scalars
-//! go last, in program order, in which an SSA program never needs more registers than its pressure.
+//! Fixed nodes go first. Groups, vectors and long-lived scalars follow, largest first, each at its
+//! lowest candidate so that they pack tightly. Short-lived scalars fill the gaps in program order.
+
+use std::cmp::Reverse;
+
+use smallvec::SmallVec;
 
 use super::Settings;
 use super::graph::{Cell, Graph, Node};
-use super::groups::Grouping;
+use super::groups::{Groups, Member};
 use super::mask::Mask;
 use super::victims::Neighbours;
 use crate::lists::reset;
 use crate::walk::Home;
 use crate::{Reg, RegSet};
+
+/// The span up to which a scalar is left for last. If it then finds no register, little is lost.
+const SHORT: u32 = 16;
 
 /// The register of each cell that has one.
 #[derive(Clone, Debug, Default)]
@@ -34,6 +41,13 @@ impl Solution {
     }
 }
 
+/// Something that is placed in one go.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Unit {
+    Group(u32),
+    Node(u32),
+}
+
 #[derive(Clone, Debug, Default)]
 pub(super) struct Solver<M> {
     pub solution: Solution,
@@ -45,30 +59,32 @@ pub(super) struct Solver<M> {
     /// The registers after the one chosen last.
     upcoming: M,
     spread: bool,
-    pub grouping: Grouping,
+    order: Vec<(Reverse<u64>, Unit)>,
+    part: Vec<Member>,
     pub neighbours: Neighbours,
 }
 
 impl<M: Mask> Solver<M> {
-    pub fn solve(&mut self, graph: &Graph, allowed: RegSet, settings: Settings) -> &Solution {
+    pub fn solve(
+        &mut self,
+        graph: &Graph,
+        groups: &Groups,
+        allowed: RegSet,
+        settings: Settings,
+    ) -> &Solution {
         self.start(graph, allowed, settings);
         for node in &graph.nodes {
             if let Some(base) = node.fixed {
                 self.place_early(graph, node, base);
             }
         }
-        if settings.coalesce {
-            self.place_groups(graph);
-        }
+        self.place_large_units(graph, groups);
+        self.mark_coalesced(graph);
         let mut failed = Vec::new();
-        for scalars in [false, true] {
-            for (index, node) in graph.nodes.iter().enumerate() {
-                if (node.width == 1) != scalars || self.is_placed(node) {
-                    continue;
-                }
+        for (index, node) in graph.nodes.iter().enumerate() {
+            if !self.is_placed(node) {
                 match self.choose(self.candidates(graph, index), node.width) {
-                    Some(base) if scalars => self.place(node, Some(base)),
-                    Some(base) => self.place_early(graph, node, base),
+                    Some(base) => self.place(node, Some(base)),
                     None => failed.push(index),
                 }
             }
@@ -77,6 +93,90 @@ impl<M: Mask> Solver<M> {
             self.choose_victims(graph, &failed);
         }
         &self.solution
+    }
+
+    fn place_large_units(&mut self, graph: &Graph, groups: &Groups) {
+        let mut order = std::mem::take(&mut self.order);
+        for group in 0..groups.members.count() {
+            let sizes =
+                groups.members.get(group).iter().map(|member| size(graph, member.node as usize));
+            order.push((Reverse(sizes.sum()), Unit::Group(group as u32)));
+        }
+        for (index, node) in graph.nodes.iter().enumerate() {
+            if (node.width > 1 || node.span > SHORT)
+                && node.fixed.is_none()
+                && !groups.contains(index)
+            {
+                order.push((Reverse(size(graph, index)), Unit::Node(index as u32)));
+            }
+        }
+        order.sort_unstable();
+        for (_, unit) in order.drain(..) {
+            match unit {
+                Unit::Group(group) => self.place_group(graph, groups.members.get(group as usize)),
+                Unit::Node(node) => self.place_group(graph, &[Member { node, offset: 0 }]),
+            }
+        }
+        self.order = order;
+    }
+
+    fn mark_coalesced(&mut self, graph: &Graph) {
+        for wish in graph.affinities.items() {
+            let register = self.solution.register(wish.own);
+            if register.is_some() && register == self.solution.register(wish.other) {
+                let node = &graph.nodes[graph.node_of(wish.own)];
+                node.cells().for_each(|cell| self.solution.homes[cell.index()].firm = true);
+            }
+        }
+    }
+
+    /// Places as many members together as have a register in common, then the rest likewise.
+    fn place_group(&mut self, graph: &Graph, members: &[Member]) {
+        let mut waiting: SmallVec<[Member; 16]> = members.into();
+        while let Some(&Member { offset: origin, .. }) = waiting.first() {
+            let mut part = std::mem::take(&mut self.part);
+            let mut common = !M::default();
+            waiting.retain(|member| {
+                let candidates = self.candidates(graph, member.node as usize);
+                let origin = part.first().map_or(member.offset, |first: &Member| first.offset);
+                let narrowed = common & candidates.lowered(member.offset - origin);
+                if !narrowed.is_none() {
+                    common = narrowed;
+                    part.push(*member);
+                }
+                narrowed.is_none() && !candidates.is_none()
+            });
+            let origin = part.first().map_or(origin, |first| first.offset);
+            part.iter_mut().for_each(|member| member.offset -= origin);
+            if let Some(base) = self.most_wished_for(graph, &part, common).or(common.lowest()) {
+                for member in part.drain(..) {
+                    let base = Reg((i32::from(base.0) + member.offset) as u8);
+                    self.place_early(graph, &graph.nodes[member.node as usize], base);
+                }
+            }
+            self.part = part;
+        }
+    }
+
+    /// The candidate that satisfies the most affinities to nodes that are placed already.
+    fn most_wished_for(&self, graph: &Graph, members: &[Member], candidates: M) -> Option<Reg> {
+        let mut votes = SmallVec::<[(Reg, u64); 8]>::new();
+        for member in members {
+            for wish in graph.affinities.get(member.node as usize) {
+                let Some(reg) = self.solution.register(wish.other) else { continue };
+                let base = u8::try_from(
+                    i32::from(reg.0) - member.offset - graph.offset_of(wish.own) as i32,
+                );
+                let Some(base) = base.ok().map(Reg).filter(|&base| candidates.has(base)) else {
+                    continue;
+                };
+                match votes.iter_mut().find(|vote| vote.0 == base) {
+                    Some(vote) => vote.1 += u64::from(wish.weight),
+                    None => votes.push((base, wish.weight.into())),
+                }
+            }
+        }
+        votes.iter().max_by_key(|vote| vote.1).map(|vote| vote.0)
     }
 
     fn start(&mut self, graph: &Graph, allowed: RegSet, settings: Settings) {
@@ -137,4 +237,12 @@ impl<M: Mask> Solver<M> {
             self.taken[cell.index()] = register.map_or(M::default(), M::single);
         }
     }
+}
+
+/// How hard a node is to place late. One that wants a fixed register must get there first.
+fn size(graph: &Graph, node: usize) -> u64 {
+    let mut others = graph.affinities.get(node).iter().map(|wish| graph.node_of(wish.other));
+    let wants_fixed = others.any(|other| graph.nodes[other].fixed.is_some());
+    let Node { span, width, .. } = graph.nodes[node];
+    (u64::from(span) + 1) * u64::from(width).pow(2) + (u64::from(wants_fixed) << 40)
 }

@@ -26,7 +26,13 @@ impl GraphBuilder {
         &self.graph
     }
 
-    pub fn build(&mut self, problem: &Problem, liveness: &Liveness, residency: Residency<'_>) {
+    pub fn build(
+        &mut self,
+        problem: &Problem,
+        liveness: &Liveness,
+        residency: Residency<'_>,
+        coalesce: bool,
+    ) {
         self.graph.nodes.clear();
         self.graph.cells.clear();
         self.graph.rows.clear();
@@ -42,6 +48,7 @@ impl GraphBuilder {
             for inst in problem.insts(block) {
                 self.step(problem, liveness, residency, inst);
             }
+            (0..self.live.len()).for_each(|position| self.extend_span(self.live[position]));
             self.exits.close_with(
                 self.live.iter().map(|&cell| (self.graph.cells[cell.index()].word, cell)),
             );
@@ -52,6 +59,9 @@ impl GraphBuilder {
             {
                 self.wish_across_edge(problem, liveness, residency, block, join);
             }
+        }
+        if !coalesce {
+            self.wishes.clear();
         }
         let Graph { nodes, cells, affinities, .. } = &mut self.graph;
         let both_ways =
@@ -277,7 +287,7 @@ impl GraphBuilder {
         let cell =
             CellData { node: nodes.len() as u32, row, word: Word::UNDEFINED, position: u32::MAX };
         cells.extend(std::iter::repeat_n(cell, width));
-        nodes.push(Node { first, width: width as u8, align, fixed, cost: self.weight });
+        nodes.push(Node { first, width: width as u8, align, fixed, cost: self.weight, span: 0 });
         first
     }
 
@@ -319,10 +329,17 @@ impl GraphBuilder {
     #[inline]
     fn end(&mut self, cell: Cell) {
         let position = self.graph.cells[cell.index()].position;
+        self.extend_span(cell);
         self.live.swap_remove(position as usize);
         if let Some(moved) = self.live.get(position as usize) {
             self.graph.cells[moved.index()].position = position;
         }
+    }
+
+    #[inline]
+    fn extend_span(&mut self, cell: Cell) {
+        let node = self.graph.node_of(cell);
+        self.graph.nodes[node].span = (self.graph.nodes.len() - node - 1) as u32;
     }
 
     #[inline]

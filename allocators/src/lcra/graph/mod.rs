@@ -42,6 +42,8 @@ pub(super) struct Node {
     pub fixed: Option<Reg>,
     /// Its reads and writes, each weighted by its block.
     pub cost: u32,
+    /// How many nodes begin between its beginning and its last end.
+    pub span: u32,
 }
 
 impl Node {
@@ -100,6 +102,12 @@ impl Graph {
     #[inline]
     pub fn offset_of(&self, cell: Cell) -> usize {
         cell.index() - self.nodes[self.node_of(cell)].first.index()
+    }
+
+    /// How far the other node of an affinity starts after its own, if it is satisfied.
+    #[inline]
+    pub fn bias(&self, wish: &Affinity) -> i32 {
+        self.offset_of(wish.own) as i32 - self.offset_of(wish.other) as i32
     }
 
     /// Each cell that lives across a clobber, with the registers that it must avoid for that.
