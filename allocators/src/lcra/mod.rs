@@ -14,6 +14,8 @@ mod graph;
 mod groups;
 mod mask;
 mod solve;
+#[cfg(test)]
+mod tests;
 mod victims;
 
 use graph::{Graph, GraphBuilder};

@@ -26,7 +26,7 @@ use crate::{
 /// Where a plan wants an operand or word.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Home {
-    /// For a result, this must be a place that the operand and the tier permit.
+    /// For a result, this must be aligned and leave room for its width.
     pub register: Option<Reg>,
     /// Whether going elsewhere would cost a copy later.
     pub firm: bool,
@@ -151,7 +151,8 @@ impl Walker {
                 return false;
             }
             for reg in (0..problem.width(operand.value)).map(|component| base.plus(component)) {
-                if occupied.contains(reg) {
+                let is_allowed = operand.fixed.is_some() || task.tier.allowed.contains(reg);
+                if occupied.contains(reg) || !is_allowed {
                     return false;
                 }
                 occupied.insert(reg);
@@ -199,11 +200,11 @@ impl Walker {
         candidates: RegSet,
         now: Inst,
     ) -> Result<Reg, Obstacle> {
-        let candidates =
-            if task.tier.may_spill { candidates & task.tier.allowed } else { RegSet::EMPTY };
+        let candidates = if task.tier.may_spill { candidates } else { RegSet::EMPTY };
+        let candidates = preferably(candidates, task.tier.allowed);
         let is_homeless = |&reg: &Reg| self.homes[self.file.holder(reg).index()].is_none();
         let homeless: RegSet = candidates.iter().filter(is_homeless).collect();
-        let candidates = if homeless.is_empty() { candidates } else { homeless };
+        let candidates = preferably(candidates, homeless);
         lookahead::read_last(task.problem, &self.file, candidates, now).ok_or_else(|| {
             let operand = task.problem.results(now).chain(task.problem.sources(now)).next();
             Obstacle { value: operand.map(|id| task.problem.operand(id).value), at: Some(now) }
@@ -215,4 +216,9 @@ impl Walker {
 #[inline]
 fn accepts(operand: Operand, base: Reg) -> bool {
     operand.fixed.map_or(base.0 & (operand.align - 1) == 0, |fixed| fixed == base)
+}
+
+/// Those of `candidates` that are `better`, or all of them if none is.
+fn preferably(candidates: RegSet, better: RegSet) -> RegSet {
+    if (candidates & better).is_empty() { candidates } else { candidates & better }
 }

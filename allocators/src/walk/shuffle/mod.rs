@@ -9,7 +9,7 @@ mod windows;
 use smallvec::SmallVec;
 use windows::{Arrangement, Demand};
 
-use super::{Plan, Task, Walker};
+use super::{Plan, Task, Walker, preferably};
 use crate::edits::Source;
 use crate::{Edit, Inst, Obstacle, OperandId, Problem, Reg, RegSet, Slot, Word};
 
@@ -28,7 +28,11 @@ impl Walker {
         for source in demand.loose_sources.clone() {
             let word = problem.words(problem.operand(source).value)[0];
             if word.is_defined() && self.file.find(word).is_none() && !demand.has_in_window(word) {
-                read.insert(self.load(task, inst, source, read, demand.planned())?);
+                match self.load(task, inst, source, read, demand.planned()) {
+                    Ok(reg) => read.insert(reg),
+                    // Only the other sources can make room, by leaving for their windows.
+                    Err(_) => demand.give_window_to(source),
+                }
             }
         }
         demand.surviving = self.file.occupied();
@@ -69,7 +73,9 @@ impl Walker {
         let free = task.tier.allowed - self.file.occupied();
         let reg = match self.choose(task, word, preferably(free, !planned), inst) {
             Some(reg) => reg,
-            None => self.choose_victim(task, self.file.occupied() - read, inst)?,
+            None => {
+                self.choose_victim(task, (self.file.occupied() - read) & task.tier.allowed, inst)?
+            }
         };
         self.rewriter.load(task.problem, inst, word, reg);
         self.file.occupy(word, reg);
@@ -179,7 +185,8 @@ impl Walker {
                 None => self.rewriter.load(problem, inst, word, to),
             }
         }
-        placed.iter().for_each(|&(_, reg)| overwritten.insert(reg));
+        let changed = placed.iter().filter(|&&(word, reg)| self.file.holder(reg) != word);
+        changed.for_each(|&(_, reg)| overwritten.insert(reg));
         self.file.destroy(overwritten);
         placed.iter().for_each(|&(word, reg)| self.file.write(word, reg));
     }
@@ -192,9 +199,4 @@ fn source_words(problem: &Problem, inst: Inst) -> impl Iterator<Item = (OperandI
         words.map(move |(component, &word)| (source, component, word))
     };
     problem.sources(inst).flat_map(components).filter(|(_, _, word)| word.is_defined())
-}
-
-/// Those of `candidates` that are `better`, or all of them if none is.
-fn preferably(candidates: RegSet, better: RegSet) -> RegSet {
-    if (candidates & better).is_empty() { candidates } else { candidates & better }
 }

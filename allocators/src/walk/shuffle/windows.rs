@@ -123,15 +123,18 @@ impl<'a> Demand<'a> {
     fn add_window(&mut self, source: Option<OperandId>, result: Option<OperandId>, home: Home) {
         let operands = [source, result].map(|id| id.map(|id| self.problem.operand(id)));
         let [words, written] = operands.map(|o| o.map_or(&[][..], |o| self.problem.words(o.value)));
-        let operands = operands.iter().flatten();
-        let bases = match operands.clone().find_map(|operand| operand.fixed) {
+        let places = |operand: &Operand| match operand.fixed {
             Some(fixed) => RegSet::span(fixed, 1),
-            None => {
-                let align = operands.map(|operand| operand.align).max().unwrap_or(1);
-                self.allowed.bases(words.len().max(written.len()), align.into())
-            }
+            None => self.allowed.bases(self.problem.width(operand.value), operand.align.into()),
         };
+        let bases = operands.iter().flatten().map(places).fold(!RegSet::EMPTY, |a, b| a & b);
         self.windows.push(Window { source, result, words, written: written.len(), bases, home });
+    }
+
+    /// Leaves the place of a loose source to the search.
+    pub fn give_window_to(&mut self, source: OperandId) {
+        self.loose_sources.retain(|other| *other != source);
+        self.add_window(Some(source), None, Home::default());
     }
 
     pub fn window_operands(&self) -> impl Iterator<Item = OperandId> {

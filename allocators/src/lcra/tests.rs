@@ -1,0 +1,145 @@
+use crate::{
+    Allocation, Block, Component, Edit, IdentityKind, Operand, Problem, ProblemBuilder, Reg,
+    RegSet, Registry, Tier, Value, check, random,
+};
+
+fn builder(registers: usize) -> ProblemBuilder {
+    let mut builder =
+        ProblemBuilder::new(&[Tier { allowed: RegSet::range(0..registers), may_spill: true }]);
+    builder.block(0);
+    builder
+}
+
+fn define(builder: &mut ProblemBuilder) -> Value {
+    let value = builder.result(1);
+    builder.inst(&[], &[Operand::new(value)]);
+    value
+}
+
+fn read(builder: &mut ProblemBuilder, values: &[Value]) {
+    builder.inst(&values.iter().copied().map(Operand::new).collect::<Vec<_>>(), &[]);
+}
+
+fn collect(builder: &mut ProblemBuilder, values: &[Value]) -> Value {
+    builder.identity(
+        IdentityKind::Collect,
+        values.iter().map(|&value| Some(Component { value, index: 0 })),
+    )
+}
+
+fn allocate(spec: &str, problem: &Problem) -> Allocation {
+    let mut allocator = Registry::builtin().resolve(spec).unwrap().instantiate().unwrap();
+    let allocation =
+        allocator.allocate(problem).unwrap_or_else(|error| panic!("{error}\n{problem}"));
+    check(problem, &allocation).unwrap_or_else(|error| panic!("{error}\n{problem}"));
+    allocation
+}
+
+/// Ends the problem, and gives the moves, rematerialisations, spills and fills that it takes.
+fn edits(spec: &str, mut builder: ProblemBuilder) -> [usize; 4] {
+    builder.branch(&[], &[]);
+    let problem = builder.finish();
+    problem.validate().unwrap();
+    let mut counts = [0; 4];
+    for (_, edit) in allocate(spec, &problem).edits {
+        counts[match edit {
+            Edit::Move { .. } | Edit::Swap(..) => 0,
+            Edit::Remat { .. } => 1,
+            Edit::Spill { .. } => 2,
+            Edit::Fill { .. } => 3,
+        }] += 1;
+    }
+    counts
+}
+
+#[test]
+fn scalars_are_written_straight_into_their_fixed_vector() {
+    let mut b = builder(8);
+    let [x, y, z] = [(); 3].map(|()| define(&mut b));
+    let vector = collect(&mut b, &[z, x, y]);
+    b.inst(&[Operand::new(vector).fixed_at(Reg(4))], &[]);
+    assert_eq!(edits("lcra", b.clone()), [0; 4]);
+    assert_eq!(edits("lcra:coalesce=off", b), [3, 0, 0, 0]);
+}
+
+#[test]
+fn neighbouring_reads_share_one_fill() {
+    let mut b = builder(2);
+    let [far, x, y] = [(); 3].map(|()| define(&mut b));
+    read(&mut b, &[x, y]);
+    (0..3).for_each(|_| read(&mut b, &[far]));
+    assert_eq!(edits("lcra", b.clone()), [0, 0, 1, 1]);
+    assert_eq!(edits("lcra:prespill=off", b), [0, 0, 1, 1]);
+}
+
+#[test]
+fn a_constant_stays_while_there_is_room_and_is_never_spilled() {
+    for (registers, loads) in [(3, 1), (2, 2)] {
+        let mut b = builder(registers);
+        let constant = b.constant();
+        read(&mut b, &[constant]);
+        let pair = [(); 2].map(|()| define(&mut b));
+        read(&mut b, &pair);
+        read(&mut b, &[constant]);
+        assert_eq!(edits("lcra", b), [0, loads, 0, 0]);
+    }
+}
+
+#[test]
+fn a_word_that_a_loop_does_not_read_is_spilled_around_it() {
+    let mut b = builder(2);
+    let [outside, inside] = [(); 2].map(|()| define(&mut b));
+    b.jump(Block(1), []);
+    b.block(1);
+    let temporary = define(&mut b);
+    read(&mut b, &[inside, temporary]);
+    b.branch(&[], &[Block(2), Block(3)]);
+    b.block(1);
+    b.jump(Block(1), []);
+    b.block(0);
+    read(&mut b, &[outside]);
+    b.branch(&[], &[]);
+    let problem = b.finish();
+    let edits = allocate("lcra", &problem).edits;
+    let blocks: Vec<_> = edits.iter().map(|&(inst, _)| problem.block_of(inst)).collect();
+    assert_eq!(blocks, [Block(0), Block(3)]);
+}
+
+#[test]
+fn a_phi_stays_in_the_slot_of_its_sources() {
+    let mut b = builder(2);
+    b.branch(&[], &[Block(1), Block(2)]);
+    for _ in 0..2 {
+        b.block(0);
+        let [source, x, y] = [(); 3].map(|()| define(&mut b));
+        read(&mut b, &[x, y]);
+        b.jump(Block(3), [source]);
+    }
+    b.block(0);
+    let phi = b.phi();
+    let pair = [(); 2].map(|()| define(&mut b));
+    read(&mut b, &pair);
+    read(&mut b, &[phi]);
+    assert_eq!(edits("lcra", b), [0, 0, 2, 1]);
+}
+
+#[test]
+fn a_word_read_in_place_and_as_a_copy_keeps_its_own_register() {
+    let mut b = builder(1);
+    let [x, y] = [4, 5].map(|reg| b.preload(Reg(reg), 1));
+    let pair = collect(&mut b, &[x, y]);
+    b.inst(&[Operand::new(pair).fixed_at(Reg(2)), Operand::new(pair)], &[]);
+    let other = define(&mut b);
+    b.inst(&[Operand::new(other).fixed_at(Reg(2))], &[]);
+    b.inst(&[Operand::new(pair).fixed_at(Reg(4))], &[]);
+    assert_eq!(edits("lcra", b), [3, 0, 0, 0]);
+}
+
+#[test]
+fn each_option_can_be_switched_off() {
+    for option in super::entry().options() {
+        for seed in 0..150 {
+            allocate(&format!("lcra:{}=off", option.name), &random::solvable(seed));
+        }
+    }
+}
