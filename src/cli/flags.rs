@@ -49,7 +49,7 @@ impl Compilation {
             );
         }
         let target = self.target.build(self.registers).context("--registers")?;
-        Ok(Pipeline { target, no_opt: self.no_opt, disabled: self.disable.clone() })
+        Ok(Pipeline { target, no_opt: self.no_opt, disabled: self.disable.clone(), verify: None })
     }
 }
 

@@ -69,6 +69,8 @@ pub(crate) enum Failure {
     Allocation(Box<CheckError>),
     #[error("wrong schedule: {0}")]
     Schedule(TargetError),
+    #[error("wrong code: {0}")]
+    Execution(String),
 }
 
 /// The settings of a compilation, apart from the allocator.
@@ -78,6 +80,8 @@ pub(crate) struct Pipeline {
     pub no_opt: bool,
     /// The optional passes to leave out.
     pub disabled: Vec<String>,
+    /// Whether to run the finished code against the program, and if so the seed of the inputs.
+    pub verify: Option<u64>,
 }
 
 impl Pipeline {

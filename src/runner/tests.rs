@@ -27,7 +27,7 @@ impl Allocator for Rogue {
 
 fn run(registry: &Registry, specs: &[&str], inputs: &[Input], jobs: usize) -> Vec<ResultSet> {
     let target = TargetName::Bifrost.build(Some(24)).unwrap();
-    let pipeline = &Pipeline { target, no_opt: false, disabled: Vec::new() };
+    let pipeline = &Pipeline { target, no_opt: false, disabled: Vec::new(), verify: None };
     let allocators: Vec<_> = specs.iter().map(|spec| registry.resolve(spec).unwrap()).collect();
     let plan = Plan { pipeline, allocators: &allocators, provenance: Provenance::default(), jobs };
     plan.run(inputs).unwrap().results
