@@ -29,6 +29,8 @@
 mod error;
 mod needs;
 mod rules;
+#[cfg(test)]
+mod tests;
 mod witness;
 
 pub use error::{CheckError, Fault, Loss, Place};
