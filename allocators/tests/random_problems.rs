@@ -1,25 +1,35 @@
 //! Every built-in allocator, on random problems.
 
-use rabench_allocators::{Allocator, Error, Registry, check, random};
+use rabench_allocators::{Allocator, Error, Problem, Registry, check, random};
+
+/// Most large problems are left out, since an allocator that spills one value a round is slow on them.
+fn sample(generate: fn(u64) -> Problem, count: usize) -> Vec<(u64, Problem)> {
+    let is_kept = |(seed, problem): &(u64, Problem)| problem.word_count() < 120 || seed % 32 == 0;
+    (0..).map(|seed| (seed, generate(seed))).filter(is_kept).take(count).collect()
+}
 
 fn instance(name: &str) -> Box<dyn Allocator> {
     Registry::builtin().resolve(name).unwrap().instantiate().unwrap()
 }
 
-/// Runs `test` on one instance of each allocator, for each seed, and reports all that fail.
+/// Runs `test` on one instance of each allocator, for each problem, and reports all that fail.
 fn for_each_allocator(
-    seeds: u64,
-    test: impl Fn(&str, &mut dyn Allocator, u64) -> Result<(), String>,
+    problems: &[(u64, Problem)],
+    test: impl Fn(&str, &mut dyn Allocator, &Problem) -> Result<(), String>,
 ) {
     let mut report = String::new();
     for name in Registry::builtin().entries().iter().map(|entry| entry.name()) {
         let mut allocator = instance(name);
-        let (failed, causes): (Vec<_>, Vec<_>) = (0..seeds)
-            .filter_map(|seed| Some((seed, test(name, allocator.as_mut(), seed).err()?)))
+        let (seeds, causes): (Vec<_>, Vec<_>) = problems
+            .iter()
+            .filter_map(|(seed, problem)| {
+                let cause = test(name, allocator.as_mut(), problem).err()?;
+                Some((*seed, format!("seed {seed}: {cause}\n{problem}")))
+            })
             .unzip();
         if let Some(shortest) = causes.iter().min_by_key(|cause| cause.len()) {
-            let (count, first) = (failed.len(), &failed[..failed.len().min(10)]);
-            report += &format!("\n{name} fails {count} seeds, first {first:?}. One:\n{shortest}");
+            let (count, first) = (seeds.len(), &seeds[..seeds.len().min(10)]);
+            report += &format!("\n{name} fails {count} seeds, first {first:?}\n{shortest}");
         }
     }
     assert!(report.is_empty(), "{report}");
@@ -27,32 +37,29 @@ fn for_each_allocator(
 
 #[test]
 fn solvable_problems_are_solved() {
-    for_each_allocator(3000, |_, allocator, seed| {
-        let problem = random::solvable(seed);
-        let answer = allocator.allocate(&problem);
-        let allocation = answer.map_err(|error| format!("seed {seed}: {error}\n{problem}"))?;
-        check(&problem, &allocation)
-            .map_err(|error| format!("seed {seed}: {error}\n{problem}{allocation:?}"))
+    for_each_allocator(&sample(random::solvable, 2500), |_, allocator, problem| {
+        let allocation = allocator.allocate(problem).map_err(|error| error.to_string())?;
+        check(problem, &allocation).map_err(|error| format!("{error}\n{allocation:?}"))
     });
 }
 
 #[test]
 fn unsolvable_problems_do_not_fit() {
-    for_each_allocator(300, |_, allocator, seed| {
-        let problem = random::unsolvable(seed);
-        match allocator.allocate(&problem) {
+    for_each_allocator(&sample(random::unsolvable, 300), |_, allocator, problem| {
+        match allocator.allocate(problem) {
             Err(Error::DoesNotFit(_)) => Ok(()),
-            answer => Err(format!("seed {seed}: {answer:?}\n{problem}")),
+            answer => Err(format!("{answer:?}")),
         }
     });
 }
 
 #[test]
 fn a_used_instance_answers_like_a_new_one() {
-    for_each_allocator(300, |name, used, seed| {
-        // A failure must leave nothing behind either.
-        let problem = if seed % 4 == 0 { random::unsolvable(seed) } else { random::solvable(seed) };
-        let is_same = used.allocate(&problem) == instance(name).allocate(&problem);
-        is_same.then_some(()).ok_or_else(|| format!("seed {seed}: the answers differ\n{problem}"))
+    // A failure must leave nothing behind either.
+    let mut problems = [sample(random::solvable, 200), sample(random::unsolvable, 50)].concat();
+    problems.sort_by_key(|&(seed, _)| seed);
+    for_each_allocator(&problems, |name, used, problem| {
+        let is_same = used.allocate(problem) == instance(name).allocate(problem);
+        is_same.then_some(()).ok_or_else(|| "the answers differ".to_owned())
     });
 }

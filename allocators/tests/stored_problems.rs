@@ -1,6 +1,6 @@
 //! The JSON forms, and through them validation.
 
-use rabench_allocators::{Allocation, Problem, check, random};
+use rabench_allocators::{Allocation, Problem, Registry, check, random};
 use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
@@ -104,9 +104,10 @@ fn numbers(json: &mut Json) -> Vec<&mut Json> {
 /// Validation is all that protects allocators from a file.
 #[test]
 fn a_damaged_problem_is_refused_or_safe_to_allocate() {
-    let registry = rabench_allocators::Registry::builtin();
+    let registry = Registry::builtin();
     let instance = |name| registry.resolve(name).unwrap().instantiate().unwrap();
-    let mut allocators: Vec<_> = registry.entries().iter().map(|e| instance(e.name())).collect();
+    let names = registry.entries().iter().map(|entry| entry.name());
+    let mut allocators: Vec<_> = names.map(|name| (name, instance(name))).collect();
     let mut rng = ChaCha8Rng::seed_from_u64(0);
     let (mut refused, mut accepted) = (0, 0);
     for problem in (0..).map(random::solvable).filter(|p| p.inst_count() < 40).take(100) {
@@ -122,8 +123,9 @@ fn a_damaged_problem_is_refused_or_safe_to_allocate() {
                 continue;
             };
             accepted += 1;
-            for allocation in allocators.iter_mut().filter_map(|a| a.allocate(&damaged).ok()) {
-                assert_eq!(check(&damaged, &allocation), Ok(()), "{damaged}");
+            for (name, allocator) in &mut allocators {
+                let Ok(allocation) = allocator.allocate(&damaged) else { continue };
+                assert_eq!(check(&damaged, &allocation), Ok(()), "{name}\n{damaged}");
             }
         }
     }

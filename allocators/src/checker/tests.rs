@@ -197,7 +197,7 @@ fn an_undefined_phi_source_excuses_only_its_own_edge() {
     let store = Edit::Spill { from: Reg(0), to: Slot(0), words: 1 };
     assert_eq!(verdict(&[(2, fill(0, 1, 1)), (3, store)]), Ok(()));
     // Stored before the next is written, the slot is one trip behind.
-    let stale = verdict(&[(1, store), (2, fill(0, 1, 1))]);
+    let stale = verdict(&[(1, fill(0, 1, 1)), (1, store)]);
     assert_eq!(stale, Err(missing(0, 1, Loss::NeverWritten(Place::Reg(Reg(0))))));
     assert!(verdict(&[(2, fill(0, 1, 1))]).is_err());
 }
