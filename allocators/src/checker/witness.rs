@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::{ControlFlow, Range};
 
 use super::{CheckError, Code, Fault, Loss, Place, Step};
-use crate::{Block, OperandId, Reg, Word};
+use crate::{Block, OperandId, Origin, Reg, Word};
 
 /// How many of a path's last blocks are shown.
 const SHOWN_BLOCKS: usize = 12;
@@ -136,7 +136,7 @@ impl Run {
                 self.set(Place::Reg(b), in_a);
             }
             Step::Write(reg, word) => {
-                let is_constant = code.problem.origin(word) == crate::Origin::Constant;
+                let is_constant = code.problem.origin(word) == Origin::Constant;
                 let datum = (word, if is_constant { 0 } else { visit });
                 self.current.insert(word, datum);
                 self.set(Place::Reg(reg), Some(datum));

@@ -8,7 +8,7 @@ use std::cmp::Reverse;
 
 use super::scan::Scan;
 use crate::analysis::NextUses;
-use crate::{Block, Obstacle, Origin, Reg, RegSet, Word};
+use crate::{Block, Inst, Obstacle, Origin, Reg, RegSet, Word};
 
 /// A word that is live into a join, as the predecessors scanned so far deliver it.
 struct Arrival {
@@ -159,7 +159,7 @@ impl Scan<'_> {
         let (first, last) = (self.problem.first_inst(header), self.problem.terminator(latch));
         let is_read = |a: &Arrival| self.next_use[a.word.index()] - first.0 < NextUses::LOOP_EXIT;
         let passing = arrivals.iter().filter(|arrival| !is_read(arrival)).count();
-        let pressures = (first.0..=last.0).map(|n| self.facts.liveness.pressure(crate::Inst(n)));
+        let pressures = (first.0..=last.0).map(|n| self.facts.liveness.pressure(Inst(n)));
         let own_pressure = pressures.max().unwrap_or(0).saturating_sub(passing);
         let fits = own_pressure <= self.tier.allowed.len();
         let mut room = self.tier.allowed.len().saturating_sub(own_pressure);

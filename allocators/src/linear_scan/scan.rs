@@ -12,7 +12,9 @@ use super::hints::Hints;
 use super::intervals::{read_position, write_position};
 use super::seats::Seats;
 use crate::edits::{ParallelCopy, Rewriter};
-use crate::{Block, Edit, Inst, Obstacle, Origin, Problem, Reg, RegSet, Slot, Tier, Word};
+use crate::{
+    Block, Edit, Ids, Inst, Obstacle, OperandId, Origin, Problem, Reg, RegSet, Slot, Tier, Word,
+};
 
 /// The next use of a word that is dead, or of a constant that its block does not read again.
 pub(super) const UNUSED: u32 = u32::MAX;
@@ -119,10 +121,12 @@ impl<'a> Scan<'a> {
         u64::from(distance) * if self.stored[word.index()] { 2 } else { 1 }
     }
 
-    /// The registers whose constants will be read again in this block.
+    /// The registers that hold, or are about to get, a constant that this block will read again.
     pub fn wanted_constants(&self) -> RegSet {
-        let is_wanted = |reg: &Reg| self.next_use[self.content[reg.index()].index()] != UNUSED;
-        self.constants.iter().filter(is_wanted).collect()
+        let held = (self.constants - self.seats.read).iter().map(|r| (self.content[r.index()], r));
+        let arriving = self.seats.reads().filter(|&(word, _)| self.is_constant(word));
+        let wanted = held.chain(arriving).filter(|(word, _)| self.next_use[word.index()] != UNUSED);
+        wanted.map(|(_, reg)| reg).collect()
     }
 
     pub fn write(&mut self, reg: Reg, word: Word) {
@@ -274,7 +278,7 @@ type Moves = SmallVec<[(Word, Reg, Reg); 8]>;
 /// The defined words of some operands.
 pub(super) fn words(
     problem: &Problem,
-    operands: crate::Ids<crate::OperandId>,
+    operands: Ids<OperandId>,
 ) -> impl DoubleEndedIterator<Item = Word> {
     let all = operands.flat_map(|id| problem.words(problem.operand(id).value));
     all.copied().filter(|word| word.is_defined())
