@@ -39,9 +39,9 @@ impl Spiller {
         if let Some(&latch) = predecessors[seen..].last() {
             choose_for_loop(&mut candidates, limit, loop_pressure(problem, liveness, block, latch));
         } else if seen > 0 {
-            // One fill on one edge costs no more than the fill that a later read would need.
-            let tolerated = u32::from(seen > 1);
-            candidates.retain(|candidate| candidate.absences <= tolerated);
+            // A word that some edge lacks can wait in its slot until it is read. A phi has no slot
+            // yet, and filling its source is cheaper than copying that from one slot to another.
+            candidates.retain(|c| c.absences == 0 || problem.origin(c.word) == Origin::Phi(block));
             if candidates.len() > limit {
                 candidates.sort_unstable_by_key(|c| (c.absences, c.distance, c.word));
                 candidates.truncate(limit);
