@@ -6,7 +6,7 @@ use super::equations::File;
 use crate::{Inst, Problem, Reg, RegSet, Word};
 
 /// How many placements the search tries before it gives up.
-const BUDGET: usize = 1 << 18;
+const BUDGET: usize = 1 << 15;
 
 /// A source, a result or a tied pair of them: what one choice of register places.
 struct Item<'a> {
