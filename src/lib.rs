@@ -11,6 +11,7 @@ mod pipeline;
 mod report;
 mod results;
 mod runner;
+pub mod sim;
 mod target;
 
 pub use cli::main;

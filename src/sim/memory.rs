@@ -1,0 +1,73 @@
+//! Sparse byte memory.
+
+use std::collections::BTreeMap;
+
+use super::Word;
+
+/// An address space.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Space {
+    /// Storage buffers, and the buffers that a vertex shader fills.
+    Global,
+    /// Uniform buffers. The upper word of an address is the buffer's index.
+    Uniform,
+    /// Images and other memory that is converted on access. It holds what the registers held.
+    Formatted,
+    /// What a workgroup shares.
+    Workgroup,
+    /// An invocation's own. It is undefined until it is written.
+    ThreadLocal,
+}
+
+/// The written bytes of one space.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Memory {
+    /// By the address of the aligned word.
+    cells: BTreeMap<u64, Cell>,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+struct Cell {
+    bits: u32,
+    /// Which of `bits` were written.
+    written: u32,
+    /// Which of those are undefined.
+    undefined: u32,
+}
+
+/// The aligned words that `bytes` bytes from `address` on fall in: the address of each, and which
+/// of its bits are meant.
+fn cover(address: u64, bytes: usize) -> impl Iterator<Item = (u64, u32)> {
+    let mask = ((1u64 << (8 * bytes)) - 1) << (address % 4 * 8);
+    let first = address & !3;
+    [(first, mask as u32), (first.wrapping_add(4), (mask >> 32) as u32)]
+        .into_iter()
+        .filter(|&(_, mask)| mask != 0)
+}
+
+impl Memory {
+    /// Reads 1 to 4 bytes, zero-extended. `initial` gives an aligned word before any write.
+    pub fn read(&self, address: u64, bytes: usize, initial: impl Fn(u64) -> Word) -> Word {
+        let mut window = 0;
+        for (index, (at, mask)) in cover(address, bytes).enumerate() {
+            let cell = self.cells.get(&at).copied().unwrap_or_default();
+            let unwritten = if mask & !cell.written == 0 { Some(0) } else { initial(at).bits() };
+            let Some(unwritten) = unwritten.filter(|_| mask & cell.undefined == 0) else {
+                return Word::UNDEFINED;
+            };
+            window |= u64::from((cell.bits | unwritten & !cell.written) & mask) << (32 * index);
+        }
+        ((window >> (address % 4 * 8)) as u32).into()
+    }
+
+    /// Writes the low 1 to 4 bytes of `word`.
+    pub fn write(&mut self, address: u64, bytes: usize, word: Word) {
+        let window = u64::from(word.bits().unwrap_or(0)) << (address % 4 * 8);
+        for (index, (at, mask)) in cover(address, bytes).enumerate() {
+            let cell = self.cells.entry(at).or_default();
+            cell.bits = cell.bits & !mask | (window >> (32 * index)) as u32 & mask;
+            cell.written |= mask;
+            cell.undefined = cell.undefined & !mask | word.bits().map_or(mask, |_| 0);
+        }
+    }
+}

@@ -1,0 +1,22 @@
+//! Runs programs, so that what a compilation produces can be compared with what went into it.
+//!
+//! [`execute`] gives one instruction its meaning, for the SSA [`Interpreter`] and for a machine of
+//! registers alike. `docs/simulator.md` says what is exact and what is a fixed function.
+
+mod effects;
+mod environment;
+mod inputs;
+mod interpreter;
+mod memory;
+mod semantics;
+mod word;
+mod workgroup;
+
+pub use effects::{Difference, Effects, Place};
+pub use environment::Environment;
+pub use inputs::{Draw, Inputs, Kind, Origin, Site};
+pub use interpreter::{Interpretation, Interpreter, Stop, interpret};
+pub use memory::Space;
+pub use semantics::{Control, Results, execute};
+pub use word::Word;
+pub use workgroup::{Pause, Resume, run_workgroup};
