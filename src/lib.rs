@@ -7,7 +7,9 @@
 mod cli;
 mod generate;
 mod ir;
+mod passes;
 mod pipeline;
+mod reduce;
 mod report;
 mod results;
 mod runner;

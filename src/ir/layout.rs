@@ -88,7 +88,8 @@ impl Program {
         middle
     }
 
-    fn rename_successors(&mut self, block: BlockId, rename: impl Fn(BlockId) -> BlockId) {
+    /// Changes where `block` and its branch lead, but no list of predecessors.
+    pub fn rename_successors(&mut self, block: BlockId, rename: impl Fn(BlockId) -> BlockId) {
         let block = &mut self[block];
         let target = block.instructions.last_mut().and_then(|last| last.target.as_mut());
         block.successors.iter_mut().chain(target).for_each(|next| *next = rename(*next));
@@ -118,7 +119,7 @@ impl Program {
     }
 
     /// Keeps the blocks of `order`, in that order. They must include all their successors.
-    fn rearrange(&mut self, order: &[BlockId]) {
+    pub fn rearrange(&mut self, order: &[BlockId]) {
         let mut renamed = vec![None; self.blocks.len()];
         for (index, block) in order.iter().enumerate() {
             renamed[block.index()] = Some(BlockId::new(index));

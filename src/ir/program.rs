@@ -145,6 +145,12 @@ impl Program {
         self[to].predecessors.push(from);
     }
 
+    /// The place of `from` among the predecessors of `to`, and so among its phis' sources.
+    pub fn edge_index(&self, from: BlockId, to: BlockId) -> usize {
+        let index = self[to].predecessors.iter().position(|&other| other == from);
+        index.expect("an edge is listed at both ends")
+    }
+
     /// Its blocks' ids, in order.
     pub fn block_ids(&self) -> impl DoubleEndedIterator<Item = BlockId> + use<> {
         (0..self.blocks.len()).map(BlockId::new)
@@ -153,6 +159,11 @@ impl Program {
     /// All its instructions, in order.
     pub fn instructions(&self) -> impl Iterator<Item = &Instruction<Value>> {
         self.blocks.iter().flat_map(|block| &block.instructions)
+    }
+
+    /// All its instructions, in order, to change.
+    pub fn instructions_mut(&mut self) -> impl Iterator<Item = &mut Instruction<Value>> {
+        self.blocks.iter_mut().flat_map(|block| &mut block.instructions)
     }
 }
 
