@@ -5,6 +5,7 @@ mod compile;
 mod flags;
 mod generate;
 mod list;
+mod reduce;
 mod report;
 mod run;
 
@@ -50,6 +51,11 @@ enum Command {
     /// Compile one file and print its final listing
     #[command(after_help = "Example:\n  rabench compile blur.bir --print-after allocate")]
     Compile(compile::Args),
+    /// Shrink a listing while it still fails, or while a comparison holds
+    #[command(
+        after_help = "Example:\n  rabench reduce big.bir --while 'lcra.spills>0' -o small.bir"
+    )]
+    Reduce(reduce::Args),
     /// Generate seeded programs with loops, branches and vectors
     #[command(after_help = "Example:\n  rabench generate --pressure 70 --count 20 --out shaders/")]
     Generate(generate::Args),
@@ -76,6 +82,7 @@ pub fn main(registry: &Registry) -> ExitCode {
         Command::Run(args) => run::run(args, registry),
         Command::Report(args) => report::run(args),
         Command::Compile(args) => compile::run(args, registry),
+        Command::Reduce(args) => reduce::run(args, registry),
         Command::Generate(args) => generate::run(args),
         Command::List(args) => list::run(args, registry),
     };

@@ -6,6 +6,8 @@
 //! still interesting. [`Size`] falls with each, so the search ends.
 
 mod branches;
+mod condition;
+mod goal;
 mod instructions;
 mod operands;
 mod symptom;
@@ -14,6 +16,7 @@ mod tests;
 
 use std::ops::Range;
 
+pub(crate) use goal::{Goal, Verdict};
 pub(crate) use symptom::Symptom;
 
 use crate::ir::{self, Program, Value};

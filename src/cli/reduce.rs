@@ -1,0 +1,105 @@
+//! `rabench reduce`: a small program that shows what a large one does.
+
+use std::fs;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::{Context, bail, ensure};
+use indicatif::ProgressBar;
+
+use super::flags::{Compilation, DEFAULT_ALLOCATOR};
+use super::print;
+use crate::allocators::Registry;
+use crate::ir::Program;
+use crate::reduce::{Goal, Verdict, reduce};
+use crate::results::write_whole;
+use crate::runner::{Input, Shader, Source};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A listing or a Mesa dump; the first program that fails, or meets --while, is reduced
+    file: PathBuf,
+    /// Keep this true instead of a failure, as in 'lcra.spills > linear-scan.spills'; may be repeated
+    ///
+    /// Each side is numbers, METRIC and ALLOCATOR.METRIC, joined by + and *. Between them stands
+    /// one of > >= < <= == !=. An allocator can have options: 'lcra:coalesce=off.moves > 2 * moves'
+    #[arg(short = 'w', long = "while", value_name = "CONDITION")]
+    conditions: Vec<String>,
+    /// The allocator that fails, or that --while means where it names none: NAME[:OPTION=VALUE,...]
+    #[arg(short, long, value_name = "SPEC", default_value = DEFAULT_ALLOCATOR)]
+    allocator: String,
+    #[command(flatten)]
+    compilation: Compilation,
+    /// Write the listing to this file, not to standard output
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+}
+
+pub fn run(args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
+    let pipeline = args.compilation.pipeline()?;
+    let mut goal = Goal::new(&pipeline, registry, &args.allocator, &args.conditions)?;
+    let (name, program) = first_to_meet(&mut goal, &args)?;
+    if let Some(output) = &args.output {
+        prepare_output(output, &args.file)?;
+    }
+
+    // It draws itself only on a terminal.
+    let progress = ProgressBar::new_spinner();
+    let reduced = reduce(&program, |candidate| {
+        let is_met = goal.is_met(candidate);
+        if is_met {
+            progress.set_message(format!("{} instructions", candidate.instructions().count()));
+        }
+        progress.tick();
+        is_met
+    });
+    progress.finish_and_clear();
+
+    let Verdict::Met(evidence) = goal.judge(&reduced.program)? else {
+        bail!("{name}: the same program gives different results from one compilation to the next");
+    };
+    let write = |out: &mut dyn Write| write!(out, "// {evidence}\n{}", reduced.program);
+    match &args.output {
+        Some(output) => write_whole(output, write)?,
+        None => print(write)?,
+    }
+    let [before, after] = [&program, &reduced.program].map(|p| p.instructions().count());
+    let ending = if reduced.is_minimal { "" } else { "; the effort ran out, so reduce it again" };
+    _ = writeln!(io::stderr(), "{name}: instructions {before} -> {after}{ending}");
+    Ok(ExitCode::SUCCESS)
+}
+
+/// The first program in the file that meets the goal, with its name.
+fn first_to_meet(goal: &mut Goal, args: &Args) -> anyhow::Result<(String, Program)> {
+    let (name, source) = (args.file.display().to_string(), Source::File(args.file.clone()));
+    let mut reasons = String::new();
+    for (name, shader) in (Input { name, source }).read().map_err(anyhow::Error::msg)?.shaders {
+        let name = format!("{name} ({})", shader.stage());
+        let Shader::Program(program) = shader else {
+            bail!(
+                "{} is a saved problem; reduce the listing that it came from",
+                args.file.display()
+            );
+        };
+        match goal.judge(&program)? {
+            Verdict::Met(_) => return Ok((name, program)),
+            Verdict::Missed(reason) => reasons += &format!("\n  {name}: {reason}"),
+        }
+    }
+    if args.conditions.is_empty() {
+        reasons += "\nGive the flags with which it fails, or a condition with --while.";
+    }
+    bail!("there is nothing to reduce:{reasons}")
+}
+
+/// Refuses a bad place for the output before the search, which can be long.
+fn prepare_output(output: &Path, input: &Path) -> anyhow::Result<()> {
+    let cannot_write = || format!("cannot write {}", output.display());
+    // Only a path whose folders exist can be compared with the input's.
+    output.parent().map_or(Ok(()), fs::create_dir_all).with_context(cannot_write)?;
+    ensure!(!output.is_dir(), "{}: it is a folder", cannot_write());
+    let is_input = matches!([output, input].map(fs::canonicalize), [Ok(a), Ok(b)] if a == b);
+    ensure!(!is_input, "{}: it is the input", cannot_write());
+    Ok(())
+}
