@@ -27,6 +27,7 @@ pub use checker::{CheckError, Fault, Loss, Place, check};
 pub use index::{Block, Ids, Inst, OperandId, Value, Word};
 pub use lcra_classic::LcraClassic;
 pub use options::{OptionInfo, Options};
+pub(crate) use problem::Plain;
 pub use problem::{
     Component, Identity, IdentityKind, InvalidProblem, Operand, Origin, Problem, ProblemBuilder,
     Tier,

@@ -85,6 +85,13 @@ impl RegSet {
         self.0[reg.index() / 64] &= !(1 << (reg.0 % 64));
     }
 
+    /// Adds or removes `reg`, without a branch.
+    #[inline]
+    pub(crate) fn set(&mut self, reg: Reg, is_member: bool) {
+        let limb = &mut self.0[reg.index() / 64];
+        *limb = *limb & !(1 << (reg.0 % 64)) | u64::from(is_member) << (reg.0 % 64);
+    }
+
     /// How many members there are.
     #[inline]
     pub fn len(&self) -> usize {
@@ -114,8 +121,16 @@ impl RegSet {
     /// The members, lowest first.
     #[inline]
     pub fn iter(&self) -> impl Iterator<Item = Reg> + use<> {
-        let mut rest = *self;
-        std::iter::from_fn(move || rest.first().inspect(|&reg| rest.remove(reg)))
+        let (limbs, mut limb, mut bits) = (self.0, 0, self.0[0]);
+        std::iter::from_fn(move || {
+            while bits == 0 {
+                limb += 1;
+                bits = *limbs.get(limb)?;
+            }
+            let reg = Reg((64 * limb as u32 + bits.trailing_zeros()) as u8);
+            bits &= bits - 1;
+            Some(reg)
+        })
     }
 
     /// Where `width` consecutive members start at a multiple of `align`, a power of two up to 16.

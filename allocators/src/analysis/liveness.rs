@@ -18,8 +18,13 @@ pub struct Liveness {
     ending: Vec<u16>,
     reread: Vec<u16>,
     pressure: Vec<u32>,
-    /// For each phi's word, its position among the phis of its block.
-    phi_position: Vec<u32>,
+    /// By constant: the instruction that was last seen to read it.
+    last_reader: Vec<u32>,
+    /// By word: its number among all phis, if it is one.
+    phi_number: Vec<u32>,
+    /// By block: the number of its successor's first phi, and what it gives to each from there on.
+    first_phi: Vec<u32>,
+    phi_sources: Lists<Word>,
     /// Pairs of a word and a block that it is known to be live into.
     exposed: Vec<(Word, Block)>,
     found: Vec<(Block, Word)>,
@@ -43,10 +48,17 @@ impl Liveness {
         self.propagate(problem);
         reset(&mut self.ending, problem.operand_count(), 0);
         reset(&mut self.reread, problem.operand_count(), 0);
+        reset(&mut self.last_reader, problem.word_count(), u32::MAX);
         reset(&mut self.pressure, problem.inst_count(), 0);
         for block in problem.blocks() {
             self.scan_block(problem, block);
         }
+    }
+
+    /// Whether any instruction reads a word, directly or through phis.
+    #[inline]
+    pub fn is_read(&self, word: Word) -> bool {
+        self.used[word.index()]
     }
 
     /// The words live at the start of a block, in order. Its live phis are among them.
@@ -62,7 +74,7 @@ impl Liveness {
         block: Block,
     ) -> impl Iterator<Item = Word> + 'a {
         let words = problem.successors(block).iter().flat_map(move |&successor| {
-            self.live_in(successor).iter().map(move |&word| self.across(problem, block, word))
+            self.live_in(successor).iter().map(move |&word| self.across(block, word))
         });
         words.filter(|&word| is_variable(problem, word))
     }
@@ -70,14 +82,10 @@ impl Liveness {
     /// What a word live into a successor of `predecessor` is called before the edge: its source if
     /// it is a phi there, which can be a constant or undefined, and otherwise itself.
     #[inline]
-    pub fn across(&self, problem: &Problem, predecessor: Block, word: Word) -> Word {
-        match problem.origin(word) {
-            Origin::Phi(block) if problem.successors(predecessor) == [block] => {
-                let position = self.phi_position[word.index()] as usize;
-                problem.words(problem.phi_sources(predecessor)[position])[0]
-            }
-            _ => word,
-        }
+    pub fn across(&self, predecessor: Block, word: Word) -> Word {
+        let position =
+            self.phi_number[word.index()].wrapping_sub(self.first_phi[predecessor.index()]);
+        self.phi_sources.get(predecessor.index()).get(position as usize).copied().unwrap_or(word)
     }
 
     /// The components of an operand that are not live after its instruction, as a bit mask: last
@@ -120,12 +128,12 @@ impl Liveness {
         for block in problem.blocks() {
             let first = problem.first_inst(block);
             self.marks.reset(problem.word_count());
-            for source in problem.insts(block).flat_map(|inst| problem.sources(inst)) {
-                for &word in problem.words(problem.operand(source).value) {
-                    if word.is_defined() && self.marks.insert(word.index()) {
+            for inst in problem.insts(block) {
+                problem.for_each_word_read(inst, |word| {
+                    if self.marks.insert(word.index()) {
                         self.note_use(problem, word, block, first);
                     }
-                }
+                });
             }
         }
     }
@@ -144,16 +152,25 @@ impl Liveness {
 
     /// Makes the sources of each live phi uses at the ends of its predecessors.
     fn follow_phis(&mut self, problem: &Problem) {
-        self.phi_position.resize(problem.word_count(), 0);
+        reset(&mut self.phi_number, problem.word_count(), u32::MAX);
+        reset(&mut self.first_phi, problem.blocks().len(), 0);
+        self.phi_sources.clear();
+        let mut count = 0;
         for block in problem.blocks() {
-            for (position, &phi) in problem.phis(block).iter().enumerate() {
-                self.phi_position[problem.words(phi)[0].index()] = position as u32;
+            let sources = problem.phi_sources(block).iter();
+            self.phi_sources.close_with(sources.map(|&source| problem.words(source)[0]));
+            if !problem.phis(block).is_empty() {
+                problem.predecessors(block).iter().for_each(|p| self.first_phi[p.index()] = count);
+            }
+            for &phi in problem.phis(block) {
+                self.phi_number[problem.words(phi)[0].index()] = count;
+                count += 1;
             }
         }
         while let Some(phi) = self.pending_phis.pop() {
             let Origin::Phi(block) = problem.origin(phi) else { continue };
             for &predecessor in problem.predecessors(block) {
-                let source = self.across(problem, predecessor, phi);
+                let source = self.across(predecessor, phi);
                 if source.is_defined() {
                     self.note_use(problem, source, predecessor, problem.first_inst(predecessor));
                 }
@@ -188,42 +205,60 @@ impl Liveness {
     fn scan_block(&mut self, problem: &Problem, block: Block) {
         let mut live = std::mem::take(&mut self.marks);
         live.reset(problem.word_count());
-        let mut count = self.live_out(problem, block).filter(|w| live.insert(w.index())).count();
-        let words = |operand| problem.words(problem.operand(operand).value).iter().enumerate();
+        let mut count = 0;
+        self.live_out(problem, block)
+            .for_each(|word| count += u32::from(live.insert(word.index())));
         for inst in problem.insts(block).rev() {
-            let mut written = 0;
-            for result in problem.results(inst) {
-                for (component, word) in words(result) {
-                    written += 1;
-                    if live.remove(word.index()) {
-                        count -= 1;
-                    } else {
-                        self.ending[result.index()] |= 1 << component;
-                    }
+            let written = self.find_endings(problem, inst, &mut live, &mut count);
+            let (across, mut constants) = (count, 0);
+            // A constant is marked too, to know that it is read again, but never counts as live.
+            problem.for_each_word_read(inst, |word| {
+                let is_new = live.insert(word.index());
+                if problem.origin(word) != Origin::Constant {
+                    count += u32::from(is_new);
+                } else if std::mem::replace(&mut self.last_reader[word.index()], inst.0) != inst.0 {
+                    constants += 1;
                 }
-            }
-            // Every read of a word is its last if one is, so mark them all before it turns live.
-            for source in problem.sources(inst) {
-                for (component, word) in words(source) {
-                    let read_later = word.is_defined() && live.contains(word.index());
-                    let reread = read_later && problem.origin(*word) == Origin::Constant;
-                    self.ending[source.index()] |= u16::from(!read_later || reread) << component;
-                    self.reread[source.index()] |= u16::from(reread) << component;
-                }
-            }
-            let across = count;
-            let mut constants = smallvec::SmallVec::<[Word; 4]>::new();
-            for (_, &word) in problem.sources(inst).flat_map(words) {
-                if is_variable(problem, word) {
-                    count += usize::from(live.insert(word.index()));
-                } else if word.is_defined() && !constants.contains(&word) {
-                    live.insert(word.index());
-                    constants.push(word);
-                }
-            }
-            self.pressure[inst.index()] = (across + written).max(count + constants.len()) as u32;
+            });
+            self.pressure[inst.index()] = (across + written).max(count + constants);
         }
         self.marks = live;
+    }
+
+    /// Given the `count` words that are `live` after `inst`, takes out its results and notes which
+    /// components end there. Returns how many it writes.
+    #[inline]
+    fn find_endings(
+        &mut self,
+        problem: &Problem,
+        inst: Inst,
+        live: &mut Marks,
+        count: &mut u32,
+    ) -> u32 {
+        let mut written = 0;
+        for result in problem.results(inst) {
+            let mut ending = 0;
+            for (component, word) in problem.operand_words(result).iter().enumerate() {
+                let is_live = live.remove(word.index());
+                *count -= u32::from(is_live);
+                ending |= u16::from(!is_live) << component;
+                written += 1;
+            }
+            self.ending[result.index()] = ending;
+        }
+        for source in problem.sources(inst) {
+            let mut ending = 0;
+            for (component, &word) in problem.operand_words(source).iter().enumerate() {
+                if !word.is_defined() || !live.contains(word.index()) {
+                    ending |= 1 << component;
+                } else if problem.origin(word) == Origin::Constant {
+                    ending |= 1 << component;
+                    self.reread[source.index()] |= 1 << component;
+                }
+            }
+            self.ending[source.index()] = ending;
+        }
+        written
     }
 }
 
@@ -263,7 +298,7 @@ mod tests {
         assert_eq!(liveness.live_in(header), [x, counter]);
         assert_eq!(liveness.live_in(latch), [x, counter]);
         assert_eq!(liveness.live_in(Block(3)), [x]);
-        assert_eq!(liveness.across(&problem, Block(0), counter), x);
+        assert_eq!(liveness.across(Block(0), counter), x);
         assert_eq!(liveness.peak_pressure(), 3);
     }
 }

@@ -15,6 +15,8 @@ pub struct NextUses {
     at_entry: Vec<u32>,
     /// Beside the live-in lists: whether the block itself reads the word.
     read_here: Vec<bool>,
+    /// By block: whether a successor has changed since it was last looked at.
+    stale: Vec<bool>,
     nearest: Vec<u32>,
     marks: Marks,
 }
@@ -39,16 +41,15 @@ impl NextUses {
         for block in problem.blocks() {
             self.find_first_reads(problem, liveness, block);
         }
-        let is_latch = |block| problem.successors(block).iter().any(|&next| next <= block);
-        let has_loops = problem.blocks().any(is_latch);
         // Distances only fall, and each round settles the paths that take one more back edge.
-        loop {
-            let mut changed = false;
+        reset(&mut self.stale, problem.blocks().len(), true);
+        while self.stale.contains(&true) {
             for block in problem.blocks().rev() {
-                changed |= self.carry_through(problem, liveness, block);
-            }
-            if !(changed && has_loops) {
-                break;
+                if std::mem::take(&mut self.stale[block.index()])
+                    && self.carry_through(problem, liveness, block)
+                {
+                    problem.predecessors(block).iter().for_each(|p| self.stale[p.index()] = true);
+                }
             }
         }
     }
@@ -76,7 +77,7 @@ impl NextUses {
                 problem.loop_depth(block).saturating_sub(problem.loop_depth(successor));
             let toll = loops_left.saturating_mul(Self::LOOP_EXIT);
             self.at_entry(liveness, successor).map(move |(word, distance)| {
-                (liveness.across(problem, block, word), distance.saturating_add(toll))
+                (liveness.across(block, word), distance.saturating_add(toll))
             })
         });
         words.filter(|&(word, _)| is_variable(problem, word))
@@ -85,13 +86,11 @@ impl NextUses {
     fn find_first_reads(&mut self, problem: &Problem, liveness: &Liveness, block: Block) {
         self.marks.reset(problem.word_count());
         for (distance, inst) in problem.insts(block).enumerate() {
-            for source in problem.sources(inst) {
-                for word in problem.words(problem.operand(source).value) {
-                    if word.is_defined() && self.marks.insert(word.index()) {
-                        self.nearest[word.index()] = distance as u32;
-                    }
+            problem.for_each_word_read(inst, |word| {
+                if self.marks.insert(word.index()) {
+                    self.nearest[word.index()] = distance as u32;
                 }
-            }
+            });
         }
         let lists = liveness.live_in_lists();
         for (entry, word) in lists.range(block.index()).zip(liveness.live_in(block)) {

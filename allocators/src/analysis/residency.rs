@@ -1,7 +1,7 @@
 //! Which words are meant to be in registers where.
 
 use crate::lists::Lists;
-use crate::{Block, OperandId, Word};
+use crate::{Block, OperandId, Plain, Word};
 
 /// The parts of their live ranges that words spend in registers.
 ///
@@ -22,11 +22,12 @@ impl<'a> Residency<'a> {
         self.entries.get(block.index())
     }
 
-    /// Whether the word at `position` of [`at_entry`](Self::at_entry) is a phi that has a register
-    /// only to be stored from it, and gives it up before the block's first instruction.
+    /// The phis among those that have a register only to be stored from it, and give it up before
+    /// the block's first instruction.
     #[inline]
-    pub fn is_stored_at_once(&self, block: Block, position: usize) -> bool {
-        self.stored_phis.get(self.entry_number(block, position)) == Some(&true)
+    pub fn stored_at_once(&self, block: Block) -> impl Iterator<Item = Word> + use<'a> {
+        let stored = self.stored_phis.get(self.entries.range(block.index())).unwrap_or_default();
+        self.at_entry(block).iter().zip(stored).filter(|entry| *entry.1).map(|entry| *entry.0)
     }
 
     /// The components of an operand that give up their registers after its instruction, as a bit
@@ -34,6 +35,11 @@ impl<'a> Residency<'a> {
     #[inline]
     pub fn released(&self, operand: OperandId) -> u16 {
         self.released[operand.index()]
+    }
+
+    #[inline]
+    pub(crate) fn released_of(&self, plain: &Plain<'_>) -> &'a [u16] {
+        &self.released[plain.operands.clone()]
     }
 
     /// Numbers the words of [`at_entry`](Self::at_entry) through all blocks.

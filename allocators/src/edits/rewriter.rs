@@ -1,5 +1,7 @@
 //! From "these words are in these registers" to a complete list of edits.
 
+use smallvec::SmallVec;
+
 use super::slots::Slots;
 use super::{ParallelCopy, Source};
 use crate::analysis::Liveness;
@@ -17,6 +19,8 @@ use crate::{
 #[derive(Clone, Debug, Default)]
 pub struct Rewriter {
     entries: Lists<(Word, Reg)>,
+    /// By block: whether it simply goes on from its predecessor.
+    continues: Vec<bool>,
     exits: Lists<(Word, Reg)>,
     steps: Vec<(Inst, Step)>,
     slots: Slots,
@@ -63,6 +67,7 @@ impl Rewriter {
     /// Begins an allocation of `problem`, forgetting the last one.
     pub fn start(&mut self, problem: &Problem) {
         self.entries.clear();
+        self.continues.clear();
         self.exits.clear();
         self.steps.clear();
         self.slots.reset(problem);
@@ -73,6 +78,14 @@ impl Rewriter {
     /// Call it once for each block, in order. The entry block finds preloads where they arrive.
     pub fn enter_block(&mut self, registers: impl IntoIterator<Item = (Word, Reg)>) {
         self.entries.close_with(registers);
+        self.continues.push(false);
+    }
+
+    /// In place of [`enter_block`](Self::enter_block): the next block has one predecessor, and takes
+    /// the registers as that leaves them.
+    pub fn continue_into_block(&mut self) {
+        self.entries.close_with([]);
+        self.continues.push(true);
     }
 
     /// Says which words the next block leaves in which registers. Call it once for each, in order.
@@ -126,7 +139,9 @@ impl Rewriter {
         let mut next_step = 0;
         for block in problem.blocks() {
             let (first, last) = (problem.first_inst(block), problem.terminator(block));
-            if let [predecessor] = *problem.predecessors(block) {
+            if let [predecessor] = *problem.predecessors(block)
+                && !self.continues[block.index()]
+            {
                 self.resolve_edge(problem, liveness, tier, (predecessor, block), first);
             }
             if self.slots.any_wanted() {
@@ -151,25 +166,30 @@ impl Rewriter {
 
     /// Finds the words that only an edge loads or stores.
     fn find_words_in_memory(&mut self, problem: &Problem, liveness: &Liveness) {
-        for block in problem.blocks().skip(1) {
-            self.expected.load(problem, self.entries.get(block.index()));
+        for block in problem.blocks().skip(1).filter(|block| !self.continues[block.index()]) {
+            let entry = self.entries.get(block.index());
+            let mut phis_in_memory = SmallVec::<[Word; 8]>::new();
+            if entry.len() < liveness.live_in(block).len() && !problem.phis(block).is_empty() {
+                self.expected.load(problem, entry);
+                let phis = problem.phis(block).iter().map(|&phi| problem.words(phi)[0]);
+                phis_in_memory.extend(
+                    phis.filter(|&phi| liveness.is_read(phi) && self.expected.get(phi).is_none()),
+                );
+                phis_in_memory.iter().for_each(|&phi| self.slots.want(phi));
+            }
             for &predecessor in problem.predecessors(block) {
                 self.held.load(problem, self.exits.get(predecessor.index()));
-                for &word in liveness.live_in(block) {
-                    if self.expected.get(word).is_none() {
-                        if problem.origin(word) != Origin::Phi(block) {
-                            continue;
+                entry.iter().map(|&(word, _)| word).chain(phis_in_memory.iter().copied()).for_each(
+                    |word| {
+                        let source = liveness.across(predecessor, word);
+                        if source.is_defined()
+                            && self.held.get(source).is_none()
+                            && problem.origin(source) != Origin::Constant
+                        {
+                            self.slots.want(source);
                         }
-                        self.slots.want(word);
-                    }
-                    let source = liveness.across(problem, predecessor, word);
-                    if source.is_defined()
-                        && self.held.get(source).is_none()
-                        && problem.origin(source) != Origin::Constant
-                    {
-                        self.slots.want(source);
-                    }
-                }
+                    },
+                );
             }
         }
     }
@@ -178,17 +198,16 @@ impl Rewriter {
     /// already put in its slot.
     fn choose_phis_stored_on_edges(&mut self, problem: &Problem, liveness: &Liveness) {
         self.stored_on_edges.reset(problem.word_count());
-        for block in problem.blocks().filter(|&block| !problem.phis(block).is_empty()) {
-            self.expected.load(problem, self.entries.get(block.index()));
+        for block in problem.blocks() {
+            let is_in_register =
+                |phi| self.entries.get(block.index()).iter().any(|entry| entry.0 == phi);
             for phi in problem.phis(block).iter().map(|&phi| problem.words(phi)[0]) {
                 let Some(slot) = self.slots.of(phi) else { continue };
                 let is_there = |&predecessor| {
-                    let source = liveness.across(problem, predecessor, phi);
+                    let source = liveness.across(predecessor, phi);
                     !source.is_defined() || self.slots.of(source) == Some(slot)
                 };
-                if self.expected.get(phi).is_none()
-                    || problem.predecessors(block).iter().all(is_there)
-                {
+                if !is_in_register(phi) || problem.predecessors(block).iter().all(is_there) {
                     self.stored_on_edges.insert(phi.index());
                 }
             }
@@ -203,7 +222,8 @@ impl Rewriter {
             }
         }
         for &(word, reg) in self.entries.get(block.index()) {
-            if problem.origin(word) == Origin::Phi(block)
+            if self.slots.of(word).is_some()
+                && problem.origin(word) == Origin::Phi(block)
                 && !self.stored_on_edges.contains(word.index())
             {
                 store(&self.slots, &[word], reg, first, &mut self.edits);
@@ -213,7 +233,7 @@ impl Rewriter {
 
     fn store_results(&mut self, problem: &Problem, registers: &[Reg], inst: Inst) {
         for result in problem.results(inst) {
-            let words = problem.words(problem.operand(result).value);
+            let words = problem.operand_words(result);
             store(&self.slots, words, registers[result.index()], Inst(inst.0 + 1), &mut self.edits);
         }
     }
@@ -250,14 +270,14 @@ impl Rewriter {
             None => self.slot_of(word).into(),
         };
         for &(word, reg) in self.entries.get(block.index()) {
-            let source = liveness.across(problem, predecessor, word);
+            let source = liveness.across(predecessor, word);
             if source.is_defined() {
                 copies.add(best_source(source), reg);
             }
         }
         for phi in problem.phis(block).iter().map(|&phi| problem.words(phi)[0]) {
             let Some(slot) = self.slots.of(phi) else { continue };
-            let source = liveness.across(problem, predecessor, phi);
+            let source = liveness.across(predecessor, phi);
             if self.stored_on_edges.contains(phi.index())
                 && source.is_defined()
                 && self.slots.of(source) != Some(slot)

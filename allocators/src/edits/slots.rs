@@ -73,7 +73,7 @@ impl Slots {
         for block in problem.blocks() {
             for phi in problem.phis(block).iter().map(|&phi| problem.words(phi)[0]) {
                 for &predecessor in problem.predecessors(block) {
-                    let source = liveness.across(problem, predecessor, phi);
+                    let source = liveness.across(predecessor, phi);
                     if self.wants(phi) && self.wants(source) {
                         let (a, b) = (self.web(phi), self.web(source));
                         self.parent[a.max(b)] = a.min(b) as u32;
@@ -105,7 +105,7 @@ impl Slots {
         }
         for inst in problem.insts(block) {
             for source in problem.sources(inst) {
-                let words = problem.words(problem.operand(source).value);
+                let words = problem.operand_words(source);
                 for (component, &word) in words.iter().enumerate() {
                     if let Some(slot) = self.of(word)
                         && liveness.ending(source) >> component & 1 != 0
@@ -115,7 +115,7 @@ impl Slots {
                 }
             }
             for result in problem.results(inst) {
-                for &word in problem.words(problem.operand(result).value) {
+                for &word in problem.operand_words(result) {
                     if self.wants(word) {
                         self.give_slot(word, None);
                     }
@@ -132,8 +132,7 @@ impl Slots {
         word: Word,
     ) -> Option<Slot> {
         let Origin::Phi(block) = problem.origin(word) else { return None };
-        let sources =
-            problem.predecessors(block).iter().map(|&p| liveness.across(problem, p, word));
+        let sources = problem.predecessors(block).iter().map(|&p| liveness.across(p, word));
         let slots = sources.filter_map(|source| self.of(source));
         let mut free: SmallVec<[Slot; 8]> =
             slots.filter(|s| !self.taken.contains(s.index())).collect();

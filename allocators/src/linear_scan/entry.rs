@@ -106,7 +106,7 @@ impl Scan<'_> {
             let exit = self.rewriter.exit_of(predecessor);
             exit.iter().for_each(|&(word, reg)| self.home[word.index()] = Some(reg));
             for arrival in &mut arrivals {
-                let source = liveness.across(problem, predecessor, arrival.word);
+                let source = liveness.across(predecessor, arrival.word);
                 if !source.is_defined() || self.is_constant(source) {
                     arrival.present += 1;
                 } else if let Some(reg) = self.home[source.index()] {

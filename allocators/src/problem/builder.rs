@@ -41,6 +41,7 @@ impl ProblemBuilder {
         problem.phi_sources.clear();
         problem.insts.clear();
         problem.operands.clear();
+        problem.scalar_words.clear();
         problem.clobber_sets.clear();
         Self { problem }
     }
@@ -116,13 +117,18 @@ impl ProblemBuilder {
     #[inline]
     pub fn inst(&mut self, sources: &[Operand], results: &[Operand]) -> Inst {
         let inst = self.next_inst();
-        let operands = &mut self.problem.operands;
+        let Problem { operands, scalar_words, values, value_words, insts, .. } = &mut self.problem;
         let first_source = operands.len() as u32;
-        operands.extend_from_slice(sources);
-        let first_result = operands.len() as u32;
-        operands.extend_from_slice(results);
-        let end = operands.len() as u32;
-        self.problem.insts.push(InstData { first_source, first_result, end, clobbers: u32::MAX });
+        let mut is_plain = true;
+        for &operand in sources.iter().chain(results) {
+            let words = values.get(operand.value.index()).map(|span| &value_words[span.range()]);
+            let word = if let Some(&[word]) = words { word } else { Word::UNDEFINED };
+            is_plain &= word.is_defined() && operand == Operand::new(operand.value);
+            operands.push(operand);
+            scalar_words.push(word);
+        }
+        let (first_result, end) = (first_source + sources.len() as u32, operands.len() as u32);
+        insts.push(InstData { first_source, first_result, end, clobbers: u32::MAX, is_plain });
         inst
     }
 
@@ -130,6 +136,7 @@ impl ProblemBuilder {
     pub fn clobber(&mut self, inst: Inst, registers: RegSet) {
         if !registers.is_empty() {
             self.problem.insts[inst.index()].clobbers = self.problem.clobber_sets.len() as u32;
+            self.problem.insts[inst.index()].is_plain = false;
             self.problem.clobber_sets.push(registers);
         }
     }

@@ -50,6 +50,8 @@ pub struct Problem {
     phi_sources: Vec<Value>,
     insts: Vec<InstData>,
     operands: Vec<Operand>,
+    /// Beside `operands`: the word of each that has just one.
+    scalar_words: Vec<Word>,
     clobber_sets: Vec<RegSet>,
 }
 
@@ -155,6 +157,16 @@ pub struct Identity<'a> {
     pub sources: &'a [Option<Component>],
 }
 
+/// See [`Problem::plain`].
+pub(crate) struct Plain<'a> {
+    /// The indices of its operands.
+    pub operands: Range<usize>,
+    /// The word of each.
+    pub words: &'a [Word],
+    /// How many of them are sources.
+    pub sources: usize,
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 struct Span {
     start: u32,
@@ -198,6 +210,7 @@ struct InstData {
     end: u32,
     /// An index into `clobber_sets`, or past its end for none.
     clobbers: u32,
+    is_plain: bool,
 }
 
 impl Problem {
@@ -340,6 +353,15 @@ impl Problem {
         self.operands[id.index()]
     }
 
+    /// The components of an operand's value.
+    #[inline]
+    pub fn operand_words(&self, id: OperandId) -> &[Word] {
+        match &self.scalar_words[id.index()] {
+            &Word::UNDEFINED => self.words(self.operand(id).value),
+            scalar => std::slice::from_ref(scalar),
+        }
+    }
+
     /// What an instruction reads.
     #[inline]
     pub fn sources(&self, inst: Inst) -> Ids<OperandId> {
@@ -352,6 +374,25 @@ impl Problem {
     pub fn results(&self, inst: Inst) -> Ids<OperandId> {
         let data = &self.insts[inst.index()];
         Ids::new(data.first_result..data.end)
+    }
+
+    /// The words that an instruction reads and writes, if it is plain: every operand is one defined
+    /// word without constraints, and nothing is clobbered. Most are, so this is the fast path.
+    #[inline]
+    pub(crate) fn plain(&self, inst: Inst) -> Option<Plain<'_>> {
+        let data = self.insts.get(inst.index()).filter(|data| data.is_plain)?;
+        let operands = data.first_source as usize..data.end as usize;
+        let words = &self.scalar_words[operands.clone()];
+        Some(Plain { operands, words, sources: (data.first_result - data.first_source) as usize })
+    }
+
+    /// Visits the defined components of an instruction's sources.
+    #[inline]
+    pub(crate) fn for_each_word_read(&self, inst: Inst, mut visit: impl FnMut(Word)) {
+        for source in self.sources(inst) {
+            let words = self.operand_words(source).iter();
+            words.filter(|word| word.is_defined()).for_each(|&word| visit(word));
+        }
     }
 
     /// The registers that an instruction destroys between reading and writing, if any.

@@ -28,7 +28,9 @@ impl RegisterFile {
     }
 
     pub fn clear(&mut self) {
-        self.destroy(self.written);
+        self.holders[..self.written.last().map_or(0, |last| last.index() + 1)]
+            .fill(Word::UNDEFINED);
+        (self.written, self.occupied) = (RegSet::EMPTY, RegSet::EMPTY);
     }
 
     pub fn destroy(&mut self, registers: RegSet) {

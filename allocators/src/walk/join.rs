@@ -19,6 +19,9 @@ const SAVES_A_MOVE: u32 = 2;
 #[derive(Clone, Debug, Default)]
 pub(super) struct Buffers {
     votes: Vec<Vote>,
+    settled: Vec<(Word, Reg)>,
+    /// The positions of the words that are put to the vote.
+    open: Vec<usize>,
 }
 
 impl Walker {
@@ -29,45 +32,43 @@ impl Walker {
         let seen = predecessors.partition_point(|&predecessor| predecessor < block);
         let is_loop = seen < predecessors.len();
 
-        let mut votes = std::mem::take(&mut self.join.votes);
-        votes.clear();
-        for &predecessor in &predecessors[..seen] {
-            for &(word, reg) in self.rewriter.exit_of(predecessor) {
-                self.file.write(word, reg);
-            }
-            for (position, &word) in entering.iter().enumerate() {
-                let found = self.file.find(task.liveness.across(problem, predecessor, word));
-                votes.extend(found.map(|reg| Vote {
-                    position: position as u32,
-                    reg,
-                    weight: SAVES_A_MOVE,
-                }));
-            }
-            self.file.clear();
-        }
-
-        // A word that is at home on some edge stays there.
+        // Most words are at home on the latest edge, and stay there.
+        let latest = predecessors[seen - 1];
+        self.resume_after(latest, block);
+        let Buffers { mut votes, mut settled, mut open } = std::mem::take(&mut self.join);
         for (position, &word) in entering.iter().enumerate() {
+            let source = task.liveness.across(latest, word);
             self.homes[word.index()] = home(position).register;
-        }
-        for vote in &votes {
-            let word = entering[vote.position as usize];
-            if self.homes[word.index()] == Some(vote.reg) && task.tier.allowed.contains(vote.reg) {
-                self.offer(word, vote.reg);
+            match self.homes[word.index()].filter(|&reg| task.tier.allowed.contains(reg)) {
+                Some(reg) if self.file.holder(reg) == source => settled.push((word, reg)),
+                _ => open.push(position),
             }
         }
-        votes.retain(|vote| self.file.find(entering[vote.position as usize]).is_none());
-        for (position, &word) in entering.iter().enumerate() {
-            let home = home(position);
-            if let Some(reg) = home.register.filter(|&reg| task.tier.allowed.contains(reg))
-                && self.file.find(word).is_none()
-            {
-                let weight = if home.firm || is_loop { SAVES_A_MOVE + 1 } else { 1 };
-                votes.push(Vote { position: position as u32, reg, weight });
+        self.file.clear();
+        settled.drain(..).for_each(|(word, reg)| self.offer(word, reg));
+
+        for position in open.drain(..) {
+            let mut vote =
+                |reg, weight| votes.push(Vote { position: position as u32, reg, weight });
+            let (word, home) = (entering[position], home(position));
+            let mut is_home_somewhere = false;
+            for &predecessor in &predecessors[..seen] {
+                let source = task.liveness.across(predecessor, word);
+                if let Some(&(_, reg)) =
+                    self.rewriter.exit_of(predecessor).iter().find(|exit| exit.0 == source)
+                {
+                    is_home_somewhere |= home.register == Some(reg);
+                    vote(reg, SAVES_A_MOVE);
+                }
+            }
+            match home.register.filter(|&reg| task.tier.allowed.contains(reg)) {
+                Some(reg) if is_home_somewhere => self.offer(word, reg),
+                Some(reg) => vote(reg, if home.firm || is_loop { SAVES_A_MOVE + 1 } else { 1 }),
+                None => {}
             }
         }
         tally(&mut votes);
-        for vote in &votes {
+        for vote in votes.drain(..) {
             let word = entering[vote.position as usize];
             // No edge may have to write a register outside the tier.
             let is_undisturbed = || {
@@ -79,11 +80,11 @@ impl Walker {
                 self.offer(word, vote.reg);
             }
         }
-        self.join.votes = votes;
+        self.join = Buffers { votes, settled, open };
 
         for &word in entering {
-            let free = task.tier.allowed - self.file.occupied();
             if self.file.find(word).is_none()
+                && let free = task.tier.allowed - self.file.occupied()
                 && let Some(reg) = self.choose(task, word, free, problem.first_inst(block))
             {
                 self.file.occupy(word, reg);

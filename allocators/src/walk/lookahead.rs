@@ -31,7 +31,7 @@ pub(super) fn undisturbed_longest<P: Plan>(
             if ends_here && problem.results(inst).any(|result| result == id) {
                 break;
             }
-            let words = problem.words(problem.operand(id).value);
+            let words = problem.operand_words(id);
             let home = task.plan.operand(id).register;
             for (component, &other) in words.iter().enumerate() {
                 let home = home.map(|base| base.plus(component));
@@ -63,7 +63,7 @@ pub(super) fn read_last(
     now: Inst,
 ) -> Option<Reg> {
     let sources = upcoming(problem, now).flat_map(|inst| problem.sources(inst));
-    for &word in sources.flat_map(|source| problem.words(problem.operand(source).value)) {
+    for &word in sources.flat_map(|source| problem.operand_words(source)) {
         if candidates.first() == candidates.last() {
             break;
         }

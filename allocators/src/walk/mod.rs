@@ -19,8 +19,8 @@ use crate::analysis::{Liveness, Residency};
 use crate::edits::{ParallelCopy, Rewriter};
 use crate::lists::reset;
 use crate::{
-    Allocation, Block, Error, Inst, Obstacle, Operand, OperandId, Origin, Problem, Reg, RegSet,
-    Tier, Word,
+    Allocation, Block, Error, Inst, Obstacle, Operand, OperandId, Origin, Plain, Problem, Reg,
+    RegSet, Tier, Word,
 };
 
 /// Where a plan wants an operand or word.
@@ -72,7 +72,9 @@ impl Walker {
         for block in problem.blocks() {
             self.enter(task, block);
             for inst in problem.insts(block) {
-                if !self.step_directly(task, inst) {
+                let is_done =
+                    problem.plain(inst).is_some_and(|plain| self.step_plainly(task, plain));
+                if !is_done && !self.step_directly(task, inst) {
                     self.shuffle(task, inst).map_err(Error::DoesNotFit)?;
                 }
             }
@@ -87,7 +89,6 @@ impl Walker {
 
     fn enter<P: Plan>(&mut self, task: &Task<'_, P>, block: Block) {
         let (problem, entering) = (task.problem, task.residency.at_entry(block));
-        self.file.clear();
         match *problem.predecessors(block) {
             [] => {
                 for &word in entering {
@@ -98,20 +99,57 @@ impl Walker {
                 }
             }
             [predecessor] => {
-                for &(word, reg) in self.rewriter.exit_of(predecessor) {
-                    self.file.write(word, reg);
-                }
-                entering.iter().for_each(|&word| _ = self.file.claim(word));
+                self.resume_after(predecessor, block);
+                self.file.set_occupied(
+                    entering.iter().filter_map(|&word| self.file.find(word)).collect(),
+                );
+                return self.rewriter.continue_into_block();
             }
             _ => self.enter_join(task, block),
         }
         let placed = entering.iter().filter_map(|&word| Some((word, self.file.find(word)?)));
         self.rewriter.enter_block(placed);
-        for (position, &word) in entering.iter().enumerate() {
-            if task.residency.is_stored_at_once(block, position) {
-                self.file.release(word);
-            }
+        task.residency.stored_at_once(block).for_each(|phi| self.file.release(phi));
+    }
+
+    /// Makes the registers hold what `predecessor` leaves, as they do already if `block` follows it.
+    fn resume_after(&mut self, predecessor: Block, block: Block) {
+        if predecessor.index() + 1 != block.index() {
+            self.file.clear();
+            self.rewriter
+                .exit_of(predecessor)
+                .iter()
+                .for_each(|&(word, reg)| self.file.write(word, reg));
         }
+    }
+
+    /// [`step_directly`](Self::step_directly) for a plain instruction with at most one result.
+    #[inline]
+    fn step_plainly<P: Plan>(&mut self, task: &Task<'_, P>, plain: Plain<'_>) -> bool {
+        let (sources, results) = plain.words.split_at(plain.sources);
+        let (registers, released) =
+            (&mut self.registers[plain.operands.clone()], task.residency.released_of(&plain));
+        let mut occupied = self.file.occupied();
+        for ((&word, register), &released) in sources.iter().zip(&mut *registers).zip(released) {
+            let Some(reg) = self.file.find(word) else { return false };
+            *register = reg;
+            occupied.set(reg, released == 0);
+        }
+        match *results {
+            [] => {}
+            [word] => {
+                let home = task.plan.operand(OperandId::new(plain.operands.end - 1)).register;
+                let is_free =
+                    |&reg: &Reg| !occupied.contains(reg) && task.tier.allowed.contains(reg);
+                let Some(reg) = home.filter(is_free) else { return false };
+                (registers[plain.sources], self.homes[word.index()]) = (reg, home);
+                self.file.occupy(word, reg);
+                occupied.set(reg, released[plain.sources] == 0);
+            }
+            _ => return false,
+        }
+        self.file.set_occupied(occupied);
+        true
     }
 
     /// Handles an instruction whose sources are in place and whose results find their homes free,
@@ -169,7 +207,7 @@ impl Walker {
         for result in task.problem.results(inst) {
             let (base, home) = (self.registers[result.index()], task.plan.operand(result).register);
             let released = task.residency.released(result);
-            let words = task.problem.words(task.problem.operand(result).value);
+            let words = task.problem.operand_words(result);
             for (component, &word) in words.iter().enumerate() {
                 self.homes[word.index()] = home.map(|home| home.plus(component));
                 self.file.occupy(word, base.plus(component));

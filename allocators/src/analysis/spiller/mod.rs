@@ -37,6 +37,8 @@ pub struct Spiller {
     position: Vec<u32>,
     /// For each component of each operand of the block, last first: where its word is read next.
     next_reads: Vec<u32>,
+    candidates: Vec<entry::Candidate>,
+    trimming: trim::Buffers,
     /// Scratch, by word.
     number: Vec<u32>,
     marks: Marks,
@@ -99,12 +101,12 @@ impl Spiller {
         let (known, next_read) = (&mut self.marks, &mut self.number);
         known.reset(problem.word_count());
         let length = problem.insts(block).len() as u32;
-        for (word, distance) in self.next_uses.at_exit(problem, liveness, block) {
+        self.next_uses.at_exit(problem, liveness, block).for_each(|(word, distance)| {
             let read = distance.saturating_add(length).min(NEVER - 1);
             if known.insert(word.index()) || read < next_read[word.index()] {
                 next_read[word.index()] = read;
             }
-        }
+        });
         for (offset, inst) in problem.insts(block).enumerate().rev() {
             for word in words(problem, problem.sources(inst).chain(problem.results(inst))).rev() {
                 let is_read = known.contains(word.index());
@@ -118,6 +120,7 @@ impl Spiller {
     }
 
     fn step(&mut self, problem: &Problem, inst: Inst, offset: u32, allowed: RegSet) {
+        let limit = allowed.len();
         let mut read = SmallVec::<[(Word, u32); 8]>::new();
         for word in words(problem, problem.sources(inst)) {
             let next_read = self.next_reads.pop().expect("one for each component");
@@ -126,15 +129,22 @@ impl Spiller {
                 read.push((word, next_read));
             }
         }
-        let extra = extra_for_sources(problem, inst, read.len());
-        self.evict_down_to(problem, allowed.len().saturating_sub(extra), offset);
+        let extra = match problem.plain(inst) {
+            Some(plain) if plain.sources == read.len() => 0,
+            _ => extra_for_sources(problem, inst, read.len()),
+        };
+        self.evict_down_to(problem, limit.saturating_sub(extra), offset);
         for (word, next_read) in read {
             match next_read {
                 NEVER => self.remove(word),
                 _ => self.access(Resident { word, next_read, last_access: Access::Inst(inst) }),
             }
         }
-        self.evict_down_to(problem, room_across(problem, inst, allowed), offset);
+        let room = match problem.plain(inst) {
+            Some(plain) => limit.saturating_sub(plain.words.len() - plain.sources),
+            None => room_across(problem, inst, allowed),
+        };
+        self.evict_down_to(problem, room, offset);
         for word in words(problem, problem.results(inst)) {
             let next_read = self.next_reads.pop().expect("one for each component");
             if next_read != NEVER {
@@ -188,9 +198,7 @@ impl Spiller {
     fn release(&mut self, problem: &Problem, resident: Resident) {
         let Access::Inst(inst) = resident.last_access else { return };
         for operand in problem.sources(inst).chain(problem.results(inst)) {
-            for (component, &word) in
-                problem.words(problem.operand(operand).value).iter().enumerate()
-            {
+            for (component, &word) in problem.operand_words(operand).iter().enumerate() {
                 self.released[operand.index()] |= u16::from(word == resident.word) << component;
             }
         }
@@ -202,15 +210,14 @@ fn words<'a>(
     problem: &'a Problem,
     operands: impl DoubleEndedIterator<Item = OperandId> + 'a,
 ) -> impl DoubleEndedIterator<Item = Word> + 'a {
-    let all = operands.flat_map(|operand| problem.words(problem.operand(operand).value));
+    let all = operands.flat_map(|operand| problem.operand_words(operand));
     all.copied().filter(|&word| is_variable(problem, word))
 }
 
 /// The registers that the sources take beyond one for each of their `distinct` variable words:
 /// constants, and further copies of a word in vectors.
 fn extra_for_sources(problem: &Problem, inst: Inst, distinct: usize) -> usize {
-    let values =
-        || problem.sources(inst).map(|source| problem.words(problem.operand(source).value));
+    let values = || problem.sources(inst).map(|source| problem.operand_words(source));
     let mut taken = 0;
     for (index, words) in values().enumerate() {
         let is_covered = |(other, others): (usize, &[Word])| match words {

@@ -8,98 +8,127 @@ use super::{Access, Spiller};
 use crate::analysis::Liveness;
 use crate::analysis::liveness::is_variable;
 use crate::lists::reset;
-use crate::{Block, Origin, Problem, Word};
+use crate::{Block, Origin, Problem};
+
+/// An edge finds the word in no register.
+const ABSENT: u32 = u32::MAX;
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Buffers {
+    /// For each offered word and each predecessor of its block, its index among all exits.
+    links: Vec<u32>,
+    /// By block: where its links start.
+    first_link: Vec<usize>,
+    /// Beside the exits: whether an edge reads the word from that register.
+    exit_needed: Vec<bool>,
+    /// Beside the offered words.
+    stored_at_once: Vec<bool>,
+    pending: Vec<(Block, usize)>,
+}
 
 impl Spiller {
     pub(super) fn trim(&mut self, problem: &Problem, liveness: &Liveness) {
-        let mut stored_at_once = Vec::new();
-        reset(&mut stored_at_once, self.needed.len(), false);
-        self.propagate_needs(problem, liveness);
-        if self.keep_phis_to_store(problem, liveness, &mut stored_at_once) {
-            self.propagate_needs(problem, liveness);
+        self.link_entries_to_exits(problem, liveness);
+        reset(&mut self.trimming.exit_needed, self.exits.items().len(), false);
+        reset(&mut self.trimming.stored_at_once, self.needed.len(), false);
+        // Forwards, so that what a need makes needed in an earlier block is not visited again.
+        for block in problem.blocks() {
+            for entry in self.offered.range(block.index()) {
+                if self.needed[entry] {
+                    self.propagate_need(problem, block, entry);
+                }
+            }
+        }
+        for block in problem.blocks().filter(|&block| !problem.phis(block).is_empty()) {
+            self.keep_phis_to_store(problem, liveness, block);
+        }
+        for exit in 0..self.exits.items().len() {
+            if !self.trimming.exit_needed[exit] {
+                self.release(problem, self.exits.items()[exit]);
+            }
         }
         self.entries.clear();
         self.stored_phis.clear();
         for block in problem.blocks() {
-            self.mark_needed_by_successors(problem, liveness, block);
-            for exit in self.exits.range(block.index()) {
-                let resident = self.exits.items()[exit];
-                if !self.marks.contains(resident.word.index()) {
-                    self.release(problem, resident);
-                }
-            }
             let kept = self.offered.range(block.index()).filter(|&entry| self.needed[entry]);
-            self.entries.close_with(kept.clone().map(|entry| self.offered.items()[entry]));
-            self.stored_phis.extend(kept.map(|entry| stored_at_once[entry]));
+            self.entries.close_with(kept.map(|entry| {
+                self.stored_phis.push(self.trimming.stored_at_once[entry]);
+                self.offered.items()[entry]
+            }));
         }
     }
 
-    fn propagate_needs(&mut self, problem: &Problem, liveness: &Liveness) {
-        // Needs only grow, and a further round is due only to one that reaches a loop header.
-        let mut changed = true;
-        while std::mem::take(&mut changed) {
-            for block in problem.blocks().rev() {
-                let is_header =
-                    problem.predecessors(block).last().is_some_and(|&last| last >= block);
-                self.mark_needed_by_successors(problem, liveness, block);
-                for resident in self.exits.get(block.index()) {
-                    if let Access::Entry(entry) = resident.last_access
-                        && self.marks.contains(resident.word.index())
-                    {
-                        changed |=
-                            !std::mem::replace(&mut self.needed[entry as usize], true) && is_header;
-                    }
+    fn link_entries_to_exits(&mut self, problem: &Problem, liveness: &Liveness) {
+        let Buffers { links, first_link, .. } = &mut self.trimming;
+        links.clear();
+        first_link.clear();
+        for block in problem.blocks() {
+            first_link.push(links.len());
+            for &predecessor in problem.predecessors(block) {
+                let exits = self.exits.range(predecessor.index());
+                for (exit, resident) in exits.clone().zip(self.exits.get(predecessor.index())) {
+                    self.number[resident.word.index()] = exit as u32;
+                }
+                links.extend(self.offered.get(block.index()).iter().map(|&word| {
+                    let source = liveness.across(predecessor, word);
+                    let exit =
+                        self.number.get(source.index()).map_or(usize::MAX, |&exit| exit as usize);
+                    let is_there = exits.contains(&exit) && self.exits.items()[exit].word == source;
+                    if is_there { exit as u32 } else { ABSENT }
+                }));
+            }
+        }
+    }
+
+    /// The exit in which predecessor number `edge` of `block` leaves the word of `entry`.
+    #[inline]
+    fn link(&self, block: Block, entry: usize, edge: usize) -> u32 {
+        let offered = self.offered.range(block.index());
+        self.trimming.links
+            [self.trimming.first_link[block.index()] + edge * offered.len() + entry - offered.start]
+    }
+
+    /// Follows a needed entry back to the accesses that last touched its register.
+    #[inline]
+    fn propagate_need(&mut self, problem: &Problem, block: Block, entry: usize) {
+        let mut next = Some((block, entry));
+        while let Some((block, entry)) = next {
+            for (edge, &predecessor) in problem.predecessors(block).iter().enumerate() {
+                let exit = self.link(block, entry, edge) as usize;
+                let Some(needed) = self.trimming.exit_needed.get_mut(exit) else { continue };
+                *needed = true;
+                if let Access::Entry(earlier) = self.exits.items()[exit].last_access
+                    && !std::mem::replace(&mut self.needed[earlier as usize], true)
+                {
+                    self.trimming.pending.push((predecessor, earlier as usize));
                 }
             }
+            next = self.trimming.pending.pop();
         }
     }
 
     /// A phi that is evicted unread can live in memory from the start, at the price of a store on
     /// each edge whose source has no slot yet. Where that is dearer than one store after the join,
-    /// the phi keeps its register until then. Returns whether any does.
-    fn keep_phis_to_store(
-        &mut self,
-        problem: &Problem,
-        liveness: &Liveness,
-        stored: &mut [bool],
-    ) -> bool {
-        for block in problem.blocks().filter(|&block| !problem.phis(block).is_empty()) {
-            for entry in self.offered.range(block.index()) {
-                let word = self.offered.items()[entry];
-                if self.needed[entry] || problem.origin(word) != Origin::Phi(block) {
-                    continue;
-                }
-                let (mut stores, mut fills) = (0, 0);
-                for &predecessor in problem.predecessors(block) {
-                    let source = liveness.across(problem, predecessor, word);
-                    stores += usize::from(
-                        source.is_defined() && !self.in_memory.contains(source.index()),
-                    );
-                    fills += usize::from(
-                        is_variable(problem, source) && !self.leaves(predecessor, source),
-                    );
-                }
-                stored[entry] = stores > 1 + fills;
-                self.needed[entry] = stored[entry];
-                self.in_memory.insert(word.index());
+    /// the phi keeps its register until then.
+    fn keep_phis_to_store(&mut self, problem: &Problem, liveness: &Liveness, block: Block) {
+        for entry in self.offered.range(block.index()) {
+            let word = self.offered.items()[entry];
+            if self.needed[entry] || problem.origin(word) != Origin::Phi(block) {
+                continue;
             }
-        }
-        stored.contains(&true)
-    }
-
-    fn leaves(&self, block: Block, word: Word) -> bool {
-        self.exits.get(block.index()).iter().any(|resident| resident.word == word)
-    }
-
-    /// Makes `marks` the words that the edges out of `block` read from registers.
-    fn mark_needed_by_successors(&mut self, problem: &Problem, liveness: &Liveness, block: Block) {
-        self.marks.reset(problem.word_count());
-        for &successor in problem.successors(block) {
-            for entry in self.offered.range(successor.index()).filter(|&entry| self.needed[entry]) {
-                let source = liveness.across(problem, block, self.offered.items()[entry]);
-                if source.is_defined() {
-                    self.marks.insert(source.index());
-                }
+            let (mut stores, mut fills) = (0, 0);
+            for (edge, &predecessor) in problem.predecessors(block).iter().enumerate() {
+                let source = liveness.across(predecessor, word);
+                stores +=
+                    usize::from(source.is_defined() && !self.in_memory.contains(source.index()));
+                fills += usize::from(
+                    is_variable(problem, source) && self.link(block, entry, edge) == ABSENT,
+                );
+            }
+            self.in_memory.insert(word.index());
+            if stores > 1 + fills {
+                (self.trimming.stored_at_once[entry], self.needed[entry]) = (true, true);
+                self.propagate_need(problem, block, entry);
             }
         }
     }

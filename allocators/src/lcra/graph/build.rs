@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use super::{Affinity, Cell, CellData, Graph, Node};
 use crate::analysis::{Liveness, Residency};
 use crate::lists::{Lists, reset};
-use crate::{Block, Inst, Operand, OperandId, Origin, Problem, Reg, Word};
+use crate::{Block, Inst, Operand, OperandId, Origin, Plain, Problem, Reg, Word};
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct GraphBuilder {
@@ -44,9 +44,17 @@ impl GraphBuilder {
         self.wishes.clear();
         for block in problem.blocks() {
             self.weight = problem.weight(block) as u32;
-            self.enter(problem, residency, block);
+            match *problem.predecessors(block) {
+                [predecessor] if predecessor.index() + 1 == block.index() => {
+                    self.fall_through(residency.at_entry(block))
+                }
+                _ => self.enter(problem, residency, block),
+            }
             for inst in problem.insts(block) {
-                self.step(problem, liveness, residency, inst);
+                match problem.plain(inst) {
+                    Some(plain) => self.step_plainly(liveness, residency, plain),
+                    None => self.step(problem, liveness, residency, inst),
+                }
             }
             (0..self.live.len()).for_each(|position| self.extend_span(self.live[position]));
             self.exits.close_with(
@@ -68,6 +76,18 @@ impl GraphBuilder {
             |&wish: &Affinity| [wish, Affinity { own: wish.other, other: wish.own, ..wish }];
         let by_node = |wish: Affinity| (cells[wish.own.index()].node as usize, wish);
         affinities.group(nodes.len(), self.wishes.iter().flat_map(both_ways).map(by_node));
+    }
+
+    /// [`enter`](Self::enter) for a block that goes on from the last one, whose cells are still live.
+    fn fall_through(&mut self, entering: &[Word]) {
+        let start = self.graph.entry_cells.len();
+        self.graph.entry_cells.extend(entering.iter().map(|word| self.cell_of[word.index()]));
+        if entering.len() < self.live.len() {
+            self.live.clear();
+            for (number, &word) in (start..).zip(entering) {
+                self.begin(self.graph.entry_cells[number], word);
+            }
+        }
     }
 
     /// A word keeps its cell into a block if all earlier predecessors leave it in that one.
@@ -101,11 +121,7 @@ impl GraphBuilder {
                 self.graph.entry_cells[start + position] = cell;
             }
         }
-        for (position, &word) in entering.iter().enumerate() {
-            if residency.is_stored_at_once(block, position) {
-                self.end_word(word);
-            }
-        }
+        residency.stored_at_once(block).for_each(|phi| self.end_word(phi));
     }
 
     /// Makes `cell_of` say, for each of `words`, in which cell `block` leaves it, if in any.
@@ -124,15 +140,38 @@ impl GraphBuilder {
         predecessor: Block,
         join: Block,
     ) {
-        let sources = residency
-            .at_entry(join)
-            .iter()
-            .map(|&word| liveness.across(problem, predecessor, word));
+        let sources =
+            residency.at_entry(join).iter().map(|&word| liveness.across(predecessor, word));
         self.restore_exit(predecessor, sources.clone().filter(|source| source.is_defined()));
         self.weight = problem.weight(predecessor) as u32;
         for (position, source) in sources.enumerate().filter(|(_, source)| source.is_defined()) {
             let entry = self.graph.entry_cells[residency.entry_number(join, position)];
             self.wish(entry, self.cell_of[source.index()]);
+        }
+    }
+
+    /// [`step`](Self::step) for a plain instruction.
+    #[inline]
+    fn step_plainly(&mut self, liveness: &Liveness, residency: Residency<'_>, plain: Plain<'_>) {
+        let (first, released) = (plain.operands.start, residency.released_of(&plain));
+        let (sources, results) = plain.words.split_at(plain.sources);
+        for (id, &word) in (first..).zip(sources) {
+            self.graph.operand_cells[id] = self.read(word);
+        }
+        for (id, &released) in (first..).zip(&released[..plain.sources]) {
+            if released & !liveness.reread_constants(OperandId::new(id)) != 0 {
+                self.end_word(sources[id - first]);
+            }
+        }
+        for (id, &word) in (first + plain.sources..).zip(results) {
+            let cell = self.add_node(1, 1, None);
+            self.graph.operand_cells[id] = cell;
+            self.begin(cell, word);
+        }
+        for (&word, &released) in results.iter().zip(&released[plain.sources..]) {
+            if released != 0 {
+                self.end_word(word);
+            }
         }
     }
 
@@ -305,7 +344,10 @@ impl GraphBuilder {
     }
 
     fn wish(&mut self, own: Cell, other: Cell) {
-        if other != Cell::NONE && self.graph.node_of(own) != self.graph.node_of(other) {
+        if other != own
+            && other != Cell::NONE
+            && self.graph.node_of(own) != self.graph.node_of(other)
+        {
             self.wishes.push(Affinity { own, other, weight: self.weight });
         }
     }
@@ -352,9 +394,7 @@ impl GraphBuilder {
     #[inline]
     fn end_components(&mut self, problem: &Problem, operand: OperandId, mut components: u16) {
         while components != 0 {
-            self.end_word(
-                problem.words(problem.operand(operand).value)[components.trailing_zeros() as usize],
-            );
+            self.end_word(problem.operand_words(operand)[components.trailing_zeros() as usize]);
             components &= components - 1;
         }
     }

@@ -26,7 +26,7 @@ impl Walker {
             self.file.claim(word).into_iter().for_each(|reg| read.insert(reg));
         }
         for source in demand.loose_sources.clone() {
-            let word = problem.words(problem.operand(source).value)[0];
+            let word = problem.operand_words(source)[0];
             if word.is_defined() && self.file.find(word).is_none() && !demand.has_in_window(word) {
                 match self.load(task, inst, source, read, demand.planned()) {
                     Ok(reg) => read.insert(reg),
@@ -68,7 +68,7 @@ impl Walker {
         read: RegSet,
         planned: RegSet,
     ) -> Result<Reg, Obstacle> {
-        let word = task.problem.words(task.problem.operand(source).value)[0];
+        let word = task.problem.operand_words(source)[0];
         self.homes[word.index()] = task.plan.operand(source).register;
         let free = task.tier.allowed - self.file.occupied();
         let reg = match self.choose(task, word, preferably(free, !planned), inst) {
@@ -123,13 +123,13 @@ impl Walker {
             self.registers[operand.index()] = base;
         }
         for &source in &demand.loose_sources {
-            let word = problem.words(problem.operand(source).value)[0];
+            let word = problem.operand_words(source)[0];
             let reg = self.file.find(word).or(allowed.first());
             self.registers[source.index()] = reg.unwrap_or_default();
         }
         let mut unavailable = kept | plan.written;
         for &result in &demand.loose_results {
-            let word = problem.words(problem.operand(result).value)[0];
+            let word = problem.operand_words(result)[0];
             self.homes[word.index()] = task.plan.operand(result).register;
             let reg = self.choose(task, word, allowed - unavailable, Inst(inst.0 + 1));
             let reg = reg.expect("the arrangement has room for it");
@@ -195,7 +195,7 @@ impl Walker {
 /// Each defined component of each source.
 fn source_words(problem: &Problem, inst: Inst) -> impl Iterator<Item = (OperandId, usize, Word)> {
     let components = move |source| {
-        let words = problem.words(problem.operand(source).value).iter().enumerate();
+        let words = problem.operand_words(source).iter().enumerate();
         words.map(move |(component, &word)| (source, component, word))
     };
     problem.sources(inst).flat_map(components).filter(|(_, _, word)| word.is_defined())

@@ -146,7 +146,7 @@ impl<'a> Demand<'a> {
     }
 
     pub fn loose_words(&self) -> impl Iterator<Item = Word> {
-        let word = |&source| self.problem.words(self.problem.operand(source).value)[0];
+        let word = |&source| self.problem.operand_words(source)[0];
         self.loose_sources.iter().map(word)
     }
 
