@@ -73,19 +73,40 @@ impl Liveness {
         problem: &'a Problem,
         block: Block,
     ) -> impl Iterator<Item = Word> + 'a {
-        let words = problem.successors(block).iter().flat_map(move |&successor| {
-            self.live_in(successor).iter().map(move |&word| self.across(block, word))
-        });
-        words.filter(|&word| is_variable(problem, word))
+        let words =
+            problem.successors(block).iter().flat_map(move |&successor| self.live_in(successor));
+        words.copied().filter_map(self.variables_across(problem, block))
     }
 
     /// What a word live into a successor of `predecessor` is called before the edge: its source if
     /// it is a phi there, which can be a constant or undefined, and otherwise itself.
     #[inline]
     pub fn across(&self, predecessor: Block, word: Word) -> Word {
-        let position =
-            self.phi_number[word.index()].wrapping_sub(self.first_phi[predecessor.index()]);
-        self.phi_sources.get(predecessor.index()).get(position as usize).copied().unwrap_or(word)
+        self.edge(predecessor)(word)
+    }
+
+    /// [`across`](Self::across) for many words of one edge.
+    #[inline(always)]
+    pub(crate) fn edge(&self, predecessor: Block) -> impl Fn(Word) -> Word + Copy + '_ {
+        let (numbers, first) = (&self.phi_number[..], self.first_phi[predecessor.index()]);
+        let sources = self.phi_sources.get(predecessor.index());
+        move |word| match sources {
+            [] => word,
+            _ => *sources.get(numbers[word.index()].wrapping_sub(first) as usize).unwrap_or(&word),
+        }
+    }
+
+    /// The same, without constants and undefined sources.
+    #[inline(always)]
+    pub(super) fn variables_across<'a>(
+        &'a self,
+        problem: &'a Problem,
+        predecessor: Block,
+    ) -> impl Fn(Word) -> Option<Word> + Copy + 'a {
+        let edge = self.edge(predecessor);
+        move |word| {
+            Some(edge(word)).filter(|&source| source == word || is_variable(problem, source))
+        }
     }
 
     /// The components of an operand that are not live after its instruction, as a bit mask: last

@@ -1,7 +1,7 @@
 //! How far each live word is from being read.
 
 use super::Liveness;
-use super::liveness::is_variable;
+
 use crate::lists::{Marks, reset};
 use crate::{Block, Problem, Word};
 
@@ -72,15 +72,16 @@ impl NextUses {
         liveness: &'a Liveness,
         block: Block,
     ) -> impl Iterator<Item = (Word, u32)> + 'a {
-        let words = problem.successors(block).iter().flat_map(move |&successor| {
+        let across = liveness.variables_across(problem, block);
+        problem.successors(block).iter().flat_map(move |&successor| {
             let loops_left =
                 problem.loop_depth(block).saturating_sub(problem.loop_depth(successor));
             let toll = loops_left.saturating_mul(Self::LOOP_EXIT);
-            self.at_entry(liveness, successor).map(move |(word, distance)| {
-                (liveness.across(block, word), distance.saturating_add(toll))
+            let entering = self.at_entry(liveness, successor);
+            entering.filter_map(move |(word, distance)| {
+                Some((across(word)?, distance.saturating_add(toll)))
             })
-        });
-        words.filter(|&(word, _)| is_variable(problem, word))
+        })
     }
 
     fn find_first_reads(&mut self, problem: &Problem, liveness: &Liveness, block: Block) {
@@ -103,7 +104,8 @@ impl NextUses {
 
     /// Updates the words that pass through `block` unread, and says whether any came nearer.
     fn carry_through(&mut self, problem: &Problem, liveness: &Liveness, block: Block) -> bool {
-        let mut nearest = std::mem::take(&mut self.nearest);
+        let mut buffer = std::mem::take(&mut self.nearest);
+        let nearest = &mut buffer[..];
         liveness.live_in(block).iter().for_each(|word| nearest[word.index()] = u32::MAX);
         self.at_exit(problem, liveness, block).for_each(|(word, distance)| {
             nearest[word.index()] = nearest[word.index()].min(distance);
@@ -111,14 +113,14 @@ impl NextUses {
         let length = problem.insts(block).len() as u32;
         let mut changed = false;
         let entries = liveness.live_in_lists().range(block.index());
-        for (entry, word) in entries.zip(liveness.live_in(block)) {
+        let known = self.at_entry[entries.clone()].iter_mut().zip(&self.read_here[entries]);
+        for ((known, &read_here), word) in known.zip(liveness.live_in(block)) {
             let distance = nearest[word.index()].saturating_add(length);
-            if !self.read_here[entry] && distance < self.at_entry[entry] {
-                self.at_entry[entry] = distance;
-                changed = true;
-            }
+            let is_nearer = !read_here & (distance < *known);
+            *known = if is_nearer { distance } else { *known };
+            changed |= is_nearer;
         }
-        self.nearest = nearest;
+        self.nearest = buffer;
         changed
     }
 }

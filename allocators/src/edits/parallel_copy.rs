@@ -61,6 +61,12 @@ impl ParallelCopy {
         }
     }
 
+    /// Adds a copy onto itself for each of `registers`.
+    #[inline]
+    pub fn keep(&mut self, registers: RegSet) {
+        self.settled |= registers;
+    }
+
     /// Emits the copies added since the last call.
     ///
     /// Registers of `usable` that the copies do not mention may be overwritten. Only copies to slots

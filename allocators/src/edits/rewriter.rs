@@ -7,7 +7,7 @@ use super::{ParallelCopy, Source};
 use crate::analysis::Liveness;
 use crate::lists::{Lists, Marks};
 use crate::{
-    Allocation, Block, Edit, Error, Inst, Obstacle, Origin, Problem, Reg, Slot, Tier, Word,
+    Allocation, Block, Edit, Error, Inst, Obstacle, Origin, Problem, Reg, RegSet, Slot, Tier, Word,
 };
 
 /// Completes an allocation whose author decides only about registers.
@@ -179,9 +179,10 @@ impl Rewriter {
             }
             for &predecessor in problem.predecessors(block) {
                 self.held.load(problem, self.exits.get(predecessor.index()));
+                let across = liveness.edge(predecessor);
                 entry.iter().map(|&(word, _)| word).chain(phis_in_memory.iter().copied()).for_each(
                     |word| {
-                        let source = liveness.across(predecessor, word);
+                        let source = across(word);
                         if source.is_defined()
                             && self.held.get(source).is_none()
                             && problem.origin(source) != Origin::Constant
@@ -269,12 +270,16 @@ impl Rewriter {
             None if problem.origin(word) == Origin::Constant => Source::Constant(word),
             None => self.slot_of(word).into(),
         };
+        let across = liveness.edge(predecessor);
+        let mut in_place = RegSet::EMPTY;
         for &(word, reg) in self.entries.get(block.index()) {
-            let source = liveness.across(predecessor, word);
-            if source.is_defined() {
-                copies.add(best_source(source), reg);
+            match across(word) {
+                Word::UNDEFINED => {}
+                source if self.held.get(source) == Some(reg) => in_place.insert(reg),
+                source => copies.add(best_source(source), reg),
             }
         }
+        copies.keep(in_place);
         for phi in problem.phis(block).iter().map(|&phi| problem.words(phi)[0]) {
             let Some(slot) = self.slots.of(phi) else { continue };
             let source = liveness.across(predecessor, phi);

@@ -106,8 +106,20 @@ impl Lcra {
         }
         let graph = self.builder.graph();
         let solution = match tier.allowed.last().is_none_or(|last| last.index() < 64) {
-            true => self.narrow.solve(graph, &self.groups, tier.allowed, self.settings),
-            false => self.wide.solve(graph, &self.groups, tier.allowed, self.settings),
+            true => self.narrow.solve(
+                graph,
+                &self.groups,
+                tier.allowed,
+                is_crowded && !prespill,
+                self.settings,
+            ),
+            false => self.wide.solve(
+                graph,
+                &self.groups,
+                tier.allowed,
+                is_crowded && !prespill,
+                self.settings,
+            ),
         };
         let plan = &Homes { graph, solution };
         self.walker.walk(&Task { problem, liveness, residency, tier, plan })

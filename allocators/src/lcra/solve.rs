@@ -15,7 +15,7 @@ use super::Settings;
 use super::graph::{Cell, Graph, Node};
 use super::groups::{Groups, Member};
 use super::mask::Mask;
-use super::victims::Neighbours;
+
 use crate::lists::reset;
 use crate::walk::Home;
 use crate::{Reg, RegSet};
@@ -61,7 +61,6 @@ pub(super) struct Solver<M> {
     spread: bool,
     order: Vec<(Reverse<u64>, Unit)>,
     part: Vec<Member>,
-    pub neighbours: Neighbours,
 }
 
 impl<M: Mask> Solver<M> {
@@ -70,6 +69,7 @@ impl<M: Mask> Solver<M> {
         graph: &Graph,
         groups: &Groups,
         allowed: RegSet,
+        is_crowded: bool,
         settings: Settings,
     ) -> &Solution {
         self.start(graph, allowed, settings);
@@ -90,7 +90,7 @@ impl<M: Mask> Solver<M> {
             }
         }
         if settings.victims && !failed.is_empty() {
-            self.choose_victims(graph, &failed);
+            self.choose_victims(graph, &failed, is_crowded);
         }
         &self.solution
     }

@@ -6,97 +6,81 @@
 
 use smallvec::SmallVec;
 
-use super::graph::{Cell, Graph};
+use super::graph::Graph;
 use super::mask::Mask;
 use super::solve::Solver;
 use crate::Reg;
-use crate::lists::Lists;
-
-/// The other half of each cell's constraints, which only this step needs.
-#[derive(Clone, Debug, Default)]
-pub(super) struct Neighbours {
-    younger: Lists<Cell>,
-    /// The placed neighbours of the node in hand, each with the first register that it forbids.
-    blockers: Vec<(Reg, u32)>,
-}
-
-impl Neighbours {
-    fn of<'a>(&'a self, graph: &'a Graph, cell: Cell) -> impl Iterator<Item = Cell> + 'a {
-        graph.row(cell).iter().chain(self.younger.get(cell.index())).copied()
-    }
-
-    /// Cost over benefit, in fixed point.
-    fn worth(&self, graph: &Graph, node: usize) -> u64 {
-        let node = &graph.nodes[node];
-        let constraints =
-            node.cells().map(|cell| graph.row(cell).len() + self.younger.get(cell.index()).len());
-        (u64::from(node.cost) << 20) / (1 + constraints.sum::<usize>() as u64)
-    }
-}
 
 impl<M: Mask> Solver<M> {
-    pub(super) fn choose_victims(&mut self, graph: &Graph, failed: &[usize]) {
-        let cells = (0..graph.cells.len() as u32).map(Cell);
-        let constraints =
-            cells.flat_map(|cell| graph.row(cell).iter().map(move |older| (older.index(), cell)));
-        self.neighbours.younger.group(graph.cells.len(), constraints);
+    /// Where the graph `is_crowded`, with more live words than registers, victims are spilled.
+    /// Otherwise they are split, at a price that grows with their span, so that a node only
+    /// displaces shorter ones.
+    pub(super) fn choose_victims(&mut self, graph: &Graph, failed: &[usize], is_crowded: bool) {
         for &node in failed {
-            if self.place_if_free(graph, node) {
+            let longest = if is_crowded { u32::MAX } else { graph.nodes[node].span };
+            let Some((base, victims)) = self.cheapest_victims(graph, node, longest) else {
                 continue;
-            }
-            let Some((base, victims)) = self.cheapest_victims(graph, node) else { continue };
+            };
             victims.iter().for_each(|&victim| self.place(&graph.nodes[victim], None));
             self.place(&graph.nodes[node], Some(base));
-            victims.iter().for_each(|&victim| _ = self.place_if_free(graph, victim));
+            for &victim in victims.iter().filter(|_| !is_crowded) {
+                self.place(&graph.nodes[victim], self.still_free(graph, victim).lowest());
+            }
         }
     }
 
-    fn place_if_free(&mut self, graph: &Graph, node: usize) -> bool {
+    /// The candidates of a node, whatever has been taken back since its neighbours were placed.
+    fn still_free(&self, graph: &Graph, node: usize) -> M {
         let mut candidates = self.affinity[node];
         for (offset, cell) in graph.nodes[node].cells().enumerate() {
-            let taken = self.neighbours.of(graph, cell).map(|other| self.taken[other.index()]);
+            let taken = graph.neighbours(cell).map(|other| self.taken[other.index()]);
             candidates &= !(taken.fold(M::default(), M::bitor) >> offset);
         }
-        self.place(&graph.nodes[node], candidates.lowest());
-        !candidates.is_none()
+        candidates
     }
 
     /// The register whose blockers are worth least, and those, if they are worth less than `node`.
-    /// Fixed and coalesced nodes stay.
+    /// Nodes that are fixed, coalesced or over the `longest` span stay.
     fn cheapest_victims(
-        &mut self,
+        &self,
         graph: &Graph,
         node: usize,
+        longest: u32,
     ) -> Option<(Reg, SmallVec<[usize; 8]>)> {
-        let mut blockers = std::mem::take(&mut self.neighbours.blockers);
-        blockers.clear();
-        let mut open = self.affinity[node];
+        let (mut blockers, mut open, mut free) =
+            (Vec::new(), self.affinity[node], self.affinity[node]);
         for (offset, cell) in graph.nodes[node].cells().enumerate() {
-            for other in self.neighbours.of(graph, cell) {
-                let forbidden = self.taken[other.index()] >> offset;
-                if self.solution.home(other).firm
-                    || graph.nodes[graph.node_of(other)].fixed.is_some()
-                {
+            for other in graph.neighbours(cell) {
+                let (forbidden, blocker) =
+                    (self.taken[other.index()] >> offset, graph.node_of(other));
+                let stays =
+                    graph.nodes[blocker].fixed.is_some() || graph.nodes[blocker].span > longest;
+                if stays || self.solution.home(other).firm {
                     open &= !forbidden;
                 }
-                blockers.extend(
-                    (forbidden & open).lowest().map(|base| (base, graph.node_of(other) as u32)),
-                );
+                free &= !forbidden;
+                blockers.extend((forbidden & open).lowest().map(|base| (base, blocker)));
             }
+        }
+        if let Some(base) = free.lowest() {
+            return Some((base, SmallVec::new()));
         }
         blockers.retain(|&(base, _)| open.has(base));
         blockers.sort_unstable();
         blockers.dedup();
-        let worth = |victims: &[(Reg, u32)]| -> u64 {
-            victims.iter().map(|&(_, victim)| self.neighbours.worth(graph, victim as usize)).sum()
+        let total = |victims: &[(Reg, usize)]| {
+            victims.iter().map(|victim| worth(graph, victim.1)).sum::<u64>()
         };
-        let cheapest = blockers.chunk_by(|a, b| a.0 == b.0).min_by_key(|victims| worth(victims));
-        let chosen = cheapest
-            .filter(|victims| worth(victims) < self.neighbours.worth(graph, node))
-            .map(|victims| {
-                (victims[0].0, victims.iter().map(|&(_, victim)| victim as usize).collect())
-            });
-        self.neighbours.blockers = blockers;
-        chosen
+        let cheapest = blockers.chunk_by(|a, b| a.0 == b.0).min_by_key(|victims| total(victims))?;
+        (total(cheapest) < worth(graph, node))
+            .then(|| (cheapest[0].0, cheapest.iter().map(|victim| victim.1).collect()))
     }
+}
+
+/// Cost over benefit, in fixed point. A node has a constraint with each cell that was live when it
+/// began, and about one with each node that begins in its span.
+fn worth(graph: &Graph, node: usize) -> u64 {
+    let node = &graph.nodes[node];
+    let constraints = 1 + graph.row(node.first).len() as u64 + u64::from(node.span);
+    (u64::from(node.cost) << 20) / (constraints * u64::from(node.width))
 }

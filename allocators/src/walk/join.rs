@@ -27,7 +27,8 @@ pub(super) struct Buffers {
 impl Walker {
     pub(super) fn enter_join<P: Plan>(&mut self, task: &Task<'_, P>, block: Block) {
         let (problem, entering) = (task.problem, task.residency.at_entry(block));
-        let home = |position| task.plan.entry(task.residency.entry_number(block, position));
+        let first = task.residency.entry_number(block, 0);
+        let home = |position| task.plan.entry(first + position);
         let predecessors = problem.predecessors(block);
         let seen = predecessors.partition_point(|&predecessor| predecessor < block);
         let is_loop = seen < predecessors.len();
@@ -36,8 +37,9 @@ impl Walker {
         let latest = predecessors[seen - 1];
         self.resume_after(latest, block);
         let Buffers { mut votes, mut settled, mut open } = std::mem::take(&mut self.join);
+        let across = task.liveness.edge(latest);
         for (position, &word) in entering.iter().enumerate() {
-            let source = task.liveness.across(latest, word);
+            let source = across(word);
             self.homes[word.index()] = home(position).register;
             match self.homes[word.index()].filter(|&reg| task.tier.allowed.contains(reg)) {
                 Some(reg) if self.file.holder(reg) == source => settled.push((word, reg)),

@@ -34,8 +34,9 @@ impl Spiller {
         let seen = predecessors.partition_point(|&predecessor| predecessor < block);
         for &predecessor in &predecessors[..seen] {
             self.mark_exit(problem, predecessor);
+            let across = liveness.edge(predecessor);
             for candidate in &mut candidates {
-                let source = liveness.across(predecessor, candidate.word);
+                let source = across(candidate.word);
                 let absent = source.is_defined()
                     && !self.marks.contains(source.index())
                     && is_variable(problem, source);

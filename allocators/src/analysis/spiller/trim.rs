@@ -31,13 +31,8 @@ impl Spiller {
         self.link_entries_to_exits(problem, liveness);
         reset(&mut self.trimming.exit_needed, self.exits.items().len(), false);
         reset(&mut self.trimming.stored_at_once, self.needed.len(), false);
-        // Forwards, so that what a need makes needed in an earlier block is not visited again.
-        for block in problem.blocks() {
-            for entry in self.offered.range(block.index()) {
-                if self.needed[entry] {
-                    self.propagate_need(problem, block, entry);
-                }
-            }
+        for block in problem.blocks().rev() {
+            self.propagate_block(problem, block);
         }
         for block in problem.blocks().filter(|&block| !problem.phis(block).is_empty()) {
             self.keep_phis_to_store(problem, liveness, block);
@@ -69,11 +64,13 @@ impl Spiller {
                 for (exit, resident) in exits.clone().zip(self.exits.get(predecessor.index())) {
                     self.number[resident.word.index()] = exit as u32;
                 }
+                let (across, numbers, all) =
+                    (liveness.edge(predecessor), &self.number[..], self.exits.items());
                 links.extend(self.offered.get(block.index()).iter().map(|&word| {
-                    let source = liveness.across(predecessor, word);
+                    let source = across(word);
                     let exit =
-                        self.number.get(source.index()).map_or(usize::MAX, |&exit| exit as usize);
-                    let is_there = exits.contains(&exit) && self.exits.items()[exit].word == source;
+                        numbers.get(source.index()).map_or(usize::MAX, |&exit| exit as usize);
+                    let is_there = exits.contains(&exit) && all[exit].word == source;
                     if is_there { exit as u32 } else { ABSENT }
                 }));
             }
@@ -86,6 +83,33 @@ impl Spiller {
         let offered = self.offered.range(block.index());
         self.trimming.links
             [self.trimming.first_link[block.index()] + edge * offered.len() + entry - offered.start]
+    }
+
+    /// Passes the needs of `block` to its predecessors. Going backwards, that is all there is to do,
+    /// except behind a back edge.
+    fn propagate_block(&mut self, problem: &Problem, block: Block) {
+        let offered = self.offered.range(block.index());
+        if problem.predecessors(block).last().is_some_and(|&last| last >= block) {
+            for entry in offered {
+                if self.needed[entry] {
+                    self.propagate_need(problem, block, entry);
+                }
+            }
+            return;
+        }
+        let Buffers { links, first_link, exit_needed, .. } = &mut self.trimming;
+        let (earlier_needed, needed) = self.needed.split_at_mut(offered.start);
+        for edge in 0..problem.predecessors(block).len() {
+            let links = &links[first_link[block.index()] + edge * offered.len()..][..offered.len()];
+            for (&exit, _) in
+                links.iter().zip(&*needed).filter(|&(&exit, &needed)| needed && exit != ABSENT)
+            {
+                exit_needed[exit as usize] = true;
+                if let Access::Entry(earlier) = self.exits.items()[exit as usize].last_access {
+                    earlier_needed[earlier as usize] = true;
+                }
+            }
+        }
     }
 
     /// Follows a needed entry back to the accesses that last touched its register.

@@ -56,10 +56,13 @@ impl GraphBuilder {
                     None => self.step(problem, liveness, residency, inst),
                 }
             }
-            (0..self.live.len()).for_each(|position| self.extend_span(self.live[position]));
-            self.exits.close_with(
-                self.live.iter().map(|&cell| (self.graph.cells[cell.index()].word, cell)),
-            );
+            let Graph { nodes, cells, .. } = &mut self.graph;
+            let (newest, nodes) = (nodes.len().saturating_sub(1) as u32, &mut nodes[..]);
+            self.exits.close_with(self.live.iter().map(|&cell| {
+                let CellData { node, word, .. } = cells[cell.index()];
+                nodes[node as usize].span = newest - node;
+                (word, cell)
+            }));
         }
         for block in problem.blocks() {
             if let [join] = *problem.successors(block)
@@ -83,9 +86,18 @@ impl GraphBuilder {
         let start = self.graph.entry_cells.len();
         self.graph.entry_cells.extend(entering.iter().map(|word| self.cell_of[word.index()]));
         if entering.len() < self.live.len() {
-            self.live.clear();
-            for (number, &word) in (start..).zip(entering) {
-                self.begin(self.graph.entry_cells[number], word);
+            self.revive(start, entering);
+        }
+    }
+
+    /// Makes the live list those entry cells from `start` on that exist, holding the words `entering`.
+    fn revive(&mut self, start: usize, entering: &[Word]) {
+        let (cells, cell_of) = (&mut self.graph.cells[..], &mut self.cell_of[..]);
+        self.live.clear();
+        for (&cell, word) in self.graph.entry_cells[start..].iter().zip(entering) {
+            if let Some(data) = cells.get_mut(cell.index()) {
+                (data.position, cell_of[word.index()]) = (self.live.len() as u32, cell);
+                self.live.push(cell);
             }
         }
     }
@@ -103,13 +115,7 @@ impl GraphBuilder {
                 *cell = if index == 0 || *cell == left_in { left_in } else { Cell::NONE };
             }
         }
-        self.live.clear();
-        for (position, &word) in entering.iter().enumerate() {
-            let cell = self.graph.entry_cells[start + position];
-            if cell != Cell::NONE {
-                self.begin(cell, word);
-            }
-        }
+        self.revive(start, entering);
         for (position, &word) in entering.iter().enumerate() {
             if self.graph.entry_cells[start + position] == Cell::NONE {
                 let fixed = match problem.origin(word) {
@@ -140,13 +146,12 @@ impl GraphBuilder {
         predecessor: Block,
         join: Block,
     ) {
-        let sources =
-            residency.at_entry(join).iter().map(|&word| liveness.across(predecessor, word));
+        let sources = residency.at_entry(join).iter().copied().map(liveness.edge(predecessor));
         self.restore_exit(predecessor, sources.clone().filter(|source| source.is_defined()));
         self.weight = problem.weight(predecessor) as u32;
-        for (position, source) in sources.enumerate().filter(|(_, source)| source.is_defined()) {
-            let entry = self.graph.entry_cells[residency.entry_number(join, position)];
-            self.wish(entry, self.cell_of[source.index()]);
+        for (number, source) in (residency.entry_number(join, 0)..).zip(sources) {
+            let left_in = self.cell_of.get(source.index()).copied().unwrap_or(Cell::NONE);
+            self.wish(self.graph.entry_cells[number], left_in);
         }
     }
 
@@ -343,6 +348,7 @@ impl GraphBuilder {
         self.graph.nodes[node].cost = self.graph.nodes[node].cost.saturating_add(self.weight);
     }
 
+    #[inline]
     fn wish(&mut self, own: Cell, other: Cell) {
         if other != own
             && other != Cell::NONE
@@ -371,17 +377,12 @@ impl GraphBuilder {
     #[inline]
     fn end(&mut self, cell: Cell) {
         let position = self.graph.cells[cell.index()].position;
-        self.extend_span(cell);
+        let node = self.graph.node_of(cell);
+        self.graph.nodes[node].span = (self.graph.nodes.len() - node - 1) as u32;
         self.live.swap_remove(position as usize);
         if let Some(moved) = self.live.get(position as usize) {
             self.graph.cells[moved.index()].position = position;
         }
-    }
-
-    #[inline]
-    fn extend_span(&mut self, cell: Cell) {
-        let node = self.graph.node_of(cell);
-        self.graph.nodes[node].span = (self.graph.nodes.len() - node - 1) as u32;
     }
 
     #[inline]

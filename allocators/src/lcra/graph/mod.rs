@@ -98,6 +98,18 @@ impl Graph {
         self.cells[cell.index()].node as usize
     }
 
+    /// All the cells that `cell` may not share a register with. The younger ones are searched for
+    /// within its node's span, so this is for the rare case.
+    pub fn neighbours(&self, cell: Cell) -> impl Iterator<Item = Cell> {
+        let node = self.node_of(cell);
+        let younger =
+            self.nodes[node + 1..][..self.nodes[node].span as usize].iter().flat_map(Node::cells);
+        self.row(cell)
+            .iter()
+            .copied()
+            .chain(younger.filter(move |&other| self.row(other).contains(&cell)))
+    }
+
     /// How far `cell` is from the start of its node.
     #[inline]
     pub fn offset_of(&self, cell: Cell) -> usize {
