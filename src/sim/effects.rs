@@ -48,7 +48,6 @@ impl Space {
         match self {
             Space::Global => "global",
             Space::Uniform => "uniform",
-            Space::Formatted => "formatted",
             Space::Workgroup => "workgroup",
             Space::ThreadLocal => "thread-local",
         }

@@ -53,16 +53,16 @@ impl<'a> Environment<'a> {
                 }
                 None => slot_word(Origin::Uniform, slot.into(), high).into(),
             },
-            // Each space starts at address zero, and the invocation is its quad's first lane.
-            Operand::Special {
-                slot:
-                    Special::Zero
-                    | Special::ThreadLocalPointer
-                    | Special::WorkgroupPointer
-                    | Special::LaneId,
-                ..
-            } => 0.into(),
-            Operand::Special { slot, high } => slot_word(Origin::Special, slot as u64, high).into(),
+            Operand::Special { slot, high } => {
+                let base = |space: Space| (space.base() >> if high { 32 } else { 0 }) as u32;
+                Word::from(match slot {
+                    // Each invocation is the first lane of its quad.
+                    Special::Zero | Special::LaneId => 0,
+                    Special::ThreadLocalPointer => base(Space::ThreadLocal),
+                    Special::WorkgroupPointer => base(Space::Workgroup),
+                    _ => slot_word(Origin::Special, slot as u64, high),
+                })
+            }
             Operand::Preload(reg) => self.inputs.preload(self.invocation, reg).into(),
             Operand::Variable(_) | Operand::Null | Operand::DontCare => Word::UNDEFINED,
         }

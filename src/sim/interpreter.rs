@@ -120,7 +120,7 @@ impl Resume for Interpreter<'_> {
     fn resume(&mut self, environment: &mut Environment) -> Result<Pause, Stop> {
         let mut results = Results::default();
         while let Some(block) = self.program.blocks.get(self.block.index()) {
-            let mut successor = block.fall_through();
+            let mut successor = block.successors.last().copied();
             while let Some(instruction) = block.instructions.get(self.next) {
                 self.step()?;
                 self.next += 1;

@@ -7,16 +7,33 @@ use super::Word;
 /// An address space.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Space {
-    /// Storage buffers, and the buffers that a vertex shader fills.
+    /// Storage buffers, images, and the buffers that a vertex shader fills.
     Global,
     /// Uniform buffers. The upper word of an address is the buffer's index.
     Uniform,
-    /// Images and other memory that is converted on access. It holds what the registers held.
-    Formatted,
     /// What a workgroup shares.
     Workgroup,
     /// An invocation's own. It is undefined until it is written.
     ThreadLocal,
+}
+
+impl Space {
+    /// The global address at which the first 4 GiB of this space can also be reached, if not zero.
+    pub(super) fn base(self) -> u64 {
+        match self {
+            Space::Global | Space::Uniform => 0,
+            Space::Workgroup => 0x7f57_4c53 << 32,
+            Space::ThreadLocal => 0x7f54_4c53 << 32,
+        }
+    }
+
+    /// Where a global address leads.
+    pub(super) fn resolve(address: u64) -> (Space, u64) {
+        let mut windows = [Space::Workgroup, Space::ThreadLocal].into_iter();
+        let space =
+            windows.find(|space| space.base() >> 32 == address >> 32).unwrap_or(Space::Global);
+        (space, address - space.base())
+    }
 }
 
 /// The written bytes of one space.
