@@ -109,6 +109,21 @@ fn allocators() -> Vec<&'static str> {
 }
 
 #[test]
+fn a_reduced_listing_shows_what_the_input_did() {
+    let folder = Folder::with(&[]);
+    let large = folder.stdout("generate --instructions 300 --pressure 40");
+    folder.write("large.bir", &large);
+    let reduce = "reduce large.bir --while threads<2 --while inst>0 -o";
+    for input in ["large.bir", "./large.bir", "new/../large.bir"] {
+        assert!(folder.expect(2, &format!("{reduce} {input}")).stderr.contains("it is the input"));
+    }
+    assert_eq!(fs::read_to_string(folder.0.path().join("large.bir")).unwrap(), large);
+    assert_eq!(folder.expect(0, &format!("{reduce} out/small.bir")).stdout, "");
+    assert_eq!(folder.column("out/small.bir", "threads"), ["1"]);
+    assert!(folder.column("out/small.bir", "inst")[0].parse::<u32>().unwrap() < 40);
+}
+
+#[test]
 fn without_a_command_all_allocators_are_compared_on_the_bundled_shaders() {
     let folder = Folder::with(&[]);
     let summary = folder.stdout("");

@@ -65,8 +65,9 @@ pub fn run(args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
         None => print(write)?,
     }
     let [before, after] = [&program, &reduced.program].map(|p| p.instructions().count());
+    let tries = reduced.tries;
     let ending = if reduced.is_minimal { "" } else { "; the effort ran out, so reduce it again" };
-    _ = writeln!(io::stderr(), "{name}: instructions {before} -> {after}{ending}");
+    _ = writeln!(io::stderr(), "{name}: instructions {before} -> {after}, tries {tries}{ending}");
     Ok(ExitCode::SUCCESS)
 }
 

@@ -18,10 +18,15 @@ pub(crate) fn simplify_control_flow(
         }
     }
     drop_unreachable(program);
-    bypass_empty_blocks(program);
-    drop_unreachable(program);
-    merge_chains(program);
-    drop_unreachable(program);
+    // Removing a block can make neighbours of two that had to stay apart.
+    let mut count = usize::MAX;
+    while program.blocks.len() < count {
+        count = program.blocks.len();
+        bypass_empty_blocks(program);
+        drop_unreachable(program);
+        merge_chains(program);
+        drop_unreachable(program);
+    }
     for id in program.block_ids() {
         if let [next] = program[id].successors[..]
             && next.index() != id.index() + 1

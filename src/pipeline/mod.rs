@@ -4,6 +4,8 @@
 //! and trusts neither it nor the scheduler: the checker and the validator always run.
 
 mod measure;
+#[cfg(test)]
+mod mutation_tests;
 
 use std::fmt::Display;
 use std::time::{Duration, Instant};

@@ -7,6 +7,7 @@
 
 mod branches;
 mod condition;
+mod gather;
 mod goal;
 mod instructions;
 mod operands;
@@ -40,6 +41,7 @@ const STEPS: &[Step] = &[
     instructions::bypass::<1>,
     instructions::bypass::<2>,
     instructions::delete_for_uniforms,
+    gather::gather,
     operands::narrow,
     operands::zero,
     operands::drop_modifiers,

@@ -139,6 +139,31 @@ fn a_normalized_program_is_valid_and_takes_the_same_paths() {
 }
 
 #[test]
+fn a_simplified_program_is_valid_and_takes_the_same_paths() {
+    let mut rng = ChaCha8Rng::seed_from_u64(2);
+    for mut original in random_programs() {
+        // Every cycle has a backward edge, so each keeps something for the trace to see.
+        for id in original.block_ids() {
+            if matches!(original[id].successors[..], [next] if next > id) && rng.random() {
+                original[id].instructions.retain(|inst| inst.opcode.is_branch());
+            }
+        }
+        let mut program = original.clone();
+        crate::passes::simplify_control_flow(&mut program, Instruction::jump);
+        assert_eq!(program.validate(), Ok(()), "{original}{program}");
+        for id in program.block_ids().skip(1) {
+            let before = BlockId::new(id.index() - 1);
+            let is_seam = program[id].predecessors[..] == [before];
+            assert!(!is_seam || program[before].successors.len() > 1, "{original}{program}");
+        }
+        for choices in rng.random::<[u64; 8]>() {
+            let [new, old] = [&program, &original].map(|program| trace(program, choices));
+            assert!(new.iter().take(64).eq(old.iter().take(64)), "{original}{program}");
+        }
+    }
+}
+
+#[test]
 fn a_block_on_a_falling_edge_needs_no_jump() {
     let mut program = program_with_edges(&[vec![2, 1], vec![3], vec![4, 3], vec![], vec![3]]);
     let instructions = program.instructions().count();

@@ -3,6 +3,7 @@
 //! Before: sources are unrestricted. After: an instruction reads one 64-bit uniform slot or two
 //! constants, not both, and its staging sources are in registers. Each source in excess has gone
 //! through a `MOV`. Identities stay unrestricted, since each of their words is loaded on its own.
+//! A branch with one successor is a plain jump, which reads nothing.
 
 use super::isa;
 use crate::ir::{Instruction, Opcode, Operand, Program, Source, Special, Value};
@@ -17,6 +18,13 @@ pub(super) fn legalise(program: &mut Program) -> Result<(), TargetError> {
         return Err(TargetError(format!("`{inst}` is for Valhall, not for Bifrost")));
     }
     for id in program.block_ids() {
+        // With one way to go, whatever a branch reads is beside the point.
+        if let [next] = program[id].successors[..]
+            && let Some(branch) = program[id].instructions.last_mut()
+            && branch.opcode.is_branch()
+        {
+            *branch = Instruction::jump(next);
+        }
         if program[id].instructions.iter().all(|inst| excess_sources(inst).next().is_none()) {
             continue;
         }
