@@ -9,6 +9,8 @@ mod inputs;
 mod interpreter;
 mod memory;
 mod semantics;
+#[cfg(test)]
+mod tests;
 mod word;
 mod workgroup;
 

@@ -110,7 +110,7 @@ impl Hasher for Digest {
 fn channel<V>(instruction: &Instruction<V>, word: usize) -> u64 {
     let letter = instruction.modifiers.channels().and_then(|mask| {
         let per_word = 2 / instruction.modifiers.registers_for(2);
-        mask.name().bytes().nth(word * per_word)
+        mask.name().as_bytes().get(word * per_word).copied()
     });
     letter.map_or(word as u64, u64::from)
 }

@@ -168,3 +168,9 @@ fn perform<V: Copy>(
 fn result_words<V: Copy>(instruction: &Instruction<V>) -> usize {
     (0..instruction.results.len()).map(|index| instruction.result_width(index)).sum()
 }
+
+/// Whether `opcode` is more than a fixed function.
+#[cfg(test)]
+pub(super) fn is_modelled(opcode: Opcode) -> bool {
+    Meaning::of(opcode) != Meaning::Fixed
+}

@@ -1,8 +1,7 @@
 //! Correct rounding to 16 and 32 bits in every mode, from IEEE 754 double arithmetic alone.
 //!
 //! A product of two such floats is exact in an `f64`. A sum is not, so it is rounded to odd, which
-//! keeps enough for a second rounding to give what a single one would (Boldo and Melquiond,
-//! "Emulation of FMA and correctly rounded sums", 2008).
+//! keeps enough for a second rounding to give what a single one would.
 
 use half::f16;
 
