@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use super::flags::Workload;
-use super::{print, report_failures};
+use super::{print, report_failures, report_verification};
 use crate::allocators::{Entry, Registry};
 use crate::report::Bench;
 
@@ -36,6 +36,7 @@ pub fn run(args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
     }
     let outcome = args.workload.run(&allocators)?;
     let status = report_failures(&outcome);
+    report_verification(&outcome);
     let bench = Bench::new(&outcome.results[0], &outcome.results[1..]);
     print(|out| writeln!(out, "{}", bench.table().trim_end()))?;
     bench.write_folder(&args.out)?;

@@ -6,9 +6,10 @@ use std::process::ExitCode;
 
 use anyhow::{bail, ensure};
 
-use super::flags::{Compilation, DEFAULT_ALLOCATOR, pass_names};
-use super::{complain, print};
+use super::flags::{Compilation, DEFAULT_ALLOCATOR, Verify, pass_names};
+use super::{complain, print, remark, warn_unfinished};
 use crate::allocators::Registry;
+use crate::pipeline::Verification;
 use crate::runner::{Input, Shader, Source, isolate};
 use crate::target::Posed;
 
@@ -21,6 +22,8 @@ pub struct Args {
     allocator: String,
     #[command(flatten)]
     compilation: Compilation,
+    #[command(flatten)]
+    verify: Verify,
     /// Also print the program as this pass leaves it; may be repeated
     #[arg(long, value_name = "PASS", value_delimiter = ',', value_parser = pass_names())]
     print_after: Vec<String>,
@@ -40,7 +43,9 @@ enum Emit {
 pub fn run(args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
     let is_mixed = args.emit == Emit::Problem && !args.print_after.is_empty();
     ensure!(!is_mixed, "--print-after would mix text into the JSON of --emit problem");
-    let pipeline = args.compilation.pipeline()?;
+    let pipeline = args.verify.apply(args.compilation.pipeline()?, true)?;
+    let has_no_code = args.emit == Emit::Problem && pipeline.verify.is_some();
+    ensure!(!has_no_code, "--emit problem stops before there is any code for --verify to run");
     let factory = registry.resolve(&args.allocator)?;
     let input = Input { name: args.file.display().to_string(), source: Source::File(args.file) };
     let mut status = ExitCode::SUCCESS;
@@ -55,16 +60,28 @@ pub fn run(args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
                 _ = writeln!(dumps, "after {pass}:\n{output}");
             }
         };
+        let mut verification = None;
         let emitted = isolate(|| {
             let posed = &mut Posed::default();
             let front = pipeline.front(program, posed, observe)?;
             anyhow::Ok(match args.emit {
                 Emit::Problem => serde_json::to_string(front.problem())? + "\n",
-                Emit::Listing => front.back(&mut *factory.instantiate()?, observe)?.0.to_string(),
+                Emit::Listing => {
+                    let compiled = front.back(&mut *factory.instantiate()?, observe)?;
+                    verification = compiled.verification;
+                    compiled.code.to_string()
+                }
             })
         });
         // What came before a failure is what helps to understand it.
         print(|out| write!(out, "{dumps}{}", emitted.as_deref().unwrap_or_default()))?;
+        match verification {
+            Some(Verification { stop: Some(stop), .. }) => warn_unfinished(&name, stage, &stop),
+            Some(Verification { coverage, .. }) => {
+                remark(format_args!("{name} ({stage}): {coverage}"))
+            }
+            None => {}
+        }
         if let Err(cause) = emitted {
             complain(format_args!("{name} ({stage}): {cause}"));
             status = ExitCode::FAILURE;

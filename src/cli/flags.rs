@@ -53,6 +53,26 @@ impl Compilation {
     }
 }
 
+// Whether to run the code.
+#[derive(clap::Args)]
+pub struct Verify {
+    /// Run each program and its finished code on the same inputs, and compare what they do
+    #[arg(long)]
+    verify: bool,
+    /// The seed of those inputs, and of the bundled shaders where they are used [default: 0]
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
+}
+
+impl Verify {
+    /// Sets up `pipeline` as the flags say. `has_files` is whether the user named the shaders.
+    pub fn apply(&self, pipeline: Pipeline, has_files: bool) -> anyhow::Result<Pipeline> {
+        let is_idle = self.seed.is_some() && has_files && !self.verify;
+        ensure!(!is_idle, "on files, --seed has no effect without --verify");
+        Ok(Pipeline { verify: self.verify.then(|| self.seed.unwrap_or(0)), ..pipeline })
+    }
+}
+
 // Which shaders to compile, and how.
 #[derive(clap::Args)]
 pub struct Workload {
@@ -67,14 +87,13 @@ pub struct Workload {
     /// How many shaders to compile at once [default: one for each core]
     #[arg(short, long, value_name = "N")]
     jobs: Option<NonZeroUsize>,
-    /// Generate the bundled shaders from this seed [default: 0]
-    #[arg(long, value_name = "N", conflicts_with = "paths")]
-    seed: Option<u64>,
+    #[command(flatten)]
+    verify: Verify,
 }
 
 impl Workload {
     pub fn run(&self, allocators: &[Factory]) -> anyhow::Result<Outcome> {
-        let pipeline = &self.compilation.pipeline()?;
+        let pipeline = &self.verify.apply(self.compilation.pipeline()?, !self.paths.is_empty())?;
         let jobs = self.jobs.or_else(|| std::thread::available_parallelism().ok());
         let jobs = jobs.map_or(1, NonZeroUsize::get);
         Plan { pipeline, allocators, provenance: self.provenance(), jobs }.run(&self.inputs()?)
@@ -82,7 +101,7 @@ impl Workload {
 
     fn inputs(&self) -> anyhow::Result<Vec<Input>> {
         let mut inputs = match &self.paths[..] {
-            [] => Input::bundled(self.seed.unwrap_or(0)),
+            [] => Input::bundled(self.verify.seed.unwrap_or(0)),
             paths => runner::find(paths)?,
         };
         let Some(example) = inputs.first().map(|input| input.name.clone()) else {
@@ -112,7 +131,8 @@ impl Workload {
             disabled_passes: disable.clone(),
             inputs: self.paths.iter().map(|path| path.to_string_lossy().into()).collect(),
             filters: self.filter.iter().map(Glob::to_string).collect(),
-            seed: self.seed,
+            seed: self.verify.seed,
+            verify: self.verify.verify,
         }
     }
 }

@@ -17,6 +17,7 @@ use clap::Parser;
 
 use crate::allocators::Registry;
 use crate::runner::Outcome;
+use crate::sim::Stop;
 
 /// The exit status for bad usage or unreadable input, as clap has it too.
 const BAD_INPUT: u8 = 2;
@@ -110,8 +111,29 @@ fn print(fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> anyhow::Result<
 }
 
 fn complain(message: impl Display) {
+    remark(format_args!("error: {message}"));
+}
+
+/// Says something that is no part of the output.
+fn remark(message: impl Display) {
     // With standard error closed, the exit status is all that can be said.
-    _ = writeln!(io::stderr(), "error: {message}");
+    _ = writeln!(io::stderr(), "{message}");
+}
+
+fn warn_unfinished(shader: &str, stage: &str, stop: &Stop) {
+    remark(format_args!("warning: {} ({stage}) is not verified: {stop}", shader.escape_debug()));
+}
+
+/// Says how far verification got, if it was asked for.
+fn report_verification(outcome: &Outcome) {
+    for (&row, stop) in &outcome.unfinished {
+        let entry = &outcome.results[0].entries()[row];
+        warn_unfinished(&entry.shader, &entry.stage, stop);
+    }
+    for (results, coverage) in outcome.results.iter().zip(&outcome.coverage) {
+        let allocator = results.provenance.as_ref().map_or("", |run| &run.allocator);
+        remark(format_args!("{allocator}: {coverage}"));
+    }
 }
 
 /// Names each shader that failed with its cause, and gives the exit status.

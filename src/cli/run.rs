@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use super::flags::{DEFAULT_ALLOCATOR, Workload};
-use super::{print, report_failures};
+use super::{print, report_failures, report_verification};
 use crate::allocators::Registry;
 use crate::results::{Format, write_whole};
 
@@ -31,5 +31,7 @@ pub fn run(args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
         Some(path) => write_whole(path, write)?,
         None => print(write)?,
     }
-    Ok(report_failures(&outcome))
+    let status = report_failures(&outcome);
+    report_verification(&outcome);
+    Ok(status)
 }

@@ -6,10 +6,13 @@
 mod measure;
 #[cfg(test)]
 mod mutation_tests;
+mod verify;
 
 use std::fmt::Display;
 use std::time::{Duration, Instant};
 
+pub(crate) use self::verify::{Coverage, Verification};
+use self::verify::{Disagreement, Reference};
 use crate::allocators::analysis::Liveness;
 use crate::allocators::{self, Allocation, Allocator, CheckError, InvalidProblem, Problem};
 use crate::ir::Program;
@@ -72,7 +75,7 @@ pub(crate) enum Failure {
     #[error("wrong schedule: {0}")]
     Schedule(TargetError),
     #[error("wrong code: {0}")]
-    Execution(String),
+    Execution(Disagreement),
 }
 
 /// The settings of a compilation, apart from the allocator.
@@ -96,7 +99,12 @@ impl Pipeline {
     ) -> Result<Front<'a>, Failure> {
         let target = &*self.target;
         observe(INPUT.name, &program);
+        let mut reference = None;
         for (pass, transform) in TRANSFORMS.iter().filter(|(pass, _)| self.runs(pass)) {
+            // Optional passes may change rounding. From the first required one on, no bit may.
+            if !pass.optional && reference.is_none() {
+                reference = self.verify.map(|seed| Reference::new(&program, seed));
+            }
             transform(&mut program, target)?;
             observe(pass.name, &program);
         }
@@ -105,7 +113,7 @@ impl Pipeline {
         posed.problem.validate()?;
         observe(POSE.name, &posed.problem);
         let pressure = Liveness::new(&posed.problem).peak_pressure();
-        Ok(Front { target, prepared, posed, pressure, pose_time })
+        Ok(Front { target, prepared, posed, pressure, pose_time, reference })
     }
 
     fn runs(&self, pass: &Pass) -> bool {
@@ -121,6 +129,16 @@ pub(crate) struct Front<'a> {
     pressure: usize,
     /// Posing is done once, but counts towards every allocator's time.
     pose_time: Duration,
+    /// What the finished code must do, if it is to be verified.
+    reference: Option<Reference>,
+}
+
+/// A program that has been through the back half.
+pub(crate) struct Compiled {
+    pub code: Box<dyn Code>,
+    pub metrics: Metrics,
+    /// Present if the pipeline verifies.
+    pub verification: Option<Verification>,
 }
 
 impl Front<'_> {
@@ -133,7 +151,7 @@ impl Front<'_> {
         &self,
         allocator: &mut dyn Allocator,
         observe: Observer,
-    ) -> Result<(Box<dyn Code>, Metrics), Failure> {
+    ) -> Result<Compiled, Failure> {
         let (allocation, solve_time) = solve(self.problem(), allocator)?;
         let (allocated, apply_time) =
             timed(|| self.target.apply(&self.prepared, self.posed, &allocation));
@@ -145,12 +163,16 @@ impl Front<'_> {
         let mut metrics = code.metrics();
         metrics.push((Metric::Loops, self.prepared.loop_count() as f64));
         metrics.extend(measure::allocation(self.problem(), &allocation));
+        metrics.push((Metric::Pressure, self.pressure as f64));
+        let check = |reference: &Reference| {
+            reference.check(&*code, self.prepared.spill_base(), &mut metrics)
+        };
+        let verification = self.reference.as_ref().map(check).transpose()?;
         metrics.extend([
-            (Metric::Pressure, self.pressure as f64),
             (Metric::SolveNs, nanoseconds(solve_time)),
             (Metric::AllocateNs, nanoseconds(self.pose_time + solve_time + apply_time)),
         ]);
-        Ok((code, metrics))
+        Ok(Compiled { code, metrics, verification })
     }
 }
 

@@ -92,7 +92,7 @@ fn a_mutated_listing_compiles_or_is_refused_but_never_panics() {
             let front = pipeline.front(program.clone(), posed, &mut |_, _| {});
             let back = front.and_then(|front| front.back(&mut *allocator, &mut |_, _| {}));
             match back {
-                Ok((code, _)) => Ok(usize::from(!code.to_string().is_empty())),
+                Ok(compiled) => Ok(usize::from(!compiled.code.to_string().is_empty())),
                 Err(Failure::Target(_) | Failure::Allocator(Error::DoesNotFit(_))) => Ok(0),
                 Err(failure) => Err(failure),
             }

@@ -83,7 +83,8 @@ impl<'a> Goal<'a> {
             .map_err(|cause| ("preparing it".to_owned(), cause))?;
         let measure = |(spec, factory): (&String, &Factory)| {
             // A new instance each time, as the reduced listing will get when it is compiled.
-            let back = || anyhow::Ok(front.back(&mut *factory.instantiate()?, &mut |_, _| {})?.1);
+            let back =
+                || anyhow::Ok(front.back(&mut *factory.instantiate()?, &mut |_, _| {})?.metrics);
             Ok((spec.clone(), isolate(back).map_err(|cause| (spec.clone(), cause))?))
         };
         self.allocators.iter().map(measure).collect()

@@ -12,10 +12,14 @@ impl Bench<'_> {
         let rows = self.common_rows();
         let mut lines =
             vec![self.line("", |_, run| (Printable(run_name(run)).to_string(), String::new()))];
-        for metric in self.baseline.columns().iter().map(|column| column.metric()) {
+        for measured in self.baseline.columns() {
+            let metric = measured.metric();
             let total = |at: usize, run: &ResultSet| {
                 let column = run.column(metric)?;
-                rows[at].iter().try_fold(0.0, |sum, &row| Some(sum + column.get(row)?))
+                // A program that never ends has no dynamic counts, whatever the allocator.
+                let has_value = |&(_, &base): &(_, &usize)| measured.get(base).is_some();
+                let mut rows = rows[at].iter().zip(&rows[0]).filter(has_value);
+                rows.try_fold(0.0, |sum, (&row, _)| Some(sum + column.get(row)?))
             };
             let base = total(0, self.baseline);
             lines.push(self.line(&heading(metric), |at, run| {

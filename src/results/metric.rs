@@ -120,6 +120,12 @@ metrics! {
     Registers = "registers" | "registers_used", Count, LowerIsBetter;
     /// The most words live at once before allocation.
     Pressure = "pressure", Count, LowerIsBetter;
+    /// Instructions that the machine ran, over a shader's verification runs.
+    ExecutedInst = "executed_inst", Count, LowerIsBetter;
+    /// Spills among those.
+    ExecutedSpills = "executed_spills", Count, LowerIsBetter;
+    /// Fills among those.
+    ExecutedFills = "executed_fills", Count, LowerIsBetter;
     /// Time in the allocator's call.
     SolveNs = "solve_ns", Nanoseconds, LowerIsBetter;
     /// Time to pose the problem, solve it and apply the edits.

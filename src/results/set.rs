@@ -68,6 +68,8 @@ pub struct Provenance {
     pub filters: Vec<String>,
     /// The value of `--seed`, if it was given.
     pub seed: Option<u64>,
+    /// Whether `--verify` was given.
+    pub verify: bool,
 }
 
 /// Everything about a row but its numbers.

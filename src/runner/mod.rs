@@ -16,8 +16,9 @@ pub(crate) use input::{Input, Shader, Source};
 pub(crate) use isolate::isolate;
 
 use crate::allocators::{Allocator, Factory};
-use crate::pipeline::{self, Failure, Metrics, Pipeline};
+use crate::pipeline::{self, Compiled, Coverage, Failure, Metrics, Pipeline, Verification};
 use crate::results::{Provenance, ResultSet, Row};
+use crate::sim::Stop;
 use crate::target::Posed;
 
 /// The stage in the row of an input that could not be read.
@@ -39,6 +40,10 @@ pub(crate) struct Outcome {
     pub results: Vec<ResultSet>,
     /// Whether some input could not be read. It has a failed row.
     pub has_unreadable: bool,
+    /// What verification reached with each allocator. Empty if the pipeline does not verify.
+    pub coverage: Vec<Coverage>,
+    /// The rows of the programs that verification could not run to their end, and why.
+    pub unfinished: BTreeMap<usize, Stop>,
 }
 
 impl Plan<'_> {
@@ -70,8 +75,8 @@ impl Plan<'_> {
 
 /// The rows of one input.
 struct Batch {
-    /// For each of its shaders, a row for each allocator.
-    rows: Vec<Row>,
+    /// For each of its shaders, a row for each allocator, with what was verified of it.
+    rows: Vec<(Row, Option<Verification>)>,
     is_unreadable: bool,
 }
 
@@ -88,22 +93,38 @@ impl Collector {
             let allocator = factory.spec().to_owned();
             ResultSet::new(Provenance { allocator, ..plan.provenance.clone() }, [])
         });
-        let outcome = Outcome { results: results.collect(), has_unreadable: false };
+        let verified = if plan.pipeline.verify.is_some() { plan.allocators.len() } else { 0 };
+        let outcome = Outcome {
+            results: results.collect(),
+            has_unreadable: false,
+            coverage: vec![Coverage::default(); verified],
+            unfinished: BTreeMap::new(),
+        };
         Self { outcome, next: 0, early: BTreeMap::new() }
     }
 
     fn add(&mut self, number: usize, batch: Batch) {
         self.early.insert(number, batch);
-        let Outcome { results, has_unreadable } = &mut self.outcome;
+        let Outcome { results, has_unreadable, coverage, unfinished } = &mut self.outcome;
         while let Some(batch) = self.early.remove(&self.next) {
             *has_unreadable |= batch.is_unreadable;
-            for (row, allocator) in batch.rows.into_iter().zip((0..results.len()).cycle()) {
+            let allocators = (0..results.len()).cycle();
+            for ((row, verification), allocator) in batch.rows.into_iter().zip(allocators) {
+                if let Some(total) = coverage.get_mut(allocator) {
+                    let Verification { coverage, stop } =
+                        verification.unwrap_or(Verification::NONE);
+                    *total += coverage;
+                    unfinished.extend(stop.map(|stop| (results[allocator].entries().len(), stop)));
+                }
                 results[allocator].push(row);
             }
             self.next += 1;
         }
     }
 }
+
+/// What is kept of one compilation.
+type Measured = (Metrics, Option<Verification>);
 
 /// One thread's allocators and buffers.
 struct Worker<'a> {
@@ -119,14 +140,23 @@ impl Worker<'_> {
             Err(cause) => {
                 let (shader, stage) = (input.name.clone(), UNKNOWN_STAGE.to_owned());
                 let row = Row { shader, stage, input_hash: None, outcome: Err(cause) };
-                return Batch { rows: vec![row; self.allocators.len()], is_unreadable: true };
+                return Batch {
+                    rows: vec![(row, None); self.allocators.len()],
+                    is_unreadable: true,
+                };
             }
         };
         let mut rows = Vec::new();
         for (name, shader) in contents.shaders {
             let (stage, input_hash) = (shader.stage(), Some(contents.hash));
-            let row =
-                |outcome| Row { shader: name.clone(), stage: stage.into(), input_hash, outcome };
+            let row = |outcome: Result<Measured, String>| {
+                let verification = outcome.as_ref().ok().and_then(|(_, found)| found.clone());
+                let outcome = outcome.map(|(metrics, _)| metrics);
+                (
+                    Row { shader: name.clone(), stage: stage.into(), input_hash, outcome },
+                    verification,
+                )
+            };
             match self.shader(shader) {
                 Ok(outcomes) => rows.extend(outcomes.into_iter().map(row)),
                 Err(cause) => rows.extend(self.allocators.iter().map(|_| row(Err(cause.clone())))),
@@ -136,21 +166,26 @@ impl Worker<'_> {
     }
 
     /// Each allocator's outcome, or why none of them could be run.
-    fn shader(&mut self, shader: Shader) -> Result<Vec<Result<Metrics, String>>, String> {
+    fn shader(&mut self, shader: Shader) -> Result<Vec<Result<Measured, String>>, String> {
         let (pipeline, instances) = (self.plan.pipeline, self.allocators.iter_mut());
         Ok(match shader {
             Shader::Program(program) => {
                 let posed = &mut self.posed;
                 let front = isolate(move || pipeline.front(program, posed, &mut |_, _| {}))?;
-                let back =
-                    |allocator: &mut dyn Allocator| Ok(front.back(allocator, &mut |_, _| {})?.1);
+                let back = |allocator: &mut dyn Allocator| {
+                    let Compiled { metrics, verification, .. } =
+                        front.back(allocator, &mut |_, _| {})?;
+                    Ok((metrics, verification))
+                };
                 instances.map(|instance| instance.run(back)).collect()
             }
             Shader::Problem(_) if self.plan.provenance.registers.is_some() => {
                 return Err("a saved problem lists its own registers: drop --registers".to_owned());
             }
             Shader::Problem(problem) => {
-                let replay = |allocator: &mut dyn Allocator| pipeline::replay(&problem, allocator);
+                let replay = |allocator: &mut dyn Allocator| {
+                    Ok((pipeline::replay(&problem, allocator)?, None))
+                };
                 instances.map(|instance| instance.run(replay)).collect()
             }
         })
@@ -170,8 +205,8 @@ impl<'a> Instance<'a> {
 
     fn run(
         &mut self,
-        work: impl FnOnce(&mut dyn Allocator) -> Result<Metrics, Failure>,
-    ) -> Result<Metrics, String> {
+        work: impl FnOnce(&mut dyn Allocator) -> Result<Measured, Failure>,
+    ) -> Result<Measured, String> {
         isolate(|| {
             let mut allocator =
                 self.allocator.take().map_or_else(|| self.factory.instantiate(), Ok)?;

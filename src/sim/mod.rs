@@ -7,10 +7,13 @@ mod effects;
 mod environment;
 mod inputs;
 mod interpreter;
+pub(crate) mod machine;
 mod memory;
+mod search;
 mod semantics;
 #[cfg(test)]
 mod tests;
+mod undefined;
 mod word;
 mod workgroup;
 
@@ -19,6 +22,8 @@ pub use environment::Environment;
 pub use inputs::{Draw, Inputs, Kind, Origin, Site};
 pub use interpreter::{Interpretation, Interpreter, Stop, interpret};
 pub use memory::Space;
+pub use search::choose_inputs;
 pub use semantics::{Control, Results, execute};
+pub use undefined::computes_with_undefined;
 pub use word::Word;
 pub use workgroup::{Pause, Resume, run_workgroup};

@@ -21,6 +21,8 @@ use crate::ir::{
     BlockId, Instruction, Loops, Opcode, Program, Registers, Segment, Source, Stage, Value,
 };
 use crate::results::Metric;
+use crate::sim::Effects;
+use crate::sim::machine::{Fault, Launch, Tally};
 
 /// The targets that a user can name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
@@ -116,6 +118,9 @@ pub(crate) trait Code: fmt::Display {
 
     /// What the target counts of it, in the order in which its driver prints them.
     fn metrics(&self) -> Vec<(Metric, f64)>;
+
+    /// Runs it with the machine's timing, and adds what it executes to `tally`.
+    fn run(&self, launch: Launch, tally: &mut Tally) -> Result<Effects, Fault>;
 }
 
 /// Where spill slots start, in bytes, in a program that has thread-local data of its own. A listing
@@ -143,6 +148,10 @@ impl Prepared {
             spill_base: if has_local_data { SPILLS_ABOVE_LOCAL_DATA } else { 0 },
             program,
         }
+    }
+
+    pub fn spill_base(&self) -> u32 {
+        self.spill_base
     }
 
     pub fn loop_count(&self) -> usize {

@@ -2,6 +2,7 @@
 
 mod isa;
 mod legalise;
+mod machine;
 mod schedule;
 mod validate;
 
@@ -18,6 +19,8 @@ use crate::ir::{
     Value,
 };
 use crate::results::Metric;
+use crate::sim::Effects;
+use crate::sim::machine::{Fault, Launch, Tally};
 
 /// Where `BLEND` takes its colour and its dual-source colour.
 const COLOUR: Reg = Reg(0);
@@ -198,6 +201,10 @@ impl Code for Scheduled {
             (Metric::Quadwords, counted.quadwords as f64),
             (Metric::Threads, self.threads.into()),
         ]
+    }
+
+    fn run(&self, launch: Launch, tally: &mut Tally) -> Result<Effects, Fault> {
+        launch.run(machine::Clauses::new(&self.schedule), tally)
     }
 }
 

@@ -1,0 +1,87 @@
+//! Runs finished code on physical registers.
+//!
+//! A [`Thread`] is what every target has: registers and spill slots that can hold poison, messages
+//! in flight, and counts. A target adds a [`Sequencer`], which walks its code, applies its own
+//! timing, and tells the thread what to run and what to wait for.
+
+mod cell;
+mod fault;
+mod thread;
+
+use std::collections::BTreeSet;
+
+pub use self::cell::Poison;
+pub use self::fault::{Fault, Hazard};
+pub use self::thread::{Thread, Token};
+use super::{Effects, Environment, Inputs, Pause, Resume, run_workgroup};
+use crate::allocators::RegSet;
+use crate::ir::BlockId;
+
+/// What the machine is told about a run, besides the code.
+#[derive(Clone, Copy)]
+pub struct Launch<'a> {
+    pub inputs: &'a Inputs,
+    /// The registers that the hardware fills. All others start as poison.
+    pub preloads: RegSet,
+    /// The thread-local address of spill slot 0.
+    pub spill_base: u32,
+    /// How many edges an invocation may follow.
+    pub edge_limit: u64,
+    /// Whether the program itself may compute with undefined words, for which any register will
+    /// do. Poison then spreads to the results, and is an error only where it shows.
+    pub tolerates_poison: bool,
+}
+
+/// What runs have executed.
+#[derive(Clone, Debug, Default)]
+pub struct Tally {
+    /// Instructions, as the target's `inst` statistic counts them.
+    pub instructions: u64,
+    pub spills: u64,
+    pub fills: u64,
+    /// The spills and fills that ran: the block of each, and its number there.
+    pub reached: BTreeSet<(BlockId, u32)>,
+}
+
+/// One invocation's way through a target's code.
+pub trait Sequencer<'a>: Clone {
+    /// Runs `thread` on from where it paused.
+    fn resume(
+        &mut self,
+        thread: &mut Thread<'a>,
+        environment: &mut Environment,
+    ) -> Result<Pause, Fault>;
+}
+
+impl<'a> Launch<'a> {
+    /// Runs a workgroup, each invocation from `start`, and adds what it executes to `tally`.
+    pub fn run(self, start: impl Sequencer<'a>, tally: &mut Tally) -> Result<Effects, Fault> {
+        let mut environment = Environment::new(self.inputs);
+        let invocation = |index| {
+            environment.switch_to(index);
+            Invocation { sequencer: start.clone(), thread: Thread::new(self, &environment) }
+        };
+        let mut invocations: Vec<_> = (0..self.inputs.invocations()).map(invocation).collect();
+        run_workgroup(&mut invocations, &mut environment)?;
+        for Invocation { thread, .. } in invocations {
+            tally.instructions += thread.tally.instructions;
+            tally.spills += thread.tally.spills;
+            tally.fills += thread.tally.fills;
+            tally.reached.extend(thread.tally.reached);
+        }
+        Ok(environment.into_effects())
+    }
+}
+
+struct Invocation<'a, S> {
+    sequencer: S,
+    thread: Thread<'a>,
+}
+
+impl<'a, S: Sequencer<'a>> Resume for Invocation<'a, S> {
+    type Error = Fault;
+
+    fn resume(&mut self, environment: &mut Environment) -> Result<Pause, Fault> {
+        self.sequencer.resume(&mut self.thread, environment)
+    }
+}

@@ -1,0 +1,244 @@
+//! Chooses inputs on which a program ends, and which together take it through most of its blocks.
+//!
+//! It is a small coverage-guided fuzzer. A [`Recipe`] stands for all the inputs of a run. One that
+//! reaches something new is kept, and later ones are often kept ones with some inputs drawn again.
+//! Effort is counted in steps, so the choice depends on the program and the seed alone.
+
+use std::rc::Rc;
+
+use rand::seq::IndexedRandom;
+use rand::{Rng, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+
+use super::inputs::mix;
+use super::{Draw, Inputs, Interpretation, Kind, Place, Site, Stop, interpret};
+use crate::ir::{Instruction, Operand, Program, Stage};
+
+/// The invocations of a compute program: enough for them to meet in shared memory.
+const WORKGROUP: [u32; 3] = [2, 2, 1];
+/// A choice has at least this many runs if it can, since one may hide a wrong value by chance.
+const LEAST_RUNS: usize = 2;
+/// The most runs that are tried.
+const TRIES: usize = 256;
+/// A run's first limit, in steps for each instruction. It grows while no run has ended.
+const STEPS_PER_INSTRUCTION: u64 = 32;
+/// The steps of all runs together: these, and some more for each instruction.
+const EFFORT: u64 = 1 << 20;
+const EFFORT_PER_INSTRUCTION: u64 = 128;
+
+/// Inputs on which a program ends, and a number of steps within which each invocation does.
+pub struct Choice {
+    /// Those of each run.
+    pub inputs: Vec<Inputs>,
+    /// For [`interpret`].
+    pub step_limit: u64,
+}
+
+/// Chooses inputs for a valid program, or says what stopped the last try if none ended.
+pub fn choose_inputs(program: &Program, seed: u64) -> Result<Choice, Stop> {
+    // With no critical edge, to reach every block is to take both sides of every branch.
+    let mut split = program.clone();
+    split.normalize_layout(Instruction::jump);
+    let mut search = Search::new(&split, seed);
+    search.explore()?;
+    let inputs = search.covering_set().iter().map(|find| search.inputs(&find.recipe)).collect();
+    Ok(Choice { inputs, step_limit: search.step_limit })
+}
+
+struct Search<'a> {
+    program: &'a Program,
+    constants: Rc<[u32]>,
+    random: ChaCha8Rng,
+    finds: Vec<Find>,
+    step_limit: u64,
+    effort_left: u64,
+}
+
+/// A run that ended.
+struct Find {
+    recipe: Recipe,
+    /// For each block `b` that it reached: `2b`, and also `2b + 1` if no discard cut it short.
+    goals: Vec<usize>,
+}
+
+impl<'a> Search<'a> {
+    fn new(program: &'a Program, seed: u64) -> Self {
+        let sources = program.instructions().flat_map(|inst| &inst.sources);
+        let constants = sources.filter_map(|source| match source.operand {
+            Operand::Constant(bits) => Some(bits),
+            _ => None,
+        });
+        let mut constants: Vec<_> = constants.chain([0]).collect();
+        constants.sort_unstable();
+        constants.dedup();
+        let size = (program.instructions().count() + program.blocks.len()) as u64;
+        Self {
+            program,
+            constants: constants.into(),
+            random: ChaCha8Rng::seed_from_u64(seed),
+            finds: Vec::new(),
+            step_limit: STEPS_PER_INSTRUCTION * (size + 1),
+            effort_left: EFFORT + EFFORT_PER_INSTRUCTION * size,
+        }
+    }
+
+    fn explore(&mut self) -> Result<(), Stop> {
+        let mut is_met = vec![false; 2 * self.program.blocks.len()];
+        let mut last_stop = Stop::OutOfSteps;
+        for number in 0..TRIES {
+            let wants_more = self.finds.len() < LEAST_RUNS;
+            if self.effort_left == 0 || !wants_more && !is_met.contains(&false) {
+                break;
+            }
+            let recipe = self.next_recipe(number);
+            match self.goals(&recipe) {
+                Ok(goals) if wants_more || goals.iter().any(|&goal| !is_met[goal]) => {
+                    goals.iter().for_each(|&goal| is_met[goal] = true);
+                    self.finds.push(Find { recipe, goals });
+                }
+                Ok(_) => {}
+                Err(stop) => last_stop = stop,
+            }
+            // Once every style has failed twice, the loops are probably long whatever the inputs.
+            if self.finds.is_empty() && (number + 1) % (2 * STYLES.len()) == 0 {
+                self.step_limit = (4 * self.step_limit).min(self.effort_left / 2).max(1);
+            }
+        }
+        if self.finds.is_empty() { Err(last_stop) } else { Ok(()) }
+    }
+
+    /// Each style in turn at first. From then on, every other recipe varies a find.
+    fn next_recipe(&mut self, number: usize) -> Recipe {
+        let style = match STYLES.get(number) {
+            Some(style) => style,
+            None => STYLES.choose(&mut self.random).expect("there are styles"),
+        };
+        let mut layer = Layer { salt: self.random.random(), rarity: 0, style };
+        let mut layers = Vec::new();
+        if number >= STYLES.len() && number % 2 == 0 && !self.finds.is_empty() {
+            // Later finds have been further.
+            let count = self.finds.len() as u32;
+            let parent = self.random.random_range(0..count).max(self.random.random_range(0..count));
+            layers.clone_from(&self.finds[parent as usize].recipe.layers);
+            layer.rarity = self.random.random_range(1..=4);
+        }
+        layers.push(layer);
+        Recipe { layers, constants: self.constants.clone() }
+    }
+
+    fn inputs(&self, recipe: &Recipe) -> Inputs {
+        let mut inputs = Inputs::drawn(0, recipe.clone());
+        if matches!(self.program.stage, Stage::Compute | Stage::Kernel) {
+            // Group 0 has the invocation that many programs single out.
+            let group =
+                recipe.layers[0].salt.to_le_bytes().map(|byte| (byte % 4).saturating_sub(1));
+            inputs.set_workgroup(WORKGROUP, [0, 1, 2].map(|axis| group[axis].into()));
+        }
+        inputs
+    }
+
+    fn goals(&mut self, recipe: &Recipe) -> Result<Vec<usize>, Stop> {
+        let Interpretation { effects, reached, steps } =
+            interpret(self.program, &self.inputs(recipe), self.step_limit);
+        self.effort_left = self.effort_left.saturating_sub(steps);
+        let is_cut = effects?.writes().iter().any(|(place, _)| matches!(place, Place::Discard(_)));
+        let blocks = (0..reached.len()).filter(|&block| reached[block]);
+        Ok(blocks.flat_map(|block| 2 * block..2 * block + 2 - usize::from(is_cut)).collect())
+    }
+
+    /// Few finds that meet all the goals that any does, chosen greedily.
+    fn covering_set(&self) -> Vec<&Find> {
+        let mut is_met = vec![false; 2 * self.program.blocks.len()];
+        // Of equals the last is taken, and that should be the earliest, whose values are tame.
+        let mut left: Vec<_> = self.finds.iter().rev().collect();
+        let mut chosen = Vec::new();
+        loop {
+            let gains = left.iter().map(|find| find.goals.iter().filter(|&&g| !is_met[g]).count());
+            match gains.enumerate().max_by_key(|&(_, gain)| gain) {
+                Some((best, gain)) if gain > 0 || chosen.len() < LEAST_RUNS => {
+                    let find = left.remove(best);
+                    find.goals.iter().for_each(|&goal| is_met[goal] = true);
+                    chosen.push(find);
+                }
+                _ => return chosen,
+            }
+        }
+    }
+}
+
+/// A family of words.
+#[derive(Clone, Copy)]
+enum Family {
+    /// An ordinary float, or whatever else the reader expects.
+    Tame,
+    Zero,
+    /// An integer that can count a loop or pick a case.
+    Small,
+    /// Any bits, as in a word of packed flags.
+    Bits,
+    /// The same with most flags off.
+    Sparse,
+    /// One of the program's constants, or a neighbour.
+    Constant,
+    /// A float at the edge of some range.
+    Edge,
+}
+
+/// The families that inputs are drawn from, with repeats for weight.
+type Style = &'static [Family];
+
+const STYLES: [Style; 8] = {
+    use Family::*;
+    [
+        &[Tame],
+        &[Tame, Tame, Small, Constant],
+        &[Small],
+        &[Bits],
+        &[Zero, Small, Bits, Bits, Sparse],
+        &[Zero, Constant, Constant, Edge],
+        &[Zero, Zero, Tame, Small, Sparse],
+        &[Tame, Zero, Small, Bits, Sparse, Constant, Edge],
+    ]
+};
+
+const EDGES: [f32; 8] = [0.0, -0.0, 0.5, 1.0, -1.0, 100.0, f32::INFINITY, f32::NAN];
+
+/// A value for every input: each has that of the last layer that covers it.
+#[derive(Clone)]
+struct Recipe {
+    /// The first covers everything.
+    layers: Vec<Layer>,
+    constants: Rc<[u32]>,
+}
+
+#[derive(Clone, Copy)]
+struct Layer {
+    salt: u64,
+    /// It covers one input in two to the power of this.
+    rarity: u32,
+    style: Style,
+}
+
+impl Draw for Recipe {
+    fn draw(&self, site: Site, noise: u64) -> u32 {
+        let mut layers = self.layers.iter().rev().map(|layer| (layer, mix(layer.salt, noise)));
+        let covering = layers.find(|(layer, noise)| noise.leading_zeros() >= layer.rarity);
+        let (layer, choice) = covering.expect("the first layer covers everything");
+        let noise = mix(choice, 0);
+        let (low, high) = (noise as u32, (noise >> 32) as u32);
+        match (layer.style[choice as u32 as usize % layer.style.len()], site.kind) {
+            // As floats these would be denormal, huge or NaN, and drown all that they touch.
+            (Family::Small | Family::Bits | Family::Sparse, Kind::Float | Kind::Halves)
+            | (Family::Tame, _) => site.kind.tame(noise),
+            (Family::Zero, _) => 0,
+            (Family::Small, _) => low % (4 << (high % 3)),
+            (Family::Bits, _) => low,
+            (Family::Sparse, _) => low & high,
+            (Family::Constant, _) => {
+                let constant = self.constants[low as usize % self.constants.len()];
+                constant.wrapping_add_signed([0, 0, 1, -1][high as usize % 4])
+            }
+            (Family::Edge, _) => EDGES[low as usize % EDGES.len()].to_bits(),
+        }
+    }
+}

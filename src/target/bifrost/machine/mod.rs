@@ -1,0 +1,245 @@
+//! Runs a schedule with Bifrost's timing.
+//!
+//! It shares with the scheduler and the validator only the facts about single instructions. It
+//! goes by what an encoding would hold: slots, write-backs, waits, branch targets and the layout.
+
+#[cfg(test)]
+mod tests;
+
+use super::schedule::{Clause, Schedule, ScheduledBlock, Slot};
+use super::{COLOUR, COVERAGE, LINK, SECOND_COLOUR, isa};
+use crate::allocators::{Reg, RegSet};
+use crate::ir::{self, BlockId, Message, Modifier, Opcode, Registers};
+use crate::sim::machine::{Fault, Hazard, Poison, Sequencer, Thread, Token};
+use crate::sim::{Control, Environment, Pause};
+
+type Instruction = ir::Instruction<Registers>;
+
+/// Where an invocation is in its block.
+#[derive(Clone)]
+pub(super) struct Clauses<'a> {
+    schedule: &'a Schedule,
+    next: usize,
+}
+
+impl<'a> Clauses<'a> {
+    pub fn new(schedule: &'a Schedule) -> Self {
+        Self { schedule, next: 0 }
+    }
+}
+
+impl<'a> Sequencer<'a> for Clauses<'a> {
+    fn resume(
+        &mut self,
+        thread: &mut Thread<'a>,
+        environment: &mut Environment,
+    ) -> Result<Pause, Fault> {
+        while let Some(block) = self.schedule.blocks.get(thread.block().index()) {
+            let is_last = block.input.successors.is_empty();
+            let mut successor = (!is_last).then(|| BlockId::new(thread.block().index() + 1));
+            while let Some(clause) = block.clauses.get(self.next) {
+                if wait(clause, thread) {
+                    return Ok(Pause::Barrier);
+                }
+                self.next += 1;
+                let (schedule, recent) = (self.schedule, Recent::default());
+                match (Running { schedule, block, clause, thread, environment, recent }).run()? {
+                    Exit::Next => {}
+                    Exit::Branch(target) => {
+                        successor = target;
+                        break;
+                    }
+                    Exit::Discard => return Ok(Pause::End),
+                }
+            }
+            let Some(successor) = successor else { break };
+            thread.enter(successor)?;
+            self.next = 0;
+        }
+        Ok(Pause::End)
+    }
+}
+
+/// Does the waits of `clause`, and says whether one was for a `BARRIER`, which holds up nothing
+/// until then.
+fn wait(clause: &Clause, thread: &mut Thread) -> bool {
+    let awaited = |slot: Token| clause.waits >> slot & 1 != 0;
+    let at_barrier =
+        thread.in_flight().any(|(inst, slot)| inst.opcode == Opcode::Barrier && awaited(slot));
+    thread.await_results(awaited);
+    thread.await_sources(|_| clause.staging_barrier);
+    at_barrier
+}
+
+/// Where a clause leads.
+enum Exit {
+    Next,
+    Branch(Option<BlockId>),
+    Discard,
+}
+
+/// The results that are not in the register file yet.
+#[derive(Default)]
+struct Recent {
+    /// Of the present tuple.
+    present: RegSet,
+    /// Of the tuple before, unless the present one has replaced them.
+    previous: RegSet,
+    /// Those of `previous` that will never get there.
+    passing: RegSet,
+}
+
+/// A clause whose waits are over.
+struct Running<'a, 'r, 'e> {
+    schedule: &'a Schedule,
+    block: &'a ScheduledBlock,
+    clause: &'a Clause,
+    thread: &'r mut Thread<'a>,
+    environment: &'r mut Environment<'e>,
+    recent: Recent,
+}
+
+impl<'a> Running<'a, '_, '_> {
+    fn run(mut self) -> Result<Exit, Fault> {
+        let mut exit = Exit::Next;
+        for tuple in &self.clause.tuples {
+            for slot in [tuple.fma, tuple.add] {
+                match self.slot(slot)? {
+                    Exit::Next => {}
+                    Exit::Discard => return Ok(Exit::Discard),
+                    branch @ Exit::Branch(_) => exit = branch,
+                }
+            }
+            let Recent { present, passing, .. } = self.recent;
+            self.thread.poison(passing, Poison::NotWrittenBack);
+            let passing = present - tuple.write_back;
+            self.recent = Recent { present: RegSet::EMPTY, previous: present, passing };
+        }
+        self.thread.poison(self.recent.passing, Poison::NotWrittenBack);
+        Ok(exit)
+    }
+
+    fn slot(&mut self, slot: Slot) -> Result<Exit, Fault> {
+        self.thread.count((slot != Slot::Empty).into());
+        let Slot::Input(number) = slot else {
+            // Whatever the scheduler added is no message and no branch.
+            if let Some(inst) = self.block.instruction(slot) {
+                self.execute(&inst, 0).map_err(|hazard| self.thread.fault(&inst, hazard))?;
+            }
+            return Ok(Exit::Next);
+        };
+        let inst = &self.block.input.instructions[number as usize];
+        let control = match inst.info().message {
+            Some(_) => self.message(inst, number),
+            None => self.execute(inst, number),
+        };
+        Ok(match control.map_err(|hazard| self.thread.fault(inst, hazard))? {
+            Control::Branch => Exit::Branch(inst.target),
+            Control::Discard => Exit::Discard,
+            _ => Exit::Next,
+        })
+    }
+
+    #[inline]
+    fn execute(&mut self, inst: &Instruction, number: u32) -> Result<Control, Hazard> {
+        (0..inst.sources.len()).try_for_each(|index| self.recent.deliver(inst, index))?;
+        let control = self.thread.execute(inst, number, self.environment)?;
+        for index in 0..inst.results.len() {
+            let written = inst.result_registers(index);
+            self.recent.forget(written);
+            if !isa::is_staging_result(inst.opcode, index) {
+                self.recent.present |= written;
+            }
+        }
+        Ok(control)
+    }
+
+    fn message(&mut self, inst: &'a Instruction, number: u32) -> Result<Control, Hazard> {
+        let mut in_flight = self.thread.in_flight().map(|(earlier, _)| earlier);
+        if let Some(earlier) = in_flight.find(|earlier| must_follow(inst, earlier)) {
+            return Err(Hazard::Overtakes(earlier.to_string()));
+        }
+        drop(in_flight);
+        let clobbered =
+            RegSet::range(0..isa::clobbered_registers(inst.opcode, self.schedule.stage));
+        if let Some(reg) = misplaced(inst, !clobbered.is_empty()) {
+            return Err(Hazard::Misplaced(reg));
+        }
+        self.thread.require_free(clobbered)?;
+        let control = self.execute(inst, number)?;
+        self.thread.poison(clobbered, Poison::Clobbered);
+        self.recent.forget(clobbered);
+
+        let (mut reads, mut writes) = (RegSet::EMPTY, RegSet::EMPTY);
+        for index in (0..inst.sources.len()).filter(|&index| inst.is_staging_source(index)) {
+            reads |= inst.source_registers(index);
+        }
+        for index in (0..inst.results.len()).filter(|&i| isa::is_staging_result(inst.opcode, i)) {
+            writes |= inst.result_registers(index);
+        }
+        self.thread.send(inst, self.clause.slot, reads, writes);
+        Ok(control)
+    }
+}
+
+impl Recent {
+    /// Checks that some path takes the latest value to source `index` of `inst`.
+    #[inline]
+    fn deliver(&self, inst: &Instruction, index: usize) -> Result<(), Hazard> {
+        let read = inst.source_registers(index);
+        if let Some(reg) = (read & self.present).first()
+            && !isa::takes_fma_result(inst, index)
+        {
+            return Err(Hazard::TooEarly(reg));
+        }
+        // Staging registers are read from the register file, once the tuple before has written.
+        if inst.is_staging_source(index) {
+            let lost = (read & self.passing).first();
+            return lost.map_or(Ok(()), |reg| Err(Hazard::Poison(reg, Poison::NotWrittenBack)));
+        }
+        match (read & self.previous).first() {
+            Some(reg) if !isa::takes_previous_result(inst.opcode, index) => {
+                Err(Hazard::TooEarly(reg))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn forget(&mut self, overwritten: RegSet) {
+        let kept = !overwritten;
+        self.present &= kept;
+        self.previous &= kept;
+        self.passing &= kept;
+    }
+}
+
+/// Whether it could show if `later` completed first. Messages in flight keep no order.
+fn must_follow(later: &Instruction, earlier: &Instruction) -> bool {
+    use Message::{Atomic, Barrier, Load, Store};
+    let segment =
+        |inst: &Instruction| inst.modifiers.iter().find(|m| matches!(m, Modifier::Segment(_)));
+    match (later.info().message, earlier.info().message) {
+        (Some(Load), Some(Load)) => false,
+        (Some(Load | Store | Atomic), Some(Load | Store | Atomic)) => {
+            segment(later) == segment(earlier)
+        }
+        (Some(Load | Store | Atomic | Barrier), Some(Load | Store | Atomic | Barrier)) => true,
+        _ => false,
+    }
+}
+
+/// A register that the hardware uses for `inst`, although its operand names another.
+fn misplaced(inst: &Instruction, calls_blend_shader: bool) -> Option<Reg> {
+    let source = |index: usize| Some(inst.sources.get(index)?.variable()?.base);
+    let result = inst.results.first().map(|result| result.base);
+    let differs = |operand: Option<Reg>, reg| operand.is_some_and(|at| at != reg).then_some(reg);
+    match inst.opcode {
+        Opcode::Blend if calls_blend_shader => differs(source(0), COLOUR)
+            .or(differs(source(4), SECOND_COLOUR))
+            .or(differs(result, LINK)),
+        Opcode::Atest => differs(source(0), COVERAGE).or(differs(result, COVERAGE)),
+        Opcode::ZsEmit => differs(result, COVERAGE),
+        _ if inst.info().reads_staging && inst.info().writes_staging => differs(result, source(0)?),
+        _ => None,
+    }
+}
