@@ -8,7 +8,7 @@ use std::process::ExitCode;
 use anyhow::{Context, bail, ensure};
 use indicatif::ProgressBar;
 
-use super::flags::{Compilation, DEFAULT_ALLOCATOR};
+use super::flags::{Compilation, DEFAULT_ALLOCATOR, Verify};
 use super::print;
 use crate::allocators::Registry;
 use crate::ir::Program;
@@ -31,13 +31,15 @@ pub struct Args {
     allocator: String,
     #[command(flatten)]
     compilation: Compilation,
+    #[command(flatten)]
+    verify: Verify,
     /// Write the listing to this file, not to standard output
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
 }
 
 pub fn run(args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
-    let pipeline = args.compilation.pipeline()?;
+    let pipeline = args.verify.apply(args.compilation.pipeline()?, true)?;
     let mut goal = Goal::new(&pipeline, registry, &args.allocator, &args.conditions)?;
     let (name, program) = first_to_meet(&mut goal, &args)?;
     if let Some(output) = &args.output {
