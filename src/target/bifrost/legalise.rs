@@ -83,6 +83,8 @@ fn excess_sources(inst: &Instruction<Value>) -> impl Iterator<Item = usize> {
         // These two have a source that the hardware takes from nowhere else.
         Opcode::Atest => _ = port.admit(inst.sources[2].operand),
         Opcode::TexcDual => _ = port.admit(inst.sources[3].operand),
+        // In a register, the descriptor would stand for the widest result.
+        Opcode::Texc if inst.result_width(0) < 4 => _ = port.admit(inst.sources[3].operand),
         // A branch's last source is a stand-in for its offset, which is shared with no constant.
         _ if inst.target.is_some() => {
             port = Port::Constants(None, None);
