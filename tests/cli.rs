@@ -279,3 +279,17 @@ fn a_closed_pipe_is_quiet() {
         assert_eq!((output.status.code(), &output.stderr[..]), (Some(0), &b""[..]), "{line}");
     }
 }
+
+#[test]
+fn fuzz_counts_each_allocators_cases_and_refuses_bad_settings() {
+    let folder = Folder::with(&[]);
+    let summary = folder.stdout("fuzz --count 20 --seed 7 --registers 24 --target bifrost-v6");
+    assert!(summary.starts_with("seeds 7 to 26\n"), "{summary}");
+    let passes = summary.matches("problems: 20 passed, 0 declined, 0 failed");
+    assert_eq!(passes.count(), allocators().len());
+    assert!(!folder.0.path().join("reports").exists());
+    for flags in ["--count 0", "--count 1 --seconds 1", "--registers 3", "-a nobody", "-a lcra:x=1"]
+    {
+        folder.expect(2, &format!("fuzz {flags}"));
+    }
+}

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use super::flags::Workload;
 use super::{print, report_failures, report_verification};
-use crate::allocators::{Entry, Registry};
+use crate::allocators::{Entry, Factory, Registry};
 use crate::report::Bench;
 
 #[derive(clap::Parser)]
@@ -24,16 +24,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
-    let mut named: Vec<_> = args.allocator.iter().flat_map(|list| split_specs(list)).collect();
-    if named.is_empty() {
-        named.extend(registry.entries().iter().map(Entry::name).map(String::from));
-    }
-    let mut allocators = vec![registry.resolve(&args.baseline)?];
-    for spec in named {
-        if allocators.iter().all(|other| other.spec() != spec) {
-            allocators.push(registry.resolve(&spec)?);
-        }
-    }
+    let allocators = resolve_all(Some(&args.baseline), &args.allocator, registry)?;
     let outcome = args.workload.run(&allocators)?;
     let status = report_failures(&outcome);
     report_verification(&outcome);
@@ -42,6 +33,25 @@ pub fn run(args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
     bench.write_folder(&args.out)?;
     print(|out| writeln!(out, "\nResults, reports and charts are in {}", args.out.display()))?;
     Ok(status)
+}
+
+/// `first`, then the allocators that `lists` name or else all, each once.
+pub(super) fn resolve_all(
+    first: Option<&str>,
+    lists: &[String],
+    registry: &Registry,
+) -> anyhow::Result<Vec<Factory>> {
+    let mut named: Vec<_> = lists.iter().flat_map(|list| split_specs(list)).collect();
+    if named.is_empty() {
+        named.extend(registry.entries().iter().map(Entry::name).map(String::from));
+    }
+    let mut allocators: Vec<Factory> = Vec::new();
+    for spec in first.into_iter().chain(named.iter().map(String::as_str)) {
+        if allocators.iter().all(|other| other.spec() != spec) {
+            allocators.push(registry.resolve(spec)?);
+        }
+    }
+    Ok(allocators)
 }
 
 /// Commas separate allocators as well as options. A piece is an option if it is like `a=b`.

@@ -22,6 +22,11 @@ pub fn pass_names() -> PossibleValuesParser {
     PossibleValuesParser::new(pipeline::passes().map(|pass| pass.name))
 }
 
+/// How many threads `--jobs` stands for.
+pub fn threads(jobs: Option<NonZeroUsize>) -> usize {
+    jobs.or_else(|| std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get)
+}
+
 // How to compile.
 #[derive(clap::Args)]
 pub struct Compilation {
@@ -40,7 +45,38 @@ pub struct Compilation {
 }
 
 impl Compilation {
+    pub fn target(&self) -> TargetName {
+        self.target
+    }
+
     pub fn pipeline(&self) -> anyhow::Result<Pipeline> {
+        self.pipeline_within(self.registers)
+    }
+
+    /// A pipeline that verifies for each budget that the flags leave open, smallest first.
+    pub fn verifying_pipelines(&self) -> anyhow::Result<Vec<(u32, Pipeline)>> {
+        let budgets = self.registers.map_or(self.target.budgets(), |budget| budget..=budget);
+        // The inputs' seed is that of a plain `--verify`.
+        let verifying = |pipeline| Pipeline { verify: Some(0), ..pipeline };
+        budgets.map(|budget| Ok((budget, verifying(self.pipeline_within(Some(budget))?)))).collect()
+    }
+
+    /// These flags as a user would type them, with `registers` if there is no `--registers`.
+    pub fn arguments(&self, registers: Option<u32>) -> Vec<String> {
+        let mut words = vec!["--target".to_owned(), self.target_name()];
+        if let Some(registers) = self.registers.or(registers) {
+            words.extend(["--registers".to_owned(), registers.to_string()]);
+        }
+        words.extend(self.no_opt.then(|| "--no-opt".to_owned()));
+        words.extend(self.disable.iter().flat_map(|pass| ["--disable".to_owned(), pass.clone()]));
+        words
+    }
+
+    fn target_name(&self) -> String {
+        self.target.to_possible_value().map(|value| value.get_name().into()).unwrap_or_default()
+    }
+
+    fn pipeline_within(&self, registers: Option<u32>) -> anyhow::Result<Pipeline> {
         for pass in pipeline::passes().filter(|pass| !pass.optional) {
             let name = pass.name;
             ensure!(
@@ -48,7 +84,7 @@ impl Compilation {
                 "the pass `{name}` is required, so it cannot be disabled"
             );
         }
-        let target = self.target.build(self.registers).context("--registers")?;
+        let target = self.target.build(registers).context("--registers")?;
         Ok(Pipeline { target, no_opt: self.no_opt, disabled: self.disable.clone(), verify: None })
     }
 }
@@ -94,8 +130,7 @@ pub struct Workload {
 impl Workload {
     pub fn run(&self, allocators: &[Factory]) -> anyhow::Result<Outcome> {
         let pipeline = &self.verify.apply(self.compilation.pipeline()?, !self.paths.is_empty())?;
-        let jobs = self.jobs.or_else(|| std::thread::available_parallelism().ok());
-        let jobs = jobs.map_or(1, NonZeroUsize::get);
+        let jobs = threads(self.jobs);
         Plan { pipeline, allocators, provenance: self.provenance(), jobs }.run(&self.inputs()?)
     }
 
@@ -119,12 +154,9 @@ impl Workload {
     }
 
     fn provenance(&self) -> Provenance {
-        let Compilation { target, registers, no_opt, ref disable } = self.compilation;
+        let Compilation { registers, no_opt, ref disable, .. } = self.compilation;
         Provenance {
-            target: target
-                .to_possible_value()
-                .map(|value| value.get_name().into())
-                .unwrap_or_default(),
+            target: self.compilation.target_name(),
             allocator: String::new(),
             registers,
             no_opt,

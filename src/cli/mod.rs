@@ -3,6 +3,7 @@
 mod bench;
 mod compile;
 mod flags;
+mod fuzz;
 mod generate;
 mod list;
 mod reduce;
@@ -57,6 +58,9 @@ enum Command {
         after_help = "Example:\n  rabench reduce big.bir --while 'lcra.spills>0' -o small.bir"
     )]
     Reduce(reduce::Args),
+    /// Test allocators on generated cases, and reduce those that fail
+    #[command(after_help = "Example:\n  rabench fuzz -a lcra --seconds 60 --seed 1000000")]
+    Fuzz(fuzz::Args),
     /// Generate seeded programs with loops, branches and vectors
     #[command(after_help = "Example:\n  rabench generate --pressure 70 --count 20 --out shaders/")]
     Generate(generate::Args),
@@ -84,6 +88,7 @@ pub fn main(registry: &Registry) -> ExitCode {
         Command::Report(args) => report::run(args),
         Command::Compile(args) => compile::run(args, registry),
         Command::Reduce(args) => reduce::run(args, registry),
+        Command::Fuzz(args) => fuzz::run(args, registry),
         Command::Generate(args) => generate::run(args),
         Command::List(args) => list::run(args, registry),
     };

@@ -1,6 +1,7 @@
 //! Branches and loops, laid out as Mesa does: without critical edges.
 
-use super::generator::{Generator, operation};
+use super::draft::{Draft, operation};
+use super::generator::Generator;
 use crate::ir::{BlockId, Comparison, Instruction, Opcode, Source, Swizzle, Truth, Value};
 
 /// The chance, in percent, that a branch or a loop starts in place of a step.
@@ -48,12 +49,6 @@ impl Generator {
         self.floats[self.borrowed..].to_vec()
     }
 
-    /// Starts a new block that `predecessors` lead to.
-    fn start_block(&mut self, predecessors: &[BlockId]) {
-        let block = self.program.new_block();
-        predecessors.iter().for_each(|&from| self.program.add_edge(from, block));
-    }
-
     /// Ends the block with a branch if `condition` is false, and starts the block for true. The
     /// branch gets its target from [`Generator::start_else`].
     fn start_then(&mut self, condition: Value) -> BlockId {
@@ -93,7 +88,8 @@ impl Generator {
         self.floats.extend(inputs);
         let if_false = self.arm(end, depth, phis);
 
-        self.start_block(&[then_end, self.block()]);
+        let else_end = self.block();
+        self.start_block(&[then_end, else_end]);
         self.aim_branch(then_end);
         for (first, second) in if_true.into_iter().zip(if_false) {
             self.define_float(operation(Opcode::Phi, [first, second]));
@@ -113,7 +109,8 @@ impl Generator {
     fn counted_loop(&mut self, end: usize, depth: usize) {
         let carried = self.hand_over(MOST_PHIS).len();
         let initial = self.take_all();
-        self.start_block(&[self.block()]);
+        let before = self.block();
+        self.start_block(&[before]);
         let header = self.block();
         initial.into_iter().for_each(|source| self.define_float(operation(Opcode::Phi, [source])));
         let results = self.floats[self.borrowed..].to_vec();
@@ -133,7 +130,8 @@ impl Generator {
             self.define(operation(Opcode::IaddS32, [counter.into(), Source::constant(1)])).into(),
         );
         self.emit(Instruction::jump(header));
-        self.program.add_edge(self.block(), header);
+        let latch = self.block();
+        self.program.add_edge(latch, header);
         for (phi, source) in self.program[header].instructions.iter_mut().zip(next) {
             phi.sources.push(source);
         }

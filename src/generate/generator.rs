@@ -2,12 +2,12 @@
 
 use std::ops::RangeInclusive;
 
-use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
 use super::Settings;
-use crate::ir::{BlockId, Instruction, Opcode, Program, Source, Value};
+use super::draft::{Draft, operation};
+use crate::ir::{Instruction, Opcode, Program, Source, Value};
 
 /// The uniform slots that hold numbers. Those below hold addresses.
 const NUMBER_SLOTS: RangeInclusive<u16> = 2..=31;
@@ -46,60 +46,10 @@ impl Generator {
         }
     }
 
-    pub(super) fn chance(&mut self, percent: u32) -> bool {
-        self.rng.random_ratio(percent, 100)
-    }
-
-    pub(super) fn between(&mut self, range: RangeInclusive<usize>) -> usize {
-        self.rng.random_range(range)
-    }
-
-    pub(super) fn one_of<T: Copy>(&mut self, choices: &[T]) -> T {
-        *choices.choose(&mut self.rng).expect("there is something to choose from")
-    }
-
-    /// The block that is being filled, which is always the last.
-    pub(super) fn block(&self) -> BlockId {
-        BlockId::new(self.program.blocks.len() - 1)
-    }
-
-    pub(super) fn emit(&mut self, instruction: Instruction<Value>) {
-        let block = self.block();
-        self.program[block].instructions.push(instruction);
-        self.emitted += 1;
-    }
-
-    /// Emits `instruction` with a new result, which the caller must use.
-    pub(super) fn define(&mut self, mut instruction: Instruction<Value>) -> Value {
-        let result = self.program.new_value(instruction.result_width(0));
-        instruction.results.push(result);
-        self.emit(instruction);
-        result
-    }
-
     /// Emits `instruction` with a new result, which joins the live floats.
     pub(super) fn define_float(&mut self, instruction: Instruction<Value>) {
         let result = self.define(instruction);
         self.floats.push(result);
-    }
-
-    /// Makes a vector of `words`.
-    pub(super) fn collect(&mut self, words: &[Source<Value>]) -> Source<Value> {
-        match words {
-            [word] if word.variable().is_some() => *word,
-            _ => self.define(operation(Opcode::CollectI32, words.iter().copied())).into(),
-        }
-    }
-
-    /// Takes `vector` apart into its words.
-    pub(super) fn split(&mut self, vector: Value) -> Vec<Value> {
-        let width = self.program.width(vector);
-        if width == 1 {
-            return vec![vector];
-        }
-        let words: Vec<_> = (0..width).map(|_| self.program.new_value(1)).collect();
-        self.emit(Instruction::new(Opcode::SplitI32, words.iter().copied(), [vector.into()]));
-        words
     }
 
     fn live(&self) -> usize {
@@ -208,10 +158,16 @@ impl Generator {
     }
 }
 
-/// An instruction that has no results yet.
-pub(super) fn operation(
-    opcode: Opcode,
-    sources: impl IntoIterator<Item = Source<Value>>,
-) -> Instruction<Value> {
-    Instruction::new(opcode, [], sources)
+impl Draft for Generator {
+    fn program(&mut self) -> &mut Program {
+        &mut self.program
+    }
+
+    fn rng(&mut self) -> &mut ChaCha8Rng {
+        &mut self.rng
+    }
+
+    fn emitted(&mut self) -> &mut usize {
+        &mut self.emitted
+    }
 }

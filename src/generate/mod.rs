@@ -3,10 +3,12 @@
 //! The generator keeps the list of the words that are live, and reads every one of them again
 //! later. So it knows the register pressure at each point, and no instruction is dead. `steps`
 //! lists what it can emit within a block, `control` adds branches and loops, and `stage` opens and
-//! closes a program.
+//! closes a program. [`adversary`] writes programs of another kind, for the fuzzer.
 
+pub mod adversary;
 mod bundled;
 mod control;
+mod draft;
 mod generator;
 mod stage;
 mod steps;

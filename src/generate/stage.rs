@@ -1,11 +1,10 @@
 //! How each stage gets its inputs and delivers its outputs.
 
-use super::generator::{Generator, operation};
-use super::steps::load_opcode;
+use super::draft::{Draft, load_opcode, operation, sized, store_opcode};
+use super::generator::Generator;
 use crate::allocators::Reg;
 use crate::ir::{
-    Comparison, Field, Format, Instruction, Modifier, Opcode, Source, Special, Stage, Update,
-    Value, VectorSize,
+    Comparison, Field, Format, Instruction, Modifier, Opcode, Source, Special, Stage, Update, Value,
 };
 
 /// The uniform slots with the addresses of a compute program's buffers.
@@ -91,9 +90,8 @@ impl Generator {
             let store = operation(Opcode::StCvt, [vector].into_iter().chain(address));
             sized(store.with(Format::F32), words.len())
         } else {
-            let opcodes = [Opcode::StoreI32, Opcode::StoreI64, Opcode::StoreI96, Opcode::StoreI128];
             let [low, high] = self.thread_address(OUTPUT_BUFFER);
-            operation(opcodes[words.len() - 1], [vector, low, high])
+            operation(store_opcode(words.len()), [vector, low, high])
                 .with_immediate(Field::ByteOffset, 16 * location)
         };
         self.emit(store);
@@ -116,8 +114,4 @@ impl Generator {
         let low = self.define(operation(Opcode::IaddU32, [offset, Source::uniform(buffer, false)]));
         [low.into(), Source::uniform(buffer, true)]
     }
-}
-
-fn sized(instruction: Instruction<Value>, elements: usize) -> Instruction<Value> {
-    VectorSize::of(elements).into_iter().fold(instruction, Instruction::with)
 }

@@ -1,6 +1,7 @@
 //! What the generator can emit within a block. A new shape of code is a function and a row here.
 
-use super::generator::{Generator, operation};
+use super::draft::{Draft, load_opcode, operation};
+use super::generator::Generator;
 use crate::ir::{
     Clamp, Comparison, Field, Instruction, Modifier, MuxTest, NanRule, Opcode, Round, Segment,
     Source, Stage, Swizzle, Truth, Value,
@@ -68,11 +69,6 @@ impl Generator {
         let sources = [self.integers[index].into(), Source::ZERO, amount];
         self.define(operation(Opcode::LshiftOrI32, sources)).into()
     }
-}
-
-/// The load of `width` words.
-pub(super) fn load_opcode(width: usize) -> Opcode {
-    [Opcode::LoadI32, Opcode::LoadI64, Opcode::LoadI96, Opcode::LoadI128][width - 1]
 }
 
 /// Emits floating-point arithmetic, now and then with a source modifier or a clamp.

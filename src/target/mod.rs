@@ -11,6 +11,7 @@ mod pose;
 mod tests;
 
 use std::fmt;
+use std::ops::RangeInclusive;
 
 pub(crate) use apply::Allocated;
 pub(crate) use pose::Posed;
@@ -34,6 +35,14 @@ pub(crate) enum TargetName {
 }
 
 impl TargetName {
+    /// The sizes to which its register file can be cut down.
+    pub fn budgets(self) -> RangeInclusive<u32> {
+        let budgets = match self {
+            Self::Bifrost | Self::BifrostV6 => bifrost::BUDGETS,
+        };
+        *budgets.start() as u32..=*budgets.end() as u32
+    }
+
     /// The target, with its register file cut down to `budget` if there is one.
     pub fn build(self, budget: Option<u32>) -> Result<Box<dyn Target>, TargetError> {
         Ok(match self {

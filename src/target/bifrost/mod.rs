@@ -35,7 +35,7 @@ const TOP_REGISTERS: usize = 16;
 /// The budget within which v7 runs twice the threads.
 const FULL_OCCUPANCY: usize = 32;
 /// The least budget leaves r0 to r3 for a colour.
-const BUDGETS: RangeInclusive<usize> = TOP_REGISTERS + 4..=isa::REGISTERS;
+pub(super) const BUDGETS: RangeInclusive<usize> = TOP_REGISTERS + 4..=isa::REGISTERS;
 
 /// The registers of a budget: the top ones, and the rest from r0 up.
 fn registers_within(budget: usize) -> RegSet {

@@ -1,0 +1,137 @@
+//! `rabench fuzz`: generated cases, until they fail or the time is up.
+
+use std::num::{NonZeroU64, NonZeroUsize};
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use indicatif::{ProgressBar, ProgressStyle};
+
+use super::bench::resolve_all;
+use super::flags::{Compilation, threads};
+use super::{complain, print};
+use crate::allocators::{Factory, Registry};
+use crate::fuzz::{Campaign, Counts, Event, Extent, Failed, Finding, Part, Specimen, Tally};
+use crate::results::write_whole;
+
+/// How many kinds of failure are reduced for each allocator.
+const MOST_REDUCED: usize = 3;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The allocators to test, each NAME[:OPTION=VALUE,...]; may be repeated [default: all]
+    #[arg(short, long, value_name = "SPEC,...")]
+    allocator: Vec<String>,
+    #[command(flatten)]
+    compilation: Compilation,
+    /// The first case's seed; each further case takes the next
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
+    /// Run for this long
+    #[arg(long, value_name = "N", default_value = "10")]
+    seconds: NonZeroU64,
+    /// Run this many cases instead
+    #[arg(short = 'n', long, value_name = "N", conflicts_with = "seconds")]
+    count: Option<NonZeroU64>,
+    /// How many cases to run at once [default: one for each core]
+    #[arg(short, long, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
+    /// Write the reduced failures into this folder
+    #[arg(short, long, value_name = "FOLDER", default_value = "reports/fuzz")]
+    out: PathBuf,
+}
+
+pub fn run(args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
+    let allocators = &resolve_all(None, &args.allocator, registry)?;
+    // A bad option is bad usage, and not a failure of every case.
+    allocators.iter().try_for_each(|factory| factory.instantiate().map(drop))?;
+    let (target, budgets) = (args.compilation.target(), &args.compilation.verifying_pipelines()?);
+    let campaign = Campaign { target, budgets, allocators, seed: args.seed };
+    let extent = match args.count {
+        Some(count) => Extent::Cases(count.get()),
+        None => Extent::Time(Duration::from_secs(args.seconds.get())),
+    };
+    // It draws itself only on a terminal.
+    let progress = ProgressBar::no_length()
+        .with_style(ProgressStyle::with_template("{pos} cases, {elapsed}")?);
+    let tallies = campaign.run(extent, threads(args.jobs), |event| match event {
+        Event::Finished => progress.inc(1),
+        Event::Stalled(seed, time) => progress.suspend(|| {
+            complain(format_args!("seed {seed} has not ended after {} seconds", time.as_secs()));
+        }),
+    })?;
+    progress.finish_and_clear();
+    print_summary(&campaign, progress.position(), &tallies)?;
+
+    let mut status = ExitCode::SUCCESS;
+    for (allocator, tally) in allocators.iter().zip(&tallies) {
+        for (rank, failed) in tally.failures().into_iter().enumerate() {
+            status = ExitCode::FAILURE;
+            args.name(allocator, failed)?;
+            if rank < MOST_REDUCED {
+                args.save(allocator, failed.seed, campaign.reduce(allocator, failed))?;
+            }
+        }
+    }
+    Ok(status)
+}
+
+fn print_summary(campaign: &Campaign, cases: u64, tallies: &[Tally]) -> anyhow::Result<()> {
+    let width = campaign.allocators.iter().map(|factory| factory.spec().len()).max().unwrap_or(0);
+    let describe = |Counts { passed, declined, failed }| {
+        format!("{passed} passed, {declined} declined, {failed} failed")
+    };
+    print(|out| {
+        writeln!(out, "seeds {} to {}", campaign.seed, campaign.seed.wrapping_add(cases - 1))?;
+        campaign.allocators.iter().zip(tallies).try_for_each(|(factory, tally)| {
+            let (programs, problems) = (describe(tally.programs), describe(tally.problems));
+            writeln!(out, "{:width$}  programs: {programs}; problems: {problems}", factory.spec())
+        })
+    })
+}
+
+impl Args {
+    /// Says what failed, and how to run that case alone.
+    fn name(&self, allocator: &Factory, failed: &Failed) -> anyhow::Result<()> {
+        let Failed { seed, part, cause, .. } = failed;
+        let part = match part {
+            Part::Program => "program",
+            Part::Problem => "problem",
+        };
+        let replay = ["fuzz", "--seed", &seed.to_string(), "--count", "1"];
+        let replay = command(&replay, allocator, &self.compilation.arguments(None))?;
+        let cause = cause.lines().next().unwrap_or_default();
+        complain(format_args!("{} fails the {part} of seed {seed}: {cause}", allocator.spec()));
+        print(|out| writeln!(out, "  replay:   {replay}"))
+    }
+
+    /// Writes a reduced failure, and says how to reproduce it.
+    fn save(&self, allocator: &Factory, seed: u64, finding: Finding) -> anyhow::Result<()> {
+        let Finding::Reduced(specimen, cause) = finding else {
+            let reason = "a new instance of the allocator does not fail in this way";
+            return print(|out| writeln!(out, "  not reduced: {reason}"));
+        };
+        let (verb, ending, contents, flags) = match specimen {
+            Specimen::Program { program, registers } => {
+                let mut flags = self.compilation.arguments(Some(registers));
+                flags.push("--verify".to_owned());
+                ("compile", "bir", program.to_string(), flags)
+            }
+            Specimen::Problem(problem) => {
+                ("run", "problem.json", serde_json::to_string(&problem)? + "\n", Vec::new())
+            }
+        };
+        let stem = allocator.spec().replace(|c: char| !c.is_ascii_alphanumeric(), "-");
+        let path = self.out.join(format!("{stem}-{seed}.{ending}"));
+        write_whole(&path, |out| out.write_all(contents.as_bytes()))?;
+        let reproduce = command(&[verb, &path.to_string_lossy()], allocator, &flags)?;
+        let cause = cause.lines().next().unwrap_or_default();
+        print(|out| writeln!(out, "  reduced:  {reproduce}\n  gives:    {cause}"))
+    }
+}
+
+/// A line for a shell.
+fn command(start: &[&str], allocator: &Factory, flags: &[String]) -> anyhow::Result<String> {
+    let words = [&["rabench"], start, &["--allocator", allocator.spec()]].concat();
+    Ok(shlex::try_join(words.into_iter().chain(flags.iter().map(String::as_str)))?)
+}

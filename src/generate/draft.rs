@@ -1,0 +1,98 @@
+//! What every generator does: draw choices, and append to a program.
+
+use std::ops::RangeInclusive;
+
+use rand::Rng;
+use rand::seq::IndexedRandom;
+use rand_chacha::ChaCha8Rng;
+
+use crate::ir::{BlockId, Instruction, Opcode, Program, Source, Value, VectorSize};
+
+/// A program that is being written, from its first block to its last.
+pub(super) trait Draft {
+    fn program(&mut self) -> &mut Program;
+
+    fn rng(&mut self) -> &mut ChaCha8Rng;
+
+    /// How many instructions the program has.
+    fn emitted(&mut self) -> &mut usize;
+
+    fn chance(&mut self, percent: u32) -> bool {
+        self.rng().random_ratio(percent, 100)
+    }
+
+    fn between(&mut self, range: RangeInclusive<usize>) -> usize {
+        self.rng().random_range(range)
+    }
+
+    fn one_of<T: Copy>(&mut self, choices: &[T]) -> T {
+        *choices.choose(self.rng()).expect("there is something to choose from")
+    }
+
+    /// The block that is being filled, which is always the last.
+    fn block(&mut self) -> BlockId {
+        BlockId::new(self.program().blocks.len() - 1)
+    }
+
+    /// Starts a new block that `predecessors` lead to.
+    fn start_block(&mut self, predecessors: &[BlockId]) {
+        let block = self.program().new_block();
+        predecessors.iter().for_each(|&from| self.program().add_edge(from, block));
+    }
+
+    fn emit(&mut self, instruction: Instruction<Value>) {
+        let block = self.block();
+        self.program()[block].instructions.push(instruction);
+        *self.emitted() += 1;
+    }
+
+    /// Emits `instruction` with a new result.
+    fn define(&mut self, mut instruction: Instruction<Value>) -> Value {
+        let result = self.program().new_value(instruction.result_width(0));
+        instruction.results.push(result);
+        self.emit(instruction);
+        result
+    }
+
+    /// Makes a vector of `words`.
+    fn collect(&mut self, words: &[Source<Value>]) -> Source<Value> {
+        match words {
+            [word] if word.variable().is_some() => *word,
+            _ => self.define(operation(Opcode::CollectI32, words.iter().copied())).into(),
+        }
+    }
+
+    /// Takes `vector` apart into its words.
+    fn split(&mut self, vector: Value) -> Vec<Value> {
+        let width = self.program().width(vector);
+        if width == 1 {
+            return vec![vector];
+        }
+        let words: Vec<_> = (0..width).map(|_| self.program().new_value(1)).collect();
+        self.emit(Instruction::new(Opcode::SplitI32, words.iter().copied(), [vector.into()]));
+        words
+    }
+}
+
+/// An instruction that has no results yet.
+pub(super) fn operation(
+    opcode: Opcode,
+    sources: impl IntoIterator<Item = Source<Value>>,
+) -> Instruction<Value> {
+    Instruction::new(opcode, [], sources)
+}
+
+/// `instruction` on a vector of `elements`.
+pub(super) fn sized(instruction: Instruction<Value>, elements: usize) -> Instruction<Value> {
+    VectorSize::of(elements).into_iter().fold(instruction, Instruction::with)
+}
+
+/// The load of `width` words.
+pub(super) fn load_opcode(width: usize) -> Opcode {
+    [Opcode::LoadI32, Opcode::LoadI64, Opcode::LoadI96, Opcode::LoadI128][width - 1]
+}
+
+/// The store of `width` words.
+pub(super) fn store_opcode(width: usize) -> Opcode {
+    [Opcode::StoreI32, Opcode::StoreI64, Opcode::StoreI96, Opcode::StoreI128][width - 1]
+}
