@@ -12,11 +12,13 @@ mod run;
 
 use std::fmt::Display;
 use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::Parser;
 
 use crate::allocators::Registry;
+use crate::results::write_whole;
 use crate::runner::Outcome;
 use crate::sim::Stop;
 
@@ -113,6 +115,20 @@ fn print(fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> anyhow::Result<
         Err(error) if !is_closed_pipe(&error) => anyhow::bail!("cannot write the output: {error}"),
         _ => Ok(()),
     }
+}
+
+/// Writes to `output`, whole or not at all, or else to standard output. It never replaces one of
+/// the files that the command has read.
+fn deliver(
+    output: Option<&Path>,
+    inputs: &[&PathBuf],
+    fill: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> anyhow::Result<()> {
+    let Some(path) = output else { return print(fill) };
+    let file = path.canonicalize().ok().filter(|file| file.is_file());
+    let is_input = file.is_some() && inputs.iter().any(|input| input.canonicalize().ok() == file);
+    anyhow::ensure!(!is_input, "cannot write {}: it is an input", path.display());
+    Ok(write_whole(path, fill)?)
 }
 
 fn complain(message: impl Display) {

@@ -1,11 +1,12 @@
 //! `rabench report`: compares two result files.
 
-use std::io::{self, BufWriter, Write};
+use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Context;
 
+use super::{deliver, remark};
 use crate::report::{Comparison, Options, TextOptions};
 use crate::results::{Metric, ResultSet};
 
@@ -30,6 +31,25 @@ pub struct Args {
     /// Compare a shader even if its number of loops changed
     #[arg(long)]
     ignore_loops: bool,
+    /// How to write the report
+    #[arg(short, long, value_enum, default_value_t)]
+    format: Format,
+    /// Write the report to this file, not to standard output
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, Default, clap::ValueEnum)]
+enum Format {
+    /// What shader-db's report prints, for commit messages
+    #[default]
+    Text,
+    /// Tables for a merge request
+    Markdown,
+    /// Every figure, for scripts
+    Json,
+    /// One table, for a spreadsheet
+    Csv,
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
@@ -42,11 +62,15 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         format!("cannot compare {} with {}", args.before.display(), args.after.display())
     })?;
     let text = TextOptions { summary_only: args.summary_only, changes_only: args.changes_only };
-    let mut out = BufWriter::new(io::stdout().lock());
-    comparison.write_text(text, &mut out)?;
-    out.flush()?;
+    let write = |out: &mut dyn Write| match args.format {
+        Format::Text => comparison.write_text(text, out),
+        Format::Markdown => comparison.write_markdown(text, out),
+        Format::Json => comparison.write_json(text, out),
+        Format::Csv => comparison.write_csv(text, out),
+    };
+    deliver(args.output.as_deref(), &[&args.before, &args.after], write)?;
     for warning in comparison.warnings() {
-        eprintln!("warning: {warning}");
+        remark(format_args!("warning: {warning}"));
     }
     Ok(if comparison.has_new_failures() { ExitCode::FAILURE } else { ExitCode::SUCCESS })
 }

@@ -2,7 +2,11 @@
 
 mod charts;
 mod comparison;
+mod csv;
+mod findings;
 mod folder;
+mod json;
+pub(crate) mod markdown;
 mod pairing;
 mod statistics;
 mod table;

@@ -36,7 +36,7 @@ impl Comparison<'_> {
                 }
             }
         }
-        for metric in self.metrics.iter().filter(|m| !options.changes_only || m.changed() > 0) {
+        for metric in self.shown(options) {
             write_summary(metric, out)?;
         }
         if !options.changes_only || !lost.is_empty() || !gained.is_empty() {
@@ -62,7 +62,7 @@ impl Comparison<'_> {
         ranked.sort_by(|a, b| a.0.total_cmp(&b.0));
         let heading = format!("{} {effect}:   ", Printable(metric.columns.label()));
         let spill_columns = self.columns(&Metric::Spills).zip(self.columns(&Metric::Fills));
-        let spill_columns = spill_columns.filter(|_| !is_spills_or_fills(metric));
+        let spill_columns = spill_columns.filter(|_| !metric.is_spills_or_fills());
         let mut name = String::new();
         for (_, change) in ranked {
             let pair = &self.pairing.pairs[change.pair];
@@ -87,18 +87,13 @@ impl Comparison<'_> {
     }
 }
 
-fn is_spills_or_fills(metric: &MetricChange) -> bool {
-    matches!(metric.columns.metric(), Metric::Spills | Metric::Fills)
-}
-
 fn write_summary(metric: &MetricChange, out: &mut dyn Write) -> io::Result<()> {
     let label = Printable(metric.columns.label()).to_string();
     let (helped, hurt) = (&metric.helped, &metric.hurt);
     writeln!(out, "total {label} in shared programs: {}", Arrow(metric.total))?;
     writeln!(out, "{label} in affected programs: {}", Arrow(metric.affected()))?;
     writeln!(out, "helped: {}\nHURT: {}", helped.len(), hurt.len())?;
-    // Few shaders spill, and by wildly different amounts, so their statistics would mislead.
-    if !is_spills_or_fills(metric) {
+    if !metric.is_spills_or_fills() {
         for (effect, changes) in [("helped", helped), ("HURT", hurt)] {
             if changes.len() > 2 || (!helped.is_empty() && !hurt.is_empty()) {
                 write_statistics(effect, changes, out)?;

@@ -25,7 +25,7 @@ pub(super) fn write(set: &ResultSet, out: &mut dyn Write) -> io::Result<()> {
 }
 
 /// Keeps the kind of the error, by which callers tell a closed pipe from a full disk.
-fn io_error(error: csv::Error) -> io::Error {
+pub(crate) fn io_error(error: csv::Error) -> io::Error {
     match error.kind() {
         csv::ErrorKind::Io(cause) => io::Error::new(cause.kind(), error),
         _ => error.into(),
@@ -42,7 +42,7 @@ fn needs_guard(text: &str) -> bool {
 }
 
 /// A leading apostrophe makes a cell text.
-fn guard(text: &str) -> Cow<'_, str> {
+pub(crate) fn guard(text: &str) -> Cow<'_, str> {
     if needs_guard(text) { format!("'{text}").into() } else { text.into() }
 }
 

@@ -1,6 +1,6 @@
 //! The results of a run, and the files that hold them.
 
-mod csv;
+pub(crate) mod csv;
 mod file;
 mod json;
 mod log;
