@@ -4,6 +4,7 @@ mod bench;
 mod compile;
 mod flags;
 mod fuzz;
+mod gate;
 mod generate;
 mod list;
 mod reduce;
@@ -31,7 +32,7 @@ const BAD_INPUT: u8 = 2;
     name = "rabench",
     version,
     after_help = "Without a command, rabench runs `bench` on its bundled shaders.\n\n\
-        Exit status: 0 fine; 1 a shader failed; 2 bad usage or unreadable input.\n\n\
+        Exit status: 0 fine; 1 a regression, or a shader failed; 2 bad usage or unreadable input.\n\n\
         Example:\n  rabench bench shaders/ --registers 32"
 )]
 struct Cli {
@@ -52,6 +53,9 @@ enum Command {
     /// Compare two result files, as shader-db's report does
     #[command(after_help = "Example:\n  rabench report before.log after.log --changes-only")]
     Report(report::Args),
+    /// Fail if results have regressed from a baseline
+    #[command(after_help = "Example:\n  rabench gate baseline.json --policy gate.toml")]
+    Gate(gate::Args),
     /// Compile one file and print its final listing
     #[command(after_help = "Example:\n  rabench compile blur.bir --print-after allocate")]
     Compile(compile::Args),
@@ -88,6 +92,7 @@ pub fn main(registry: &Registry) -> ExitCode {
         Command::Bench(args) => bench::run(args, registry),
         Command::Run(args) => run::run(args, registry),
         Command::Report(args) => report::run(args),
+        Command::Gate(args) => gate::run(args, registry),
         Command::Compile(args) => compile::run(args, registry),
         Command::Reduce(args) => reduce::run(args, registry),
         Command::Fuzz(args) => fuzz::run(args, registry),

@@ -5,6 +5,7 @@ mod comparison;
 mod csv;
 mod findings;
 mod folder;
+mod gate;
 mod json;
 pub(crate) mod markdown;
 mod pairing;
@@ -16,6 +17,7 @@ mod text;
 mod warnings;
 
 pub use comparison::{Comparison, Options};
+pub use gate::{Policy, Verdict};
 pub use text::TextOptions;
 
 use crate::results::ResultSet;

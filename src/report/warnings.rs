@@ -10,6 +10,21 @@ const MAX_FAILURES: usize = 20;
 impl Comparison<'_> {
     /// A line for each thing that makes the comparison partial or not like for like.
     pub fn warnings(&self) -> Vec<String> {
+        let mut lines = self.caveats();
+        let failure = |name: &Name| {
+            Some(format!("{name} now fails: {}", Printable(name.entry.failure.as_deref()?)))
+        };
+        let mut failures = self.pairing.lost.iter().filter_map(failure);
+        lines.extend(failures.by_ref().take(MAX_FAILURES));
+        match failures.count() {
+            0 => {}
+            more => lines.push(format!("and {more} more now fail")),
+        }
+        lines
+    }
+
+    /// The warnings, apart from those about new failures.
+    pub(super) fn caveats(&self) -> Vec<String> {
         let mut lines = Vec::new();
         if let (Some(before), Some(after)) = (&self.before.provenance, &self.after.provenance)
             && before.target != after.target
@@ -28,15 +43,6 @@ impl Comparison<'_> {
         for metric in self.metrics.iter().filter(|metric| metric.unmeasured > 0) {
             let (label, count) = (Printable(metric.columns.label()), shaders(metric.unmeasured));
             lines.push(format!("{label} leaves out {count} without a value in both runs"));
-        }
-        let failure = |name: &Name| {
-            Some(format!("{name} now fails: {}", Printable(name.entry.failure.as_deref()?)))
-        };
-        let mut failures = self.pairing.lost.iter().filter_map(failure);
-        lines.extend(failures.by_ref().take(MAX_FAILURES));
-        match failures.count() {
-            0 => {}
-            more => lines.push(format!("and {more} more now fail")),
         }
         lines
     }

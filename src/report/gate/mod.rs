@@ -1,0 +1,241 @@
+//! A comparison as a verdict: whether the later run stays within a policy's limits.
+
+mod policy;
+#[cfg(test)]
+mod tests;
+mod write;
+
+use anyhow::{bail, ensure};
+pub use policy::Policy;
+use policy::{Check, Limit, Quantity, Rule, Waiver};
+
+use super::comparison::Columns;
+use super::pairing::{Name, Pair, Printable};
+use super::warnings::shaders;
+use super::{Comparison, Options, signed_percent};
+use crate::results::{Metric, ResultSet, Unit};
+
+/// How many shaders are named for each regression.
+const MAX_NAMED: usize = 10;
+
+/// What a policy makes of two runs.
+pub struct Verdict {
+    compared: usize,
+    regressions: Vec<Regression>,
+    totals: Vec<Total>,
+    /// A line for each waiver that excused something.
+    waived: Vec<String>,
+    warnings: Vec<String>,
+}
+
+/// A rule that was broken.
+struct Regression {
+    statement: String,
+    /// A line for each of the worst shaders, then one that counts the rest.
+    shaders: Vec<String>,
+}
+
+struct Total {
+    label: String,
+    /// Before and after.
+    values: (f64, f64),
+    limit: Option<String>,
+}
+
+/// A shader's value before and after.
+type Sample<'a> = (Name<'a>, (f64, f64));
+
+impl Verdict {
+    /// Judges `after` against `before`. It is an error if the policy asks for what the baseline
+    /// did not measure, or if none of its limits applies.
+    pub fn new(before: &ResultSet, after: &ResultSet, policy: &Policy) -> anyhow::Result<Self> {
+        let options = Options { ignore_loops: true, ..Options::default() };
+        let comparison = &Comparison::new(before, after, options)?;
+        let verdict = Self {
+            compared: comparison.pairing.pairs.len(),
+            regressions: Vec::new(),
+            totals: Vec::new(),
+            waived: Vec::new(),
+            warnings: comparison.caveats(),
+        };
+        let excused = vec![0; policy.waivers.len()];
+        let mut judge = Judge { comparison, waivers: &policy.waivers, excused, verdict };
+        judge.check_shaders();
+        for rule in &policy.rules {
+            judge.check_rule(rule)?;
+        }
+        let Self { regressions, totals, compared, .. } = &judge.verdict;
+        ensure!(
+            !regressions.is_empty() || (!totals.is_empty() && *compared > 0),
+            "nothing was gated: no shader has a metric with limits in both runs; the baseline \
+             has: {}",
+            metric_names(before)
+        );
+        judge.show_times(policy);
+        Ok(judge.finish())
+    }
+
+    /// Whether there is no regression.
+    pub fn passes(&self) -> bool {
+        self.regressions.is_empty()
+    }
+}
+
+struct Judge<'a> {
+    comparison: &'a Comparison<'a>,
+    waivers: &'a [Waiver],
+    /// For each waiver, how many changes for the worse it has excused.
+    excused: Vec<usize>,
+    verdict: Verdict,
+}
+
+impl<'a> Judge<'a> {
+    /// Whether a waiver covers the shader. It counts as needed if the shader `is_worse`.
+    fn waives(&mut self, check: &Check, name: Name, is_worse: bool) -> bool {
+        let covers =
+            |w: &Waiver| w.checks.contains(check) && w.shaders.is_match(&*name.entry.shader);
+        let waiver = self.waivers.iter().position(covers);
+        waiver.inspect(|&at| self.excused[at] += usize::from(is_worse)).is_some()
+    }
+
+    fn fail(&mut self, statement: String, lines: impl ExactSizeIterator<Item = String>) {
+        let more = lines.len().saturating_sub(MAX_NAMED);
+        let rest = (more > 0).then(|| format!("and {more} more"));
+        let shaders = lines.take(MAX_NAMED).chain(rest).collect();
+        self.verdict.regressions.push(Regression { statement, shaders });
+    }
+
+    /// Fails for those of `names` that no waiver covers.
+    fn forbid(&mut self, check: &Check, what: &str, mut names: Vec<Name>) {
+        names.retain(|&name| !self.waives(check, name, true));
+        let line = |name: &Name| match &name.entry.failure {
+            Some(cause) => format!("{name}: {}", Printable(cause)),
+            None => name.to_string(),
+        };
+        if !names.is_empty() {
+            self.fail(format!("{what}: {}", shaders(names.len())), names.iter().map(line));
+        }
+    }
+
+    fn check_shaders(&mut self) {
+        let Comparison { after, pairing, .. } = self.comparison;
+        let failed = after.failures().map(|(entry, _)| Name { entry, repeat: 0 });
+        self.forbid(&Check::Failed, "failed", failed.collect());
+        let lost = pairing.lost.iter().filter(|name| name.entry.failure.is_none());
+        self.forbid(&Check::Lost, "lost", lost.copied().collect());
+        if !pairing.gained.is_empty() {
+            let gained = shaders(pairing.gained.len());
+            self.verdict.warnings.push(format!("not gated, for want of a baseline: {gained}"));
+        }
+    }
+
+    fn check_rule(&mut self, rule: &Rule) -> anyhow::Result<()> {
+        let (quantity, check) = (&rule.quantity, &Check::Limits(rule.quantity.clone()));
+        let Comparison { before, after, pairing, .. } = self.comparison;
+        for metric in &quantity.0 {
+            let Some(old) = before.column(metric) else {
+                if rule.is_requested {
+                    bail!(
+                        "the policy limits the metric {:?}, but the baseline has only: {}",
+                        metric.name(),
+                        metric_names(before)
+                    );
+                }
+                continue;
+            };
+            let new = after.column(metric);
+            let vanished = pairing.pairs.iter().filter(|pair| {
+                old.get(pair.before).is_some() && new.and_then(|new| new.get(pair.after)).is_none()
+            });
+            let what = format!("{} is gated but missing from the later run", metric.label());
+            self.forbid(check, &what, vanished.map(|pair| pair.name).collect());
+        }
+        let mut samples = self.samples(&quantity.0);
+        if samples.is_empty() {
+            return Ok(());
+        }
+        let is_worse = |values| quantity.worsening(values) > 0.0;
+        samples.retain(|&(name, values)| !self.waives(check, name, is_worse(values)));
+        let values = total(&samples);
+        let limit = rule.total.map(|limit| quantity.describe(limit));
+        self.verdict.totals.push(Total { label: quantity.to_string(), values, limit });
+
+        samples.retain(|&(_, values)| is_worse(values));
+        samples.sort_by(|a, b| quantity.worsening(b.1).total_cmp(&quantity.worsening(a.1)));
+        if let Some(limit) = rule.total.filter(|&limit| quantity.exceeds(limit, values)) {
+            self.exceed(format!("total {quantity}: {}", change(values)), quantity, limit, &samples);
+        }
+        if let Some(limit) = rule.shader {
+            samples.retain(|&(_, values)| quantity.exceeds(limit, values));
+            if !samples.is_empty() {
+                let what = format!("{quantity} of {}", shaders(samples.len()));
+                self.exceed(what, quantity, limit, &samples);
+            }
+        }
+        Ok(())
+    }
+
+    fn exceed(&mut self, what: String, quantity: &Quantity, limit: Limit, worst: &[Sample]) {
+        let lines = worst.iter().map(|&(name, values)| format!("{name}: {}", change(values)));
+        self.fail(format!("{what}; the limit is {}", quantity.describe(limit)), lines);
+    }
+
+    /// For each shader that has any of the metrics in both runs, the sum of those.
+    fn samples(&self, metrics: &[Metric]) -> Vec<Sample<'a>> {
+        let columns: Vec<Columns> =
+            metrics.iter().filter_map(|metric| self.comparison.columns(metric)).collect();
+        let sample = |pair: &Pair<'a>| {
+            Some((pair.name, columns.iter().filter_map(|both| both.get(pair)).reduce(add)?))
+        };
+        self.comparison.pairing.pairs.iter().filter_map(sample).collect()
+    }
+
+    /// Adds the totals of the times that no rule has listed.
+    fn show_times(&mut self, policy: &Policy) {
+        for column in self.comparison.before.columns() {
+            let time = std::slice::from_ref(column.metric());
+            let is_gated = policy.rules.iter().any(|rule| rule.quantity.0 == time);
+            if time[0].unit() == Unit::Nanoseconds && !is_gated {
+                let samples = self.samples(time);
+                let (label, values) = (time[0].label().to_owned(), total(&samples));
+                let total = Total { label, values, limit: None };
+                self.verdict.totals.extend((!samples.is_empty()).then_some(total));
+            }
+        }
+    }
+
+    fn finish(mut self) -> Verdict {
+        for (Waiver { name, reason, .. }, count) in self.waivers.iter().zip(self.excused) {
+            match count {
+                0 => self.verdict.warnings.push(format!("the waiver {name:?} excused nothing")),
+                _ => self.verdict.waived.push(format!(
+                    "the waiver {name:?} excused {count} change{}: {reason}",
+                    if count == 1 { "" } else { "s" }
+                )),
+            }
+        }
+        self.verdict
+    }
+}
+
+fn add(a: (f64, f64), b: (f64, f64)) -> (f64, f64) {
+    (a.0 + b.0, a.1 + b.1)
+}
+
+fn total(samples: &[Sample]) -> (f64, f64) {
+    samples.iter().map(|&(_, values)| values).fold((0.0, 0.0), add)
+}
+
+fn change(values: (f64, f64)) -> String {
+    format!("{} -> {} ({})", figure(values.0), figure(values.1), signed_percent(values))
+}
+
+/// To the six decimals that results keep.
+fn figure(value: f64) -> String {
+    format!("{value:.6}").trim_end_matches('0').trim_end_matches('.').to_owned()
+}
+
+fn metric_names(set: &ResultSet) -> String {
+    let names: Vec<_> = set.columns().iter().map(|column| column.metric().name()).collect();
+    Printable(&names.join(", ")).to_string()
+}

@@ -1,0 +1,168 @@
+use super::*;
+use crate::results::tests::parsed;
+
+const PLAIN: &str = "1000 inst, 1000 tuples, 1000 clauses, 2 threads, 1 loops, 3:4 spills:fills";
+
+/// A log of a large shader, and a small one of so many instructions.
+fn log(large: &str, small: u32) -> String {
+    format!("big - FS shader: {large}\napp/small - FS shader: {small} inst\n")
+}
+
+fn verdict(before: &str, after: &str, policy: &str) -> anyhow::Result<Verdict> {
+    Verdict::new(&parsed(before), &parsed(after), &Policy::default().amended(policy)?)
+}
+
+fn broken(before: &str, after: &str, policy: &str) -> Vec<String> {
+    let verdict = verdict(before, after, policy).unwrap();
+    assert_eq!(verdict.passes(), verdict.regressions.is_empty());
+    verdict.regressions.into_iter().map(|regression| regression.statement).collect()
+}
+
+/// What breaks when one part of the large shader's line is replaced.
+fn edited(old: &str, new: &str, policy: &str) -> Vec<String> {
+    assert!(PLAIN.contains(old));
+    broken(&log(PLAIN, 0), &log(&PLAIN.replace(old, new), 0), policy)
+}
+
+#[test]
+fn equal_runs_improvements_and_changes_up_to_a_limit_pass() {
+    for (old, new) in [
+        (PLAIN, PLAIN),
+        (PLAIN, "9 inst, 9 tuples, 9 clauses, 4 threads, 1 loops, 0:0 spills:fills"),
+        ("1000", "1001"),
+        ("3:4", "4:3"),
+    ] {
+        assert_eq!(edited(old, new, ""), [""; 0], "{new}");
+    }
+}
+
+#[test]
+fn each_default_limit_on_a_total_fails() {
+    let tenth = "1000 -> 1002 (+0.20%); the limit is a rise of 0.1%";
+    for (old, new, statement) in [
+        ("2 threads", "1 threads", "total threads: 2 -> 1 (-50.00%); the limit is no fall"),
+        ("3:4", "4:4", "total spills+fills: 7 -> 8 (+14.29%); the limit is no rise"),
+        ("3:4", "3:5", "total spills+fills: 7 -> 8 (+14.29%); the limit is no rise"),
+        ("1000 inst", "1002 inst", &format!("total instructions: {tenth}")),
+        ("1000 tuples", "1002 tuples", &format!("total tuples: {tenth}")),
+        ("1000 clauses", "1002 clauses", &format!("total clauses: {tenth}")),
+        (
+            "2 threads, 1 loops",
+            "1 threads, 0 loops",
+            "total threads: 2 -> 1 (-50.00%); the limit is no fall",
+        ),
+    ] {
+        assert_eq!(edited(old, new, ""), [statement]);
+    }
+}
+
+#[test]
+fn one_shader_fails_only_past_both_parts_of_its_limit() {
+    let grown = |before, after| broken(&log("900 inst", before), &log("800 inst", after), "");
+    assert!(grown(10, 15).is_empty() && grown(100, 110).is_empty());
+    let statement = "instructions of 1 shader; the limit is a rise of 10% or 5, whichever is more";
+    for (before, after) in [(10, 16), (100, 111), (0, 6)] {
+        assert_eq!(grown(before, after), [statement]);
+    }
+}
+
+#[test]
+fn lost_and_failed_shaders_fail_unless_waived() {
+    let (both, one) = (log(PLAIN, 1), format!("big - FS shader: {PLAIN}\n"));
+    let failing = one.clone() + "app/small - FS shader failed: \"no room\"\n";
+    assert_eq!(broken(&both, &one, ""), ["lost: 1 shader"]);
+    for before in [&both, &one, &failing] {
+        assert_eq!(broken(before, &failing, ""), ["failed: 1 shader"]);
+    }
+    assert!(broken(&one, &both, "").is_empty());
+    let policy = "waivers.gone = { shaders = ['app/*'], checks = ['lost'], reason = 'Deleted' }";
+    assert!(broken(&both, &one, policy).is_empty());
+    assert_eq!(broken(&both, &failing, policy), ["failed: 1 shader"]);
+}
+
+#[test]
+fn a_gated_metric_cannot_go_missing() {
+    let missing = |name| format!("{name} is gated but missing from the later run: 1 shader");
+    assert_eq!(edited(" 2 threads,", "", ""), [missing("threads")]);
+    assert_eq!(edited("1000 inst, ", "", ""), [missing("instructions")]);
+    assert_eq!(edited("3:4 spills:fills", "3 spills", ""), [missing("fills")]);
+    let ungated = "a - FS shader: 3 sends";
+    assert!(verdict(ungated, ungated, "").is_err());
+    assert!(broken(ungated, ungated, "limits.sends.total.amount = 0").is_empty());
+}
+
+#[test]
+fn times_are_shown_and_gated_only_on_request() {
+    let (before, after) = (log("1 inst, 100 solve_ns", 1), log("1 inst, 200 solve_ns", 1));
+    let shown = verdict(&before, &after, "").unwrap();
+    assert!(shown.passes());
+    assert_eq!(shown.totals.last().unwrap().values, (100.0, 200.0));
+    assert_eq!(broken(&before, &after, "limits.solve_ns.total.percent = 50").len(), 1);
+}
+
+#[test]
+fn a_policy_changes_only_what_it_names() {
+    let loose = "version = 1\nlimits.Instructions.total.percent = 50";
+    assert!(edited("1000 inst", "1100 inst", loose).is_empty());
+    assert_eq!(edited("1000 inst", "1101 inst", loose).len(), 1);
+    assert_eq!(edited("1000", "1002", loose).len(), 2);
+    assert!(edited("3:4", "9:9", "drop_defaults = ['fills + spills']").is_empty());
+}
+
+#[test]
+fn a_waiver_covers_only_its_shaders_and_checks() {
+    let policy =
+        |glob| format!("waivers.w = {{ shaders = ['{glob}'], checks = ['inst'], reason = 'r' }}");
+    assert!(edited("1000 inst", "2000 inst", &policy("big")).is_empty());
+    assert_eq!(edited("1000 tuples", "2000 tuples", &policy("big")).len(), 1);
+    let other = verdict(&log("10 inst", 1), &log("20 inst", 1), &policy("app/*")).unwrap();
+    assert_eq!(other.regressions.len(), 2);
+    assert_eq!(other.warnings, ["the waiver \"w\" excused nothing"]);
+}
+
+#[test]
+fn a_bad_policy_is_refused_with_its_cause() {
+    for (policy, cause) in [
+        ("limit = 1", "unknown field `limit`"),
+        ("limits.inst.totl.amount = 1", "unknown field `totl`"),
+        ("limits.inst.total.percnt = 1", "unknown field `percnt`"),
+        ("limits.isnt.total.amount = 1", "limits the metric \"isnt\""),
+        ("limits.moves.total.amount = 1", "limits the metric \"moves\""),
+        ("\nlimits.inst.total.amount = nan", "line 2: \"inst\": a limit is a number from 0 up"),
+        ("limits.inst.total.amount = -1", "from 0 up"),
+        ("[limits.inst]", "set `total`, `shader` or both"),
+        ("limits.inst.total = {}\nlimits.instrs.total = {}", "another spelling"),
+        ("limits.'inst+threads'.total = {}", "cannot be added"),
+        ("version = 2\nnovelty = 1", "format version 2"),
+        ("drop_defaults = ['moves']", "has no limits"),
+        ("waivers.w = { shaders = ['*'], checks = ['inst'] }", "missing field `reason`"),
+        ("waivers.w = { shaders = ['*'], checks = ['inst'], reason = ' ' }", "`reason` is empty"),
+        ("waivers.w = { shaders = ['*'], checks = ['isnt'], reason = 'r' }", "has no limits"),
+    ] {
+        let error = verdict(&log(PLAIN, 1), &log(PLAIN, 1), policy).err().expect(policy);
+        assert!(format!("{error:#}").contains(cause), "{error:#}");
+    }
+}
+
+#[test]
+fn the_worst_shaders_come_first_and_stay_text() {
+    let line = |n, count| format!("<b>{n} - FS shader: {count} tuples\n");
+    let before: String = (1..=12).map(|n| line(n, 100)).collect();
+    let after: String = (1..=12).map(|n| line(n, 100 + n)).collect();
+    let verdict = verdict(&before, &after, "").unwrap();
+    let named = &verdict.regressions[0].shaders;
+    assert_eq!([&named[0], &named[10]], ["<b>12 FS: 100 -> 112 (+12.00%)", "and 2 more"]);
+    let mut markdown = Vec::new();
+    verdict.write_markdown("<b>", &mut markdown).unwrap();
+    let markdown = String::from_utf8(markdown).unwrap();
+    assert!(markdown.starts_with("### FAIL") && !markdown.contains("<b>"), "{markdown}");
+}
+
+#[test]
+fn the_manual_has_the_default_policy_and_valid_examples() {
+    let manual = include_str!("../../../docs/gate.md");
+    assert!(manual.contains(include_str!("default.toml")));
+    for block in manual.split("```toml").skip(1) {
+        Policy::default().amended(block.split("```").next().unwrap()).unwrap();
+    }
+}
