@@ -124,10 +124,30 @@ fn a_reduced_listing_shows_what_the_input_did() {
 }
 
 #[test]
+fn each_budget_gets_a_folder_and_the_page_plots_them_all() {
+    let folder = Folder::with(&[]);
+    folder.write("a.bir", &folder.stdout("generate --pressure 40"));
+    let refused = folder.expect(2, "--out x --registers 24,8 a.bir");
+    assert!(refused.stderr.contains("20 to 64") && refused.stdout.is_empty());
+    assert!(folder.stdout("--out x --registers 24,64,24 a.bir").ends_with("index.html\n"));
+    let read = |name: &str| fs::read_to_string(folder.0.path().join("x").join(name)).unwrap();
+    let page = read("index.html");
+    assert!(page.contains("Spill cost against the register budget"));
+    for registers in [24, 64] {
+        let cost = column(&read(&format!("registers-{registers}/lcra-classic.csv")), "spill_cost");
+        assert_eq!(cost[0] == "0", registers == 64);
+        let row =
+            format!("{registers}/index.html\">{registers} registers</a></th><td>{}<", cost[0]);
+        assert_eq!(page.matches(&row).count(), 1, "{row}");
+    }
+    folder.expect(2, "run --registers 24,64 a.bir");
+}
+
+#[test]
 fn without_a_command_all_allocators_are_compared_on_the_bundled_shaders() {
     let folder = Folder::with(&[]);
     let summary = folder.stdout("");
-    assert!(summary.ends_with("reports/latest\n"), "{summary}");
+    assert!(summary.ends_with("index.html\n"), "{summary}");
     for allocator in allocators() {
         assert!(summary.contains(allocator));
         assert!(folder.0.path().join(format!("reports/latest/{allocator}.json")).is_file());

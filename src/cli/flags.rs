@@ -134,6 +134,12 @@ impl Workload {
         Plan { pipeline, allocators, provenance: self.provenance(), jobs }.run(&self.inputs()?)
     }
 
+    /// Replaces the register budget, if the target allows the new one.
+    pub fn set_registers(&mut self, registers: u32) -> anyhow::Result<()> {
+        self.compilation.registers = Some(registers);
+        self.compilation.pipeline().map(drop)
+    }
+
     fn inputs(&self) -> anyhow::Result<Vec<Input>> {
         let mut inputs = match &self.paths[..] {
             [] => Input::bundled(self.verify.seed.unwrap_or(0)),

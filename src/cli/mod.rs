@@ -11,6 +11,7 @@ mod reduce;
 mod report;
 mod run;
 
+use std::ffi::OsString;
 use std::fmt::Display;
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
@@ -31,13 +32,13 @@ const BAD_INPUT: u8 = 2;
 #[command(
     name = "rabench",
     version,
-    after_help = "Without a command, rabench runs `bench` on its bundled shaders.\n\n\
+    after_help = "Without a command, rabench runs `bench`, and takes its flags.\n\n\
         Exit status: 0 fine; 1 a regression, or a shader failed; 2 bad usage or unreadable input.\n\n\
         Example:\n  rabench bench shaders/ --registers 32"
 )]
 struct Cli {
     #[command(subcommand)]
-    command: Option<Command>,
+    command: Command,
 }
 
 #[derive(clap::Subcommand)]
@@ -87,8 +88,7 @@ enum Command {
 /// ```
 #[must_use = "it is the process's exit status"]
 pub fn main(registry: &Registry) -> ExitCode {
-    let command = Cli::parse().command;
-    let status = match command.unwrap_or_else(|| Command::Bench(bench::Args::parse_from([""]))) {
+    let status = match Cli::parse_from(with_command(std::env::args_os().collect())).command {
         Command::Bench(args) => bench::run(args, registry),
         Command::Run(args) => run::run(args, registry),
         Command::Report(args) => report::run(args),
@@ -106,6 +106,17 @@ pub fn main(registry: &Registry) -> ExitCode {
         complain(format_args!("{error:#}"));
         BAD_INPUT.into()
     })
+}
+
+/// Puts in `bench` where there is no command. A first word that is no flag is left to be a command,
+/// so that a misspelt one gets a suggestion and is not taken for a path.
+fn with_command(mut arguments: Vec<OsString>) -> Vec<OsString> {
+    let is_bench_flag =
+        |word: &str| word.starts_with('-') && !["-h", "--help", "-V", "--version"].contains(&word);
+    if arguments.get(1).is_none_or(|first| is_bench_flag(&first.to_string_lossy())) {
+        arguments.insert(arguments.len().min(1), "bench".into());
+    }
+    arguments
 }
 
 fn is_closed_pipe(error: &io::Error) -> bool {

@@ -50,6 +50,8 @@ enum Format {
     Json,
     /// One table, for a spreadsheet
     Csv,
+    /// One page with charts, which opens offline
+    Html,
 }
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
@@ -67,6 +69,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         Format::Markdown => comparison.write_markdown(text, out),
         Format::Json => comparison.write_json(text, out),
         Format::Csv => comparison.write_csv(text, out),
+        Format::Html => comparison.write_html(text, out),
     };
     deliver(args.output.as_deref(), &[&args.before, &args.after], write)?;
     for warning in comparison.warnings() {

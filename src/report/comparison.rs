@@ -86,7 +86,10 @@ impl<'a> Comparison<'a> {
     }
 
     /// The pairs that count towards a metric, by position, with their values if both rows have one.
-    fn samples(&self, columns: Columns<'a>) -> impl Iterator<Item = (usize, Option<(f64, f64)>)> {
+    pub(super) fn samples(
+        &self,
+        columns: Columns<'a>,
+    ) -> impl Iterator<Item = (usize, Option<(f64, f64)>)> {
         // Unrolling a loop makes every other metric misleading.
         let by_loops = !self.options.ignore_loops && *columns.metric() != Metric::Loops;
         let loops = self.columns(&Metric::Loops).filter(|_| by_loops);

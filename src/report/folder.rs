@@ -3,16 +3,21 @@
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use super::sweep::{Budget, Sweep};
 use super::warnings::shaders;
 use super::{Bench, Comparison, Options, TextOptions, charts, run_name};
-use crate::results::{Format, write_whole};
+use crate::results::{Format, Metric, ResultSet, write_whole};
 
 /// Keeps two stems and a suffix within the 255 bytes that file systems allow a name.
 const MAX_STEM: usize = 100;
 
-impl Bench<'_> {
+/// The name of the HTML report in a folder.
+pub(crate) const PAGE: &str = "index.html";
+
+impl<'a> Bench<'a> {
     /// Writes each run's results in every format, and for each run but the baseline its comparison
-    /// with the baseline as text and charts. Returns the paths written. Other files are left alone.
+    /// with the baseline as text and charts, then all of it as a page. Returns the paths written.
+    /// Other files are left alone.
     pub fn write_folder(&self, folder: &Path) -> io::Result<Vec<PathBuf>> {
         let mut paths = Vec::new();
         let mut write = |name: String, fill: &dyn Fn(&mut dyn Write) -> io::Result<()>| {
@@ -25,29 +30,53 @@ impl Bench<'_> {
                 write(format!("{stem}.{}", format.extension()), &|out| run.write(format, out))?;
             }
         }
-        for (run, stem) in self.others.iter().zip(&stems[1..]) {
-            let stem = format!("{stem}-vs-{}", stems[0]);
-            let compare = |metrics| {
-                let options = Options { metrics, ..Options::default() };
-                Comparison::new(self.baseline, run, options).map_err(io::Error::other)
-            };
-            let text = compare(Vec::new())?;
+        let comparisons = self.comparisons()?;
+        for (all, stem) in comparisons.iter().zip(&stems[1..]) {
+            let (run, stem) = (all.after, format!("{stem}-vs-{}", stems[0]));
+            let text = self.compare(run, Vec::new())?;
             write(format!("{stem}.txt"), &|out| text.write_text(TextOptions::default(), out))?;
-            // Naming every shared metric brings in the times, which the text leaves out.
-            let metrics = self.baseline.columns().iter().map(|column| column.metric().clone());
-            let all = compare(metrics.filter(|metric| run.column(metric).is_some()).collect())?;
+            let changed: Vec<_> =
+                all.metrics.iter().filter(|metric| metric.changed() > 0).collect();
             let mut title = format!("{} against {}", run_name(run), run_name(self.baseline));
             if !all.pairing.lost.is_empty() {
                 title += &format!(", apart from {} lost", shaders(all.pairing.lost.len()));
             }
             for (kind, svg) in [
-                ("totals", charts::totals(&all, &title)?),
-                ("shaders", charts::shaders(&all, &title)?),
+                ("totals", charts::totals(all, &title)?),
+                ("shaders", charts::shaders(all, &changed, &title)?),
             ] {
                 write(format!("{stem}.{kind}.svg"), &|out| out.write_all(svg.as_bytes()))?;
             }
         }
+        write(PAGE.to_owned(), &|out| self.write_html(&comparisons, None, out))?;
         Ok(paths)
+    }
+
+    /// Writes a folder for each register budget. Beside them go the chart of spill cost against
+    /// the budget, and the first budget's page with that chart in it.
+    pub(crate) fn write_sweep(benches: &[(u32, Self)], folder: &Path) -> io::Result<()> {
+        let Some((_, first)) = benches.first() else { return Ok(()) };
+        for (registers, bench) in benches {
+            bench.write_folder(&folder.join(Budget::folder(*registers)))?;
+        }
+        let (sweep, comparisons) = (Sweep::new(benches), first.comparisons()?);
+        let chart = charts::budgets(&sweep)?;
+        write_whole(&folder.join("budgets.svg"), |out| out.write_all(chart.as_bytes()))?;
+        write_whole(&folder.join(PAGE), |out| first.write_html(&comparisons, Some(&sweep), out))
+    }
+
+    /// Each other run against the baseline. Naming every shared metric brings in the times.
+    fn comparisons(&self) -> io::Result<Vec<Comparison<'a>>> {
+        let compare = |run: &'a ResultSet| {
+            let metrics = self.baseline.columns().iter().map(|column| column.metric().clone());
+            self.compare(run, metrics.filter(|metric| run.column(metric).is_some()).collect())
+        };
+        self.others.iter().map(compare).collect()
+    }
+
+    fn compare(&self, run: &'a ResultSet, metrics: Vec<Metric>) -> io::Result<Comparison<'a>> {
+        let options = Options { metrics, ..Options::default() };
+        Comparison::new(self.baseline, run, options).map_err(io::Error::other)
     }
 }
 

@@ -3,13 +3,17 @@
 mod charts;
 mod comparison;
 mod csv;
+mod effect;
 mod findings;
 mod folder;
 mod gate;
+mod html;
 mod json;
 pub(crate) mod markdown;
 mod pairing;
+mod roster;
 mod statistics;
+mod sweep;
 mod table;
 #[cfg(test)]
 mod tests;
@@ -17,6 +21,7 @@ mod text;
 mod warnings;
 
 pub use comparison::{Comparison, Options};
+pub(crate) use folder::PAGE;
 pub use gate::{Policy, Verdict};
 pub use text::TextOptions;
 

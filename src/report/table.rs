@@ -5,34 +5,43 @@ use super::warnings::shaders;
 use super::{Bench, run_name, signed_percent};
 use crate::results::{Direction, Metric, ResultSet, Unit};
 
+/// A metric and each run's total.
+type Totals<'a> = (&'a Metric, Vec<Option<f64>>);
+
 impl Bench<'_> {
     /// Each metric's total for each allocator, and its change from the baseline's. The totals are
     /// over the shaders that every allocator compiled, so that failing a hard one gains nothing.
     pub fn table(&self) -> String {
-        let rows = self.common_rows();
+        let (caption, totals) = self.totals();
         let mut lines =
             vec![self.line("", |_, run| (Printable(run_name(run)).to_string(), String::new()))];
-        for measured in self.baseline.columns() {
-            let metric = measured.metric();
-            let total = |at: usize, run: &ResultSet| {
-                let column = run.column(metric)?;
-                // A program that never ends has no dynamic counts, whatever the allocator.
-                let has_value = |&(_, &base): &(_, &usize)| measured.get(base).is_some();
-                let mut rows = rows[at].iter().zip(&rows[0]).filter(has_value);
-                rows.try_fold(0.0, |sum, (&row, _)| Some(sum + column.get(row)?))
-            };
-            let base = total(0, self.baseline);
-            lines.push(self.line(&heading(metric), |at, run| {
-                let total = total(at, run);
-                let change = base.zip(total).filter(|_| at > 0).map(signed_percent);
-                let total = total.map_or("-".to_owned(), |total| amount(metric, total));
+        for (metric, totals) in totals {
+            lines.push(self.line(&heading(metric), |at, _| {
+                let change = totals[0].zip(totals[at]).filter(|_| at > 0).map(signed_percent);
+                let total = totals[at].map_or("-".to_owned(), |total| amount(metric, total));
                 (total, change.unwrap_or_default())
             }));
         }
         let failures = |_, run: &ResultSet| (run.failures().count().to_string(), String::new());
         lines.push(self.line("failed shaders", failures));
-        format!(
-            "Totals over the {} that {} compiled, and the change from {}.\n\n{}",
+        format!("{caption}\n\n{}", aligned(&lines))
+    }
+
+    /// A sentence that says what the totals are over, and the totals.
+    pub(super) fn totals(&self) -> (String, Vec<Totals<'_>>) {
+        let rows = self.common_rows();
+        let totals = self.baseline.columns().iter().map(|measured| {
+            let total = |(run, own): (&ResultSet, &Vec<usize>)| {
+                let column = run.column(measured.metric())?;
+                // A program that never ends has no dynamic counts, whatever the allocator.
+                let has_value = |&(_, &base): &(_, &usize)| measured.get(base).is_some();
+                let mut rows = own.iter().zip(&rows[0]).filter(has_value);
+                rows.try_fold(0.0, |sum, (&row, _)| Some(sum + column.get(row)?))
+            };
+            (measured.metric(), self.runs().zip(&rows).map(total).collect())
+        });
+        let caption = format!(
+            "Totals over the {} that {} compiled, and the change from {}.",
             shaders(rows[0].len()),
             if self.runs().all(compiled_any) {
                 "every allocator"
@@ -40,8 +49,8 @@ impl Bench<'_> {
                 "the working allocators"
             },
             Printable(run_name(self.baseline)),
-            aligned(&lines)
-        )
+        );
+        (caption, totals.collect())
     }
 
     /// A heading, then a figure and its change for each run.
@@ -75,7 +84,7 @@ fn compiled_any(run: &ResultSet) -> bool {
     run.failures().count() < run.entries().len()
 }
 
-fn heading(metric: &Metric) -> String {
+pub(super) fn heading(metric: &Metric) -> String {
     let label = metric.label();
     match (metric.unit(), metric.direction()) {
         (Unit::Nanoseconds, _) => format!("{} (ms)", label.trim_end_matches("_ns")),
@@ -85,7 +94,7 @@ fn heading(metric: &Metric) -> String {
     }
 }
 
-fn amount(metric: &Metric, total: f64) -> String {
+pub(super) fn amount(metric: &Metric, total: f64) -> String {
     match metric.unit() {
         Unit::Nanoseconds => format!("{:.2}", total / 1e6),
         Unit::Cycles => format!("{total:.1}"),

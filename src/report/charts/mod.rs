@@ -3,15 +3,23 @@
 //! The colours are Okabe and Ito's blue and vermilion, which the colour-blind can tell apart, and
 //! position and text say everything that colour does.
 
+mod budgets;
+mod scale;
+mod scatter;
 mod shaders;
 mod totals;
 
 use std::io;
+use std::ops::Range;
 
 use plotters::coord::Shift;
+use plotters::coord::types::RangedCoordf64;
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 
+pub(super) use budgets::budgets;
+use scale::LogScale;
+pub(super) use scatter::{before_after, times};
 pub(super) use shaders::shaders;
 pub(super) use totals::totals;
 
@@ -21,27 +29,31 @@ const HELPED: RGBColor = RGBColor(0, 114, 178);
 const HURT: RGBColor = RGBColor(213, 94, 0);
 const INK: RGBColor = RGBColor(34, 34, 34);
 const GRID: RGBColor = RGBColor(225, 225, 225);
+const KEY: &[(RGBColor, &str)] = &[(HELPED, "helped"), (HURT, "hurt")];
 
 const WIDTH: u32 = 1080;
-const HEADER_HEIGHT: u32 = 92;
+const TITLE_HEIGHT: u32 = 68;
+const KEY_HEIGHT: u32 = 24;
 const MARGIN: i32 = 20;
 
 type Area<'a> = DrawingArea<SVGBackend<'a>, Shift>;
-type Drawn = Result<(), DrawingAreaErrorKind<io::Error>>;
+type Plot<'a> = DrawingArea<SVGBackend<'a>, Cartesian2d<RangedCoordf64, RangedCoordf64>>;
+type Drawn<T = ()> = Result<T, DrawingAreaErrorKind<io::Error>>;
 
 /// A chart of this height under a title, a line of explanation and the key to the colours.
 fn page(
     title: &str,
     explanation: &str,
+    key: &[(RGBColor, &str)],
     height: u32,
     body: impl FnOnce(&Area) -> Drawn,
 ) -> io::Result<String> {
     let mut svg = String::new();
-    let root =
-        SVGBackend::with_string(&mut svg, (WIDTH, HEADER_HEIGHT + height)).into_drawing_area();
-    let (top, rest) = root.split_vertically(HEADER_HEIGHT);
+    let header = TITLE_HEIGHT + if key.is_empty() { 0 } else { KEY_HEIGHT };
+    let root = SVGBackend::with_string(&mut svg, (WIDTH, header + height)).into_drawing_area();
+    let (top, rest) = root.split_vertically(header);
     root.fill(&WHITE)
-        .and_then(|()| draw_header(title, explanation, &top))
+        .and_then(|()| draw_header(title, explanation, key, &top))
         .and_then(|()| body(&rest))
         .and_then(|()| root.present())
         .map_err(io::Error::other)?;
@@ -49,14 +61,57 @@ fn page(
     Ok(svg)
 }
 
-fn draw_header(title: &str, explanation: &str, area: &Area) -> Drawn {
+fn draw_header(title: &str, explanation: &str, key: &[(RGBColor, &str)], area: &Area) -> Drawn {
     area.draw_text(&shortened(title, 90), &font(24, HPos::Left), (MARGIN, 24))?;
     area.draw_text(explanation, &font(15, HPos::Left), (MARGIN, 50))?;
-    for (x, colour, meaning) in [(MARGIN, HELPED, "helped"), (MARGIN + 90, HURT, "hurt")] {
+    for (x, (colour, meaning)) in (MARGIN..).step_by(90).zip(key) {
         area.draw(&Rectangle::new([(x, 68), (x + 12, 80)], colour.filled()))?;
         area.draw_text(meaning, &font(15, HPos::Left), (x + 18, 74))?;
     }
     Ok(())
+}
+
+/// An axis with its title and labels.
+struct Ticks<'a> {
+    range: Range<f64>,
+    title: &'a str,
+    count: usize,
+    label: Box<dyn Fn(&f64) -> String + 'a>,
+}
+
+impl<'a> Ticks<'a> {
+    fn linear(range: Range<f64>, title: &'a str, count: usize, label: fn(f64) -> String) -> Self {
+        Self { range, title, count, label: Box::new(move |value| label(*value)) }
+    }
+
+    fn log(scale: &'a LogScale, title: &'a str) -> Self {
+        let label = Box::new(|position: &f64| scale.label(*position));
+        Self { range: scale.range(), title, count: scale.ticks(), label }
+    }
+}
+
+/// Draws two axes and their grid, and gives the area between them.
+fn frame<'a>(area: &Area<'a>, x: Ticks, y: Ticks) -> Drawn<Plot<'a>> {
+    let mut chart = ChartBuilder::on(area)
+        .margin_left(MARGIN)
+        .margin_right(MARGIN)
+        .margin_bottom(10)
+        .y_label_area_size(64)
+        .x_label_area_size(42)
+        .build_cartesian_2d(x.range, y.range)?;
+    chart
+        .configure_mesh()
+        .x_labels(x.count)
+        .y_labels(y.count)
+        .max_light_lines(0)
+        .bold_line_style(GRID)
+        .label_style(font(14, HPos::Center))
+        .x_label_formatter(&*x.label)
+        .y_label_formatter(&*y.label)
+        .x_desc(x.title)
+        .y_desc(y.title)
+        .draw()?;
+    Ok(chart.plotting_area().clone())
 }
 
 fn font(size: u32, align: HPos) -> TextStyle<'static> {
@@ -77,7 +132,7 @@ fn shortened(text: &str, limit: usize) -> String {
 }
 
 /// An axis that holds zero and all of `values`, with a little room beyond them.
-fn axis(values: impl Iterator<Item = f64>) -> std::ops::Range<f64> {
+fn axis(values: impl Iterator<Item = f64>) -> Range<f64> {
     let (low, high) = values.fold((0.0, 0.0), |(low, high), v| (v.min(low), v.max(high)));
     let room = if low == high { 1.0 } else { (high - low) * 0.05 };
     low - room..high + room

@@ -5,7 +5,7 @@ use std::io;
 use plotters::prelude::*;
 use plotters::style::text_anchor::HPos;
 
-use super::{Area, Drawn, GRID, INK, MARGIN, axis, colour, font, page, shortened, tick};
+use super::{Area, Drawn, GRID, INK, KEY, MARGIN, axis, colour, font, page, shortened, tick};
 use crate::report::comparison::{Change, Comparison, MetricChange};
 use crate::results::Direction;
 
@@ -15,15 +15,19 @@ const CAPTION_HEIGHT: u32 = 74;
 /// About a panel's width in pixels: more steps than this would only make the file larger.
 const MAX_STEPS: usize = 400;
 
-pub(in crate::report) fn shaders(comparison: &Comparison, title: &str) -> io::Result<String> {
-    let changed: Vec<_> = comparison.metrics.iter().filter(|metric| metric.changed() > 0).collect();
+/// `changed` has only metrics in which some shader changed.
+pub(in crate::report) fn shaders(
+    comparison: &Comparison,
+    changed: &[&MetricChange],
+    title: &str,
+) -> io::Result<String> {
     let rows = changed.len().div_ceil(PANELS_ACROSS).max(1);
     let explanation = if changed.is_empty() {
         "No shader changed."
     } else {
         "Each shader's change, sorted: in percent, or as a difference where some shader rose from zero."
     };
-    page(title, explanation, PANEL_HEIGHT * rows as u32, |area| {
+    page(title, explanation, KEY, PANEL_HEIGHT * rows as u32, |area| {
         let panels = area.split_evenly((rows, PANELS_ACROSS));
         changed.iter().zip(&panels).try_for_each(|(metric, area)| draw(comparison, metric, area))
     })

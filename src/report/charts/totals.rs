@@ -2,12 +2,14 @@
 
 use std::io;
 
-use plotters::coord::types::RangedCoordf64;
 use plotters::prelude::*;
 use plotters::style::text_anchor::HPos;
 
-use super::{Area, Drawn, GRID, INK, MARGIN, WIDTH, axis, colour, font, page, shortened, tick};
+use super::{
+    Area, Drawn, GRID, INK, KEY, MARGIN, Plot, WIDTH, axis, colour, font, page, shortened, tick,
+};
 use crate::report::comparison::{Comparison, MetricChange};
+use crate::report::effect::Effect;
 use crate::report::signed_percent;
 use crate::report::statistics::Interval;
 use crate::report::text::Number;
@@ -19,15 +21,13 @@ const FIGURES_WIDTH: u32 = 330;
 /// The axis stops at this rise, in percent, so that one huge rise does not flatten the other bars.
 const MAX_RISE: f64 = 200.0;
 
-/// Percent across, and rows counted down from zero.
-type Plot<'a> = DrawingArea<SVGBackend<'a>, Cartesian2d<RangedCoordf64, RangedCoordf64>>;
-
 struct Bar<'a> {
     metric: &'a MetricChange<'a>,
     /// None for a total that was zero.
     percent: Option<f64>,
     /// The ends of the interval, in percent.
     whisker: Option<[f64; 2]>,
+    effect: Effect,
 }
 
 impl<'a> Bar<'a> {
@@ -38,6 +38,7 @@ impl<'a> Bar<'a> {
             metric,
             percent: (before > 0.0).then(|| (after / before - 1.0) * 100.0),
             whisker: comparison.total_interval(metric).map(ends),
+            effect: Effect::of_total(comparison, metric),
         }
     }
 }
@@ -48,7 +49,7 @@ pub(in crate::report) fn totals(comparison: &Comparison, title: &str) -> io::Res
     let explanation = "Change in each total, with its 95% confidence interval if more than three \
                        shaders changed. Unclear: the interval includes 0. Arrow: off the scale.";
     let height = ROW_HEIGHT * bars.len().max(1) as u32 + AXIS_HEIGHT + 10;
-    page(title, explanation, height, |area| draw(&bars, area))
+    page(title, explanation, KEY, height, |area| draw(&bars, area))
 }
 
 fn draw(bars: &[Bar], area: &Area) -> Drawn {
@@ -79,6 +80,7 @@ fn draw(bars: &[Bar], area: &Area) -> Drawn {
     plot.draw(&PathElement::new([(0.0, 0.0), (0.0, bottom)], INK))
 }
 
+/// `plot` has percent across, and rows counted down from zero.
 fn draw_bar(bar: &Bar, y: f64, plot: &Plot) -> Drawn {
     let Some(percent) = bar.percent.filter(|_| bar.metric.changed() > 0) else { return Ok(()) };
     let fill = colour(bar.metric.helps(percent)).filled();
@@ -100,17 +102,11 @@ fn draw_bar(bar: &Bar, y: f64, plot: &Plot) -> Drawn {
 fn draw_labels(bar: &Bar, y: i32, area: &Area) -> Drawn {
     let metric = bar.metric;
     let (before, after) = metric.total;
-    let effect = match metric.helps(after - before) {
-        _ if before == after => "",
-        _ if bar.whisker.is_some_and(|[low, high]| low < 0.0 && high > 0.0) => "unclear",
-        true => "helped",
-        false => "hurt",
-    };
     let figures = (WIDTH - FIGURES_WIDTH) as i32;
     for (text, align, x) in [
         (shortened(metric.columns.label(), 15), HPos::Right, NAME_WIDTH as i32 - 10),
         (signed_percent(metric.total), HPos::Right, figures + 76),
-        (effect.to_owned(), HPos::Left, figures + 84),
+        (bar.effect.word().to_owned(), HPos::Left, figures + 84),
         (format!("{} → {}", Number(before), Number(after)), HPos::Right, WIDTH as i32 - MARGIN),
     ] {
         area.draw_text(&text, &font(15, align), (x, y))?;

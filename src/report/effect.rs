@@ -1,0 +1,45 @@
+//! Whether a total moved for the better, in the word that charts and pages use.
+
+use super::comparison::{Comparison, MetricChange};
+use super::statistics::Interval;
+use crate::results::{Direction, Metric};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Effect {
+    Unchanged,
+    /// The confidence interval includes zero.
+    Unclear,
+    Helped,
+    Hurt,
+}
+
+impl Effect {
+    /// By the direction of the change alone.
+    pub fn of(metric: &Metric, (before, after): (f64, f64)) -> Self {
+        match (after < before) == (metric.direction() == Direction::LowerIsBetter) {
+            _ if before == after => Self::Unchanged,
+            true => Self::Helped,
+            false => Self::Hurt,
+        }
+    }
+
+    /// Of a metric's total, taking the shaders as a sample.
+    pub fn of_total<'a>(comparison: &Comparison<'a>, metric: &MetricChange<'a>) -> Self {
+        match Self::of(metric.columns.metric(), metric.total) {
+            Self::Unchanged => Self::Unchanged,
+            _ if comparison.total_interval(metric).is_some_and(Interval::spans_zero) => {
+                Self::Unclear
+            }
+            effect => effect,
+        }
+    }
+
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Unchanged => "",
+            Self::Unclear => "unclear",
+            Self::Helped => "helped",
+            Self::Hurt => "hurt",
+        }
+    }
+}

@@ -1,0 +1,112 @@
+//! The page's tables, and those of them that hold totals.
+
+use askama::Template;
+
+use crate::report::comparison::{Comparison, MetricChange};
+use crate::report::effect::Effect;
+use crate::report::sweep::{Budget, Sweep};
+use crate::report::table::{amount, heading};
+use crate::report::warnings::shaders;
+use crate::report::{Bench, run_name, signed_percent};
+use crate::results::Metric;
+
+#[derive(Template)]
+#[template(path = "table.html")]
+pub(super) struct Table {
+    pub caption: String,
+    /// The first is that of the rows' labels.
+    pub headings: Vec<String>,
+    pub rows: Vec<Row>,
+}
+
+pub(super) struct Row {
+    pub label: String,
+    /// Where the label leads, relative to the page.
+    pub link: Option<String>,
+    pub cells: Vec<Cell>,
+}
+
+/// A figure, a change or both.
+pub(super) struct Cell {
+    pub figure: String,
+    pub change: String,
+    pub effect: Effect,
+}
+
+impl Row {
+    pub fn new(label: impl ToString, cells: impl IntoIterator<Item = Cell>) -> Self {
+        Self { label: label.to_string(), link: None, cells: cells.into_iter().collect() }
+    }
+
+    /// Each run's total, and its change from the first run's.
+    fn of_totals(label: impl ToString, metric: &Metric, totals: &[Option<f64>]) -> Self {
+        let cell = |(run, &total): (usize, &Option<f64>)| {
+            let figure = total.map_or("-".to_owned(), |total| amount(metric, total));
+            match totals[0].zip(total).filter(|_| run > 0) {
+                Some(pair) => Cell { figure, ..Cell::between(metric, pair) },
+                None => Cell::figure(figure),
+            }
+        };
+        Self::new(label, totals.iter().enumerate().map(cell))
+    }
+}
+
+impl Cell {
+    pub fn figure(figure: impl ToString) -> Self {
+        Self { figure: figure.to_string(), change: String::new(), effect: Effect::Unchanged }
+    }
+
+    pub fn change(change: String, effect: Effect) -> Self {
+        Self { figure: String::new(), change, effect }
+    }
+
+    pub fn between(metric: &Metric, pair: (f64, f64)) -> Self {
+        Self::change(signed_percent(pair), Effect::of(metric, pair))
+    }
+}
+
+impl Table {
+    pub fn new<H: ToString>(
+        caption: String,
+        first: &str,
+        headings: impl IntoIterator<Item = H>,
+        rows: impl IntoIterator<Item = Row>,
+    ) -> Self {
+        let rest = headings.into_iter().map(|heading| heading.to_string());
+        let headings = std::iter::once(first.to_owned()).chain(rest).collect();
+        Self { caption, headings, rows: rows.into_iter().collect() }
+    }
+
+    /// The figures that `bench` prints.
+    pub fn of_bench(bench: &Bench) -> Self {
+        let (caption, totals) = bench.totals();
+        let rows = totals.iter().map(|(metric, row)| Row::of_totals(heading(metric), metric, row));
+        let failures = bench.runs().map(|run| Cell::figure(run.failures().count()));
+        let rows = rows.chain([Row::new("failed shaders", failures)]);
+        Self::new(caption, "Metric", super::printable(bench.runs().map(run_name)), rows)
+    }
+
+    /// The totals that `report` prints.
+    pub fn of_comparison(comparison: &Comparison, names: &[String], changes_only: bool) -> Self {
+        let row = |change: &MetricChange| {
+            let (metric, (before, after)) = (change.columns.metric(), change.total);
+            let mut row = Row::of_totals(heading(metric), metric, &[Some(before), Some(after)]);
+            row.cells.extend([change.helped.len(), change.hurt.len()].map(Cell::figure));
+            row
+        };
+        let count = shaders(comparison.pairing.pairs.len());
+        let caption = format!("Totals over the {count} that compiled in both runs.");
+        let headings = names.iter().map(String::as_str).chain(["Shaders helped", "Shaders hurt"]);
+        let metrics = comparison.metrics.iter().filter(|m| !changes_only || m.changed() > 0);
+        Self::new(caption, "Metric", headings, metrics.map(row))
+    }
+
+    pub fn of_sweep(sweep: &Sweep, names: &[String], link: impl Fn(u32) -> String) -> Self {
+        let row = |Budget { registers, costs }: &Budget| Row {
+            link: Some(link(*registers)),
+            ..Row::of_totals(format!("{registers} registers"), &Metric::SpillCost, costs)
+        };
+        let caption = "Total spill cost. Each budget leads to a report of its own.".to_owned();
+        Self::new(caption, "Budget", names, sweep.budgets.iter().map(row))
+    }
+}

@@ -1,0 +1,81 @@
+//! Whether a run is better than the baseline, in a sentence and a few figures.
+
+use super::table::Cell;
+use crate::report::comparison::{Comparison, MetricChange};
+use crate::report::effect::Effect;
+use crate::report::pairing::Printable;
+use crate::report::signed_percent;
+use crate::report::warnings::shaders;
+use crate::results::{Metric, Unit};
+
+/// What decides how fast a shader runs. Moves or registers matter only through these.
+const DECISIVE: [Metric; 10] = [
+    Metric::Inst,
+    Metric::SpillCost,
+    Metric::Threads,
+    Metric::Waves,
+    Metric::MaxWaves,
+    Metric::Spills,
+    Metric::Fills,
+    Metric::Cycles,
+    Metric::Tuples,
+    Metric::Clauses,
+];
+/// As many as there is room for across a page.
+const MAX_METRICS: usize = DECISIVE.len();
+
+pub(super) struct Verdict {
+    pub sentence: String,
+    pub effect: Effect,
+    /// A metric's name and the change in its total.
+    pub figures: Vec<(String, Cell)>,
+    pub warnings: Vec<String>,
+}
+
+impl Verdict {
+    pub fn new(comparison: &Comparison, [baseline, name]: [&str; 2]) -> Self {
+        let figure = |metric: &MetricChange| {
+            let change =
+                Cell::change(signed_percent(metric.total), Effect::of_total(comparison, metric));
+            (Printable(metric.columns.label()).to_string(), change)
+        };
+        let figures: Vec<_> = leading(comparison).into_iter().map(figure).collect();
+        let any = |effect| figures.iter().any(|(_, change)| change.effect == effect);
+        let pairing = &comparison.pairing;
+        let (effect, relation) = match (any(Effect::Helped), any(Effect::Hurt)) {
+            _ if pairing.pairs.is_empty() => (Effect::Unclear, "cannot be compared with"),
+            (true, true) => (Effect::Unclear, "is partly better and partly worse than"),
+            (true, false) => (Effect::Helped, "is better than"),
+            (false, true) => (Effect::Hurt, "is worse than"),
+            _ if figures.is_empty() => (Effect::Unchanged, "gives the same results as"),
+            _ => (Effect::Unclear, "is not clearly different from"),
+        };
+        let mut sentence = match pairing.lost.len() {
+            0 => format!("{name} {relation} {baseline}"),
+            lost if pairing.pairs.is_empty() => {
+                format!("{name} loses all of {baseline}'s {}", shaders(lost))
+            }
+            lost => {
+                format!("{name} loses {}, and on the rest {relation} {baseline}", shaders(lost))
+            }
+        };
+        if !pairing.gained.is_empty() {
+            sentence += &format!("; it gains {}", shaders(pairing.gained.len()));
+        }
+        let effect = if pairing.lost.is_empty() { effect } else { Effect::Hurt };
+        Self { sentence, effect, figures, warnings: comparison.warnings() }
+    }
+}
+
+/// The decisive metrics that changed or, if none did, the others that did. Times always change.
+pub(super) fn leading<'c, 'a>(comparison: &'c Comparison<'a>) -> Vec<&'c MetricChange<'a>> {
+    let changed = || comparison.metrics.iter().filter(|metric| metric.changed() > 0);
+    let find = |wanted| changed().find(|metric| metric.columns.metric() == wanted);
+    let decisive: Vec<_> = DECISIVE.iter().filter_map(find).collect();
+    if !decisive.is_empty() {
+        return decisive;
+    }
+    let is_time = |metric: &MetricChange| metric.columns.metric().unit() == Unit::Nanoseconds;
+    let only_times = comparison.metrics.iter().all(is_time);
+    changed().filter(|metric| only_times || !is_time(metric)).take(MAX_METRICS).collect()
+}
