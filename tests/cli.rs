@@ -313,3 +313,28 @@ fn fuzz_counts_each_allocators_cases_and_refuses_bad_settings() {
         folder.expect(2, &format!("fuzz {flags}"));
     }
 }
+
+#[test]
+fn verify_reports_what_ran_and_what_did_not_end() {
+    let endless = "shader: MESA_SHADER_COMPUTE
+block0 {\n} -> block1\nblock1 {\n   JUMP #0x0 -> block1\n} -> block1 from block0 block1\n";
+    let folder = Folder::with(&[("a.bir", endless), ("b.bir", SHADER)]);
+    let warning =
+        "warning: a.bir (MESA_SHADER_COMPUTE) is not verified: the program ran out of steps\n";
+    let Output { stdout, stderr } = folder.expect(0, "run . --verify --seed 3 --format csv");
+    let summary = "lcra: 1 of 2 (50.0%) programs ran to their end and agreed, \
+        reaching 1 of 3 (33.3%) blocks and 0 of 0 spills and fills\n";
+    assert_eq!(stderr, format!("{warning}{summary}"));
+    // A program without branches runs twice.
+    let executed = (2 * column(&stdout, "inst")[1].parse::<u32>().unwrap()).to_string();
+    assert_eq!(column(&stdout, "executed_inst"), ["", &executed]);
+
+    let table = folder.expect(0, "bench . --verify --baseline lcra").stdout;
+    let total = table.lines().find(|line| line.starts_with("executed_inst")).unwrap();
+    assert_eq!(total.split_whitespace().nth(1), Some(&*executed));
+    assert_eq!(folder.expect(0, "compile a.bir --verify").stderr, warning);
+    assert!(folder.expect(0, "compile b.bir --verify").stderr.contains("1 of 1 (100.0%) blocks"));
+    for idle in ["run . --seed 1", "compile b.bir --verify --emit problem"] {
+        assert!(folder.expect(2, idle).stderr.contains("--verify"));
+    }
+}

@@ -115,7 +115,7 @@ impl<'a> Search<'a> {
         };
         let mut layer = Layer { salt: self.random.random(), rarity: 0, style };
         let mut layers = Vec::new();
-        if number >= STYLES.len() && number % 2 == 0 && !self.finds.is_empty() {
+        if number >= STYLES.len() && number.is_multiple_of(2) && !self.finds.is_empty() {
             // Later finds have been further.
             let count = self.finds.len() as u32;
             let parent = self.random.random_range(0..count).max(self.random.random_range(0..count));

@@ -1,5 +1,8 @@
 //! Verification: the finished code must do what the program did.
 
+#[cfg(test)]
+mod tests;
+
 use std::fmt;
 use std::ops::AddAssign;
 
