@@ -11,7 +11,7 @@ use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
 use super::inputs::mix;
-use super::{Draw, Inputs, Interpretation, Kind, Place, Site, Stop, interpret};
+use super::{Draw, Inputs, Interpretation, Kind, Origin, Place, Site, Stop, interpret};
 use crate::ir::{Instruction, Operand, Program, Stage};
 
 /// The invocations of a compute program: enough for them to meet in shared memory.
@@ -20,8 +20,12 @@ const WORKGROUP: [u32; 3] = [2, 2, 1];
 const LEAST_RUNS: usize = 2;
 /// The most runs that are tried.
 const TRIES: usize = 256;
-/// A run's first limit, in steps for each instruction. It grows while no run has ended.
-const STEPS_PER_INSTRUCTION: u64 = 32;
+/// A run's limit: these steps, and some more for each instruction. It is tight, since a run that
+/// does not end takes its whole limit from the effort.
+const STEPS: u64 = 1 << 12;
+const STEPS_PER_INSTRUCTION: u64 = 3;
+/// If this many runs fail to end, the loops are probably long on any input, and the limit grows.
+const SHORT_TRIES: usize = 32;
 /// The steps of all runs together: these, and some more for each instruction.
 const EFFORT: u64 = 1 << 20;
 const EFFORT_PER_INSTRUCTION: u64 = 128;
@@ -77,7 +81,7 @@ impl<'a> Search<'a> {
             constants: constants.into(),
             random: ChaCha8Rng::seed_from_u64(seed),
             finds: Vec::new(),
-            step_limit: STEPS_PER_INSTRUCTION * (size + 1),
+            step_limit: STEPS + STEPS_PER_INSTRUCTION * size,
             effort_left: EFFORT + EFFORT_PER_INSTRUCTION * size,
         }
     }
@@ -99,9 +103,8 @@ impl<'a> Search<'a> {
                 Ok(_) => {}
                 Err(stop) => last_stop = stop,
             }
-            // Once every style has failed twice, the loops are probably long whatever the inputs.
-            if self.finds.is_empty() && (number + 1) % (2 * STYLES.len()) == 0 {
-                self.step_limit = (4 * self.step_limit).min(self.effort_left / 2).max(1);
+            if self.finds.is_empty() && number >= SHORT_TRIES {
+                self.step_limit = (2 * self.step_limit).min(self.effort_left);
             }
         }
         if self.finds.is_empty() { Err(last_stop) } else { Ok(()) }
@@ -109,11 +112,11 @@ impl<'a> Search<'a> {
 
     /// Each style in turn at first. From then on, every other recipe varies a find.
     fn next_recipe(&mut self, number: usize) -> Recipe {
-        let style = match STYLES.get(number) {
-            Some(style) => style,
-            None => STYLES.choose(&mut self.random).expect("there are styles"),
-        };
-        let mut layer = Layer { salt: self.random.random(), rarity: 0, style };
+        let styles = [(); 2].map(|()| match STYLES.get(number) {
+            Some(&style) => style,
+            None => *STYLES.choose(&mut self.random).expect("there are styles"),
+        });
+        let mut layer = Layer { salt: self.random.random(), rarity: 0, styles };
         let mut layers = Vec::new();
         if number >= STYLES.len() && number.is_multiple_of(2) && !self.finds.is_empty() {
             // Later finds have been further.
@@ -216,7 +219,8 @@ struct Layer {
     salt: u64,
     /// It covers one input in two to the power of this.
     rarity: u32,
-    style: Style,
+    /// For pushed uniforms, which tend to hold the counts of loops, and for everything else.
+    styles: [Style; 2],
 }
 
 impl Draw for Recipe {
@@ -226,7 +230,8 @@ impl Draw for Recipe {
         let (layer, choice) = covering.expect("the first layer covers everything");
         let noise = mix(choice, 0);
         let (low, high) = (noise as u32, (noise >> 32) as u32);
-        match (layer.style[choice as u32 as usize % layer.style.len()], site.kind) {
+        let style = layer.styles[usize::from(site.origin != Origin::Uniform)];
+        match (style[choice as u32 as usize % style.len()], site.kind) {
             // As floats these would be denormal, huge or NaN, and drown all that they touch.
             (Family::Small | Family::Bits | Family::Sparse, Kind::Float | Kind::Halves)
             | (Family::Tame, _) => site.kind.tame(noise),

@@ -118,7 +118,7 @@ fn a_dropped_write_back() {
 
 #[test]
 fn a_passthrough_that_does_not_exist() {
-    let text = "r4 = FMA.f32 r0, r1, r2; r5 = FADD.f32 r4, r0";
+    let text = "r4 = FMA.f32 r0, r0, r0; r5 = FADD.f32 r4, r0";
     let found = caught(text, replace(1, "r5 = FADD.f32 r4.h11, r0"));
     assert_eq!(found, "block0: `r5 = FADD.f32 r4.h11, r0` reads r4 before its value can get there");
 }
