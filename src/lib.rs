@@ -5,6 +5,7 @@
 //! command line, with your allocator beside the built-in ones.
 
 mod cli;
+mod frontend;
 mod fuzz;
 mod generate;
 mod ir;

@@ -1,0 +1,3 @@
+//! From shader sources to SSA programs.
+
+mod builder;
