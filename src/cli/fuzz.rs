@@ -17,7 +17,7 @@ use crate::results::write_whole;
 /// How many kinds of failure are reduced for each allocator.
 const MOST_REDUCED: usize = 3;
 
-#[derive(clap::Args)]
+#[derive(clap::Parser)]
 pub struct Args {
     /// The allocators to test, each NAME[:OPTION=VALUE,...]; may be repeated [default: all]
     #[arg(short, long, value_name = "SPEC,...")]
@@ -134,4 +134,34 @@ impl Args {
 fn command(start: &[&str], allocator: &Factory, flags: &[String]) -> anyhow::Result<String> {
     let words = [&["rabench"], start, &["--allocator", allocator.spec()]].concat();
     Ok(shlex::try_join(words.into_iter().chain(flags.iter().map(String::as_str)))?)
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::Parser;
+
+    use super::*;
+    use crate::allocators::{Allocation, Allocator, Entry, Error, Problem};
+    use crate::runner::{Input, Source};
+
+    struct Broken;
+
+    impl Allocator for Broken {
+        fn allocate(&mut self, _: &Problem) -> Result<Allocation, Error> {
+            Err(Error::Failed("broken".to_owned()))
+        }
+    }
+
+    #[test]
+    fn failures_give_status_1_and_files_that_read_back() {
+        let registry = Registry::builtin().with(Entry::new("broken", "", |_| Ok(Broken)));
+        let folder = tempfile::tempdir().unwrap();
+        let out = folder.path().to_str().unwrap();
+        let args = Args::parse_from(["", "-a", "broken", "--seed", "5", "-n", "2", "-o", out]);
+        assert_eq!(run(args, &registry).unwrap(), ExitCode::FAILURE);
+        for name in ["broken-5.bir", "broken-5.problem.json"] {
+            let source = Source::File(folder.path().join(name));
+            assert_eq!(Input { name: name.into(), source }.read().unwrap().shaders.len(), 1);
+        }
+    }
 }
