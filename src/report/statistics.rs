@@ -70,15 +70,30 @@ fn mean(sample: &[f64]) -> f64 {
 }
 
 /// For a small sample the library's quantile has fewer good digits than reports print, so a step
-/// of the secant method refines it. For a large one it is more exact than the distribution function.
+/// of the secant method refines it. For a large one it is exact enough.
 fn t_975(freedom: f64) -> f64 {
     const STEP: f64 = 1e-4;
     let rough = StudentsT::ppf(0.975, freedom);
     if freedom > 200.0 {
         return rough;
     }
-    let excess = |t| StudentsT::cdf(t, freedom) - 0.975;
+    let excess = |t| share_within(t, freedom as u32) - 0.95;
     rough - excess(rough) * STEP / (excess(rough + STEP) - excess(rough))
+}
+
+/// The probability of a value between `-t` and `t`, by the finite series for whole degrees of
+/// freedom (Abramowitz and Stegun, 26.7.3 and 26.7.4). The library's distribution function
+/// overflows a counter just below 20 degrees.
+fn share_within(t: f64, freedom: u32) -> f64 {
+    let angle = (t / f64::from(freedom).sqrt()).atan();
+    let (sin, cos) = angle.sin_cos();
+    let is_odd = freedom % 2 == 1;
+    let (mut sum, mut term) = (0.0, if is_odd { cos } else { 1.0 });
+    for power in (freedom % 2..freedom - 1).step_by(2).map(f64::from) {
+        sum += term;
+        term *= cos * cos * (power + 1.0) / (power + 2.0);
+    }
+    if is_odd { (angle + sin * sum) * std::f64::consts::FRAC_2_PI } else { sin * sum }
 }
 
 #[cfg(test)]
@@ -90,11 +105,19 @@ mod tests {
         for (freedom, t) in [
             (3.0, 3.182446305),
             (10.0, 2.228138852),
+            (18.0, 2.100922040),
+            (19.0, 2.093024054),
             (1000.0, 1.962339081),
             (499_999.0, 1.959968729),
         ] {
             assert!((t_975(freedom) - t).abs() < 1e-8, "{freedom}: {}", t_975(freedom));
         }
+    }
+
+    #[test]
+    fn the_quantile_falls_with_every_further_shader() {
+        let quantiles: Vec<_> = (1..400).map(|freedom| t_975(f64::from(freedom))).collect();
+        assert!(quantiles.is_sorted_by(|a, b| a > b));
     }
 
     #[test]

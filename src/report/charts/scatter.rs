@@ -36,7 +36,8 @@ pub(in crate::report) fn before_after(
                 .map(|changes| changes.iter().map(|c| (c.before, c.after)).collect::<Vec<_>>());
             let all = unchanged.iter().chain(&helped).chain(&hurt);
             let scale = LogScale::holding(all.flat_map(|&(before, after)| [before, after]));
-            let titles = [before, after].map(|name| shortened(name, 28));
+            let titles = [before, after]
+                .map(|name| shortened(&format!("{}, {name}", metric.columns.label()), 36));
             let plot = panel(&area, metric.columns.label(), [&scale; 2], [&titles[0], &titles[1]])?;
             let ends = [scale.range().start, scale.range().end];
             plot.draw(&PathElement::new(ends.map(|end| (end, end)), UNCHANGED))?;
@@ -52,7 +53,7 @@ pub(in crate::report) fn times(runs: &[(&str, Vec<(f64, f64)>)]) -> io::Result<S
     let all = || runs.iter().flat_map(|(_, points)| points);
     let sizes = LogScale::holding(all().map(|point| point.0));
     let times = LogScale::holding(all().map(|point| point.1));
-    let explanation = "A dot for each shader, on logarithmic axes. Its size is the baseline's \
+    let explanation = "A dot for each shader, on logarithmic axes. Program size is the baseline's \
                        count of instructions, in every panel.";
     page("Allocation time against program size", explanation, &[], height(runs.len()), |area| {
         runs.iter().zip(panels(area, runs.len())).try_for_each(|((name, points), area)| {
