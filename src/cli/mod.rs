@@ -32,6 +32,7 @@ const BAD_INPUT: u8 = 2;
 #[command(
     name = "rabench",
     version,
+    override_usage = "rabench [COMMAND] [OPTIONS]",
     after_help = "Without a command, rabench runs `bench`, and takes its flags.\n\n\
         Exit status: 0 fine; 1 a regression, or a shader failed; 2 bad usage or unreadable input.\n\n\
         Example:\n  rabench bench shaders/ --registers 32"

@@ -1,6 +1,7 @@
 //! Whether a total moved for the better, in the word that charts and pages use.
 
 use super::comparison::{Comparison, MetricChange};
+use super::is_same_total;
 use super::statistics::Interval;
 use crate::results::{Direction, Metric};
 
@@ -17,7 +18,7 @@ impl Effect {
     /// By the direction of the change alone.
     pub fn of(metric: &Metric, (before, after): (f64, f64)) -> Self {
         match (after < before) == (metric.direction() == Direction::LowerIsBetter) {
-            _ if before == after => Self::Unchanged,
+            _ if is_same_total(before, after) => Self::Unchanged,
             true => Self::Helped,
             false => Self::Hurt,
         }
@@ -42,4 +43,10 @@ impl Effect {
             Self::Hurt => "hurt",
         }
     }
+}
+
+#[test]
+fn rounding_in_a_total_is_no_change_but_one_instruction_is() {
+    assert_eq!(Effect::of(&Metric::Cycles, (0.3, 0.1 + 0.2)), Effect::Unchanged);
+    assert_eq!(Effect::of(&Metric::Inst, (1e9, 1e9 + 1.0)), Effect::Hurt);
 }

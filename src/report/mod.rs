@@ -50,10 +50,16 @@ fn run_name(run: &ResultSet) -> &str {
     run.provenance.as_ref().map_or("unnamed", |provenance| &provenance.allocator)
 }
 
+/// Fractions are rounded, so changes that cancel leave a trace in their sum. That is no change.
+fn is_same_total(before: f64, after: f64) -> bool {
+    let are_whole = before.fract() == 0.0 && after.fract() == 0.0;
+    (after - before).abs() <= if are_whole { 0.0 } else { before * f64::from(f32::EPSILON) }
+}
+
 /// The change of a total as a signed percentage, which shows as zero only if it is.
 fn signed_percent((before, after): (f64, f64)) -> String {
     match (after / before - 1.0) * 100.0 {
-        _ if before == after => "0%".to_owned(),
+        _ if is_same_total(before, after) => "0%".to_owned(),
         _ if before == 0.0 => "from 0".to_owned(),
         percent if percent.abs() < 0.005 => format!("{percent:+.1e}%"),
         percent => format!("{percent:+.2}%"),
