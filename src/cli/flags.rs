@@ -10,7 +10,7 @@ use globset::{Glob, GlobSetBuilder};
 
 use crate::allocators::Factory;
 use crate::pipeline::{self, Pipeline};
-use crate::results::Provenance;
+use crate::results::{Provenance, Shard};
 use crate::runner::{self, Input, Outcome, Plan};
 use crate::target::TargetName;
 
@@ -129,9 +129,22 @@ pub struct Workload {
 
 impl Workload {
     pub fn run(&self, allocators: &[Factory]) -> anyhow::Result<Outcome> {
+        self.run_part(allocators, None)
+    }
+
+    /// Runs one shard, or with `None` everything.
+    pub fn run_part(
+        &self,
+        allocators: &[Factory],
+        shard: Option<Shard>,
+    ) -> anyhow::Result<Outcome> {
         let pipeline = &self.verify.apply(self.compilation.pipeline()?, !self.paths.is_empty())?;
         let jobs = threads(self.jobs);
-        Plan { pipeline, allocators, provenance: self.provenance(), jobs }.run(&self.inputs()?)
+        let plan = Plan { pipeline, allocators, provenance: self.provenance(), jobs };
+        match shard {
+            Some(shard) => plan.run_shard(self.inputs()?, shard),
+            None => plan.run(&self.inputs()?),
+        }
     }
 
     /// Replaces the register budget, if the target allows the new one.

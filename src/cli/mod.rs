@@ -7,16 +7,19 @@ mod fuzz;
 mod gate;
 mod generate;
 mod list;
+mod merge;
 mod reduce;
 mod report;
 mod run;
 
 use std::ffi::OsString;
 use std::fmt::Display;
+use std::fs;
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
+use anyhow::{Context, ensure};
 use clap::Parser;
 
 use crate::allocators::Registry;
@@ -58,6 +61,9 @@ enum Command {
     /// Fail if results have regressed from a baseline
     #[command(after_help = "Example:\n  rabench gate baseline.json --policy gate.toml")]
     Gate(gate::Args),
+    /// Join the shards of a run into one result file
+    #[command(after_help = "Example:\n  rabench merge shard-1.json shard-2.json -o all.json")]
+    Merge(merge::Args),
     /// Compile one file and print its final listing
     #[command(after_help = "Example:\n  rabench compile blur.bir --print-after allocate")]
     Compile(compile::Args),
@@ -94,6 +100,7 @@ pub fn main(registry: &Registry) -> ExitCode {
         Command::Run(args) => run::run(args, registry),
         Command::Report(args) => report::run(args),
         Command::Gate(args) => gate::run(args, registry),
+        Command::Merge(args) => merge::run(args),
         Command::Compile(args) => compile::run(args, registry),
         Command::Reduce(args) => reduce::run(args, registry),
         Command::Fuzz(args) => fuzz::run(args, registry),
@@ -142,10 +149,19 @@ fn deliver(
     fill: impl FnOnce(&mut dyn Write) -> io::Result<()>,
 ) -> anyhow::Result<()> {
     let Some(path) = output else { return print(fill) };
-    let file = path.canonicalize().ok().filter(|file| file.is_file());
-    let is_input = file.is_some() && inputs.iter().any(|input| input.canonicalize().ok() == file);
-    anyhow::ensure!(!is_input, "cannot write {}: it is an input", path.display());
+    inputs.iter().try_for_each(|input| prepare_output(path, input))?;
     Ok(write_whole(path, fill)?)
+}
+
+/// Refuses an output that is a folder, or that would replace the input.
+fn prepare_output(output: &Path, input: &Path) -> anyhow::Result<()> {
+    let cannot_write = || format!("cannot write {}", output.display());
+    // Only a path whose folders exist can be compared with the input's.
+    output.parent().map_or(Ok(()), fs::create_dir_all).with_context(cannot_write)?;
+    ensure!(!output.is_dir(), "{}: it is a folder", cannot_write());
+    let is_input = matches!([output, input].map(fs::canonicalize), [Ok(a), Ok(b)] if a == b);
+    ensure!(!is_input, "{}: it is the input", cannot_write());
+    Ok(())
 }
 
 fn complain(message: impl Display) {

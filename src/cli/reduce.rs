@@ -1,15 +1,14 @@
 //! `rabench reduce`: a small program that shows what a large one does.
 
-use std::fs;
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context, bail, ensure};
+use anyhow::bail;
 use indicatif::ProgressBar;
 
 use super::flags::{Compilation, DEFAULT_ALLOCATOR, Verify};
-use super::print;
+use super::{prepare_output, print};
 use crate::allocators::Registry;
 use crate::ir::Program;
 use crate::reduce::{Goal, Verdict, reduce};
@@ -94,15 +93,4 @@ fn first_to_meet(goal: &mut Goal, args: &Args) -> anyhow::Result<(String, Progra
         reasons += "\nGive the flags with which it fails, or a condition with --while.";
     }
     bail!("there is nothing to reduce:{reasons}")
-}
-
-/// Refuses a bad place for the output before the search, which can be long.
-fn prepare_output(output: &Path, input: &Path) -> anyhow::Result<()> {
-    let cannot_write = || format!("cannot write {}", output.display());
-    // Only a path whose folders exist can be compared with the input's.
-    output.parent().map_or(Ok(()), fs::create_dir_all).with_context(cannot_write)?;
-    ensure!(!output.is_dir(), "{}: it is a folder", cannot_write());
-    let is_input = matches!([output, input].map(fs::canonicalize), [Ok(a), Ok(b)] if a == b);
-    ensure!(!is_input, "{}: it is the input", cannot_write());
-    Ok(())
 }

@@ -1,13 +1,12 @@
 //! `rabench run`: one allocator over many shaders.
 
-use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use super::flags::{DEFAULT_ALLOCATOR, Workload};
-use super::{print, report_failures, report_verification};
+use super::{deliver, report_failures, report_verification};
 use crate::allocators::Registry;
-use crate::results::{Format, write_whole};
+use crate::results::{Format, Shard};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -16,21 +15,21 @@ pub struct Args {
     allocator: String,
     #[command(flatten)]
     workload: Workload,
-    /// How to write the results
-    #[arg(short, long, value_enum, default_value_t)]
-    format: Format,
+    /// Run only part I of N, counted from 1, for `merge` to join with the others
+    #[arg(long, value_name = "I/N")]
+    shard: Option<Shard>,
+    /// How to write the results [default: shader-db, or json with --shard]
+    #[arg(short, long, value_enum)]
+    format: Option<Format>,
     /// Write the results to this file, not to standard output
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
 }
 
 pub fn run(args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
-    let outcome = args.workload.run(&[registry.resolve(&args.allocator)?])?;
-    let write = |out: &mut dyn Write| outcome.results[0].write(args.format, out);
-    match &args.output {
-        Some(path) => write_whole(path, write)?,
-        None => print(write)?,
-    }
+    let outcome = args.workload.run_part(&[registry.resolve(&args.allocator)?], args.shard)?;
+    let format = args.format.or(args.shard.map(|_| Format::Json)).unwrap_or_default();
+    deliver(args.output.as_deref(), &[], |out| outcome.results[0].write(format, out))?;
     let status = report_failures(&outcome);
     report_verification(&outcome);
     Ok(status)

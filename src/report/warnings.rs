@@ -31,6 +31,10 @@ impl Comparison<'_> {
         {
             lines.push(format!("the targets differ: {:?} and {:?}", before.target, after.target));
         }
+        for (which, set) in [("earlier", self.before), ("later", self.after)] {
+            let shard = set.part.as_ref().map(|part| part.shard);
+            lines.extend(shard.map(|shard| format!("the {which} run is only shard {shard}")));
+        }
         if self.pairing.pairs.is_empty() {
             lines.push("no shader compiled in both runs under the same name and stage".to_owned());
         }

@@ -18,6 +18,10 @@ const VERSION: u64 = 1;
 pub(super) fn write(set: &ResultSet, out: &mut dyn Write) -> io::Result<()> {
     write!(out, "{{\n  \"version\": {VERSION},\n  \"run\": ")?;
     serde_json::to_writer(&mut *out, &set.provenance)?;
+    if let Some(part) = &set.part {
+        write!(out, ",\n  \"part\": ")?;
+        serde_json::to_writer(&mut *out, part)?;
+    }
     write!(out, ",\n  \"rows\": [")?;
     for row in 0..set.entries().len() {
         write!(out, "{}\n    ", if row == 0 { "" } else { "," })?;
@@ -95,6 +99,7 @@ impl<'de> Visitor<'de> for Document<'_> {
                     }
                 },
                 "run" => self.0.set.provenance = object.next_value()?,
+                "part" => self.0.set.part = object.next_value()?,
                 "rows" => object.next_value_seed(Rows(self.0))?,
                 _ => _ = object.next_value::<IgnoredAny>()?,
             }

@@ -7,6 +7,7 @@ mod log;
 mod metric;
 mod read;
 mod set;
+mod shard;
 #[cfg(test)]
 pub(crate) mod tests;
 
@@ -15,6 +16,7 @@ use std::io::{self, Write};
 pub use file::write_whole;
 pub use metric::{Direction, Metric, Unit};
 pub use set::{Column, Entry, InputHash, Provenance, ResultSet, Row};
+pub use shard::{Part, Shard, merge};
 
 /// The names that CSV and JSON give to the parts of a row other than its metrics.
 mod field {

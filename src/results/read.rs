@@ -42,6 +42,15 @@ impl ResultSet {
     /// Reads our JSON, our CSV or a shader-db log, told apart by their contents. A file without
     /// results is an error.
     pub fn read(path: &Path) -> Result<Self, ReadError> {
+        Self::read_with(path, parse)
+    }
+
+    /// The same, except that a shard may be empty.
+    pub fn read_shard(path: &Path) -> Result<Self, ReadError> {
+        Self::read_with(path, parse_shard)
+    }
+
+    fn read_with(path: &Path, parse: fn(&[u8]) -> Result<Self, Fault>) -> Result<Self, ReadError> {
         let read = || match contents(path).map_err(|error| Fault::in_file(error.to_string()))? {
             Some(bytes) => parse(&bytes),
             None => Err(Fault::in_file("larger than the limit of 1 GiB")),
@@ -63,6 +72,16 @@ fn contents(path: &Path) -> io::Result<Option<Vec<u8>>> {
 }
 
 pub(super) fn parse(bytes: &[u8]) -> Result<ResultSet, Fault> {
+    let set = parse_shard(bytes)?;
+    match &set.part {
+        Some(part) if set.entries().is_empty() => {
+            Err(Fault::in_file(format!("no results: shard {} is empty", part.shard)))
+        }
+        _ => Ok(set),
+    }
+}
+
+fn parse_shard(bytes: &[u8]) -> Result<ResultSet, Fault> {
     let (text, _, damaged) = encoding_rs::UTF_8.decode(bytes);
     let mut table = Table { damaged, ..Table::default() };
     if json::recognises(&text) {
@@ -72,7 +91,7 @@ pub(super) fn parse(bytes: &[u8]) -> Result<ResultSet, Fault> {
     } else {
         log::read(&text, &mut table)?;
     }
-    if table.set.entries().is_empty() {
+    if table.set.entries().is_empty() && table.set.part.is_none() {
         return Err(Fault::in_file(
             "no results: expected lines like \"NAME - STAGE shader: 12 inst\", CSV with columns \
              \"shader\" and \"stage\", or rabench's JSON, in UTF-8",

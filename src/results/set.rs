@@ -6,11 +6,11 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use super::Metric;
+use super::{Metric, Part};
 
 /// A fingerprint of a shader's input, which tells whether two runs compiled the same thing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct InputHash(u64);
+pub struct InputHash(pub(super) u64);
 
 impl InputHash {
     /// The 64-bit FNV-1a hash of `bytes`: the same on every machine and in every release.
@@ -118,6 +118,8 @@ impl Column {
 pub struct ResultSet {
     /// What produced the rows. Of the file formats, only JSON records it.
     pub provenance: Option<Provenance>,
+    /// Set if the rows are one shard of a run. Only JSON records it.
+    pub part: Option<Part>,
     /// The sum of the threads' times that shader-db's runner printed into a log.
     pub(crate) cpu_seconds: f64,
     pub(super) entries: Vec<Entry>,

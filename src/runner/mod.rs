@@ -17,7 +17,7 @@ pub(crate) use isolate::isolate;
 
 use crate::allocators::{Allocator, Factory};
 use crate::pipeline::{self, Compiled, Coverage, Failure, Metrics, Pipeline, Verification};
-use crate::results::{Provenance, ResultSet, Row};
+use crate::results::{Part, Provenance, ResultSet, Row, Shard};
 use crate::sim::Stop;
 use crate::target::Posed;
 
@@ -38,6 +38,8 @@ pub(crate) struct Plan<'a> {
 pub(crate) struct Outcome {
     /// Each allocator's rows, in the order of the inputs.
     pub results: Vec<ResultSet>,
+    /// For each row, the position of its input.
+    origins: Vec<usize>,
     /// Whether some input could not be read. It has a failed row.
     pub has_unreadable: bool,
     /// What verification reached with each allocator. Empty if the pipeline does not verify.
@@ -71,6 +73,18 @@ impl Plan<'_> {
         progress.finish_and_clear();
         Ok(collector.into_inner().expect("collecting does not panic").outcome)
     }
+
+    /// Runs one shard of the inputs, and records where its rows belong among the others'.
+    pub fn run_shard(&self, inputs: Vec<Input>, shard: Shard) -> anyhow::Result<Outcome> {
+        let names: Vec<_> = inputs.iter().map(|input| input.name.clone()).collect();
+        let taken = inputs.into_iter().enumerate().filter(|(_, input)| shard.takes(&input.name));
+        let (positions, inputs): (Vec<_>, Vec<_>) = taken.unzip();
+        let mut outcome = self.run(&inputs)?;
+        let positions = outcome.origins.iter().map(|&origin| positions[origin]).collect();
+        let part = Part::new(shard, &names, positions);
+        outcome.results.iter_mut().for_each(|set| set.part = Some(part.clone()));
+        Ok(outcome)
+    }
 }
 
 /// The rows of one input.
@@ -96,6 +110,7 @@ impl Collector {
         let verified = if plan.pipeline.verify.is_some() { plan.allocators.len() } else { 0 };
         let outcome = Outcome {
             results: results.collect(),
+            origins: Vec::new(),
             has_unreadable: false,
             coverage: vec![Coverage::default(); verified],
             unfinished: BTreeMap::new(),
@@ -105,7 +120,7 @@ impl Collector {
 
     fn add(&mut self, number: usize, batch: Batch) {
         self.early.insert(number, batch);
-        let Outcome { results, has_unreadable, coverage, unfinished } = &mut self.outcome;
+        let Outcome { results, origins, has_unreadable, coverage, unfinished } = &mut self.outcome;
         while let Some(batch) = self.early.remove(&self.next) {
             *has_unreadable |= batch.is_unreadable;
             let allocators = (0..results.len()).cycle();
@@ -118,6 +133,7 @@ impl Collector {
                 }
                 results[allocator].push(row);
             }
+            origins.resize(results.first().map_or(0, |set| set.entries().len()), self.next);
             self.next += 1;
         }
     }

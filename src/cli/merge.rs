@@ -1,0 +1,28 @@
+//! `rabench merge`: joins the shards of a run.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use super::deliver;
+use crate::results::{Format, ResultSet, merge};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The JSON that `run --shard` wrote: every shard once, in any order
+    #[arg(value_name = "SHARD", required = true)]
+    shards: Vec<PathBuf>,
+    /// How to write the results
+    #[arg(short, long, value_enum, default_value_t = Format::Json)]
+    format: Format,
+    /// Write the results to this file, not to standard output
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+}
+
+pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let files = args.shards.iter().map(|path| Ok((&**path, ResultSet::read_shard(path)?)));
+    let whole = merge(&files.collect::<anyhow::Result<Vec<_>>>()?)?;
+    let inputs: Vec<_> = args.shards.iter().collect();
+    deliver(args.output.as_deref(), &inputs, |out| whole.write(args.format, out))?;
+    Ok(ExitCode::SUCCESS)
+}
