@@ -56,19 +56,18 @@ impl Compilation {
     /// A pipeline that verifies for each budget that the flags leave open, smallest first.
     pub fn verifying_pipelines(&self) -> anyhow::Result<Vec<(u32, Pipeline)>> {
         let budgets = self.registers.map_or(self.target.budgets(), |budget| budget..=budget);
-        // The inputs' seed is that of a plain `--verify`.
-        let verifying = |pipeline| Pipeline { verify: Some(0), ..pipeline };
+        // The inputs' seed is that of a plain `--verify`. Passes would smooth out the awkward shapes.
+        let verifying = |pipeline| Pipeline { verify: Some(0), no_opt: true, ..pipeline };
         budgets.map(|budget| Ok((budget, verifying(self.pipeline_within(Some(budget))?)))).collect()
     }
 
-    /// These flags as a user would type them, with `registers` if there is no `--registers`.
+    /// The flags that give one of those pipelines, with `registers` if there is no `--registers`.
     pub fn arguments(&self, registers: Option<u32>) -> Vec<String> {
         let mut words = vec!["--target".to_owned(), self.target_name()];
         if let Some(registers) = self.registers.or(registers) {
             words.extend(["--registers".to_owned(), registers.to_string()]);
         }
-        words.extend(self.no_opt.then(|| "--no-opt".to_owned()));
-        words.extend(self.disable.iter().flat_map(|pass| ["--disable".to_owned(), pass.clone()]));
+        words.push("--no-opt".to_owned());
         words
     }
 

@@ -8,7 +8,7 @@ pub(super) const TARGET: TargetName = TargetName::Bifrost;
 pub(super) fn budgets() -> Vec<(u32, Pipeline)> {
     let pipeline = |budget| {
         let target = TARGET.build(Some(budget)).unwrap();
-        Pipeline { target, no_opt: false, disabled: Vec::new(), verify: Some(0) }
+        Pipeline { target, no_opt: true, disabled: Vec::new(), verify: Some(0) }
     };
     TARGET.budgets().map(|budget| (budget, pipeline(budget))).collect()
 }

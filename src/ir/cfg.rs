@@ -10,6 +10,7 @@ pub struct Dominators {
     /// Each block's interval in a walk of the tree: it contains those of the blocks that it
     /// dominates, and is empty if the block is unreachable.
     intervals: Vec<std::ops::Range<usize>>,
+    immediate: Vec<Option<BlockId>>,
 }
 
 impl Dominators {
@@ -29,7 +30,16 @@ impl Dominators {
             next_child_start[node] = start + 1;
             intervals[block.index()] = start..start + sizes[node];
         }
-        Self { preorder: search.preorder, intervals }
+        let mut immediate = vec![None; blocks.len()];
+        for (block, &parent) in search.preorder.iter().zip(&parents).skip(1) {
+            immediate[block.index()] = Some(search.preorder[parent]);
+        }
+        Self { preorder: search.preorder, intervals, immediate }
+    }
+
+    /// The nearest other block that dominates `block`.
+    pub fn immediate(&self, block: BlockId) -> Option<BlockId> {
+        self.immediate[block.index()]
     }
 
     /// Whether some path leads from the entry to `block`.

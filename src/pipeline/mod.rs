@@ -6,54 +6,23 @@
 mod measure;
 #[cfg(test)]
 mod mutation_tests;
+#[cfg(test)]
+mod pass_tests;
+mod steps;
 mod verify;
 
 use std::fmt::Display;
 use std::time::{Duration, Instant};
 
+use self::steps::{ALLOCATE, INPUT, LOWERING, POSE, SCHEDULE, Transform};
+pub(crate) use self::steps::{Pass, passes};
 pub(crate) use self::verify::{Coverage, Verification};
 use self::verify::{Disagreement, Reference};
 use crate::allocators::analysis::Liveness;
 use crate::allocators::{self, Allocation, Allocator, CheckError, InvalidProblem, Problem};
-use crate::ir::Program;
+use crate::ir::{Invalid, Program};
 use crate::results::Metric;
 use crate::target::{Code, Posed, Prepared, Target, TargetError};
-
-/// A step of the compilation, as users name it.
-pub(crate) struct Pass {
-    pub name: &'static str,
-    pub summary: &'static str,
-    /// Whether `--no-opt` and `--disable` can leave it out.
-    pub optional: bool,
-}
-
-const fn required(name: &'static str, summary: &'static str) -> Pass {
-    Pass { name, summary, optional: false }
-}
-
-type Transform = fn(&mut Program, &dyn Target) -> Result<(), TargetError>;
-
-const INPUT: Pass = required("input", "Read and validate the program");
-/// The passes from SSA to SSA, in order.
-const TRANSFORMS: &[(Pass, Transform)] = &[
-    (required("layout", "Drop unreachable blocks and split critical edges"), |program, target| {
-        program.normalize_layout(|to| target.jump(to));
-        Ok(())
-    }),
-    (
-        required("legalise", "Move what the target cannot encode into registers"),
-        |program, target| target.legalise(program),
-    ),
-];
-const POSE: Pass = required("pose", "State the register allocation as a Problem");
-const ALLOCATE: Pass = required("allocate", "Run the allocator, check its answer and apply it");
-const SCHEDULE: Pass = required("schedule", "Order and synchronise the code, and validate it");
-
-/// Every pass, in order.
-pub(crate) fn passes() -> impl Iterator<Item = &'static Pass> {
-    let transforms = TRANSFORMS.iter().map(|(pass, _)| pass);
-    [&INPUT].into_iter().chain(transforms).chain([&POSE, &ALLOCATE, &SCHEDULE])
-}
 
 /// Is shown the name and the output of each pass that runs.
 pub(crate) type Observer<'a> = &'a mut dyn FnMut(&str, &dyn Display);
@@ -66,6 +35,8 @@ pub(crate) type Metrics = Vec<(Metric, f64)>;
 pub(crate) enum Failure {
     #[error(transparent)]
     Target(#[from] TargetError),
+    #[error("the passes left an invalid program: {0}")]
+    Passes(Invalid),
     #[error(transparent)]
     Problem(#[from] InvalidProblem),
     #[error(transparent)]
@@ -99,21 +70,30 @@ impl Pipeline {
     ) -> Result<Front<'a>, Failure> {
         let target = &*self.target;
         observe(INPUT.name, &program);
-        let mut reference = None;
-        for (pass, transform) in TRANSFORMS.iter().filter(|(pass, _)| self.runs(pass)) {
-            // Optional passes may change rounding. From the first required one on, no bit may.
-            if !pass.optional && reference.is_none() {
-                reference = self.verify.map(|seed| Reference::new(&program, seed));
-            }
-            transform(&mut program, target)?;
-            observe(pass.name, &program);
-        }
+        steps::optimise(&mut program, &mut |program, step| self.run(program, step, observe))?;
+        program.validate().map_err(Failure::Passes)?;
+        // Optimisation may change rounding. From here on, no bit may change.
+        let reference = self.verify.map(|seed| Reference::new(&program, seed));
+        LOWERING.iter().try_for_each(|step| self.run(&mut program, step, observe))?;
         let prepared = Prepared::new(program, target);
         let ((), pose_time) = timed(|| target.pose(&prepared, posed));
         posed.problem.validate()?;
         observe(POSE.name, &posed.problem);
         let pressure = Liveness::new(&posed.problem).peak_pressure();
         Ok(Front { target, prepared, posed, pressure, pose_time, reference })
+    }
+
+    fn run(
+        &self,
+        program: &mut Program,
+        step: &Transform,
+        observe: Observer,
+    ) -> Result<(), TargetError> {
+        if self.runs(&step.pass) {
+            (step.apply)(program, &*self.target)?;
+            observe(step.pass.name, program);
+        }
+        Ok(())
     }
 
     fn runs(&self, pass: &Pass) -> bool {

@@ -122,7 +122,7 @@ fn reduce_failures(flaw: Flaw) -> Vec<(Program, String)> {
         Ok(Faulty(Registry::builtin().resolve("linear-scan")?.instantiate()?, flaw))
     }));
     let target = TargetName::Bifrost.build(Some(20)).unwrap();
-    let pipeline = Pipeline { target, no_opt: false, disabled: Vec::new(), verify: None };
+    let pipeline = Pipeline { target, no_opt: true, disabled: Vec::new(), verify: None };
     let reduce_one = |seed| {
         let program = generated(seed, 560);
         assert!(program.instructions().count() >= 500);

@@ -23,7 +23,7 @@ pub use inputs::{Draw, Inputs, Kind, Origin, Site};
 pub use interpreter::{Interpretation, Interpreter, Stop, interpret};
 pub use memory::Space;
 pub use search::choose_inputs;
-pub use semantics::{Control, Results, execute};
+pub use semantics::{Control, Results, execute, is_exact};
 pub use undefined::computes_with_undefined;
 pub use word::Word;
 pub use workgroup::{Pause, Resume, run_workgroup};

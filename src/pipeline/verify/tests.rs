@@ -9,7 +9,7 @@ use crate::target::{Posed, TargetName};
 
 fn pipeline() -> Pipeline {
     let target = TargetName::Bifrost.build(Some(24)).unwrap();
-    Pipeline { target, no_opt: false, disabled: Vec::new(), verify: Some(0) }
+    Pipeline { target, no_opt: true, disabled: Vec::new(), verify: Some(0) }
 }
 
 fn program(stage: &str, blocks: &str) -> Program {

@@ -48,6 +48,17 @@ impl Control {
     }
 }
 
+/// Whether [`execute`] gives what the hardware would for `instruction`, from its sources alone.
+pub fn is_exact<V>(instruction: &Instruction<V>) -> bool {
+    match Meaning::of(instruction.opcode) {
+        _ if matches!(instruction.opcode, Opcode::ClperI32 | Opcode::ClperOldI32) => false,
+        Meaning::Compute(_, ty) | Meaning::Test(_, ty) => {
+            Computation::new(instruction, ty).is_some()
+        }
+        meaning => meaning == Meaning::Copy,
+    }
+}
+
 /// Carries out `instruction`, which is not a `PHI`, and replaces `results` with what it writes.
 ///
 /// `read(source, variable, word)` gives the raw bits of one word of a variable source. It is asked

@@ -1,0 +1,118 @@
+//! The passes, as users name them, and their order.
+
+use crate::ir::Program;
+use crate::passes;
+use crate::target::{Target, TargetError};
+
+/// A step of the compilation.
+pub(crate) struct Pass {
+    pub name: &'static str,
+    pub summary: &'static str,
+    /// Whether `--no-opt` and `--disable` can leave it out.
+    pub optional: bool,
+}
+
+/// A pass from SSA to SSA.
+pub(super) struct Transform {
+    pub pass: Pass,
+    pub apply: fn(&mut Program, &dyn Target) -> Result<(), TargetError>,
+}
+
+const fn required(name: &'static str, summary: &'static str) -> Pass {
+    Pass { name, summary, optional: false }
+}
+
+const fn optional(name: &'static str, summary: &'static str) -> Pass {
+    Pass { name, summary, optional: true }
+}
+
+/// Declares transforms that cannot fail. One marked `jump` also takes the target's jump.
+macro_rules! transforms {
+    ($($name:ident = $pass:expr, $function:path $(, $jump:ident)?;)*) => {$(
+        const $name: Transform = Transform {
+            pass: $pass,
+            apply: |program, _target| {
+                $function(program $(, |to| _target.$jump(to))?);
+                Ok(())
+            },
+        };
+    )*};
+}
+
+transforms! {
+    SIMPLIFY = optional("simplify-cfg", "Remove needless blocks and jumps"), passes::simplify_control_flow, jump;
+    DEAD_CODE = optional("dead-code", "Remove what no effect depends on"), passes::remove_dead_code;
+    UNROLL = optional("unroll", "Unroll short loops with constant trip counts"), passes::unroll_loops, jump;
+    IF_SELECT = optional("if-select", "Turn small ifs into selects"), passes::convert_ifs, jump;
+    SINK = optional("sink", "Move loads down to their uses"), passes::sink_loads;
+    PRESSURE = optional("pressure", "Reorder each block to lower its pressure"), passes::schedule_for_pressure;
+    LAYOUT = required("layout", "Drop unreachable blocks and split critical edges"), Program::normalize_layout, jump;
+}
+
+const LEGALISE: Transform = Transform {
+    pass: required("legalise", "Move what the target cannot encode into registers"),
+    apply: |program, target| target.legalise(program),
+};
+
+pub(super) const INPUT: Pass = required("input", "Read and validate the program");
+const CLEAN_UP: &[Transform] = &[SIMPLIFY, DEAD_CODE];
+const RESTRUCTURE: &[Transform] = &[UNROLL, IF_SELECT];
+const FINISH: &[Transform] = &[SINK, PRESSURE];
+/// What makes a program fit the target, keeping every bit of its results.
+pub(super) const LOWERING: &[Transform] = &[LAYOUT, LEGALISE];
+pub(super) const POSE: Pass = required("pose", "State the register allocation as a Problem");
+pub(super) const ALLOCATE: Pass =
+    required("allocate", "Run the allocator, check its answer and apply it");
+pub(super) const SCHEDULE: Pass =
+    required("schedule", "Order and synchronise the code, and validate it");
+
+/// How often a group of passes is repeated at most. Shaders settle in two or three rounds.
+const ROUNDS: usize = 8;
+
+type Run<'a> = &'a mut dyn FnMut(&mut Program, &Transform) -> Result<(), TargetError>;
+
+/// The middle end. `run` applies one transform, unless the user has left it out.
+pub(super) fn optimise(program: &mut Program, run: Run) -> Result<(), TargetError> {
+    let mut all = |program: &mut Program, steps: &[Transform]| {
+        steps.iter().try_for_each(|step| run(program, step))
+    };
+    settle(program, |program| all(program, CLEAN_UP))?;
+    settle(program, |program| {
+        let before = size(program);
+        all(program, RESTRUCTURE)?;
+        if size(program) == before {
+            Ok(())
+        } else {
+            settle(program, |program| all(program, CLEAN_UP))
+        }
+    })?;
+    all(program, FINISH)
+}
+
+/// Repeats `round` until it leaves the program's size as it was.
+fn settle(
+    program: &mut Program,
+    mut round: impl FnMut(&mut Program) -> Result<(), TargetError>,
+) -> Result<(), TargetError> {
+    for _ in 0..ROUNDS {
+        let before = size(program);
+        round(program)?;
+        if size(program) == before {
+            break;
+        }
+    }
+    Ok(())
+}
+
+fn size(program: &Program) -> (usize, usize) {
+    (program.blocks.len(), program.blocks.iter().map(|block| block.instructions.len()).sum())
+}
+
+/// Every pass, in the order in which it first runs.
+pub(crate) fn passes() -> impl Iterator<Item = &'static Pass> {
+    let transforms = [CLEAN_UP, RESTRUCTURE, FINISH, LOWERING].into_iter().flatten();
+    [&INPUT]
+        .into_iter()
+        .chain(transforms.map(|step| &step.pass))
+        .chain([&POSE, &ALLOCATE, &SCHEDULE])
+}
