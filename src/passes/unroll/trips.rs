@@ -57,9 +57,9 @@ fn slice<'a>(
             Operand::Variable(value) if program.width(value) == 1 => *definitions.get(&value)?,
             _ => return None,
         };
-        let is_known =
-            place < program[region.header].phis().len() || Motion::of(inst) == Motion::Arithmetic;
-        if !is_known || !is_exact(inst) || found.len() > SLICE_LIMIT {
+        let is_known = place < program[region.header].phis().len()
+            || Motion::of(inst) == Motion::Arithmetic && is_exact(inst);
+        if !is_known || found.len() > SLICE_LIMIT {
             return None;
         }
         if found.insert(place, inst).is_none() {
