@@ -1,3 +1,8 @@
 //! From shader sources to SSA programs.
 
 mod builder;
+mod error;
+mod spirv;
+
+pub(crate) use error::Error;
+use error::{Result, ensure};
