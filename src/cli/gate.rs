@@ -133,6 +133,7 @@ impl Gate<'_> {
         let recorded = baseline.provenance.as_ref().context(
             "it records no settings; write it with `run --format json`, or name a second file",
         )?;
+        ensure!(baseline.part.is_none(), "it is one shard of a run; `merge` the shards first");
         let spec = match &self.args.allocator {
             Some(spec) => spec,
             None => self.trusted(&recorded.allocator)?,
