@@ -2,6 +2,7 @@
 
 mod builder;
 mod error;
+mod math;
 mod spirv;
 
 pub(crate) use error::Error;

@@ -11,11 +11,11 @@ use super::flow::{Flow, Label, testing};
 use super::io::Io;
 use super::module::{Declared, EntryPoint, Module, Variable};
 use super::operands::Operands;
-use super::pending::math::{self, Bits, Kind, Shape};
 use super::types::TypeKind;
 use super::variables::{Memory, Variables, belongs_to_thread};
 use super::{image, limits};
 use crate::frontend::builder::{Scalar, Scalars};
+use crate::frontend::math::{self, Bits, Kind, Shape};
 use crate::frontend::{Error, Result, ensure};
 use crate::ir::{Opcode, Program, Stage};
 
