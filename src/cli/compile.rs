@@ -7,15 +7,16 @@ use std::process::ExitCode;
 use anyhow::{bail, ensure};
 
 use super::flags::{Compilation, DEFAULT_ALLOCATOR, Verify, pass_names};
-use super::{complain, print, remark, warn_unfinished};
+use super::{complain, print, remark, remark_skipped, warn_unfinished};
 use crate::allocators::Registry;
 use crate::pipeline::Verification;
-use crate::runner::{Input, Shader, Source, isolate};
+use crate::results::Miss;
+use crate::runner::{Code, Input, Shader, isolate};
 use crate::target::Posed;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A listing or a Mesa dump; each program in it is compiled
+    /// A source, SPIR-V module, listing or Mesa dump; each shader in it is compiled
     file: PathBuf,
     /// The allocator, with any options: NAME[:OPTION=VALUE,...]
     #[arg(short, long, value_name = "SPEC", default_value = DEFAULT_ALLOCATOR)]
@@ -47,12 +48,25 @@ pub fn run(args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
     let has_no_code = args.emit == Emit::Problem && pipeline.verify.is_some();
     ensure!(!has_no_code, "--emit problem stops before there is any code for --verify to run");
     let factory = registry.resolve(&args.allocator)?;
-    let input = Input { name: args.file.display().to_string(), source: Source::File(args.file) };
     let mut status = ExitCode::SUCCESS;
-    for (name, shader) in input.read().map_err(anyhow::Error::msg)?.shaders {
-        let stage = shader.stage();
-        let Shader::Program(program) = shader else {
-            bail!("{name} is a saved problem, which has no code; `rabench run` replays it");
+    for Shader { name, stage, code } in
+        Input::file(&args.file).read().map_err(anyhow::Error::msg)?.shaders
+    {
+        let program = match code {
+            Ok(Code::Program(program)) => program,
+            Err(Miss::Skipped(feature)) => {
+                remark_skipped(&name, stage, &feature);
+                continue;
+            }
+            Err(Miss::Failed(cause)) => {
+                // The cause names the file.
+                complain(cause);
+                status = ExitCode::FAILURE;
+                continue;
+            }
+            Ok(Code::Problem(_)) => {
+                bail!("{name} is a saved problem, which has no code; `rabench run` replays it");
+            }
         };
         let mut dumps = String::new();
         let observe = &mut |pass: &str, output: &dyn Display| {

@@ -111,7 +111,7 @@ impl Verify {
 // Which shaders to compile, and how.
 #[derive(clap::Args)]
 pub struct Workload {
-    /// Listings, Mesa dumps, saved problems, or folders to search [default: the bundled shaders]
+    /// GLSL, WGSL, SPIR-V, .shader_test files, listings, saved problems, or folders to search [default: the bundled shaders]
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
     #[command(flatten)]
@@ -159,7 +159,7 @@ impl Workload {
         };
         let Some(example) = inputs.first().map(|input| input.name.clone()) else {
             let paths: Vec<_> = self.paths.iter().map(|path| path.to_string_lossy()).collect();
-            bail!("no file in {} ends in {}", paths.join(", "), runner::ENDINGS.join(" or "));
+            bail!("no file in {} ends in {}", paths.join(", "), runner::ENDINGS);
         };
         if !self.filter.is_empty() {
             let mut globs = GlobSetBuilder::new();

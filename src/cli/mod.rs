@@ -65,9 +65,9 @@ enum Command {
     #[command(after_help = "Example:\n  rabench merge shard-1.json shard-2.json -o all.json")]
     Merge(merge::Args),
     /// Compile one file and print its final listing
-    #[command(after_help = "Example:\n  rabench compile blur.bir --print-after allocate")]
+    #[command(after_help = "Example:\n  rabench compile blur.frag --print-after allocate")]
     Compile(compile::Args),
-    /// Shrink a listing while it still fails, or while a comparison holds
+    /// Shrink a shader while it still fails, or while a comparison holds
     #[command(
         after_help = "Example:\n  rabench reduce big.bir --while 'lcra.spills>0' -o small.bir"
     )]
@@ -190,8 +190,15 @@ fn report_verification(outcome: &Outcome) {
     }
 }
 
-/// Names each shader that failed with its cause, and gives the exit status.
+fn remark_skipped(shader: &str, stage: &str, feature: &str) {
+    remark(format_args!("skipped: {} ({stage}): {feature}", shader.escape_debug()));
+}
+
+/// Names each shader that was skipped or failed, with its cause, and gives the exit status.
 fn report_failures(outcome: &Outcome) -> ExitCode {
+    for (entry, feature) in outcome.results[0].skipped() {
+        remark_skipped(&entry.shader, &entry.stage, feature);
+    }
     let mut status = ExitCode::SUCCESS;
     // Every allocator has the same rows.
     for (row, entry) in outcome.results[0].entries().iter().enumerate() {

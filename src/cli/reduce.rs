@@ -12,12 +12,12 @@ use super::{prepare_output, print};
 use crate::allocators::Registry;
 use crate::ir::Program;
 use crate::reduce::{Goal, Verdict, reduce};
-use crate::results::write_whole;
-use crate::runner::{Input, Shader, Source};
+use crate::results::{Miss, write_whole};
+use crate::runner::{Code, Input, Shader};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A listing or a Mesa dump; the first program that fails, or meets --while, is reduced
+    /// A source, SPIR-V module, listing or Mesa dump; the first shader that fails, or meets --while, is reduced
     file: PathBuf,
     /// Keep this true instead of a failure, as in 'lcra.spills > linear-scan.spills'; may be repeated
     ///
@@ -74,15 +74,23 @@ pub fn run(args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
 
 /// The first program in the file that meets the goal, with its name.
 fn first_to_meet(goal: &mut Goal, args: &Args) -> anyhow::Result<(String, Program)> {
-    let (name, source) = (args.file.display().to_string(), Source::File(args.file.clone()));
     let mut reasons = String::new();
-    for (name, shader) in (Input { name, source }).read().map_err(anyhow::Error::msg)?.shaders {
-        let name = format!("{name} ({})", shader.stage());
-        let Shader::Program(program) = shader else {
-            bail!(
-                "{} is a saved problem; reduce the listing that it came from",
-                args.file.display()
-            );
+    for Shader { name, stage, code } in
+        Input::file(&args.file).read().map_err(anyhow::Error::msg)?.shaders
+    {
+        let name = format!("{name} ({stage})");
+        let program = match code {
+            Ok(Code::Program(program)) => program,
+            Ok(Code::Problem(_)) => {
+                bail!(
+                    "{} is a saved problem; reduce the shader that it came from",
+                    args.file.display()
+                )
+            }
+            Err(Miss::Failed(cause) | Miss::Skipped(cause)) => {
+                reasons += &format!("\n  {name} gives no program: {cause}");
+                continue;
+            }
         };
         match goal.judge(&program)? {
             Verdict::Met(_) => return Ok((name, program)),

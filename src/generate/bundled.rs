@@ -1,4 +1,4 @@
-//! The programs that are benchmarked when the user brings none.
+//! The generated programs that are benchmarked beside the bundled corpus.
 
 use std::ops::RangeInclusive;
 
@@ -15,10 +15,10 @@ struct Family {
 
 /// The families lie on either side of Mali's limits: 32 registers at full occupancy and 64 in all.
 const FAMILIES: [Family; 4] = [
-    Family { name: "light", count: 20, instructions: 20..=200, pressure: 8..=22 },
-    Family { name: "tight", count: 16, instructions: 120..=600, pressure: 24..=32 },
-    Family { name: "heavy", count: 14, instructions: 250..=900, pressure: 34..=64 },
-    Family { name: "spilling", count: 10, instructions: 400..=1200, pressure: 66..=96 },
+    Family { name: "light", count: 6, instructions: 20..=200, pressure: 8..=22 },
+    Family { name: "tight", count: 7, instructions: 120..=600, pressure: 24..=32 },
+    Family { name: "heavy", count: 6, instructions: 250..=900, pressure: 34..=64 },
+    Family { name: "spilling", count: 5, instructions: 400..=1200, pressure: 66..=96 },
 ];
 
 const STAGES: [(Stage, &str); 5] = [

@@ -134,11 +134,11 @@ fn settings_out_of_range_are_refused() {
 #[test]
 fn the_bundle_spans_the_tiers_and_the_constraints() {
     let programs = bundled(0);
-    assert_eq!(programs.iter().map(|(name, _)| name).collect::<BTreeSet<_>>().len(), 60);
+    assert_eq!(programs.iter().map(|(name, _)| name).collect::<BTreeSet<_>>().len(), 24);
     assert!(programs.iter().all(|(_, program)| program.validate().is_ok()));
     let peaks: Vec<_> = programs.iter().map(|(_, program)| peak_pressure(program)).collect();
     let above = |limit| peaks.iter().filter(|&&peak| peak > limit).count();
-    assert_eq!((above(32), above(64)), (24, 10));
+    assert_eq!((above(32), above(64)), (11, 5));
     let opcodes: BTreeSet<_> =
         programs.iter().flat_map(|(_, program)| program.instructions()).map(|i| i.opcode).collect();
     for opcode in [Opcode::Phi, Opcode::Texc, Opcode::Blend, Opcode::StCvt, Opcode::StoreI128] {

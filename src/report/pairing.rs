@@ -81,7 +81,7 @@ impl<'a> Pairing<'a> {
 
     fn add(&mut self, old: Option<(usize, Name<'a>)>, new: Option<(usize, Name<'a>)>) {
         self.repeats.extend(old.or(new).map(|(_, name)| name).filter(|name| name.repeat > 0));
-        let compiled = |(_, name): &(usize, Name)| name.entry.failure.is_none();
+        let compiled = |(_, name): &(usize, Name)| name.entry.is_compiled();
         match (old.filter(compiled), new.filter(compiled)) {
             (Some((before, name)), Some((after, _))) => {
                 self.pairs.push(Pair { name, before, after })

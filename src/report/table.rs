@@ -3,7 +3,7 @@
 use super::pairing::{Pairing, Printable};
 use super::warnings::shaders;
 use super::{Bench, run_name, signed_percent};
-use crate::results::{Direction, Metric, ResultSet, Unit};
+use crate::results::{Direction, Entry, Metric, ResultSet, Unit};
 
 /// A metric and each run's total.
 type Totals<'a> = (&'a Metric, Vec<Option<f64>>);
@@ -22,9 +22,19 @@ impl Bench<'_> {
                 (total, change.unwrap_or_default())
             }));
         }
-        let failures = |_, run: &ResultSet| (run.failures().count().to_string(), String::new());
-        lines.push(self.line("failed shaders", failures));
+        for (heading, counts) in self.misses() {
+            lines.push(self.line(heading, |at, _| (counts[at].to_string(), String::new())));
+        }
         format!("{caption}\n\n{}", aligned(&lines))
+    }
+
+    /// How many shaders failed in each run, and how many were skipped if any were.
+    pub(super) fn misses(&self) -> Vec<(&'static str, Vec<usize>)> {
+        let failed = self.runs().map(|run| run.failures().count()).collect();
+        let skipped: Vec<_> = self.runs().map(|run| run.skipped().count()).collect();
+        let skipped =
+            skipped.iter().any(|&count| count > 0).then_some(("skipped shaders", skipped));
+        std::iter::once(("failed shaders", failed)).chain(skipped).collect()
     }
 
     /// A sentence that says what the totals are over, and the totals.
@@ -81,7 +91,7 @@ impl Bench<'_> {
 }
 
 fn compiled_any(run: &ResultSet) -> bool {
-    run.failures().count() < run.entries().len()
+    run.entries().iter().any(Entry::is_compiled)
 }
 
 pub(super) fn heading(metric: &Metric) -> String {

@@ -155,7 +155,11 @@ fn run(allocator: &str, counts: &[u32]) -> ResultSet {
             shader: format!("<script>\u{1}{n}"),
             stage: "FS".to_owned(),
             input_hash: Some(InputHash::of(b"input")),
-            outcome: if count == 0.0 { Err("no room".to_owned()) } else { Ok(metrics) },
+            outcome: if count == 0.0 {
+                Err(crate::results::Miss::Failed("no room".into()))
+            } else {
+                Ok(metrics)
+            },
         }
     };
     let provenance = Provenance { allocator: allocator.to_owned(), ..Provenance::default() };

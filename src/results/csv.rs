@@ -8,17 +8,22 @@ use super::{Entry, Metric, ResultSet, field};
 
 /// How many lines of titles may come before the header.
 const MAX_TITLE_LINES: usize = 50;
+/// The columns after the metrics.
+const TRAILER: [&str; 3] = [field::INPUT_HASH, field::FAILURE, field::SKIPPED];
 
 pub(super) fn write(set: &ResultSet, out: &mut dyn Write) -> io::Result<()> {
     let mut table = csv::Writer::from_writer(out);
     let metrics = set.columns().iter().map(|column| column.metric().name());
     let header = [field::SHADER, field::STAGE].into_iter().chain(metrics);
-    let header = header.chain([field::INPUT_HASH, field::FAILURE]);
+    let header = header.chain(TRAILER);
     table.write_record(header.map(|name| guard(name).into_owned())).map_err(io_error)?;
     for (row, entry) in set.entries().iter().enumerate() {
         let mut record = vec![guard(&entry.shader), guard(&entry.stage)];
         record.extend(set.columns().iter().map(|column| cell(column.get(row))));
-        record.extend([cell(entry.input_hash), guard(entry.failure.as_deref().unwrap_or(""))]);
+        record.push(cell(entry.input_hash));
+        record.extend(
+            [&entry.failure, &entry.skipped].map(|text| guard(text.as_deref().unwrap_or(""))),
+        );
         table.write_record(record.iter().map(|cell| cell.as_bytes())).map_err(io_error)?;
     }
     table.flush()
@@ -115,7 +120,7 @@ fn read_record(
     names: &[String],
     table: &mut Table,
 ) -> Result<(), String> {
-    let optional = |name: &String| ["", field::INPUT_HASH, field::FAILURE].contains(&name.as_str());
+    let optional = |name: &String| name.is_empty() || TRAILER.contains(&name.as_str());
     if !names.iter().skip(record.len()).all(optional)
         || record.iter().skip(names.len()).any(|cell| !cell.trim().is_empty())
     {
@@ -129,6 +134,7 @@ fn read_record(
             (field::STAGE, text) => entry.stage = text.into(),
             (field::INPUT_HASH, text) => entry.input_hash = Some(input_hash(text)?),
             (field::FAILURE, text) => entry.failure = Some(text.into()),
+            (field::SKIPPED, text) => entry.skipped = Some(text.into()),
             (name, text) if is_measurement(name, text) => {
                 let column = table.column(name)?;
                 table.put_text(column, text)?;

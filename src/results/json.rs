@@ -51,6 +51,9 @@ impl Serialize for RowOf<'_> {
         if let Some(cause) = &entry.failure {
             object.serialize_entry(field::FAILURE, cause)?;
         }
+        if let Some(feature) = &entry.skipped {
+            object.serialize_entry(field::SKIPPED, feature)?;
+        }
         object.end()
     }
 }
@@ -138,6 +141,7 @@ impl<'de> Visitor<'de> for Rows<'_> {
                 field::SHADER => entry.shader = row.next_value()?,
                 field::STAGE => entry.stage = row.next_value()?,
                 field::FAILURE => entry.failure = row.next_value()?,
+                field::SKIPPED => entry.skipped = row.next_value()?,
                 field::INPUT_HASH => {
                     let hash = row.next_value::<Option<Key>>()?.map(|Key(text)| input_hash(&text));
                     entry.input_hash = hash.transpose().map_err(Error::custom)?;

@@ -8,13 +8,15 @@ use super::{Entry, Metric, ResultSet, Unit};
 
 const MEASURED: &str = " shader: ";
 const FAILED: &str = " shader failed: ";
+const SKIPPED: &str = " shader skipped: ";
 
 pub(super) fn write(set: &ResultSet, out: &mut dyn Write) -> io::Result<()> {
     for (row, entry) in set.entries().iter().enumerate() {
         write!(out, "{} - {}", one_word(&entry.shader), entry.stage)?;
-        match &entry.failure {
-            Some(cause) => writeln!(out, "{FAILED}{}", quoted(cause))?,
-            None => writeln!(out, "{MEASURED}{}", statistics(set, row).join(", "))?,
+        match (&entry.failure, &entry.skipped) {
+            (Some(cause), _) => writeln!(out, "{FAILED}{}", quoted(cause))?,
+            (_, Some(feature)) => writeln!(out, "{SKIPPED}{}", quoted(feature))?,
+            _ => writeln!(out, "{MEASURED}{}", statistics(set, row).join(", "))?,
         }
     }
     Ok(())
@@ -80,6 +82,11 @@ fn read_line(line: &str, table: &mut Table) -> Result<(), String> {
     if let Some((stage, statistics)) = rest.split_once(MEASURED) {
         entry.stage = stage.trim().into();
         entry.scheduled = read_statistics(statistics, table)?;
+    } else if let Some((stage, feature)) =
+        rest.split_once(SKIPPED).filter(|(stage, _)| !stage.contains('"'))
+    {
+        entry.stage = stage.trim().into();
+        entry.skipped = serde_json::from_str(feature).ok();
     } else if let Some((stage, cause)) = rest.split_once(FAILED) {
         entry.stage = stage.trim().into();
         entry.failure = serde_json::from_str(cause).ok();
@@ -91,7 +98,7 @@ fn read_line(line: &str, table: &mut Table) -> Result<(), String> {
             read_value(name, value, table)?;
         }
     }
-    if table.row_has_values() || entry.failure.is_some() { table.end_row(entry) } else { Ok(()) }
+    if table.row_has_values() || !entry.is_compiled() { table.end_row(entry) } else { Ok(()) }
 }
 
 /// The last word, since a timestamp or other noise may come first, or else a quoted name.

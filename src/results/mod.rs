@@ -15,7 +15,7 @@ use std::io::{self, Write};
 
 pub use file::write_whole;
 pub use metric::{Direction, Metric, Unit};
-pub use set::{Column, Entry, InputHash, Provenance, ResultSet, Row};
+pub use set::{Column, Entry, InputHash, Miss, Provenance, ResultSet, Row};
 pub use shard::{Part, Shard, merge};
 
 /// The names that CSV and JSON give to the parts of a row other than its metrics.
@@ -24,6 +24,7 @@ mod field {
     pub const STAGE: &str = "stage";
     pub const INPUT_HASH: &str = "input_hash";
     pub const FAILURE: &str = "error";
+    pub const SKIPPED: &str = "skipped";
 }
 
 /// A kind of result file.

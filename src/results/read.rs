@@ -186,7 +186,7 @@ impl Table {
         if self.damaged && shader.contains(char::REPLACEMENT_CHARACTER) {
             return Err(format!("the name {shader:?} is not UTF-8: save the file as UTF-8"));
         }
-        match (&entry.failure, self.row_has_values()) {
+        match (entry.failure.as_ref().or(entry.skipped.as_ref()), self.row_has_values()) {
             (None, false) => return Err(format!("{shader:?} has neither metrics nor an error")),
             (Some(_), true) => return Err(format!("{shader:?} has both metrics and an error")),
             (None, true) if entry.stage.is_empty() => {

@@ -45,7 +45,16 @@ pub struct Row {
     /// The fingerprint of the input, if it could be read.
     pub input_hash: Option<InputHash>,
     /// The metrics in the order to print them, or why there are none.
-    pub outcome: Result<Vec<(Metric, f64)>, String>,
+    pub outcome: Result<Vec<(Metric, f64)>, Miss>,
+}
+
+/// Why a shader has no metrics.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Miss {
+    /// It did not compile, for this cause.
+    Failed(String),
+    /// It needs this stage or feature, which the harness does not model.
+    Skipped(String),
 }
 
 /// The settings of the run that produced a [`ResultSet`]: enough to run it again.
@@ -83,8 +92,17 @@ pub struct Entry {
     pub input_hash: Option<InputHash>,
     /// Why the shader did not compile.
     pub failure: Option<Box<str>>,
+    /// What the shader was skipped for.
+    pub skipped: Option<Box<str>>,
     /// Whether the row is a log line that names one of Intel's scheduling modes.
     pub(crate) scheduled: bool,
+}
+
+impl Entry {
+    /// Whether the row has metrics.
+    pub fn is_compiled(&self) -> bool {
+        self.failure.is_none() && self.skipped.is_none()
+    }
 }
 
 /// One metric's values, by row.
@@ -140,11 +158,17 @@ impl ResultSet {
             let column = self.ensure_column(metric, metric.name());
             self.set_in_next_row(column, *value);
         }
+        let (failure, skipped) = match row.outcome {
+            Ok(_) => (None, None),
+            Err(Miss::Failed(cause)) => (Some(cause.into()), None),
+            Err(Miss::Skipped(feature)) => (None, Some(feature.into())),
+        };
         self.entries.push(Entry {
             shader: row.shader.into(),
             stage: row.stage.into(),
             input_hash: row.input_hash,
-            failure: row.outcome.err().map(Into::into),
+            failure,
+            skipped,
             scheduled: false,
         });
     }
@@ -157,6 +181,11 @@ impl ResultSet {
     /// The shaders that did not compile, each with its cause.
     pub fn failures(&self) -> impl Iterator<Item = (&Entry, &str)> {
         self.entries.iter().filter_map(|entry| Some((entry, entry.failure.as_deref()?)))
+    }
+
+    /// The shaders that were skipped, each with the stage or feature that it needs.
+    pub fn skipped(&self) -> impl Iterator<Item = (&Entry, &str)> {
+        self.entries.iter().filter_map(|entry| Some((entry, entry.skipped.as_deref()?)))
     }
 
     /// The metrics, in the order in which they first appear.

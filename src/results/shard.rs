@@ -7,7 +7,7 @@ use std::str::FromStr;
 use anyhow::{Context, bail, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::{InputHash, ResultSet, Row};
+use super::{InputHash, Miss, ResultSet, Row};
 
 /// How many missing shards an error spells out.
 const MAX_NAMED: usize = 10;
@@ -157,7 +157,11 @@ fn copy_row(set: &ResultSet, row: usize) -> Row {
         shader: entry.shader.to_string(),
         stage: entry.stage.to_string(),
         input_hash: entry.input_hash,
-        outcome: entry.failure.as_deref().map_or_else(|| Ok(values()), |cause| Err(cause.into())),
+        outcome: match (&entry.failure, &entry.skipped) {
+            (Some(cause), _) => Err(Miss::Failed(cause.to_string())),
+            (_, Some(feature)) => Err(Miss::Skipped(feature.to_string())),
+            _ => Ok(values()),
+        },
     }
 }
 

@@ -40,7 +40,8 @@ fn sample(name: &str, cause: &str) -> ResultSet {
         (Metric::Fills, 2.0),
     ];
     let provenance = Provenance { allocator: "lcra:coalesce=off".into(), ..Provenance::default() };
-    ResultSet::new(provenance, [row(Err(cause.to_owned())), row(Ok(metrics.to_vec()))])
+    let [failed, skipped] = [Miss::Failed, Miss::Skipped].map(|miss| row(Err(miss(cause.into()))));
+    ResultSet::new(provenance, [failed, row(Ok(metrics.to_vec())), skipped])
 }
 
 #[test]
@@ -49,23 +50,26 @@ fn the_formats_are_as_documented() {
     assert_eq!(
         written(&set, Format::ShaderDb),
         "\"=a b\" - FS shader failed: \"no\\nroom\"\n\
-         \"=a b\" - FS shader: 12 inst, 0.333333 cycles, 1:2 spills:fills\n"
+         \"=a b\" - FS shader: 12 inst, 0.333333 cycles, 1:2 spills:fills\n\
+         \"=a b\" - FS shader skipped: \"no\\nroom\"\n"
     );
     assert_eq!(
         written(&set, Format::Csv),
-        "shader,stage,inst,cycles,spills,fills,input_hash,error\n\
-         '=a b,FS,,,,,fnv:af63dc4c8601ec8c,\"no\nroom\"\n\
-         '=a b,FS,12,0.333333,1,2,fnv:af63dc4c8601ec8c,\n"
+        "shader,stage,inst,cycles,spills,fills,input_hash,error,skipped\n\
+         '=a b,FS,,,,,fnv:af63dc4c8601ec8c,\"no\nroom\",\n\
+         '=a b,FS,12,0.333333,1,2,fnv:af63dc4c8601ec8c,,\n\
+         '=a b,FS,,,,,fnv:af63dc4c8601ec8c,,\"no\nroom\"\n"
     );
     let json: serde_json::Value = serde_json::from_str(&written(&set, Format::Json)).unwrap();
     assert_eq!(json["version"], 1);
     assert_eq!(json["run"]["allocator"], "lcra:coalesce=off");
     assert_eq!(json["rows"][0]["error"], "no\nroom");
+    assert_eq!(json["rows"][2]["skipped"], "no\nroom");
     assert_eq!(json["rows"][1]["inst"], 12);
     assert_eq!(parsed(&written(&set, Format::Json)).provenance, set.provenance);
 }
 
-const AWKWARD: &str = "([-=+@'\"\\\\,;|{}a \t\r\né–\u{a0}\u{1b}\u{feff}]|<script>| - | shader: |type: |\"rows\"){1,8}";
+const AWKWARD: &str = "([-=+@'\"\\\\,;|{}a \t\r\né–\u{a0}\u{1b}\u{feff}]|<script>| - | shader: | shader skipped: | shader failed: |type: |\"rows\"){1,8}";
 
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]

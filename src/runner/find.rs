@@ -7,10 +7,11 @@ use std::path::{Path, PathBuf};
 use anyhow::Context;
 use walkdir::WalkDir;
 
-use super::input::{Input, Source};
+use super::input::{Input, Kind, Source};
 
-/// The endings of the files that are taken from a folder. A file named directly can have any.
-pub(crate) const ENDINGS: [&str; 2] = [".bir", ".problem.json"];
+/// The endings of the files that are compiled from a folder. A file named directly can have any.
+pub(crate) const ENDINGS: &str =
+    ".vert, .frag, .comp, .shader_test, .wgsl, .spv, .bir or .problem.json";
 
 /// The shaders at `paths`: in that order, and within a folder by name.
 ///
@@ -82,8 +83,7 @@ fn walk(folder: &Path, prefix: &Path, inputs: &mut Vec<Input>) {
 }
 
 fn is_shader(path: &Path) -> bool {
-    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-    ENDINGS.iter().any(|ending| name.ends_with(ending))
+    Kind::of(path).is_some()
 }
 
 /// The same on every system, so that results can be compared between them.

@@ -1,5 +1,6 @@
 //! Runs allocators over many shaders, in parallel.
 
+mod files;
 mod find;
 mod input;
 mod isolate;
@@ -12,17 +13,15 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 pub(crate) use find::{ENDINGS, find};
 use indicatif::{ProgressBar, ProgressStyle};
-pub(crate) use input::{Input, Shader, Source};
+use input::UNKNOWN_STAGE;
+pub(crate) use input::{Code, Input, Shader};
 pub(crate) use isolate::isolate;
 
 use crate::allocators::{Allocator, Factory};
 use crate::pipeline::{self, Compiled, Coverage, Failure, Metrics, Pipeline, Verification};
-use crate::results::{Part, Provenance, ResultSet, Row, Shard};
+use crate::results::{Miss, Part, Provenance, ResultSet, Row, Shard};
 use crate::sim::Stop;
 use crate::target::Posed;
-
-/// The stage in the row of an input that could not be read.
-const UNKNOWN_STAGE: &str = "UNKNOWN";
 
 /// What to do with each shader.
 pub(crate) struct Plan<'a> {
@@ -125,7 +124,8 @@ impl Collector {
             *has_unreadable |= batch.is_unreadable;
             let allocators = (0..results.len()).cycle();
             for ((row, verification), allocator) in batch.rows.into_iter().zip(allocators) {
-                if let Some(total) = coverage.get_mut(allocator) {
+                let is_skipped = matches!(row.outcome, Err(Miss::Skipped(_)));
+                if let Some(total) = coverage.get_mut(allocator).filter(|_| !is_skipped) {
                     let Verification { coverage, stop } =
                         verification.unwrap_or(Verification::NONE);
                     *total += coverage;
@@ -155,7 +155,8 @@ impl Worker<'_> {
             Ok(contents) => contents,
             Err(cause) => {
                 let (shader, stage) = (input.name.clone(), UNKNOWN_STAGE.to_owned());
-                let row = Row { shader, stage, input_hash: None, outcome: Err(cause) };
+                let row =
+                    Row { shader, stage, input_hash: None, outcome: Err(Miss::Failed(cause)) };
                 return Batch {
                     rows: vec![(row, None); self.allocators.len()],
                     is_unreadable: true,
@@ -163,9 +164,9 @@ impl Worker<'_> {
             }
         };
         let mut rows = Vec::new();
-        for (name, shader) in contents.shaders {
-            let (stage, input_hash) = (shader.stage(), Some(contents.hash));
-            let row = |outcome: Result<Measured, String>| {
+        for Shader { name, stage, code } in contents.shaders {
+            let input_hash = Some(contents.hash);
+            let row = |outcome: Result<Measured, Miss>| {
                 let verification = outcome.as_ref().ok().and_then(|(_, found)| found.clone());
                 let outcome = outcome.map(|(metrics, _)| metrics);
                 (
@@ -173,8 +174,10 @@ impl Worker<'_> {
                     verification,
                 )
             };
-            match self.shader(shader) {
-                Ok(outcomes) => rows.extend(outcomes.into_iter().map(row)),
+            match code.and_then(|code| self.shader(code).map_err(Miss::Failed)) {
+                Ok(outcomes) => {
+                    rows.extend(outcomes.into_iter().map(|one| row(one.map_err(Miss::Failed))))
+                }
                 Err(cause) => rows.extend(self.allocators.iter().map(|_| row(Err(cause.clone())))),
             }
         }
@@ -182,10 +185,10 @@ impl Worker<'_> {
     }
 
     /// Each allocator's outcome, or why none of them could be run.
-    fn shader(&mut self, shader: Shader) -> Result<Vec<Result<Measured, String>>, String> {
+    fn shader(&mut self, code: Code) -> Result<Vec<Result<Measured, String>>, String> {
         let (pipeline, instances) = (self.plan.pipeline, self.allocators.iter_mut());
-        Ok(match shader {
-            Shader::Program(program) => {
+        Ok(match code {
+            Code::Program(program) => {
                 let posed = &mut self.posed;
                 let front = isolate(move || pipeline.front(program, posed, &mut |_, _| {}))?;
                 let back = |allocator: &mut dyn Allocator| {
@@ -195,10 +198,10 @@ impl Worker<'_> {
                 };
                 instances.map(|instance| instance.run(back)).collect()
             }
-            Shader::Problem(_) if self.plan.provenance.registers.is_some() => {
+            Code::Problem(_) if self.plan.provenance.registers.is_some() => {
                 return Err("a saved problem lists its own registers: drop --registers".to_owned());
             }
-            Shader::Problem(problem) => {
+            Code::Problem(problem) => {
                 let replay = |allocator: &mut dyn Allocator| {
                     Ok((pipeline::replay(&problem, allocator)?, None))
                 };

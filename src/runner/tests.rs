@@ -42,7 +42,7 @@ fn inputs(sizes: &[usize]) -> Vec<Input> {
             ..Settings::default()
         })
         .unwrap();
-        Input { name: format!("{seed}"), source: Source::Bundled(program.into()) }
+        Input { name: format!("{seed}"), source: input::Source::Generated(program.into()) }
     };
     (0..).zip(sizes).map(input).collect()
 }

@@ -81,8 +81,10 @@ impl Table {
     pub fn of_bench(bench: &Bench) -> Self {
         let (caption, totals) = bench.totals();
         let rows = totals.iter().map(|(metric, row)| Row::of_totals(heading(metric), metric, row));
-        let failures = bench.runs().map(|run| Cell::figure(run.failures().count()));
-        let rows = rows.chain([Row::new("failed shaders", failures)]);
+        let misses = bench.misses().into_iter();
+        let rows = rows.chain(
+            misses.map(|(name, counts)| Row::new(name, counts.into_iter().map(Cell::figure))),
+        );
         Self::new(caption, "Metric", super::printable(bench.runs().map(run_name)), rows)
     }
 

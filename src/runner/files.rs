@@ -1,0 +1,72 @@
+//! The bytes and text of files, on disk or bundled.
+
+use std::borrow::Cow;
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+
+use include_dir::{Dir, DirEntry, include_dir};
+
+use crate::frontend::MAX_SOURCE_BYTES;
+
+/// The most bytes that an input file can have.
+const SIZE_LIMIT: u64 = 1 << 30;
+
+static CORPUS: Dir = include_dir!("$CARGO_MANIFEST_DIR/corpus");
+
+/// Where paths lead.
+#[derive(Clone, Copy)]
+pub(super) enum Files {
+    Disk,
+    Bundled,
+}
+
+impl Files {
+    /// The path of every file of the corpus, in order.
+    pub fn bundled() -> Vec<&'static Path> {
+        let (mut paths, mut entries) = (Vec::new(), Vec::from_iter(CORPUS.entries()));
+        while let Some(entry) = entries.pop() {
+            match entry {
+                DirEntry::Dir(folder) => entries.extend(folder.entries()),
+                DirEntry::File(file) => paths.push(file.path()),
+            }
+        }
+        paths.sort();
+        paths
+    }
+
+    pub fn read(self, path: &Path) -> io::Result<Cow<'static, [u8]>> {
+        self.read_within(path, SIZE_LIMIT)
+    }
+
+    /// A source chose this path, not the user, so it must not be a pipe or device that blocks.
+    pub fn read_included(self, path: &Path) -> io::Result<String> {
+        if matches!(self, Self::Disk) && !path.metadata()?.is_file() {
+            return Err(io::Error::other("it is not a file"));
+        }
+        Ok(decode(&self.read_within(path, MAX_SOURCE_BYTES as u64)?))
+    }
+
+    fn read_within(self, path: &Path, limit: u64) -> io::Result<Cow<'static, [u8]>> {
+        if matches!(self, Self::Bundled) {
+            return Ok(CORPUS.get_file(path).ok_or(io::ErrorKind::NotFound)?.contents().into());
+        }
+        let file = File::open(path)?;
+        let too_large = || io::Error::other(format!("it has more than {limit} bytes"));
+        let size = file.metadata()?.len();
+        if size > limit {
+            return Err(too_large());
+        }
+        // A pipe has no size to check beforehand.
+        let mut bytes = Vec::with_capacity(size as usize);
+        if file.take(limit + 1).read_to_end(&mut bytes)? as u64 > limit {
+            return Err(too_large());
+        }
+        Ok(bytes.into())
+    }
+}
+
+/// A file's text, the same with or without a byte-order mark and carriage returns.
+pub(super) fn decode(bytes: &[u8]) -> String {
+    encoding_rs::UTF_8.decode(bytes).0.replace("\r\n", "\n").replace('\r', "\n")
+}
