@@ -4,6 +4,7 @@
 
 mod cfg;
 mod instruction;
+mod interface;
 mod layout;
 mod modifier;
 mod opcode;
@@ -18,6 +19,7 @@ mod validate;
 
 pub use cfg::{Dominators, Loops};
 pub use instruction::{Instruction, Position};
+pub use interface::{Buffer, Interface};
 pub use modifier::{
     Atomic, Clamp, Comparison, Field, Format, Immediates, Modifier, Modifiers, MuxTest, NanRule,
     Round, Segment, Truth, Update, VectorSize,

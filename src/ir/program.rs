@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::spelled::spelled;
-use super::{Instruction, Opcode, Value};
+use super::{Instruction, Interface, Opcode, Value};
 
 spelled! {
     /// A shader stage, under Mesa's name. `Position` and `Varying` are halves of a vertex shader.
@@ -81,6 +81,8 @@ pub struct Program {
     pub stage: Stage,
     /// Its blocks, in the order in which they are laid out.
     pub blocks: Vec<Block<Value>>,
+    /// Present if it was compiled from a source.
+    pub interface: Option<Interface>,
     widths: Vec<u8>,
     /// What each value is called in the listing.
     numbers: Vec<u32>,
@@ -91,7 +93,12 @@ pub struct Program {
 impl Program {
     /// A program without blocks or values.
     pub fn new(stage: Stage) -> Self {
-        Self { stage, blocks: Vec::new(), widths: Vec::new(), numbers: Vec::new(), next_number: 0 }
+        Self { stage, blocks: Vec::new(), interface: None, widths: Vec::new(), numbers: Vec::new(), next_number: 0 }
+    }
+
+    /// [`Interface::pushed`], or nothing for a listing.
+    pub fn pushed(&self) -> &[u64] {
+        self.interface.as_ref().map_or(&[], |interface| &interface.pushed)
     }
 
     /// Makes a value of `width` words.

@@ -14,6 +14,7 @@ mod operands;
 mod pressure;
 mod pseudo_moves;
 mod rewrite;
+mod push_uniforms;
 mod sink;
 #[cfg(test)]
 mod testing;
@@ -30,6 +31,7 @@ pub(crate) use if_select::convert_ifs;
 pub(crate) use mod_prop::propagate_modifiers;
 pub(crate) use pressure::schedule_for_pressure;
 pub(crate) use pseudo_moves::lower_pseudo_moves;
+pub(crate) use push_uniforms::push_uniforms;
 pub(crate) use sink::sink_loads;
 pub(crate) use trim::trim_loads;
 pub(crate) use unroll::unroll_loops;

@@ -44,6 +44,7 @@ transforms! {
     DEAD_CODE = optional("dead-code", "Remove what no effect depends on"), passes::remove_dead_code;
     UNROLL = optional("unroll", "Unroll short loops with constant trip counts"), passes::unroll_loops, jump;
     IF_SELECT = optional("if-select", "Turn small ifs into selects"), passes::convert_ifs, jump;
+    PUSH = required("push-uniforms", "Move uniforms at constant addresses into uniform slots"), passes::push_uniforms;
     SINK = optional("sink", "Move loads down to their uses"), passes::sink_loads;
     PRESSURE = optional("pressure", "Reorder each block to lower its pressure"), passes::schedule_for_pressure;
     LAYOUT = required("layout", "Drop unreachable blocks and split critical edges"), Program::normalize_layout, jump;
@@ -57,7 +58,7 @@ const LEGALISE: Transform = Transform {
 pub(super) const INPUT: Pass = required("input", "Read and validate the program");
 const CLEAN_UP: &[Transform] = &[SIMPLIFY, DEAD_CODE];
 const RESTRUCTURE: &[Transform] = &[UNROLL, IF_SELECT];
-const FINISH: &[Transform] = &[SINK, PRESSURE];
+const FINISH: &[Transform] = &[PUSH, SINK, PRESSURE];
 /// What makes a program fit the target, keeping every bit of its results.
 pub(super) const LOWERING: &[Transform] = &[LAYOUT, LEGALISE];
 pub(super) const POSE: Pass = required("pose", "State the register allocation as a Problem");

@@ -17,6 +17,7 @@ const CONSTANT_TABLE: [u32; 32] = [
 /// Inputs, memory and the effects so far. One invocation at a time is the running one.
 pub struct Environment<'a> {
     inputs: &'a Inputs,
+    pushed: &'a [u64],
     invocation: usize,
     /// One for each space; thread-local memory, which is the last, has one for each invocation.
     memories: Vec<Memory>,
@@ -27,7 +28,13 @@ impl<'a> Environment<'a> {
     /// The start of a run, with invocation 0 running.
     pub fn new(inputs: &'a Inputs) -> Self {
         let memories = vec![Memory::default(); Space::ThreadLocal as usize + inputs.invocations()];
-        Self { inputs, invocation: 0, memories, writes: Vec::new() }
+        Self { inputs, pushed: &[], invocation: 0, memories, writes: Vec::new() }
+    }
+
+    /// The same, with the first words of the uniform slots filled from these addresses among the
+    /// uniform buffers.
+    pub fn with_pushed(self, pushed: &'a [u64]) -> Self {
+        Self { pushed, ..self }
     }
 
     pub(super) fn switch_to(&mut self, invocation: usize) {
@@ -51,7 +58,10 @@ impl<'a> Environment<'a> {
                 Some(pair) => {
                     CONSTANT_TABLE.get(2 * usize::from(pair) + usize::from(high)).copied().into()
                 }
-                None => slot_word(Origin::Uniform, slot.into(), high).into(),
+                None => match self.pushed.get(2 * usize::from(slot) + usize::from(high)) {
+Some(&address) => self.load(Space::Uniform, address, 4),
+None => slot_word(Origin::Uniform, slot.into(), high).into(),
+},
             },
             Operand::Special { slot, high } => {
                 let base = |space: Space| (space.base() >> if high { 32 } else { 0 }) as u32;

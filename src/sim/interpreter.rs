@@ -30,7 +30,7 @@ pub struct Interpretation {
 /// Runs a workgroup of `program`, which must be valid, allowing each invocation `step_limit` steps.
 pub fn interpret(program: &Program, inputs: &Inputs, step_limit: u64) -> Interpretation {
     let mut invocations = vec![Interpreter::new(program, step_limit); inputs.invocations()];
-    let mut environment = Environment::new(inputs);
+    let mut environment = Environment::new(inputs).with_pushed(program.pushed());
     let end = run_workgroup(&mut invocations, &mut environment);
     let reached = |block| invocations.iter().any(|invocation| invocation.reached[block]);
     Interpretation {

@@ -29,6 +29,7 @@ pub(super) struct Reference {
     runs: Result<Vec<Run>, Stop>,
     blocks: Share,
     preloads: RegSet,
+    pushed: Vec<u64>,
     tolerates_poison: bool,
 }
 
@@ -63,6 +64,7 @@ impl Reference {
             runs,
             blocks: Share { part: reached, whole: is_reached.len() },
             preloads: preloads.collect(),
+pushed: program.pushed().to_vec(),
             tolerates_poison: sim::computes_with_undefined(program),
         }
     }
@@ -105,6 +107,7 @@ impl Reference {
     ) -> Result<(), Disagreement> {
         let launch = Launch {
             inputs: &run.inputs,
+pushed: &self.pushed,
             preloads: self.preloads,
             spill_base,
             edge_limit: EDGES_PER_EDGE * run.steps,

@@ -21,6 +21,8 @@ use crate::ir::BlockId;
 #[derive(Clone, Copy)]
 pub struct Launch<'a> {
     pub inputs: &'a Inputs,
+    /// Where among the uniform buffers each pushed word comes from.
+    pub pushed: &'a [u64],
     /// The registers that the hardware fills. All others start as poison.
     pub preloads: RegSet,
     /// The thread-local address of spill slot 0.
@@ -56,7 +58,7 @@ pub trait Sequencer<'a>: Clone {
 impl<'a> Launch<'a> {
     /// Runs a workgroup, each invocation from `start`, and adds what it executes to `tally`.
     pub fn run(self, start: impl Sequencer<'a>, tally: &mut Tally) -> Result<Effects, Fault> {
-        let mut environment = Environment::new(self.inputs);
+        let mut environment = Environment::new(self.inputs).with_pushed(self.pushed);
         let invocation = |index| {
             environment.switch_to(index);
             Invocation { sequencer: start.clone(), thread: Thread::new(self, &environment) }
