@@ -15,3 +15,5 @@ mod wgsl;
 pub(crate) use error::Error;
 use error::{Result, ensure};
 pub(crate) use source::{Language, Lowered, MAX_SOURCE_BYTES, STACK_BYTES, lower_module};
+#[cfg(test)]
+pub(crate) use spirv::Dispatch;

@@ -93,7 +93,14 @@ pub struct Program {
 impl Program {
     /// A program without blocks or values.
     pub fn new(stage: Stage) -> Self {
-        Self { stage, blocks: Vec::new(), interface: None, widths: Vec::new(), numbers: Vec::new(), next_number: 0 }
+        Self {
+            stage,
+            blocks: Vec::new(),
+            interface: None,
+            widths: Vec::new(),
+            numbers: Vec::new(),
+            next_number: 0,
+        }
     }
 
     /// [`Interface::pushed`], or nothing for a listing.

@@ -13,8 +13,8 @@ mod motion;
 mod operands;
 mod pressure;
 mod pseudo_moves;
-mod rewrite;
 mod push_uniforms;
+mod rewrite;
 mod sink;
 #[cfg(test)]
 mod testing;

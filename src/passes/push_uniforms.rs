@@ -12,9 +12,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use smallvec::SmallVec;
 
-use crate::ir::{
-    Field, Instruction, Loops, Opcode, Operand, Program, Segment, Source, Value,
-};
+use crate::ir::{Field, Instruction, Loops, Opcode, Operand, Program, Segment, Source, Value};
 
 /// How many words the slots hold.
 const CAPACITY: usize = 128;

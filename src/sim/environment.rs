@@ -59,9 +59,9 @@ impl<'a> Environment<'a> {
                     CONSTANT_TABLE.get(2 * usize::from(pair) + usize::from(high)).copied().into()
                 }
                 None => match self.pushed.get(2 * usize::from(slot) + usize::from(high)) {
-Some(&address) => self.load(Space::Uniform, address, 4),
-None => slot_word(Origin::Uniform, slot.into(), high).into(),
-},
+                    Some(&address) => self.load(Space::Uniform, address, 4),
+                    None => slot_word(Origin::Uniform, slot.into(), high).into(),
+                },
             },
             Operand::Special { slot, high } => {
                 let base = |space: Space| (space.base() >> if high { 32 } else { 0 }) as u32;

@@ -17,7 +17,7 @@ enum Part {
 }
 
 impl Builder {
-    pub(super) fn unsigned_quotient(&mut self, [n, d]: [Scalar; 2]) -> Scalar {
+    pub(in crate::frontend) fn unsigned_quotient(&mut self, [n, d]: [Scalar; 2]) -> Scalar {
         self.divide(Part::Quotient, n, d, u32::MAX)
     }
 

@@ -7,6 +7,7 @@ mod context;
 mod control;
 mod flow;
 mod function;
+mod io;
 mod limits;
 mod lowering;
 mod module;
@@ -19,8 +20,8 @@ mod variables;
 use self::module::{EntryPoint, Module};
 use self::pending::image;
 
-use self::pending::io;
-
+#[cfg(test)]
+pub(crate) use self::io::dispatch::Dispatch;
 use super::{Result, ensure};
 use crate::ir::{Program, Stage};
 

@@ -64,7 +64,7 @@ impl Reference {
             runs,
             blocks: Share { part: reached, whole: is_reached.len() },
             preloads: preloads.collect(),
-pushed: program.pushed().to_vec(),
+            pushed: program.pushed().to_vec(),
             tolerates_poison: sim::computes_with_undefined(program),
         }
     }
@@ -107,7 +107,7 @@ pushed: program.pushed().to_vec(),
     ) -> Result<(), Disagreement> {
         let launch = Launch {
             inputs: &run.inputs,
-pushed: &self.pushed,
+            pushed: &self.pushed,
             preloads: self.preloads,
             spill_base,
             edge_limit: EDGES_PER_EDGE * run.steps,

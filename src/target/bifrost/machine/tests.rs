@@ -10,7 +10,14 @@ const BLEND: &str = "r48 = BLEND.f32 r0, r60, u0, u0[1], _, sr_count:4, sr_count
 
 fn launch(inputs: &Inputs) -> Launch<'_> {
     let preloads = RegSet::range(0..4) | RegSet::range(55..63);
-    Launch { inputs, pushed: &[], preloads, spill_base: 0, edge_limit: 100, tolerates_poison: false }
+    Launch {
+        inputs,
+        pushed: &[],
+        preloads,
+        spill_base: 0,
+        edge_limit: 100,
+        tolerates_poison: false,
+    }
 }
 
 fn run(schedule: &Schedule, launch: Launch) -> Result<Effects, Fault> {

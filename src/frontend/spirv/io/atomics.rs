@@ -1,0 +1,69 @@
+//! Atomic updates of a word of memory.
+
+use rspirv::dr::Instruction;
+use rspirv::spirv::Op;
+
+use super::messages::{Address, stage};
+use crate::frontend::Result;
+use crate::frontend::builder::{Scalar, instruction};
+use crate::frontend::spirv::context::Context;
+use crate::frontend::spirv::operands::Operands;
+use crate::ir::{Atomic, Field, Opcode};
+
+/// What the hardware does for `opcode`, if that is an atomic update.
+pub(super) fn operation(opcode: Op) -> Option<Atomic> {
+    Some(match opcode {
+        Op::AtomicIAdd | Op::AtomicISub | Op::AtomicIIncrement | Op::AtomicIDecrement => {
+            Atomic::Add
+        }
+        Op::AtomicSMin => Atomic::MinSigned,
+        Op::AtomicSMax => Atomic::MaxSigned,
+        Op::AtomicUMin => Atomic::MinUnsigned,
+        Op::AtomicUMax => Atomic::MaxUnsigned,
+        Op::AtomicAnd => Atomic::And,
+        Op::AtomicOr => Atomic::Or,
+        Op::AtomicXor => Atomic::Xor,
+        Op::AtomicExchange => Atomic::Exchange,
+        Op::AtomicCompareExchange | Op::AtomicCompareExchangeWeak => Atomic::CompareExchange,
+        _ => return None,
+    })
+}
+
+/// Carries out `inst`, whose [`operation`] is given, and returns what was at `address`.
+pub(super) fn lower(
+    cx: &mut Context,
+    inst: &Instruction,
+    operation: Atomic,
+    address: Address,
+) -> Result<Scalar> {
+    let operand = |index| cx.scalar(inst.id(index)?);
+    let arguments = match inst.class.opcode {
+        Op::AtomicIIncrement => vec![Scalar::constant(1)],
+        Op::AtomicIDecrement => vec![Scalar::constant(u32::MAX)],
+        Op::AtomicISub => {
+            let amount = operand(3)?;
+            vec![cx.builder.isub(Scalar::ZERO, amount)]
+        }
+        _ if operation == Atomic::CompareExchange => vec![operand(4)?, operand(5)?],
+        _ => vec![operand(3)?],
+    };
+    let b = &mut cx.builder;
+    let (data, offset) = (stage(b, &arguments, false), address.offset.scalar(b));
+    let exchange = |opcode| address.qualify(instruction(opcode, [data, offset, address.buffer]));
+    Ok(match operation {
+        Atomic::Exchange => b.emit(exchange(Opcode::AxchgI32)),
+        Atomic::CompareExchange => b.emit(exchange(Opcode::AcmpxchgI32)),
+        _ => {
+            // These know only global addresses.
+            let mut global = [offset, address.buffer];
+            if address.segment.is_some() {
+                let widen = address.qualify(instruction(Opcode::SegAddI64, global));
+                global.copy_from_slice(&b.emit_vector(widen));
+            }
+            let update = instruction(Opcode::AtomReturnI32, [data, global[0], global[1]]);
+            // The lanes of a warp share one access, from which each then works out its own result.
+            let shared = b.emit_vector(update.with(operation).with_immediate(Field::SrCount, 2));
+            b.emit(instruction(Opcode::AtomPostI32, shared).with(operation))
+        }
+    })
+}
