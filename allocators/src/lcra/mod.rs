@@ -105,21 +105,10 @@ impl Lcra {
             self.groups.form(self.builder.graph());
         }
         let graph = self.builder.graph();
+        let pressure = if prespill { tier.allowed.len() } else { pressure };
         let solution = match tier.allowed.last().is_none_or(|last| last.index() < 64) {
-            true => self.narrow.solve(
-                graph,
-                &self.groups,
-                tier.allowed,
-                is_crowded && !prespill,
-                self.settings,
-            ),
-            false => self.wide.solve(
-                graph,
-                &self.groups,
-                tier.allowed,
-                is_crowded && !prespill,
-                self.settings,
-            ),
+            true => self.narrow.solve(graph, &self.groups, tier.allowed, pressure, self.settings),
+            false => self.wide.solve(graph, &self.groups, tier.allowed, pressure, self.settings),
         };
         let plan = &Homes { graph, solution };
         self.walker.walk(&Task { problem, liveness, residency, tier, plan })

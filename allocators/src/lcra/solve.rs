@@ -5,7 +5,8 @@
 //! their registers in its `banned` masks when they are placed.
 //!
 //! Fixed nodes go first. Groups, vectors and long-lived scalars follow, largest first, each at its
-//! lowest candidate so that they pack tightly. Short-lived scalars fill the gaps in program order.
+//! lowest candidate so that they pack tightly, unless half the file is spare. Short-lived scalars
+//! fill the gaps in program order.
 
 use std::cmp::Reverse;
 
@@ -59,6 +60,8 @@ pub(super) struct Solver<M> {
     /// The registers after the one chosen last.
     upcoming: M,
     spread: bool,
+    /// Whether large units too can take registers in turn, instead of packing tightly.
+    is_roomy: bool,
     order: Vec<(Reverse<u64>, Unit)>,
     part: Vec<Member>,
 }
@@ -69,10 +72,11 @@ impl<M: Mask> Solver<M> {
         graph: &Graph,
         groups: &Groups,
         allowed: RegSet,
-        is_crowded: bool,
+        pressure: usize,
         settings: Settings,
     ) -> &Solution {
         self.start(graph, allowed, settings);
+        self.is_roomy = pressure <= allowed.len() / 2;
         for node in &graph.nodes {
             if let Some(base) = node.fixed {
                 self.place_early(graph, node, base);
@@ -90,7 +94,7 @@ impl<M: Mask> Solver<M> {
             }
         }
         if settings.victims && !failed.is_empty() {
-            self.choose_victims(graph, &failed, is_crowded);
+            self.choose_victims(graph, &failed, pressure > allowed.len());
         }
         &self.solution
     }
@@ -148,7 +152,11 @@ impl<M: Mask> Solver<M> {
             });
             let origin = part.first().map_or(origin, |first| first.offset);
             part.iter_mut().for_each(|member| member.offset -= origin);
-            if let Some(base) = self.most_wished_for(graph, &part, common).or(common.lowest()) {
+            let wished_for = self.most_wished_for(graph, &part, common);
+            let width = part.first().map_or(1, |first| graph.nodes[first.node as usize].width);
+            let unwished =
+                || if self.is_roomy { self.choose(common, width) } else { common.lowest() };
+            if let Some(base) = wished_for.or_else(unwished) {
                 for member in part.drain(..) {
                     let base = Reg((i32::from(base.0) + member.offset) as u8);
                     self.place_early(graph, &graph.nodes[member.node as usize], base);

@@ -143,3 +143,16 @@ fn each_option_can_be_switched_off() {
         }
     }
 }
+
+#[test]
+fn a_preload_that_must_move_makes_way_once() {
+    let mut b = builder(8);
+    let preload = b.preload(Reg(0), 1);
+    for _ in 0..3 {
+        let colour = b.result(2);
+        b.inst(&[Operand::new(preload)], &[Operand::new(colour)]);
+        let blend = b.inst(&[Operand::new(colour).fixed_at(Reg(0))], &[]);
+        b.clobber(blend, RegSet::range(0..4));
+    }
+    assert_eq!(edits("lcra", b), [1, 0, 0, 0]);
+}

@@ -37,7 +37,7 @@ pub(crate) trait Plan {
     /// For a scalar source, this is where to load the word if it is in no register.
     fn operand(&self, operand: OperandId) -> Home;
 
-    /// For a word that enters a join, by [`Residency::entry_number`].
+    /// For a word that enters the program or a join, by [`Residency::entry_number`].
     fn entry(&self, number: usize) -> Home;
 }
 
@@ -91,9 +91,9 @@ impl Walker {
         let (problem, entering) = (task.problem, task.residency.at_entry(block));
         match *problem.predecessors(block) {
             [] => {
-                for &word in entering {
+                for (number, &word) in entering.iter().enumerate() {
                     if let Origin::Preload(reg) = problem.origin(word) {
-                        self.homes[word.index()] = Some(reg);
+                        self.homes[word.index()] = task.plan.entry(number).register;
                         self.file.occupy(word, reg);
                     }
                 }

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use super::{Affinity, Cell, CellData, Graph, Node};
 use crate::analysis::{Liveness, Residency};
 use crate::lists::{Lists, reset};
-use crate::{Block, Inst, Operand, OperandId, Origin, Plain, Problem, Reg, Word};
+use crate::{Block, Inst, Operand, OperandId, Origin, Plain, Problem, Reg, RegSet, Word};
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct GraphBuilder {
@@ -219,14 +219,23 @@ impl GraphBuilder {
             self.end_components(problem, source, released);
         }
         if let Some(&clobbers) = problem.clobbers(inst) {
-            let row = self.copy_live();
-            self.graph.clobbers.push((row, clobbers));
+            self.clobber(clobbers);
         }
         for result in problem.results(inst) {
             self.write(problem, result);
         }
         for result in problem.results(inst) {
             self.end_components(problem, result, residency.released(result));
+        }
+    }
+
+    fn clobber(&mut self, clobbers: RegSet) {
+        let row = self.copy_live();
+        self.graph.clobbers.push((row, clobbers));
+        // A word that arrives in one of these has to move anyway, so it gets a home to move to.
+        for &cell in &self.live {
+            let (node, offset) = (self.graph.node_of(cell), self.graph.offset_of(cell));
+            self.graph.nodes[node].fixed.take_if(|base| clobbers.contains(base.plus(offset)));
         }
     }
 
