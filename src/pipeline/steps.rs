@@ -41,7 +41,14 @@ macro_rules! transforms {
 
 transforms! {
     SIMPLIFY = optional("simplify-cfg", "Remove needless blocks and jumps"), passes::simplify_control_flow, jump;
+    COPY_PROP = optional("copy-prop", "Read through moves, collects and splits"), passes::propagate_copies;
+    FOLD = optional("fold", "Fold constants and simplify by algebra"), passes::fold;
+    MOD_PROP = optional("mod-prop", "Fold abs, neg, swizzles and clamps into their neighbours"), passes::propagate_modifiers;
+    CSE = optional("cse", "Share common subexpressions"), passes::share_common_subexpressions;
     DEAD_CODE = optional("dead-code", "Remove what no effect depends on"), passes::remove_dead_code;
+    FUSE = optional("fuse", "Fuse multiplications into additions"), passes::fuse_multiply_add;
+    TRIM = optional("trim", "Shorten loads to the words that are read"), passes::trim_loads;
+    PSEUDO = required("lower-pseudo", "Turn left-over pseudo-moves into additions"), passes::lower_pseudo_moves;
     UNROLL = optional("unroll", "Unroll short loops with constant trip counts"), passes::unroll_loops, jump;
     IF_SELECT = optional("if-select", "Turn small ifs into selects"), passes::convert_ifs, jump;
     PUSH = required("push-uniforms", "Move uniforms at constant addresses into uniform slots"), passes::push_uniforms;
@@ -56,11 +63,11 @@ const LEGALISE: Transform = Transform {
 };
 
 pub(super) const INPUT: Pass = required("input", "Read and validate the program");
-const CLEAN_UP: &[Transform] = &[SIMPLIFY, DEAD_CODE];
+const CLEAN_UP: &[Transform] = &[SIMPLIFY, COPY_PROP, FOLD, MOD_PROP, CSE, DEAD_CODE];
 const RESTRUCTURE: &[Transform] = &[UNROLL, IF_SELECT];
-const FINISH: &[Transform] = &[PUSH, SINK, PRESSURE];
+const FINISH: &[Transform] = &[TRIM, SINK, PRESSURE];
 /// What makes a program fit the target, keeping every bit of its results.
-pub(super) const LOWERING: &[Transform] = &[LAYOUT, LEGALISE];
+pub(super) const LOWERING: &[Transform] = &[PSEUDO, LAYOUT, LEGALISE];
 pub(super) const POSE: Pass = required("pose", "State the register allocation as a Problem");
 pub(super) const ALLOCATE: Pass =
     required("allocate", "Run the allocator, check its answer and apply it");
@@ -74,20 +81,26 @@ type Run<'a> = &'a mut dyn FnMut(&mut Program, &Transform) -> Result<(), TargetE
 
 /// The middle end. `run` applies one transform, unless the user has left it out.
 pub(super) fn optimise(program: &mut Program, run: Run) -> Result<(), TargetError> {
-    let mut all = |program: &mut Program, steps: &[Transform]| {
-        steps.iter().try_for_each(|step| run(program, step))
-    };
-    settle(program, |program| all(program, CLEAN_UP))?;
+    // Unrolling makes more addresses constant, and pushing leaves more ifs without loads.
+    simplify(program, run)?;
+    run(program, &PUSH)?;
+    simplify(program, run)?;
+    run(program, &FUSE)?;
+    clean_up(program, run)?;
+    FINISH.iter().try_for_each(|step| run(program, step))
+}
+
+fn simplify(program: &mut Program, run: Run) -> Result<(), TargetError> {
+    clean_up(program, run)?;
     settle(program, |program| {
         let before = size(program);
-        all(program, RESTRUCTURE)?;
-        if size(program) == before {
-            Ok(())
-        } else {
-            settle(program, |program| all(program, CLEAN_UP))
-        }
-    })?;
-    all(program, FINISH)
+        RESTRUCTURE.iter().try_for_each(|step| run(program, step))?;
+        if size(program) == before { Ok(()) } else { clean_up(program, run) }
+    })
+}
+
+fn clean_up(program: &mut Program, run: Run) -> Result<(), TargetError> {
+    settle(program, |program| CLEAN_UP.iter().try_for_each(|step| run(program, step)))
 }
 
 /// Repeats `round` until it leaves the program's size as it was.
@@ -111,7 +124,7 @@ fn size(program: &Program) -> (usize, usize) {
 
 /// Every pass, in the order in which it first runs.
 pub(crate) fn passes() -> impl Iterator<Item = &'static Pass> {
-    let transforms = [CLEAN_UP, RESTRUCTURE, FINISH, LOWERING].into_iter().flatten();
+    let transforms = [CLEAN_UP, RESTRUCTURE, &[PUSH, FUSE], FINISH, LOWERING].into_iter().flatten();
     [&INPUT]
         .into_iter()
         .chain(transforms.map(|step| &step.pass))
