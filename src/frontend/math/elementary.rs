@@ -37,7 +37,7 @@ impl Floats<'_> {
     }
 
     /// For `a = m 2^e`, `FLOGD` gives `log2(m) / (m - 1)`.
-    pub(super) fn log2(&mut self, a: Scalar) -> Scalar {
+    pub fn log2(&mut self, a: Scalar) -> Scalar {
         let exponent = self.builder.emit(instruction(Opcode::FrexpeF32, [a]).with(Modifier::Log));
         let exponent = self.builder.s32_to_f32(exponent);
         let above_one = self.builder.op(Opcode::FaddLscaleF32, [Scalar::float(-1.0), a]);

@@ -15,14 +15,14 @@ pub(in crate::frontend) struct Floats<'a> {
 
 /// The bit of a lane's number that changes along an axis of its quad.
 #[derive(Clone, Copy)]
-pub(super) enum Axis {
+pub(in crate::frontend) enum Axis {
     X = 1,
     Y = 2,
 }
 
 /// Whether a derivative is that of the lane's own row or column, or one for the whole quad.
 #[derive(Clone, Copy)]
-pub(super) enum Grain {
+pub(in crate::frontend) enum Grain {
     Fine,
     Coarse,
 }
@@ -200,7 +200,7 @@ impl Floats<'_> {
         self.mul(square, slope)
     }
 
-    pub(super) fn derivative(&mut self, a: Scalar, axis: Axis, grain: Grain) -> Scalar {
+    pub fn derivative(&mut self, a: Scalar, axis: Axis, grain: Grain) -> Scalar {
         if known(a).is_some() {
             return Scalar::ZERO;
         }

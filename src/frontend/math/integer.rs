@@ -9,7 +9,7 @@ const TOP_BIT_INDEX: Scalar = Scalar::constant(31);
 const WORD_BITS: Scalar = Scalar::constant(32);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Sign {
+pub(in crate::frontend) enum Sign {
     Signed,
     Unsigned,
 }
@@ -121,7 +121,7 @@ impl Builder {
         self.if_less(sign, [a, b, a, b])
     }
 
-    pub(super) fn imax(&mut self, sign: Sign, a: Scalar, b: Scalar) -> Scalar {
+    pub(in crate::frontend) fn imax(&mut self, sign: Sign, a: Scalar, b: Scalar) -> Scalar {
         self.if_less(sign, [a, b, b, a])
     }
 

@@ -46,7 +46,7 @@ impl Matrix {
 
 impl Floats<'_> {
     /// A term with a factor of one, such as a position's last, starts the sum at no cost.
-    pub(super) fn dot(&mut self, a: &[Scalar], b: &[Scalar]) -> Scalar {
+    pub fn dot(&mut self, a: &[Scalar], b: &[Scalar]) -> Scalar {
         let mut terms: SmallVec<[_; 4]> = a.iter().copied().zip(b.iter().copied()).collect();
         let is_one = |factor| self.known(factor) == Some(1.0);
         let free = terms.iter().position(|&(a, b)| is_one(a) || is_one(b));

@@ -24,6 +24,8 @@ use super::builder::{Builder, Scalar, Scalars};
 use super::{Error, Result};
 use crate::ir;
 use call::{Call, Selector};
+pub(super) use float::{Axis, Grain};
+pub(super) use integer::Sign;
 
 /// What a scalar holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -8,12 +8,13 @@ use super::composite::{self, Place};
 use super::constants::known;
 use super::context::{Context, Handle, Lowered, Pointer};
 use super::flow::{Flow, Label, testing};
+use super::image::Images;
 use super::io::Io;
+use super::limits;
 use super::module::{Declared, EntryPoint, Module, Variable};
 use super::operands::Operands;
 use super::types::TypeKind;
 use super::variables::{Memory, Variables, belongs_to_thread};
-use super::{image, limits};
 use crate::frontend::builder::{Scalar, Scalars};
 use crate::frontend::math::{self, Bits, Kind, Shape};
 use crate::frontend::{Error, Result, ensure};
@@ -24,6 +25,7 @@ pub(super) struct Lowering<'m> {
     pub flow: Flow,
     pub variables: Variables,
     io: Io,
+    images: Images,
     /// The functions that are being inlined, outermost first.
     pub calls: Vec<Word>,
     /// Where the outputs are written.
@@ -59,7 +61,16 @@ impl<'m> Lowering<'m> {
     ) -> Result<Self> {
         let (mut cx, mut flow) = (Context::new(module, entry)?, Flow::default());
         let (io, exit, variables) = (Io::new(&mut cx)?, flow.label(), Variables::new(memory));
-        Ok(Self { cx, flow, variables, io, calls: Vec::new(), exit, length })
+        Ok(Self {
+            cx,
+            flow,
+            variables,
+            io,
+            images: Images::default(),
+            calls: Vec::new(),
+            exit,
+            length,
+        })
     }
 
     /// Lowers the entry point's function, and returns the outputs at its end.
@@ -120,7 +131,7 @@ impl<'m> Lowering<'m> {
             _ => match self.value(inst)? {
                 Some(scalars) => Lowered::Scalars(scalars),
                 None => {
-                    let done = image::instruction(&mut self.cx, inst)
+                    let done = (self.images.instruction(&mut self.cx, inst))
                         .or_else(|| self.io.instruction(&mut self.cx, inst));
                     return done.unwrap_or_else(|| Err(inst.unsupported()));
                 }

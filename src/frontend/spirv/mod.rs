@@ -7,18 +7,17 @@ mod context;
 mod control;
 mod flow;
 mod function;
+mod image;
 mod io;
 mod limits;
 mod lowering;
 mod module;
 mod operands;
-mod pending;
 mod ssa;
 mod types;
 mod variables;
 
 use self::module::{EntryPoint, Module};
-use self::pending::image;
 
 #[cfg(test)]
 pub(crate) use self::io::dispatch::Dispatch;

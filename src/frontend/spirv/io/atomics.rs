@@ -11,7 +11,7 @@ use crate::frontend::spirv::operands::Operands;
 use crate::ir::{Atomic, Field, Opcode};
 
 /// What the hardware does for `opcode`, if that is an atomic update.
-pub(super) fn operation(opcode: Op) -> Option<Atomic> {
+pub fn operation(opcode: Op) -> Option<Atomic> {
     Some(match opcode {
         Op::AtomicIAdd | Op::AtomicISub | Op::AtomicIIncrement | Op::AtomicIDecrement => {
             Atomic::Add
@@ -30,7 +30,7 @@ pub(super) fn operation(opcode: Op) -> Option<Atomic> {
 }
 
 /// Carries out `inst`, whose [`operation`] is given, and returns what was at `address`.
-pub(super) fn lower(
+pub fn lower(
     cx: &mut Context,
     inst: &Instruction,
     operation: Atomic,

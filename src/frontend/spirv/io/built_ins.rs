@@ -110,6 +110,12 @@ fn of_fragment(b: &mut Builder, name: BuiltIn) -> Option<Scalars> {
     })
 }
 
+/// The fragment's column and row.
+pub fn pixel(b: &mut Builder) -> [Scalar; 2] {
+    let pixel = preload(b, PIXEL);
+    [b.zero_extend(pixel, Bits::B16), b.shr(pixel, Scalar::constant(16))]
+}
+
 fn halves_as_floats(b: &mut Builder, word: Scalar) -> [Scalar; 2] {
     [0, 1].map(|index| b.op(Opcode::U16ToF32, [half(word, index)]))
 }

@@ -22,7 +22,7 @@ const IMMEDIATE_VARYINGS: u32 = 20;
 
 /// A sum of a number known at run time, if any, and a constant. It wraps.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Offset {
+pub struct Offset {
     variable: Option<Scalar>,
     constant: u32,
 }
@@ -64,7 +64,7 @@ impl From<u32> for Offset {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Address {
+pub struct Address {
     /// None for global memory.
     pub segment: Option<Segment>,
     /// The upper word: a buffer's number.
@@ -90,18 +90,18 @@ impl Address {
 
 /// Up to four numbers that one message moves.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Vector {
+pub struct Vector {
     pub format: Format,
     pub count: usize,
 }
 
 impl Vector {
-    fn qualify(self, inst: Instruction<Value>) -> Instruction<Value> {
+    pub fn qualify(self, inst: Instruction<Value>) -> Instruction<Value> {
         VectorSize::of(self.count).into_iter().fold(inst.with(self.format), Instruction::with)
     }
 
     /// Emits `inst`, which loads such a vector.
-    fn receive(self, b: &mut Builder, inst: Instruction<Value>) -> Scalars {
+    pub fn receive(self, b: &mut Builder, inst: Instruction<Value>) -> Scalars {
         let words = b.emit_vector(self.qualify(inst));
         if self.format.is_16_bit() { unpack(b, &words, 0, self.count) } else { words }
     }
@@ -229,7 +229,7 @@ fn access(
 }
 
 /// Loads up to four words.
-pub(super) fn load_words(b: &mut Builder, at: Address, count: usize) -> Scalars {
+pub fn load_words(b: &mut Builder, at: Address, count: usize) -> Scalars {
     load_bytes(b, at, 4 * count)
 }
 
@@ -251,7 +251,7 @@ fn load_bytes(b: &mut Builder, at: Address, bytes: usize) -> Scalars {
 }
 
 /// Stores up to four numbers.
-pub(super) fn store(b: &mut Builder, at: Address, scalars: &[Scalar], are_halves: bool) {
+pub fn store(b: &mut Builder, at: Address, scalars: &[Scalar], are_halves: bool) {
     let data = stage(b, scalars, are_halves);
     let [_, opcode] = access_opcodes(scalars.len() * if are_halves { 2 } else { 4 });
     let store = access(b, opcode, Some(data), at);
@@ -259,7 +259,7 @@ pub(super) fn store(b: &mut Builder, at: Address, scalars: &[Scalar], are_halves
 }
 
 /// A staging source that holds `scalars`.
-pub(super) fn stage(b: &mut Builder, scalars: &[Scalar], are_halves: bool) -> Scalar {
+pub fn stage(b: &mut Builder, scalars: &[Scalar], are_halves: bool) -> Scalar {
     let pack = |numbers: &[Scalar]| match *numbers {
         [low, high] if high != Scalar::DONT_CARE => b.pack_halves(low, high),
         _ => numbers[0],
@@ -273,7 +273,7 @@ pub(super) fn stage(b: &mut Builder, scalars: &[Scalar], are_halves: bool) -> Sc
 }
 
 /// `count` of the halves of `words`, from number `first` on.
-fn unpack(b: &mut Builder, words: &[Scalar], first: usize, count: usize) -> Scalars {
+pub fn unpack(b: &mut Builder, words: &[Scalar], first: usize, count: usize) -> Scalars {
     let half = |at: usize| if at % 2 == 1 { b.high_half(words[at / 2]) } else { words[at / 2] };
     (first..first + count).map(half).collect()
 }

@@ -1,15 +1,15 @@
 //! What a shader exchanges with the world: stage inputs and outputs, buffers and shared memory.
 
-mod atomics;
-mod built_ins;
+pub(super) mod atomics;
+pub(super) mod built_ins;
 #[cfg(test)]
 pub(crate) mod dispatch;
 mod inputs;
 mod layout;
 mod memory;
-mod messages;
+pub(super) mod messages;
 mod outputs;
-mod slots;
+pub(super) mod slots;
 #[cfg(all(test, feature = "glsl"))]
 mod tests;
 

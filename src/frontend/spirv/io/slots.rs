@@ -61,7 +61,7 @@ pub(super) fn slot_count(module: &Module, ty: Word) -> Result<u32> {
 }
 
 /// The register format of a scalar or of a vector's elements.
-pub(super) fn format(module: &Module, ty: Word) -> Result<Format> {
+pub fn format(module: &Module, ty: Word) -> Result<Format> {
     Ok(match module.scalar_kind(ty)? {
         TypeKind::Float { bits: 16 } => Format::F16,
         TypeKind::Float { .. } => Format::F32,
