@@ -138,7 +138,7 @@ impl Floats<'_> {
     fn cofactors(&mut self, matrix: &Matrix, column: usize) -> Scalars {
         let cofactor = |row| {
             let minor = self.determinant(&matrix.without(row, column));
-            if (row + column) % 2 == 0 { minor } else { minor.negated() }
+            if (row + column).is_multiple_of(2) { minor } else { minor.negated() }
         };
         (0..matrix.rows()).map(cofactor).collect()
     }

@@ -27,15 +27,6 @@ use call::{Call, Selector};
 pub(super) use float::{Axis, Grain};
 pub(super) use integer::Sign;
 
-/// What a scalar holds.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Kind {
-    Bool,
-    Signed,
-    Unsigned,
-    Float,
-}
-
 /// The size of a scalar. A truth value has 32 bits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Bits {
@@ -43,10 +34,10 @@ pub(super) enum Bits {
     B32,
 }
 
-/// A numeric type. A vector has one column, and a matrix is stored column after column.
+/// As much of a numeric type as the opcode leaves open. A vector has one column, and a matrix is
+/// stored column after column.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Shape {
-    pub kind: Kind,
     pub bits: Bits,
     pub rows: usize,
     pub columns: usize,

@@ -16,7 +16,7 @@ use super::operands::Operands;
 use super::types::TypeKind;
 use super::variables::{Memory, Variables, belongs_to_thread};
 use crate::frontend::builder::{Scalar, Scalars};
-use crate::frontend::math::{self, Bits, Kind, Shape};
+use crate::frontend::math::{self, Bits, Shape};
 use crate::frontend::{Error, Result, ensure};
 use crate::ir::{Opcode, Program, Stage};
 
@@ -301,11 +301,9 @@ impl<'m> Lowering<'m> {
 
 /// The shape of a numeric type, or of a struct's first member.
 fn shape(module: &Module, ty: Word) -> Result<Shape> {
-    let (kind, bits) = match *module.kind(ty)? {
-        TypeKind::Bool => (Kind::Bool, 32),
-        TypeKind::Int { bits, signed: true } => (Kind::Signed, bits),
-        TypeKind::Int { bits, signed: false } => (Kind::Unsigned, bits),
-        TypeKind::Float { bits } => (Kind::Float, bits),
+    let bits = match *module.kind(ty)? {
+        TypeKind::Bool => 32,
+        TypeKind::Int { bits, .. } | TypeKind::Float { bits } => bits,
         TypeKind::Vector { element, count } => {
             return Ok(Shape { rows: count, ..shape(module, element)? });
         }
@@ -315,5 +313,5 @@ fn shape(module: &Module, ty: Word) -> Result<Shape> {
         TypeKind::Struct { .. } => return shape(module, module.part_type(ty, Some(0))?),
         _ => return Err(Error::failed(format!("type %{ty} is not numeric"))),
     };
-    Ok(Shape { kind, bits: if bits == 16 { Bits::B16 } else { Bits::B32 }, rows: 1, columns: 1 })
+    Ok(Shape { bits: if bits == 16 { Bits::B16 } else { Bits::B32 }, rows: 1, columns: 1 })
 }

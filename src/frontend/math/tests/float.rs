@@ -36,11 +36,11 @@ enum Tolerance {
 use Tolerance::{Absolute, Relative};
 
 fn arguments(numbers: &[f64], bits: Bits) -> Vec<Argument> {
-    numbers.iter().map(|&number| (float(bits), vec![encode(number, bits)])).collect()
+    numbers.iter().map(|&number| (scalar(bits), vec![encode(number, bits)])).collect()
 }
 
 fn results(function: impl Function, numbers: &[f64], bits: Bits) -> Vec<f64> {
-    let runs = run(function, float(bits), &arguments(numbers, bits));
+    let runs = run(function, scalar(bits), &arguments(numbers, bits));
     runs.iter().map(|words| decode(words[0], bits)).collect()
 }
 
@@ -111,7 +111,6 @@ fn basic_operations_are_correctly_rounded() {
     exact(Op::FAdd, |[a, b]| a + b);
     exact(Op::FSub, |[a, b]| a - b);
     exact(Op::FMul, |[a, b]| a * b);
-    exact(GLOp::Fma, |[a, b, c]| a.mul_add(b, c));
     exact(GLOp::FAbs, |[a]| a.abs());
     exact(GLOp::FSign, |[a]| if a.abs() > 0.0 { a.signum() } else { 0.0 });
     exact(GLOp::Round, |[a]| a.round_ties_even());
@@ -131,11 +130,27 @@ fn basic_operations_are_correctly_rounded() {
 }
 
 #[test]
+fn a_multiply_add_rounds_once() {
+    for bits in SIZES {
+        for [a, b, c] in with_edges(bits) {
+            // Going through 64 bits would round a 32-bit result twice.
+            let expected = match bits {
+                B32 => (a as f32).mul_add(b as f32, c as f32).into(),
+                B16 => nearest(a.mul_add(b, c), bits),
+            };
+            for got in results(GLOp::Fma, &[a, b, c], bits) {
+                assert!(same(got, expected), "{a} * {b} + {c} is {got}, not {expected}");
+            }
+        }
+    }
+}
+
+#[test]
 fn products_keep_the_sign_of_zero() {
     for bits in SIZES {
         let minus_zero = [encode(-0.0, bits)];
-        assert_words(Op::FMul, float(bits), &arguments(&[0.0, -3.0], bits), &minus_zero);
-        assert_words(Op::FNegate, float(bits), &arguments(&[0.0], bits), &minus_zero);
+        assert_words(Op::FMul, scalar(bits), &arguments(&[0.0, -3.0], bits), &minus_zero);
+        assert_words(Op::FNegate, scalar(bits), &arguments(&[0.0], bits), &minus_zero);
     }
 }
 
@@ -227,7 +242,7 @@ fn comparisons_are_ordered_or_unordered() {
         for bits in SIZES {
             for numbers in with_edges(bits) {
                 let truth = if holds(numbers) { u32::MAX } else { 0 };
-                assert_words(op, vector(Kind::Bool, B32, 1), &arguments(&numbers, bits), &[truth]);
+                assert_words(op, scalar(B32), &arguments(&numbers, bits), &[truth]);
             }
         }
     }
@@ -252,20 +267,20 @@ fn comparisons_are_ordered_or_unordered() {
 fn floats_come_apart_and_go_together_again() {
     for bits in SIZES {
         for [a] in with_edges(bits).into_iter().filter(|[a]| a.is_finite()) {
-            for words in run(GLOp::ModfStruct, float(bits), &arguments(&[a], bits)) {
+            for words in run(GLOp::ModfStruct, scalar(bits), &arguments(&[a], bits)) {
                 assert_eq!(
                     [decode(words[0], bits), decode(words[1], bits)],
                     [a.fract(), a.trunc()]
                 );
             }
             let (mantissa, exponent) = libm::frexp(a);
-            for words in run(GLOp::FrexpStruct, float(bits), &arguments(&[a], bits)) {
+            for words in run(GLOp::FrexpStruct, scalar(bits), &arguments(&[a], bits)) {
                 assert_eq!((decode(words[0], bits), words[1] as i32), (mantissa, exponent));
             }
             for exponent_bits in SIZES {
                 let mut parts = arguments(&[mantissa], bits);
-                parts.push((int(exponent_bits), vec![exponent as u32]));
-                assert_words(GLOp::Ldexp, float(bits), &parts, &[encode(a, bits)]);
+                parts.push((scalar(exponent_bits), vec![exponent as u32]));
+                assert_words(GLOp::Ldexp, scalar(bits), &parts, &[encode(a, bits)]);
             }
         }
     }
@@ -276,9 +291,9 @@ fn conversions_from_floats() {
     for (from, to) in SIZES.into_iter().flat_map(|from| SIZES.map(|to| (from, to))) {
         for [a] in with_edges(from).into_iter().filter(|[a]| !a.is_nan()) {
             let argument = arguments(&[a], from);
-            assert_words(Op::FConvert, float(to), &argument, &[encode(a, to)]);
-            assert_words(Op::ConvertFToS, int(to), &argument, &[a as i32 as u32]);
-            assert_words(Op::ConvertFToU, int(to), &argument, &[a as u32]);
+            assert_words(Op::FConvert, scalar(to), &argument, &[encode(a, to)]);
+            assert_words(Op::ConvertFToS, scalar(to), &argument, &[a as i32 as u32]);
+            assert_words(Op::ConvertFToU, scalar(to), &argument, &[a as u32]);
         }
     }
     for [a] in with_edges(B32) {

@@ -53,7 +53,7 @@ fn check_members<const N: usize, const M: usize>(
 ) {
     for (bits, words) in samples.iter().flat_map(|words| SIZES.map(|bits| (bits, words))) {
         if let Some(expected) = reference(words.map(|word| Number::new(word, bits))) {
-            let arguments = words.map(|word| (int(bits), vec![word]));
+            let arguments = words.map(|word| (scalar(bits), vec![word]));
             assert_words(function, result(bits), &arguments, &expected.map(|it| it as u32));
         }
     }
@@ -61,7 +61,7 @@ fn check_members<const N: usize, const M: usize>(
 
 #[track_caller]
 fn check<const N: usize>(function: impl Function, reference: impl Fn([Number; N]) -> i128) {
-    check_members(function, int, &samples(), |numbers| Some([reference(numbers)]));
+    check_members(function, scalar, &samples(), |numbers| Some([reference(numbers)]));
 }
 
 #[test]
@@ -83,12 +83,12 @@ fn arithmetic_wraps() {
 #[test]
 fn extended_arithmetic_keeps_what_overflows() {
     let wide = |op, whole: fn(Number, Number) -> i128| {
-        check_members(op, int, &samples(), |[a, b]| Some([whole(a, b), whole(a, b) >> a.bits]));
+        check_members(op, scalar, &samples(), |[a, b]| Some([whole(a, b), whole(a, b) >> a.bits]));
     };
     wide(Op::IAddCarry, |a, b| a.unsigned + b.unsigned);
     wide(Op::UMulExtended, |a, b| a.unsigned * b.unsigned);
     wide(Op::SMulExtended, |a, b| a.signed * b.signed);
-    check_members(Op::ISubBorrow, int, &samples(), |[a, b]| {
+    check_members(Op::ISubBorrow, scalar, &samples(), |[a, b]| {
         Some([a.unsigned - b.unsigned, (a.unsigned < b.unsigned).into()])
     });
 }
@@ -103,7 +103,7 @@ fn division_is_exact_by_variables_and_by_constants() {
         pairs.extend(multiples.iter().flat_map(|&n| [[n, d], [n.wrapping_sub(1), d]]));
     }
     let divide = |op, reference: fn(Number, Number) -> i128| {
-        check_members(op, int, &pairs, |[n, d]| (d.unsigned != 0).then(|| [reference(n, d)]));
+        check_members(op, scalar, &pairs, |[n, d]| (d.unsigned != 0).then(|| [reference(n, d)]));
     };
     divide(Op::UDiv, |n, d| n.unsigned / d.unsigned);
     divide(Op::UMod, |n, d| n.unsigned % d.unsigned);
@@ -131,7 +131,7 @@ fn shifts_and_fields() {
     let words = [0x9e37_79b9, 0x61c8_8647];
     let (all, some) = (Vec::from_iter(0..=32), [0, 1, 5, 8, 15, 16, 17, 27, 31, 32]);
     let shift = |op, reference: fn(Number, i128) -> i128| {
-        check_members(op, int, &combinations([&words, &all]), |[a, by]| {
+        check_members(op, scalar, &combinations([&words, &all]), |[a, by]| {
             (by.unsigned < a.bits.into()).then(|| [reference(a, by.unsigned)])
         });
     };
@@ -144,15 +144,15 @@ fn shifts_and_fields() {
         fits.then_some(((1 << count.unsigned) - 1) << at.unsigned)
     };
     let fields = combinations([&words, &some, &some]);
-    check_members(Op::BitFieldUExtract, int, &fields, |[a, at, count]| {
+    check_members(Op::BitFieldUExtract, scalar, &fields, |[a, at, count]| {
         Some([(a.unsigned & field(at, count)?) >> at.unsigned])
     });
-    check_members(Op::BitFieldSExtract, int, &fields, |[a, at, count]| {
+    check_members(Op::BitFieldSExtract, scalar, &fields, |[a, at, count]| {
         let (bits, range) = ((a.unsigned & field(at, count)?) >> at.unsigned, 1 << count.unsigned);
         Some([if 2 * bits >= range { bits - range } else { bits }])
     });
     let insertions = combinations([&words, &words, &some, &some]);
-    check_members(Op::BitFieldInsert, int, &insertions, |[base, new, at, count]| {
+    check_members(Op::BitFieldInsert, scalar, &insertions, |[base, new, at, count]| {
         let field = field(at, count)?;
         Some([base.unsigned & !field | new.unsigned << at.unsigned & field])
     });
@@ -161,7 +161,7 @@ fn shifts_and_fields() {
 #[test]
 fn comparisons_give_all_ones() {
     let compare = |op, holds: fn(Number, Number) -> bool| {
-        let truth = |_| vector(Kind::Bool, B32, 1);
+        let truth = |_| scalar(B32);
         check_members(op, truth, &samples(), |[a, b]| Some([-i128::from(holds(a, b))]));
     };
     compare(Op::IEqual, |a, b| a.signed == b.signed);
@@ -180,7 +180,7 @@ fn comparisons_give_all_ones() {
 fn logic_follows_its_truth_tables() {
     let truths = |truths: &[bool]| -> Argument {
         let words = truths.iter().map(|&truth| if truth { u32::MAX } else { 0 });
-        (vector(Kind::Bool, B32, truths.len()), words.collect())
+        (vector(B32, truths.len()), words.collect())
     };
     let check = |op, arguments: &[Argument], expected| {
         let (shape, words) = truths(&[expected]);
@@ -202,16 +202,16 @@ fn logic_follows_its_truth_tables() {
 fn conversions_from_integers() {
     for [word] in samples() {
         for (from, to) in SIZES.into_iter().flat_map(|from| SIZES.map(|to| (from, to))) {
-            let (a, argument) = (Number::new(word, from), [(int(from), vec![word])]);
-            assert_words(Op::SConvert, int(to), &argument, &[a.signed as u32]);
-            assert_words(Op::UConvert, int(to), &argument, &[a.unsigned as u32]);
-            assert_words(Op::ConvertSToF, float(to), &argument, &[encode(a.signed as f64, to)]);
-            assert_words(Op::ConvertUToF, float(to), &argument, &[encode(a.unsigned as f64, to)]);
+            let (a, argument) = (Number::new(word, from), [(scalar(from), vec![word])]);
+            assert_words(Op::SConvert, scalar(to), &argument, &[a.signed as u32]);
+            assert_words(Op::UConvert, scalar(to), &argument, &[a.unsigned as u32]);
+            assert_words(Op::ConvertSToF, scalar(to), &argument, &[encode(a.signed as f64, to)]);
+            assert_words(Op::ConvertUToF, scalar(to), &argument, &[encode(a.unsigned as f64, to)]);
         }
-        let (pair, halves) = (vector(Kind::Float, B16, 2), vec![word, word >> 16]);
-        assert_words(Op::Bitcast, float(B32), &[(int(B32), vec![word])], &[word]);
-        assert_words(Op::Bitcast, pair, &[(int(B32), vec![word])], &halves);
-        assert_words(Op::Bitcast, int(B32), &[(pair, halves)], &[word]);
+        let (pair, halves) = (vector(B16, 2), vec![word, word >> 16]);
+        assert_words(Op::Bitcast, scalar(B32), &[(scalar(B32), vec![word])], &[word]);
+        assert_words(Op::Bitcast, pair, &[(scalar(B32), vec![word])], &halves);
+        assert_words(Op::Bitcast, scalar(B32), &[(pair, halves)], &[word]);
     }
 }
 
@@ -226,7 +226,7 @@ fn normalised_numbers_are_packed_and_unpacked() {
         (PackUnorm2x16, UnpackUnorm2x16, 2, 0.0, 65535.0),
         (PackSnorm2x16, UnpackSnorm2x16, 2, -1.0, 32767.0_f32),
     ] {
-        let (shape, size) = (vector(Kind::Float, B32, count), 32 / count);
+        let (shape, size) = (vector(B32, count), 32 / count);
         for [word] in samples() {
             let numbers: Vec<f32> = (0..count).map(|_| rng.random_range(-1.2..1.2)).collect();
             let packed = numbers.iter().rev().fold(0, |word, number| {
@@ -234,9 +234,9 @@ fn normalised_numbers_are_packed_and_unpacked() {
                 word << size | whole as u32 & ((1 << size) - 1)
             });
             let words = numbers.into_iter().map(f32::to_bits).collect();
-            assert_words(pack, int(B32), &[(shape, words)], &[packed]);
+            assert_words(pack, scalar(B32), &[(shape, words)], &[packed]);
 
-            let runs = run(unpack, shape, &[(int(B32), vec![word])]);
+            let runs = run(unpack, shape, &[(scalar(B32), vec![word])]);
             for (index, &got) in runs.iter().flat_map(|words| words.iter().enumerate()) {
                 let (top, spare) = (word << (32 - size * (index + 1)), 32 - size);
                 let whole = if low < 0.0 { top as i32 >> spare } else { (top >> spare) as i32 };
@@ -249,12 +249,12 @@ fn normalised_numbers_are_packed_and_unpacked() {
 
 #[test]
 fn halves_are_packed_and_unpacked() {
-    let pair = vector(Kind::Float, B32, 2);
+    let pair = vector(B32, 2);
     for numbers in combinations([&[0.0, -0.1, 1e-7, 1000.3, 1e9][..]; 2]) {
         let [low, high] = numbers.map(|number| encode(number, B16));
         let (singles, word) = (numbers.map(|number| encode(number, B32)), low | high << 16);
-        assert_words(GLOp::PackHalf2x16, int(B32), &[(pair, singles.into())], &[word]);
+        assert_words(GLOp::PackHalf2x16, scalar(B32), &[(pair, singles.into())], &[word]);
         let widened = [low, high].map(|half| encode(decode(half, B16), B32));
-        assert_words(GLOp::UnpackHalf2x16, pair, &[(int(B32), vec![word])], &widened);
+        assert_words(GLOp::UnpackHalf2x16, pair, &[(scalar(B32), vec![word])], &widened);
     }
 }

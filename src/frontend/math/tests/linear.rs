@@ -68,7 +68,7 @@ impl Grid {
     }
 
     fn shape(&self, bits: Bits) -> Shape {
-        Shape { columns: self.columns(), ..vector(Kind::Float, bits, self.rows) }
+        Shape { columns: self.columns(), ..vector(bits, self.rows) }
     }
 }
 

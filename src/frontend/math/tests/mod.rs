@@ -37,16 +37,12 @@ fn rng() -> ChaCha8Rng {
     ChaCha8Rng::seed_from_u64(450)
 }
 
-fn vector(kind: Kind, bits: Bits, rows: usize) -> Shape {
-    Shape { kind, bits, rows, columns: 1 }
+fn vector(bits: Bits, rows: usize) -> Shape {
+    Shape { bits, rows, columns: 1 }
 }
 
-fn float(bits: Bits) -> Shape {
-    vector(Kind::Float, bits, 1)
-}
-
-fn int(bits: Bits) -> Shape {
-    vector(Kind::Signed, bits, 1)
+fn scalar(bits: Bits) -> Shape {
+    vector(bits, 1)
 }
 
 fn mask(bits: Bits) -> u32 {
@@ -79,13 +75,13 @@ fn compile(
     let (mut builder, mut inputs) = (Builder::new(Stage::Fragment), Inputs::new(0));
     let mut slot = 0;
     let mut operand = |(index, (shape, words)): (usize, &Argument)| {
-        let scalar = |word| {
+        let source = |word| {
             let word = word & mask(shape.bits) | JUNK & !mask(shape.bits);
             slot += 1;
             inputs.set(Origin::Uniform, 2 * u64::from(slot), [word]);
             if index < variables { Scalar::uniform(slot, false) } else { Scalar::constant(word) }
         };
-        Operand { shape: *shape, scalars: words.iter().copied().map(scalar).collect() }
+        Operand { shape: *shape, scalars: words.iter().copied().map(source).collect() }
     };
     let operands: Vec<_> = arguments.iter().enumerate().map(&mut operand).collect();
     let scalars = function.emit(&mut builder, result, &operands).unwrap().unwrap();
@@ -156,16 +152,16 @@ fn common_sequences_are_as_short_as_mesas() {
     use GLOp::*;
     let lengths = [(Exp2, 3), (Exp, 3), (Log2, 5), (Sin, 9), (Cos, 9), (Sqrt, 2), (Fract, 2)];
     for (function, expected) in lengths {
-        assert_eq!(length(function, float(B32), &[0], 1), expected, "{function:?}");
+        assert_eq!(length(function, scalar(B32), &[0], 1), expected, "{function:?}");
     }
     let [one, four] = [1.0, 4.0].map(f32::to_bits);
-    assert_eq!(length(Pow, float(B32), &[0, 0], 2), 8);
-    assert_eq!(length(Pow, float(B32), &[0, four], 1), 2);
-    assert_eq!(length(FClamp, float(B32), &[0, 0, one], 1), 1);
-    assert_eq!(length(Op::FDiv, float(B32), &[0, four], 1), 1);
-    assert_eq!(length(Op::UDiv, int(B32), &[0, 8], 1), 1);
-    assert_eq!(length(Op::UDiv, int(B32), &[0, 10], 1), 9);
-    assert_eq!(length(Op::SMod, int(B32), &[0, 8], 1), 1);
+    assert_eq!(length(Pow, scalar(B32), &[0, 0], 2), 8);
+    assert_eq!(length(Pow, scalar(B32), &[0, four], 1), 2);
+    assert_eq!(length(FClamp, scalar(B32), &[0, 0, one], 1), 1);
+    assert_eq!(length(Op::FDiv, scalar(B32), &[0, four], 1), 1);
+    assert_eq!(length(Op::UDiv, scalar(B32), &[0, 8], 1), 1);
+    assert_eq!(length(Op::UDiv, scalar(B32), &[0, 10], 1), 9);
+    assert_eq!(length(Op::SMod, scalar(B32), &[0, 8], 1), 1);
 }
 
 #[test]
@@ -187,7 +183,6 @@ fn operands_that_do_not_fit_give_an_error_and_never_a_panic() {
                 bits: SIZES[rng.random_range(0..2)],
                 rows: [0, 1, 1, 2, 2, 3, 4, 5][rng.random_range(0..8)],
                 columns: [0, 1, 1, 1, 1, 2, 3][rng.random_range(0..7)],
-                kind: Kind::Float,
             };
             let operand = |shape: Shape| Operand {
                 shape,
