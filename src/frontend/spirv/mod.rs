@@ -14,6 +14,8 @@ mod lowering;
 mod module;
 mod operands;
 mod ssa;
+#[cfg(test)]
+mod tests;
 mod types;
 mod variables;
 
