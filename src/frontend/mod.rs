@@ -1,6 +1,7 @@
 //! From shader sources to SSA programs.
 
 mod builder;
+mod declarations;
 mod error;
 #[cfg(feature = "glsl")]
 mod glsl;

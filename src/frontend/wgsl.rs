@@ -9,12 +9,13 @@ use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
 use naga::{Module, ShaderStage, SourceLocation};
 
 use super::lexer::Lexer;
-use super::source::Unit;
-use super::{Error, nesting};
+use super::source::{Unit, check_limits};
+use super::{Error, ensure};
 
 /// A SPIR-V module for each entry point, so that one which fails loses no other.
 pub(super) fn compile(path: &Path, text: &str) -> Result<Vec<Unit>, Error> {
     let (module, info) = parse(path, text)?;
+    ensure!(!module.entry_points.is_empty(), "{}: there is no entry point", path.display());
     let units = module.entry_points.iter().map(|entry| Unit {
         stage: Some(stage_name(entry.stage)),
         words: write(path, &module, &info, entry),
@@ -28,10 +29,13 @@ fn parse(path: &Path, text: &str) -> Result<(Module, ModuleInfo), Error> {
         Error::Failed(format!("{}{line}: {cause}", path.display()))
     };
     let line = |location: Option<SourceLocation>| location.map(|at| at.line_number as usize);
-    nesting::check(Lexer::wgsl(text).map(|token| token.text))
-        .map_err(|(at, cause)| fault(Lexer::wgsl(text).nth(at).map(|token| token.line), &cause))?;
-    let module = naga::front::wgsl::parse_str(text)
-        .map_err(|error| fault(line(error.location(text)), error.message()))?;
+    let (tokens, lines): (Vec<_>, Vec<_>) =
+        Lexer::wgsl(text).map(|token| (token.text, token.line)).unzip();
+    check_limits(&tokens).map_err(|(at, cause)| fault(Some(lines[at]), &cause))?;
+    let module = naga::front::wgsl::parse_str(text).map_err(|error| {
+        let cause: Vec<_> = std::iter::once(error.message()).chain(error.notes()).collect();
+        fault(line(error.location(text)), &cause.join("; "))
+    })?;
     let mut validator = Validator::new(ValidationFlags::all(), Capabilities::all());
     let info = validator.validate(&module).map_err(|error| {
         // The spans run from the function to the expression at fault.

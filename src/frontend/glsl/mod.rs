@@ -18,8 +18,8 @@ use glslang::{
 
 use self::preprocess::Preprocessor;
 use self::token::{Fault, Place, Token};
-use super::source::{Include, Source};
-use super::{Error, nesting};
+use super::Error;
+use super::source::{Include, Source, check_limits};
 use crate::ir::Stage;
 
 /// Compiles the sources that together are one stage.
@@ -57,7 +57,7 @@ impl Text {
         let outcome = preprocessor.run(source);
         let files = preprocessor.files;
         let (dialect, tokens) = outcome.map_err(|fault| failure(&files, fault))?;
-        nesting::check(tokens.iter().map(|token| &*token.text))
+        check_limits(&Vec::from_iter(tokens.iter().map(|token| &*token.text)))
             .map_err(|(at, cause)| failure(&files, (tokens[at].place, cause)))?;
         let (declarations, tokens) = match dialect.needs_restating() {
             true => restate::restate(&tokens, dialect, stage),
@@ -99,7 +99,9 @@ impl Text {
             GlslangError::ParseError(log) | GlslangError::LinkError(log) => log.log.clone(),
             other => other.to_string(),
         };
-        let first = log.lines().find_map(|line| line.strip_prefix("ERROR: ")).unwrap_or(&log);
+        // A message goes on over the lines that are indented.
+        let rest = log.split_once("ERROR: ").map_or(&*log, |(_, rest)| rest).replace("\n ", " ");
+        let first = rest.lines().next().unwrap_or_default();
         let located = first.strip_prefix("0:").and_then(|rest| rest.split_once(": "));
         let cause = located.map_or(first, |(_, cause)| cause).trim_start_matches("'' :");
         let cause =

@@ -1,15 +1,21 @@
 //! From a source file to a program for each of its shaders.
 
+#[cfg(test)]
+mod tests;
+
 use std::io;
 use std::path::Path;
 
 #[cfg(feature = "glsl")]
 use super::glsl;
-use super::{Error, Result, ensure, shader_test, spirv, wgsl};
+use super::{Error, Result, declarations, ensure, nesting, shader_test, spirv, wgsl};
 use crate::ir::{Program, Stage};
 
 /// The most bytes that a source can have, with the files that it includes.
 pub(crate) const MAX_SOURCE_BYTES: usize = 4 << 20;
+
+/// The most shader sections that a `.shader_test` can have.
+const MAX_SECTIONS: usize = 64;
 
 /// Reads a file that a source includes.
 pub(crate) type Include<'a> = &'a dyn Fn(&Path) -> io::Result<String>;
@@ -140,6 +146,13 @@ fn whole_file(error: Error) -> Vec<Lowered> {
     vec![Lowered { stage: None, program: Err(error) }]
 }
 
+/// Holds the tokens of a source to the limits. Gives the position of the one that passes a limit,
+/// and the cause.
+pub(super) fn check_limits(tokens: &[&str]) -> Result<(), (usize, String)> {
+    nesting::check(tokens.iter().copied())?;
+    declarations::check(tokens)
+}
+
 pub(super) fn too_large() -> String {
     format!("the source is larger than the limit of {} MiB", MAX_SOURCE_BYTES >> 20)
 }
@@ -187,8 +200,6 @@ fn compile_sections(path: &Path, text: &str, include: Include) -> Result<Vec<Uni
     });
     Ok(units.collect())
 }
-
-const MAX_SECTIONS: usize = 64;
 
 impl StageNames {
     fn compile(&self, sources: &[Source], include: Include) -> Unit {
