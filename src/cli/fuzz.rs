@@ -142,7 +142,7 @@ mod tests {
 
     use super::*;
     use crate::allocators::{Allocation, Allocator, Entry, Error, Problem};
-    use crate::runner::{Input, Source};
+    use crate::runner::Input;
 
     struct Broken;
 
@@ -160,8 +160,7 @@ mod tests {
         let args = Args::parse_from(["", "-a", "broken", "--seed", "5", "-n", "2", "-o", out]);
         assert_eq!(run(args, &registry).unwrap(), ExitCode::FAILURE);
         for name in ["broken-5.bir", "broken-5.problem.json"] {
-            let source = Source::File(folder.path().join(name));
-            assert_eq!(Input { name: name.into(), source }.read().unwrap().shaders.len(), 1);
+            assert_eq!(Input::file(&folder.path().join(name)).read().unwrap().shaders.len(), 1);
         }
     }
 }

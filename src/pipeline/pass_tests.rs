@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use super::steps::optimise;
 use crate::generate::adversary;
 use crate::ir::Program;
-use crate::runner::{Input, Shader, find};
+use crate::runner::{Code, Input, Shader, find};
 use crate::sim::{Effects, Inputs, Origin, Site, choose_inputs, interpret};
 use crate::target::TargetName;
 
@@ -96,8 +96,8 @@ fn follow(name: &str, mut program: Program) -> Findings {
 fn programs_of(input: &Input) -> Vec<(String, Program)> {
     let shaders = input.read().unwrap().shaders.into_iter();
     shaders
-        .filter_map(|(name, shader)| {
-            if let Shader::Program(program) = shader { Some((name, program)) } else { None }
+        .filter_map(|Shader { name, code, .. }| {
+            if let Ok(Code::Program(program)) = code { Some((name, program)) } else { None }
         })
         .collect()
 }

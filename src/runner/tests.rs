@@ -83,3 +83,14 @@ fn only_the_times_depend_on_the_number_of_jobs() {
         }
     }
 }
+
+#[test]
+fn the_bundle_is_the_corpus_folder_and_then_the_generated_programs() {
+    let on_disk = find(&[concat!(env!("CARGO_MANIFEST_DIR"), "/corpus").into()]).unwrap();
+    let bundled = Input::bundled(0);
+    let (sources, generated) = bundled.split_at(on_disk.len());
+    assert!(sources.iter().map(|input| &input.name).eq(on_disk.iter().map(|input| &input.name)));
+    assert!(sources.len() >= 40 && generated.len() == 24);
+    assert!(generated.iter().all(|input| input.name.starts_with("generated/")));
+    assert_eq!(sources[0].read().unwrap().hash, on_disk[0].read().unwrap().hash);
+}

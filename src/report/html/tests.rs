@@ -1,13 +1,13 @@
 use crate::report::sweep::Sweep;
 use crate::report::{Bench, Comparison, Options, TextOptions};
-use crate::results::{Metric, Provenance, ResultSet, Row};
+use crate::results::{Metric, Miss, Provenance, ResultSet, Row};
 
 /// A run in which a shader's every metric is its count, and a count of 0 is a failure.
 fn run(allocator: &str, shaders: impl IntoIterator<Item = (String, u32)>) -> ResultSet {
     let row = |(shader, count): (String, u32)| {
         let metrics = [Metric::Inst, Metric::SpillCost, Metric::AllocateNs];
         let metrics = metrics.map(|metric| (metric, f64::from(count))).to_vec();
-        let outcome = if count == 0 { Err("<b>no room".to_owned()) } else { Ok(metrics) };
+        let outcome = if count == 0 { Err(Miss::Failed("<b>no room".into())) } else { Ok(metrics) };
         Row { shader, stage: "FS".to_owned(), input_hash: None, outcome }
     };
     let provenance = Provenance { allocator: allocator.to_owned(), ..Provenance::default() };
