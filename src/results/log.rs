@@ -45,7 +45,7 @@ fn quoted(text: &str) -> String {
     let json = serde_json::Value::from(text).to_string();
     let escaped = |c: char| format!("\\u{:04x}", u32::from(c));
     let json = json.replace("shader: ", &format!("shader{} ", escaped(':')));
-    let json = json.replace(" - ", &format!(" {} ", escaped('-')));
+    let json = json.replace("- ", &format!("{} ", escaped('-')));
     ['\u{a0}', '–', '—'].into_iter().fold(json, |json, c| json.replace(c, &escaped(c)))
 }
 
