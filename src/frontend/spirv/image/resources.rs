@@ -18,9 +18,10 @@ const UNSIZED_ARRAY: u32 = 1 << 12;
 /// The most numbers of each kind.
 const NUMBERS: u32 = 1 << 24;
 
-/// Where the records start in the driver's uniform buffer. Those of textures and of storage images
-/// alternate. Each has up to three words of size, then the counts of levels and of samples.
-pub(super) const RECORDS: u32 = 0x4000;
+/// Where the records start in the driver's uniform buffer, beyond the sizes of any buffers. Those
+/// of textures and of storage images alternate.
+/// Each has up to three words of size, then the counts of levels and of samples.
+pub(super) const RECORDS: u32 = 1 << 31;
 const RECORD_BYTES: u32 = 32;
 const LEVELS: u32 = 12;
 const SAMPLES: u32 = 16;
