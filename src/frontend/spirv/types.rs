@@ -59,11 +59,6 @@ impl TypeKind {
         }
     }
 
-    /// Whether it is an image, a sampler or both.
-    pub fn is_opaque(&self) -> bool {
-        matches!(self, Self::Image(_) | Self::Sampler | Self::SampledImage { .. })
-    }
-
     fn parts(&self) -> &[Word] {
         match self {
             Self::Vector { element, .. }
