@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use crate::ir::{BlockId, Instruction, Opcode, Program, Source, Stage, Value};
+use crate::ir::{BlockId, Instruction, Opcode, Operand, Program, Source, Stage, Value};
 
 /// One number or truth value of a shader: a one-word value, a constant, or [`Source::DONT_CARE`] if
 /// it is undefined. It carries no modifiers. A 16-bit number is in the low half, beside any bits;
@@ -80,4 +80,12 @@ pub(super) fn instruction(
     sources: impl IntoIterator<Item = Source<Value>>,
 ) -> Instruction<Value> {
     Instruction::new(opcode, [], sources)
+}
+
+/// The bits of `scalar`, if it is a constant without modifiers.
+pub(super) fn known(scalar: Scalar) -> Option<u32> {
+    match scalar.operand {
+        Operand::Constant(bits) if scalar == Scalar::constant(bits) => Some(bits),
+        _ => None,
+    }
 }

@@ -20,9 +20,8 @@ use std::fmt::Debug;
 
 use rspirv::spirv::{GlslStd450Op as GLOp, Op};
 
-use super::builder::{Builder, Scalar, Scalars};
+use super::builder::{Builder, Scalars, known};
 use super::{Error, Result};
-use crate::ir;
 use call::{Call, Selector};
 pub(super) use float::{Axis, Grain};
 pub(super) use integer::Sign;
@@ -78,12 +77,4 @@ pub(super) fn glsl(
 fn emit(op: impl Debug, selector: Selector, call: Call) -> Result<Scalars> {
     call.select(selector)
         .ok_or_else(|| Error::failed(format!("the operands of {op:?} do not fit it or its result")))
-}
-
-/// The bits of `scalar`, if it is a constant without modifiers.
-fn known(scalar: Scalar) -> Option<u32> {
-    match scalar.operand {
-        ir::Operand::Constant(bits) if scalar == Scalar::constant(bits) => Some(bits),
-        _ => None,
-    }
 }

@@ -6,9 +6,8 @@ use rspirv::dr::Instruction;
 use rspirv::spirv::{Op, Word};
 
 use super::Module;
-use super::constants::known;
 use super::operands::Operands;
-use crate::frontend::builder::{Builder, Scalar, Scalars, instruction};
+use crate::frontend::builder::{Builder, Scalar, Scalars, instruction, known};
 use crate::frontend::{Error, Result, ensure};
 use crate::ir::{Comparison, Opcode, Truth};
 

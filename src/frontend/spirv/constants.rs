@@ -8,17 +8,8 @@ use smallvec::smallvec;
 use super::operands::Operands;
 use super::types::TypeKind;
 use super::{Module, composite};
-use crate::frontend::builder::{Scalar, Scalars};
+use crate::frontend::builder::{Scalar, Scalars, known};
 use crate::frontend::{Error, Result, ensure};
-use crate::ir;
-
-/// The bits of `scalar`, if it is a constant.
-pub(super) fn known(scalar: Scalar) -> Option<u32> {
-    match scalar.operand {
-        ir::Operand::Constant(bits) => Some(bits),
-        _ => None,
-    }
-}
 
 /// Whether an `OpSpecConstantOp` can stand for `opcode`.
 pub(super) fn can_specialize(opcode: Op) -> bool {

@@ -8,14 +8,13 @@ use rspirv::dr::{Instruction, Operand};
 use rspirv::spirv::{Op, Word};
 
 use super::composite::equals;
-use super::constants::known;
 use super::context::Lowered;
 use super::flow::Label;
 use super::function::{Block, Function};
 use super::limits;
 use super::lowering::Lowering;
 use super::operands::Operands;
-use crate::frontend::builder::{Scalar, Scalars};
+use crate::frontend::builder::{Scalar, Scalars, known};
 use crate::frontend::{Error, Result, ensure};
 
 /// One call of a function.

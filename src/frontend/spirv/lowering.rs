@@ -5,7 +5,6 @@ use rspirv::spirv::{GlslStd450Op as GLOp, Op, StorageClass, Word};
 use smallvec::smallvec;
 
 use super::composite::{self, Place};
-use super::constants::known;
 use super::context::{Context, Handle, Lowered, Pointer};
 use super::flow::{Flow, Label, testing};
 use super::image::Images;
@@ -15,7 +14,7 @@ use super::module::{Declared, EntryPoint, Module, Variable};
 use super::operands::Operands;
 use super::types::TypeKind;
 use super::variables::{Memory, Variables, belongs_to_thread};
-use crate::frontend::builder::{Scalar, Scalars};
+use crate::frontend::builder::{Scalar, Scalars, known};
 use crate::frontend::math::{self, Bits, Shape};
 use crate::frontend::{Error, Result, ensure};
 use crate::ir::{Opcode, Program, Stage};

@@ -9,12 +9,11 @@ use std::collections::BTreeMap;
 use rspirv::spirv::{StorageClass, Word};
 
 use super::composite::{Place, RunTimeIndex};
-use super::constants::known;
 use super::context::{Context, Pointer};
 use super::limits;
 use super::module::Variable;
 use super::ssa::Ssa;
-use crate::frontend::builder::{Builder, Scalar, Scalars, instruction};
+use crate::frontend::builder::{Builder, Scalar, Scalars, instruction, known};
 use crate::frontend::{Result, ensure};
 use crate::ir::{Comparison, Field, Instruction, Opcode, Segment, Value};
 

@@ -10,6 +10,8 @@ use rand_chacha::ChaCha8Rng;
 
 use super::Bits::{B16, B32};
 use super::*;
+use crate::frontend::builder::Scalar;
+use crate::ir;
 use crate::ir::{Program, Stage};
 use crate::sim::{Environment, Inputs, Origin, Results, Word, execute};
 

@@ -1,9 +1,9 @@
 //! Selects Bifrost's instructions for textures and storage images.
 
 use super::lookup::{Detail, Lookup, Operation, Shape, Texel};
+use crate::frontend::builder::known;
 use crate::frontend::builder::{Builder, Scalar, Scalars, instruction};
 use crate::frontend::math::Bits;
-use crate::frontend::spirv::constants::known;
 use crate::frontend::spirv::io::messages::{self, Address, Offset, Vector};
 use crate::ir::{Clamp, Field, Format, Instruction, Modifier, MuxTest, Opcode, Swizzle, Value};
 

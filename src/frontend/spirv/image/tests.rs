@@ -4,7 +4,7 @@ use std::io::ErrorKind::NotFound;
 use std::path::Path;
 
 use super::resources::RECORDS;
-use crate::frontend::spirv::constants::known;
+use crate::frontend::builder::known;
 use crate::frontend::{Error, Language};
 use crate::ir::{Field, Instruction, Opcode, Program, Source, Value};
 use crate::sim::{Inputs, Origin, Place, Space, interpret};

@@ -23,10 +23,10 @@ use self::messages::Sample;
 use super::context::{Context, Lowered, Pointer};
 use super::module::{Declared, Variable};
 use super::operands::Operands;
-use crate::frontend::builder::{Scalar, Scalars, instruction};
+use crate::frontend::builder::{Scalar, Scalars, instruction, known as constant};
 use crate::frontend::math::Bits;
 use crate::frontend::{Error, Result};
-use crate::ir::{Interface, Opcode, Operand, Stage};
+use crate::ir::{Interface, Opcode, Stage};
 
 /// Where the variables that an entry point has used so far are.
 #[derive(Default)]
@@ -156,11 +156,4 @@ fn offset(cx: &mut Context, inst: &Instruction) -> Result<[Scalar; 2]> {
 
 fn one(scalar: Scalar) -> Scalars {
     Scalars::from_slice(&[scalar])
-}
-
-fn constant(scalar: Scalar) -> Option<u32> {
-    match scalar.operand {
-        Operand::Constant(bits) => Some(bits),
-        _ => None,
-    }
 }
