@@ -113,14 +113,14 @@ fn a_reduced_listing_shows_what_the_input_did() {
     let folder = Folder::with(&[]);
     let large = folder.stdout("generate --instructions 300 --pressure 40");
     folder.write("large.bir", &large);
-    let reduce = "reduce large.bir --while threads<2 --while inst>0 -o";
+    let reduce = "reduce large.bir --no-opt --while threads<2 --while inst>0 -o";
     for input in ["large.bir", "./large.bir", "new/../large.bir"] {
         assert!(folder.expect(2, &format!("{reduce} {input}")).stderr.contains("it is the input"));
     }
     assert_eq!(fs::read_to_string(folder.0.path().join("large.bir")).unwrap(), large);
     assert_eq!(folder.expect(0, &format!("{reduce} out/small.bir")).stdout, "");
-    assert_eq!(folder.column("out/small.bir", "threads"), ["1"]);
-    assert!(folder.column("out/small.bir", "inst")[0].parse::<u32>().unwrap() < 40);
+    assert_eq!(folder.column("out/small.bir --no-opt", "threads"), ["1"]);
+    assert!(folder.column("out/small.bir --no-opt", "inst")[0].parse::<u32>().unwrap() < 40);
 }
 
 #[test]
@@ -177,10 +177,10 @@ fn pressure_costs_threads_and_then_spills() {
     for pressure in [12, 44, 90] {
         folder.stdout(&format!("generate --pressure {pressure} --out shaders"));
     }
-    assert_eq!(folder.column("shaders", "pressure"), ["12", "44", "90"]);
-    assert_eq!(folder.column("shaders", "threads"), ["2", "1", "1"]);
+    assert_eq!(folder.column("shaders --no-opt", "pressure"), ["12", "44", "90"]);
+    assert_eq!(folder.column("shaders --no-opt", "threads"), ["2", "1", "1"]);
     let spills = |flags| -> Vec<_> {
-        let counts = folder.column(&format!("shaders {flags}"), "spills");
+        let counts = folder.column(&format!("shaders --no-opt {flags}"), "spills");
         counts.iter().map(|count| count != "0").collect()
     };
     assert_eq!(spills(""), [false, false, true]);
