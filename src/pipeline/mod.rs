@@ -3,6 +3,8 @@
 //! The front half takes a program to its Problem, once. The back half runs once for each allocator,
 //! and trusts neither it nor the scheduler: the checker and the validator always run.
 
+#[cfg(all(test, feature = "glsl"))]
+mod corpus_tests;
 mod measure;
 #[cfg(test)]
 mod mutation_tests;
