@@ -32,9 +32,10 @@ void main() {
             y = row;
         }
 
-        for (int row = 0; row < 25; row += 5)
-            for (int i = 0; i < 5; i++)
-                a[row + i] = b[row + i] ^ (~b[row + (i + 1) % 5] & b[row + (i + 2) % 5]);
+        for (uint i = 0u; i < 25u; i++) {
+            uint row = i - i % 5u;
+            a[i] = b[i] ^ (~b[row + (i + 1u) % 5u] & b[row + (i + 2u) % 5u]);
+        }
         a[0] ^= roundConstants[r];
     }
     for (int i = 0; i < 25; i++) lanes[first + i] = a[i];

@@ -10,43 +10,39 @@ layout(std430, binding = 2) writeonly buffer Coefficients { ivec4 packedColumns[
 const float C1 = 0.49039264, C2 = 0.46193977, C3 = 0.41573481, C4 = 0.35355339;
 const float C5 = 0.27778512, C6 = 0.19134172, C7 = 0.09754516;
 
-float block[64];
+// Transforms four columns at once. Eight rows go in; the even and the odd frequencies come out.
+void transform(mat4 top, mat4 bottom, out mat4 even, out mat4 odd) {
+    mat4 mirrored = mat4(bottom[3], bottom[2], bottom[1], bottom[0]), sums = top + mirrored;
+    vec4 rim = sums[0] + sums[3], core = sums[1] + sums[2];
+    mat2x4 slopes = mat2x4(sums[0] - sums[3], sums[1] - sums[2]);
+    even = mat4(C4 * (rim + core), slopes * vec2(C2, C6), C4 * (rim - core), slopes * vec2(C6, -C2));
+    odd = (top - mirrored) * mat4(C1, C3, C5, C7, C3, -C7, -C1, -C5, C5, -C1, C7, C3, C7, -C5, C3, -C1);
+}
 
-void transform(int first, int stride) {
-    vec4 sums, differences;
-    for (int i = 0; i < 4; i++) {
-        float front = block[first + i * stride], back = block[first + (7 - i) * stride];
-        sums[i] = front + back;
-        differences[i] = front - back;
-    }
-    vec2 outer = sums.xy + sums.wz, inner = sums.xy - sums.wz;
-    vec4 even = vec4(C4 * (outer.x + outer.y), dot(inner, vec2(C2, C6)),
-                     C4 * (outer.x - outer.y), dot(inner, vec2(C6, -C2)));
-    vec4 odd = differences * mat4(C1, C3, C5, C7, C3, -C7, -C1, -C5, C5, -C1, C7, C3, C7, -C5, C3, -C1);
-    for (int i = 0; i < 4; i++) {
-        block[first + 2 * i * stride] = even[i];
-        block[first + (2 * i + 1) * stride] = odd[i];
+mat4 quadrant(ivec2 offset) {
+    vec2 texel = 1.0 / vec2(textureSize(luma, 0));
+    vec2 uv = vec2(ivec2(gl_GlobalInvocationID.xy) * 8 + offset + 1) * texel;
+    vec4 nw = textureGather(luma, uv), ne = textureGatherOffset(luma, uv, ivec2(2, 0));
+    vec4 sw = textureGatherOffset(luma, uv, ivec2(0, 2)), se = textureGatherOffset(luma, uv, ivec2(2, 2));
+    return mat4(nw.wz, ne.wz, nw.xy, ne.xy, sw.wz, se.wz, sw.xy, se.xy) * 255.0 - 128.0;
+}
+
+// The second pass, over the even or the odd vertical frequencies.
+void finish(mat4 west, mat4 east, uint first) {
+    mat4 even, odd;
+    transform(transpose(west), transpose(east), even, odd);
+    uint block = gl_GlobalInvocationID.y * blocksAcross + gl_GlobalInvocationID.x;
+    for (uint i = 0u; i < 4u; i++) {
+        ivec4 low = ivec4(roundEven(even[i] * reciprocalSteps[2u * (first + i)]));
+        ivec4 high = ivec4(roundEven(odd[i] * reciprocalSteps[2u * (first + i) + 1u]));
+        packedColumns[block * 8u + first + i] = (low & 0xffff) | high << 16;
     }
 }
 
 void main() {
-    uvec2 id = gl_GlobalInvocationID.xy;
-    vec2 texel = 1.0 / vec2(textureSize(luma, 0));
-    for (int i = 0; i < 16; i++) {
-        ivec2 at = ivec2(i & 3, i >> 2) * 2;
-        vec4 quad = textureGather(luma, vec2(ivec2(id) * 8 + at + 1) * texel) * 255.0 - 128.0;
-        int corner = at.y * 8 + at.x;
-        block[corner] = quad.w;
-        block[corner + 1] = quad.z;
-        block[corner + 8] = quad.x;
-        block[corner + 9] = quad.y;
-    }
-    for (int y = 0; y < 8; y++) transform(y * 8, 1);
-    for (int x = 0; x < 8; x++) transform(x, 8);
-    for (int x = 0; x < 8; x++) {
-        vec4 even = vec4(block[x], block[x + 16], block[x + 32], block[x + 48]) * reciprocalSteps[2 * x];
-        vec4 odd = vec4(block[x + 8], block[x + 24], block[x + 40], block[x + 56]) * reciprocalSteps[2 * x + 1];
-        packedColumns[(id.y * blocksAcross + id.x) * 8u + x] =
-            (ivec4(roundEven(even)) & 0xffff) | ivec4(roundEven(odd)) << 16;
-    }
+    mat4 westEven, westOdd, eastEven, eastOdd;
+    transform(quadrant(ivec2(0, 0)), quadrant(ivec2(0, 4)), westEven, westOdd);
+    transform(quadrant(ivec2(4, 0)), quadrant(ivec2(4, 4)), eastEven, eastOdd);
+    finish(westEven, eastEven, 0u);
+    finish(westOdd, eastOdd, 4u);
 }

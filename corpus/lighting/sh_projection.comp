@@ -26,8 +26,8 @@ float[25] basis(vec3 d) {
 
 void main() {
     uint probe = gl_GlobalInvocationID.x;
-    vec3 sums[25];
-    for (int k = 0; k < 25; k++) sums[k] = vec3(0.0);
+    float red[25], green[25], blue[25];
+    for (int k = 0; k < 25; k++) red[k] = green[k] = blue[k] = 0.0;
 
     float share = 1.0 / float(sampleCount);
     for (uint i = 0u; i < sampleCount; i++) {
@@ -35,7 +35,12 @@ void main() {
         vec3 direction = vec3(sqrt(1.0 - z * z) * vec2(cos(azimuth), sin(azimuth)), z);
         vec3 radiance = textureLod(captures, vec4(direction, probe), lod).rgb;
         float y[25] = basis(direction);
-        for (int k = 0; k < 25; k++) sums[k] += radiance * y[k];
+        for (int k = 0; k < 25; k++) {
+            red[k] += radiance.r * y[k];
+            green[k] += radiance.g * y[k];
+            blue[k] += radiance.b * y[k];
+        }
     }
-    for (int k = 0; k < 25; k++) coefficients[probe * 25u + k] = vec4(sums[k] * (12.566371 * share), 0.0);
+    for (int k = 0; k < 25; k++)
+        coefficients[probe * 25u + k] = vec4(red[k], green[k], blue[k], 0.0) * (12.566371 * share);
 }

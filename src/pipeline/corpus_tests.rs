@@ -23,6 +23,10 @@ fn lower(input: &Input) -> Program {
     }
 }
 
+fn named(name: &str) -> Program {
+    lower(sources().iter().find(|input| input.name == name).unwrap())
+}
+
 fn pipeline(no_opt: bool) -> Pipeline {
     let target = TargetName::Bifrost.build(None).unwrap();
     Pipeline { target, no_opt, disabled: Vec::new(), verify: None }
@@ -30,7 +34,7 @@ fn pipeline(no_opt: bool) -> Pipeline {
 
 /// A bundled shader as the allocators get it, with the optional passes and without.
 fn both_ways(name: &str) -> [Program; 2] {
-    let lowered = lower(sources().iter().find(|input| input.name == name).unwrap());
+    let lowered = named(name);
     [false, true].map(|no_opt| {
         let (pipeline, mut program) = (pipeline(no_opt), lowered.clone());
         let mut run = |program: &mut _, step: &_| pipeline.run(program, step, &mut |_, _| {});
@@ -50,6 +54,22 @@ fn the_corpus_spans_both_register_limits() {
     let above = |limit| pressures.iter().filter(|&&pressure| pressure > limit).count();
     assert!(pressures.len() >= 40 && above(32) >= 10 && above(64) >= 5, "{pressures:?}");
     assert!(above(32) < pressures.len() / 2, "most shaders are light: {pressures:?}");
+}
+
+/// Arrays that a loop's counter indexes must not keep it rolled: their selects would be pressure
+/// that no production compiler's code has.
+#[test]
+fn loops_over_arrays_leave_no_trace() {
+    for (name, loops) in [
+        ("crypto/keccak.comp", 1),
+        ("image/median.frag", 0),
+        ("numeric/fft_radix32.comp", 0),
+        ("numeric/matmul_blocked.comp", 1),
+    ] {
+        let (pipeline, mut posed) = (pipeline(false), Posed::default());
+        let front = pipeline.front(named(name), &mut posed, &mut |_, _| {}).unwrap();
+        assert_eq!(front.prepared.loop_count(), loops, "{name}");
+    }
 }
 
 /// FIPS 180-4 defines the round constants as the fractions of the primes' cube roots.
@@ -84,7 +104,8 @@ fn sha256_gives_the_published_digests() {
                 .bind(0, 1, [0; 8 * LANES])
                 .bind(0, 2, sha256_round_constants())
                 .run([1; 3]);
-            let digests: String = done.read(0, 1).iter().map(|word| format!("{word:08x}")).collect();
+            let digests: String =
+                done.read(0, 1).iter().map(|word| format!("{word:08x}")).collect();
             assert_eq!(digests, expected.repeat(LANES));
         }
     }
@@ -152,7 +173,8 @@ fn the_fft_is_the_fourier_transform() {
     let expected: Vec<_> = signals.chunks(64).flat_map(fourier_transform).collect();
     for program in both_ways("numeric/fft_radix32.comp") {
         let empty = vec![f32::NAN.to_bits(); signals.len()];
-        let done = Dispatch::new(&program).bind(0, 0, words(&signals)).bind(0, 1, empty).run([1; 3]);
+        let done =
+            Dispatch::new(&program).bind(0, 0, words(&signals)).bind(0, 1, empty).run([1; 3]);
         for (at, (found, expected)) in iter::zip(floats(done.read(0, 1)), &expected).enumerate() {
             // Bins are of the order of 100.
             assert!((f64::from(found) - expected).abs() < 1e-3, "{at}: {found}, not {expected}");

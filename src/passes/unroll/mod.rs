@@ -3,6 +3,7 @@
 //! Before and after: the program is valid, and it computes the same. Only innermost loops are
 //! unrolled, so a nest takes one run for each level. Other ways out of the loop stay as they are.
 
+mod growth;
 mod region;
 mod trips;
 
@@ -10,20 +11,17 @@ use std::collections::BTreeMap;
 
 use region::Region;
 
-use super::motion::size;
 use super::simplify_control_flow;
 use crate::ir::{Block, BlockId, Dominators, Instruction, Opcode, Operand, Program, Source, Value};
 
-/// The most iterations, and the most instructions once unrolled. Mesa's limits are about the same.
+/// The most iterations, as in Mesa.
 const TRIP_LIMIT: usize = 32;
-const SIZE_LIMIT: usize = 1024;
 
 pub(crate) fn unroll_loops(program: &mut Program, jump: impl Fn(BlockId) -> Instruction<Value>) {
     let dominators = Dominators::new(&program.blocks);
     let counted = |region: Region| {
         let count = trips::count(program, &dominators, &region, TRIP_LIMIT)?;
-        let body = size(region.blocks.iter().flat_map(|&block| &program[block].instructions));
-        (body * count.repeats <= SIZE_LIMIT).then_some((region, count))
+        growth::is_acceptable(program, &region, count.repeats).then_some((region, count))
     };
     let regions = program.block_ids().filter_map(|header| Region::at(program, &dominators, header));
     let loops: Vec<_> = regions.filter_map(counted).collect();
