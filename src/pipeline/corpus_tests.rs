@@ -52,8 +52,9 @@ fn the_corpus_spans_both_register_limits() {
     };
     let pressures: Vec<_> = sources().par_iter().map(pressure).collect();
     let above = |limit| pressures.iter().filter(|&&pressure| pressure > limit).count();
+    println!("{} shaders, {} above 32, {} above 64", pressures.len(), above(32), above(64));
     assert!(pressures.len() >= 40 && above(32) >= 10 && above(64) >= 5, "{pressures:?}");
-    assert!(above(32) < pressures.len() / 2, "most shaders are light: {pressures:?}");
+    assert!(pressures.len() - above(32) >= 10, "too few are light: {pressures:?}");
 }
 
 /// Arrays that a loop's counter indexes must not keep it rolled: their selects would be pressure

@@ -18,16 +18,18 @@ use crate::ir::{Block, BlockId, Dominators, Instruction, Opcode, Operand, Progra
 const TRIP_LIMIT: usize = 32;
 
 pub(crate) fn unroll_loops(program: &mut Program, jump: impl Fn(BlockId) -> Instruction<Value>) {
-    let dominators = Dominators::new(&program.blocks);
-    let counted = |region: Region| {
-        let count = trips::count(program, &dominators, &region, TRIP_LIMIT)?;
-        growth::is_acceptable(program, &region, count.repeats).then_some((region, count))
-    };
-    let regions = program.block_ids().filter_map(|header| Region::at(program, &dominators, header));
-    let loops: Vec<_> = regions.filter_map(counted).collect();
+    let turns_back = |block: BlockId| program[block].successors.iter().any(|&to| to <= block);
+    if !program.block_ids().any(turns_back) {
+        return;
+    }
+    // A loop that leaves straight into a join or another loop needs an exit block of its own.
+    let mut split = program.clone();
+    split.normalize_layout(&jump);
+    let loops = short_loops(&split);
     if loops.is_empty() {
         return;
     }
+    *program = split;
     close_regions(program, loops.iter().map(|(region, _)| region));
     let mut copies: Vec<Vec<BlockId>> = program.block_ids().map(|_| Vec::new()).collect();
     for (region, count) in &loops {
@@ -39,6 +41,16 @@ pub(crate) fn unroll_loops(program: &mut Program, jump: impl Fn(BlockId) -> Inst
         &places.flat_map(|(copies, block)| copies.into_iter().chain([block])).collect::<Vec<_>>(),
     );
     simplify_control_flow(program, jump);
+}
+
+fn short_loops(program: &Program) -> Vec<(Region, trips::Count)> {
+    let dominators = Dominators::new(&program.blocks);
+    let counted = |region: Region| {
+        let count = trips::count(program, &dominators, &region, TRIP_LIMIT)?;
+        growth::is_acceptable(program, &region, count.repeats).then_some((region, count))
+    };
+    let regions = program.block_ids().filter_map(|header| Region::at(program, &dominators, header));
+    regions.filter_map(counted).collect()
 }
 
 /// Leads each value that is read outside its region through a phi of the region's exit.
