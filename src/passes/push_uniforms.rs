@@ -129,7 +129,9 @@ impl Reads {
         let mut uses = Vec::new();
         for (block, weight) in program.blocks.iter().zip(&self.block_weights) {
             for inst in &block.instructions {
-                if matches!(inst.opcode, Opcode::Phi | Opcode::CollectI32 | Opcode::SplitI32) {
+                // A phi of two words is apt to become a select once their loads are gone.
+                let is_wide_phi = inst.opcode == Opcode::Phi && inst.sources.len() > 2;
+                if is_wide_phi || matches!(inst.opcode, Opcode::CollectI32 | Opcode::SplitI32) {
                     continue;
                 }
                 let words = inst.variables_read().filter_map(|value| self.origins[value.index()]);
