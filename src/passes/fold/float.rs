@@ -115,6 +115,9 @@ impl Folder<'_, '_, '_> {
         if self.without_sign_change(a) == self.without_sign_change(b).negated() {
             return float_move(Source::ZERO, clamp);
         }
+        if let Some(rest) = self.cancelled(a, b).or_else(|| self.cancelled(b, a)) {
+            return float_move(rest, clamp);
+        }
         let outer = float_constant(b)?;
         if outer == 0.0 {
             return float_move(a, clamp);
@@ -131,6 +134,15 @@ impl Folder<'_, '_, '_> {
         })?;
         *addend = Source::float(offset + outer);
         Some(clamped(inner, clamp))
+    }
+
+    /// The constant that is left of `x + (constant - x)`, as blending with an opaque colour gives.
+    fn cancelled(&self, x: Src, difference: Src) -> Option<Src> {
+        let inner = self.made_by(difference, Opcode::FaddF32).filter(|_| is_plain(difference))?;
+        let (term, constant) = constant_last(inner);
+        let rest = float_constant(constant).filter(|rest| rest.abs() <= LARGEST_OFFSET)?;
+        let cancels = self.without_sign_change(term) == self.without_sign_change(x).negated();
+        cancels.then(|| Source::float(rest))
     }
 
     /// What `source` is in terms of the source of the `FABSNEG` that defines it, if one does.

@@ -23,6 +23,7 @@ fn float_identities() {
     assert_folds(&[
         ("3 = FMA.f32 0, #0x3f800000, #0x0.neg", "0"),
         ("3 = FMA.f32 #0x0, 0, 1", "1"),
+        ("3 = FADD.f32 #0x3f800000, 0.neg; 4 = FADD.f32 0, 3", "#0x3f800000"),
         ("3 = FABSNEG.f32 0.neg; 4 = FABSNEG.f32 3.neg", "0"),
         ("3 = FRSQ.f32 0; 4 = FRCP.f32 3; 5 = FRCP.f32 4", "3 = FRSQ.f32 0"),
         (
