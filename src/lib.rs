@@ -15,7 +15,7 @@ mod reduce;
 mod report;
 mod results;
 mod runner;
-pub mod sim;
+mod sim;
 mod target;
 
 pub use cli::main;

@@ -25,7 +25,6 @@ pub use allocation::{Allocation, Edit, Obstacle, Slot};
 pub use allocator::{Allocator, Error, first_tier_that_fits};
 pub use checker::{CheckError, Fault, Loss, Place, check};
 pub use index::{Block, Ids, Inst, OperandId, Value, Word};
-pub use lcra_classic::LcraClassic;
 pub use options::{OptionInfo, Options};
 pub(crate) use problem::Plain;
 pub use problem::{

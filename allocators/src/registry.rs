@@ -38,9 +38,8 @@ impl Registry {
     /// The allocators of this crate.
     pub fn builtin() -> Self {
         let entries = vec![
-            // One entry a line.
             Entry::new("lcra-classic", "The baseline: LCRA as in Mesa 22.3", |_| {
-                Ok(crate::LcraClassic::default())
+                Ok(crate::lcra_classic::LcraClassic::default())
             }),
             crate::lcra::entry(),
             crate::linear_scan::entry(),

@@ -1,5 +1,5 @@
 use super::*;
-use crate::allocators::{Allocation, Allocator, Entry, Error, LcraClassic, Problem, Registry};
+use crate::allocators::{Allocation, Allocator, Entry, Error, Problem, Registry};
 use crate::ir::{self, Source, Stage};
 use crate::sim::{self, Inputs};
 
@@ -14,7 +14,7 @@ pub(super) fn budgets() -> Vec<(u32, Pipeline)> {
 }
 
 /// `lcra-classic`, whose answer is then spoilt.
-struct Faulty<F>(LcraClassic, F);
+struct Faulty<F>(Box<dyn Allocator>, F);
 
 type Answer = Result<Allocation, Error>;
 
@@ -28,8 +28,9 @@ impl<F: FnMut(&Problem, Answer) -> Answer> Allocator for Faulty<F> {
 fn faulty(
     spoil: impl FnMut(&Problem, Answer) -> Answer + Clone + Send + Sync + 'static,
 ) -> [Factory; 1] {
-    let entry =
-        Entry::new("faulty", "", move |_| Ok(Faulty(LcraClassic::default(), spoil.clone())));
+    let entry = Entry::new("faulty", "", move |_| {
+        Ok(Faulty(Registry::builtin().resolve("lcra-classic")?.instantiate()?, spoil.clone()))
+    });
     [Registry::builtin().with(entry).resolve("faulty").unwrap()]
 }
 

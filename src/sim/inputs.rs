@@ -99,6 +99,7 @@ impl Inputs {
     }
 
     /// Sets the words from `key` on: consecutive uniforms or preloads, or a buffer's contents.
+    #[cfg(test)]
     pub fn set(&mut self, origin: Origin, key: u64, words: impl IntoIterator<Item = u32>) {
         let stride = if matches!(origin, Origin::Memory(_)) { 4 } else { 1 };
         for (index, bits) in (0..).zip(words) {

@@ -1,6 +1,6 @@
 //! Runs programs, so that what a compilation produces can be compared with what went into it.
 //!
-//! [`execute`] gives one instruction its meaning, for the SSA [`Interpreter`] and for a machine of
+//! [`execute`] gives one instruction its meaning, for the SSA [interpreter](interpret) and for a machine of
 //! registers alike. `docs/simulator.md` says what is exact and what is a fixed function.
 
 mod effects;
@@ -20,7 +20,7 @@ mod workgroup;
 pub use effects::{Difference, Effects, Place};
 pub use environment::Environment;
 pub use inputs::{Draw, Inputs, Kind, Origin, Site};
-pub use interpreter::{Interpretation, Interpreter, Stop, interpret};
+pub use interpreter::{Interpretation, Stop, interpret};
 pub use memory::Space;
 pub use search::choose_inputs;
 pub use semantics::{Control, Results, execute, is_exact};

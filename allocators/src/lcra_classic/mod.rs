@@ -27,7 +27,7 @@ use repair::Repair;
 
 /// Mesa's LCRA, with its heuristics and without its wrong results: `lcra-classic`.
 #[derive(Debug, Default)]
-pub struct LcraClassic {
+pub(crate) struct LcraClassic {
     lowering: Lowering,
     code: Code,
     liveness: Liveness,
