@@ -1,7 +1,8 @@
 //! Checks that a program is well-formed SSA. Every later stage relies on these rules.
 
 use super::{
-    Block, BlockId, Dominators, Instruction, Opcode, Operand, Position, Program, Source, Value,
+    Block, BlockId, Dominators, Instruction, Modifier, Opcode, Operand, Position, Program, Source,
+    Value,
 };
 
 /// How many registers the hardware could preload.
@@ -66,7 +67,7 @@ impl Program {
             check_order(id, &self[id])?;
             check_exit(id, &self[id])?;
             for index in 0..self[id].instructions.len() {
-                check_operand_counts(id, index, &self[id])?;
+                check_shape(id, index, &self[id])?;
                 record_results(self, id, index, &mut definitions)?;
             }
         }
@@ -161,9 +162,17 @@ fn check_exit(id: BlockId, block: &Block<Value>) -> Result<(), Invalid> {
     Ok(())
 }
 
-fn check_operand_counts(id: BlockId, index: usize, block: &Block<Value>) -> Result<(), Invalid> {
-    let Instruction { opcode, results, sources, .. } = &block.instructions[index];
+fn check_shape(id: BlockId, index: usize, block: &Block<Value>) -> Result<(), Invalid> {
+    let Instruction { opcode, modifiers, results, sources, .. } = &block.instructions[index];
     let (info, part) = (opcode.info(), Part::Instruction(index));
+    // These become additions, to which any other modifier would mean something else.
+    if matches!(
+        opcode,
+        Opcode::FabsnegF32 | Opcode::FabsnegV2f16 | Opcode::FclampF32 | Opcode::FclampV2f16
+    ) {
+        let only_clamps = modifiers.iter().all(|modifier| matches!(modifier, Modifier::Clamp(_)));
+        require!(only_clamps, id, part, "{opcode} takes no modifier but a clamp");
+    }
     if *opcode == Opcode::Phi {
         let (found, wanted) = (sources.len(), block.predecessors.len());
         require!(

@@ -10,7 +10,7 @@ use super::steps::optimise;
 use crate::generate::adversary;
 use crate::ir::Program;
 use crate::runner::{Code, Input, Shader, find};
-use crate::sim::{Effects, Inputs, Origin, Site, choose_inputs, interpret};
+use crate::sim::{Effects, Inputs, Origin, Place, Site, choose_inputs, interpret};
 use crate::target::TargetName;
 
 /// The passes that may change rounding, and the sign of a zero.
@@ -19,7 +19,7 @@ const INEXACT: [&str; 2] = ["fold", "fuse"];
 const TOLERANCE: f32 = 1e-3;
 /// A threshold or a noise function can magnify the last bit without bound. So results count as
 /// kept if they are close for most inputs, and this share of programs may miss even that.
-const CHAOTIC_SHARE: f64 = 0.02;
+const CHAOTIC_SHARE: f64 = 0.0;
 const STEP_LIMIT: u64 = 200_000;
 
 /// Tame inputs whose texels do not depend on the last bits of their coordinates.
@@ -34,6 +34,8 @@ fn are_close(before: &Effects, after: &Effects) -> bool {
     let close = |a: f32, b: f32| (a - b).abs() <= TOLERANCE * a.abs().max(1.0) || !a.is_finite();
     before.writes().len() == after.writes().len()
         && before.writes().iter().zip(after.writes()).all(|(a, b)| match (a.1.bits(), b.1.bits()) {
+            // The coverage that follows a colour is a digest of its alpha's bits, and alpha is judged.
+            _ if matches!(a.0, Place::Output { unit: "BLEND", word: 4, .. }) => a.0 == b.0,
             (Some(x), Some(y)) => {
                 let is_integer = x >> 23 == 0 && x != 0 && y >> 23 == 0 && y != 0;
                 a.0 == b.0 && (x == y || !is_integer && close(f32::from_bits(x), f32::from_bits(y)))
@@ -77,6 +79,9 @@ fn follow(name: &str, mut program: Program) -> Findings {
             };
             if votes.map(|vote| if is_close(vote) { 1 } else { -1 }).sum::<i32>() < 0 {
                 findings.drifted.push(pass);
+                if let Some((expected, Ok(found))) = outcomes(&smooth[0]) {
+                    println!("{name}, before {pass}:\n{expected}and after it:\n{found}");
+                }
             }
         } else {
             for (expected, found) in covering.iter().chain(&smooth[..1]).filter_map(outcomes) {

@@ -113,3 +113,9 @@ fn a_built_program_is_checked_against_its_own_values() {
     program.blocks[5].instructions[1].sources[0] = Value::new(1000).into();
     assert_eq!(program.validate().unwrap_err().part, Part::Operand(1, Position::Source(0)));
 }
+
+#[test]
+fn a_pseudo_move_takes_only_a_clamp() {
+    let listing = "shader: MESA_SHADER_COMPUTE\nblock0 {\n   0 = «FCLAMP.f32.rtz u0\n}\n";
+    refused_text(listing, "no modifier but a clamp");
+}
