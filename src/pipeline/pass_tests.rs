@@ -17,9 +17,6 @@ use crate::target::TargetName;
 const INEXACT: [&str; 2] = ["fold", "fuse"];
 /// By how much, relative to the larger of the result and 1.
 const TOLERANCE: f32 = 1e-3;
-/// A threshold or a noise function can magnify the last bit without bound. So results count as
-/// kept if they are close for most inputs, and this share of programs may miss even that.
-const CHAOTIC_SHARE: f64 = 0.0;
 const STEP_LIMIT: u64 = 200_000;
 
 /// Tame inputs whose texels do not depend on the last bits of their coordinates.
@@ -73,6 +70,7 @@ fn follow(name: &str, mut program: Program) -> Findings {
             Some((expected, interpret(program, inputs, 4 * STEP_LIMIT).effects))
         };
         if INEXACT.contains(&pass) {
+            // A threshold can magnify the last bit without bound, so most inputs decide.
             let votes = smooth.iter().filter_map(outcomes);
             let is_close = |(expected, found): (_, Result<_, _>)| {
                 found.is_ok_and(|found| are_close(&expected, &found))
@@ -122,9 +120,9 @@ fn passes_keep_the_results_of_shaders() {
         .filter(|(findings, _)| !findings.drifted.is_empty())
         .map(|(f, name)| (name, &f.drifted))
         .collect();
-    println!("{} programs; changes by pass: {changes:?}; not close: {drifted:?}", all.len());
+    println!("{} programs; changes by pass: {changes:?}", all.len());
     assert!(changes.len() > INEXACT.len(), "the shaders give the passes nothing to do");
-    assert!(drifted.len() as f64 <= (CHAOTIC_SHARE * all.len() as f64).ceil(), "{drifted:?}");
+    assert!(drifted.is_empty(), "not close: {drifted:?}");
 }
 
 /// These mix the bits of floats and integers, so only the exact passes can be judged on them.
