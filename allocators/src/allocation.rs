@@ -21,12 +21,16 @@ pub struct Allocation {
     /// Where the next better tier failed, if the allocator can say.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub obstacle: Option<Obstacle>,
+    /// From an allocator that searches for the optimum: whether it proved that no allocation
+    /// without live-range splitting has a better tier or fewer copies. The checker cannot test this.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub proven: Option<bool>,
 }
 
 impl Allocation {
-    /// An allocation that says nothing about better tiers.
+    /// An allocation that says nothing about better ones.
     pub fn new(tier: usize, registers: Vec<Reg>, edits: Vec<(Inst, Edit)>) -> Self {
-        Self { tier, registers, edits, obstacle: None }
+        Self { tier, registers, edits, obstacle: None, proven: None }
     }
 }
 

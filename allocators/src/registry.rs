@@ -81,6 +81,7 @@ pub struct Entry {
     name: &'static str,
     summary: &'static str,
     options: Vec<OptionInfo>,
+    is_default: bool,
     build: Arc<Build>,
 }
 
@@ -92,7 +93,7 @@ impl Entry {
         build: impl Fn(&Options) -> Result<A, SpecError> + Send + Sync + 'static,
     ) -> Self {
         let build: Arc<Build> = Arc::new(move |options| Ok(Box::new(build(options)?)));
-        Self { name, summary, options: Vec::new(), build }
+        Self { name, summary, options: Vec::new(), is_default: true, build }
     }
 
     /// Declares an option, with its default as a user would write it.
@@ -105,6 +106,17 @@ impl Entry {
     ) -> Self {
         self.options.push(OptionInfo { name, default, summary });
         self
+    }
+
+    /// Leaves it out of comparisons that do not name it, as suits a slow allocator.
+    #[must_use]
+    pub fn only_on_request(self) -> Self {
+        Self { is_default: false, ..self }
+    }
+
+    /// Whether it takes part in a comparison that names no allocator.
+    pub fn is_default(&self) -> bool {
+        self.is_default
     }
 
     /// What users call it.
