@@ -9,6 +9,7 @@ pub mod random;
 
 mod allocation;
 mod allocator;
+mod bias;
 mod checker;
 mod index;
 mod lcra;
@@ -19,6 +20,9 @@ mod options;
 mod problem;
 mod register;
 mod registry;
+mod ssa;
+#[cfg(test)]
+mod testing;
 mod walk;
 
 pub use allocation::{Allocation, Edit, Obstacle, Slot};

@@ -43,6 +43,7 @@ impl Registry {
             }),
             crate::lcra::entry(),
             crate::linear_scan::entry(),
+            crate::ssa::entry(),
         ];
         Self { entries }
     }

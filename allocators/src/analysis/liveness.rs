@@ -5,7 +5,7 @@
 
 use super::Residency;
 use crate::lists::{Lists, Marks, reset};
-use crate::{Block, Inst, OperandId, Origin, Problem, Word};
+use crate::{Block, Inst, Obstacle, OperandId, Origin, Problem, RegSet, Tier, Word};
 
 /// Liveness per word, and the register pressure that follows from it.
 ///
@@ -126,6 +126,16 @@ impl Liveness {
     /// The highest pressure of any instruction.
     pub fn peak_pressure(&self) -> usize {
         self.pressure.iter().max().map_or(0, |&peak| peak as usize)
+    }
+
+    /// Where the pressure is too high for any allocator to reach `tier`, if it may not spill.
+    pub fn rules_out(&self, problem: &Problem, tier: &Tier) -> Option<Obstacle> {
+        if tier.may_spill || self.peak_pressure() <= tier.allowed.len() {
+            return None;
+        }
+        let capacity = (tier.allowed | fixed_registers(problem)).len();
+        let excess = self.pressure.iter().position(|&words| words as usize > capacity)?;
+        Some(Obstacle { value: None, at: Some(Inst::new(excess)) })
     }
 
     pub(crate) fn live_in_lists(&self) -> &Lists<Word> {
@@ -281,6 +291,14 @@ impl Liveness {
         }
         written
     }
+}
+
+/// The registers that preloads and fixed operands can use, whatever the tier.
+fn fixed_registers(problem: &Problem) -> RegSet {
+    let operands = (0..problem.operand_count()).map(|id| problem.operand(OperandId::new(id)));
+    let fixed = operands.filter_map(|operand| Some((operand.value, operand.fixed?)));
+    let spans = fixed.chain(problem.preloads().iter().copied());
+    spans.fold(RegSet::EMPTY, |all, (value, base)| all | RegSet::span(base, problem.width(value)))
 }
 
 /// Whether `word` has to be kept somewhere: it is neither undefined nor a constant.

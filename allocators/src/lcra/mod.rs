@@ -24,8 +24,7 @@ use solve::{Solution, Solver};
 use crate::analysis::{Liveness, Spiller};
 use crate::walk::{Home, Plan, Task, Walker};
 use crate::{
-    Allocation, Allocator, Entry, Error, Inst, Obstacle, OperandId, Problem, RegSet, Tier,
-    first_tier_that_fits,
+    Allocation, Allocator, Entry, Error, OperandId, Problem, RegSet, Tier, first_tier_that_fits,
 };
 
 pub(crate) fn entry() -> Entry {
@@ -88,12 +87,8 @@ impl Lcra {
     ) -> Result<Allocation, Error> {
         let liveness = &self.liveness;
         let is_crowded = pressure > tier.allowed.len();
-        if is_crowded && !tier.may_spill {
-            let capacity = (tier.allowed | fixed_registers(problem)).len();
-            let mut insts = (0..problem.inst_count()).map(Inst::new);
-            if let Some(inst) = insts.find(|&inst| liveness.pressure(inst) > capacity) {
-                return Err(Error::DoesNotFit(Obstacle { value: None, at: Some(inst) }));
-            }
+        if is_crowded && let Some(obstacle) = liveness.rules_out(problem, tier) {
+            return Err(Error::DoesNotFit(obstacle));
         }
         let prespill = is_crowded && tier.may_spill && self.settings.prespill;
         let residency = match prespill {
@@ -113,14 +108,6 @@ impl Lcra {
         let plan = &Homes { graph, solution };
         self.walker.walk(&Task { problem, liveness, residency, tier, plan })
     }
-}
-
-/// The registers that preloads and fixed operands can use, whatever the tier.
-fn fixed_registers(problem: &Problem) -> RegSet {
-    let operands = (0..problem.operand_count()).map(|id| problem.operand(OperandId::new(id)));
-    let fixed = operands.filter_map(|operand| Some((operand.value, operand.fixed?)));
-    let spans = fixed.chain(problem.preloads().iter().copied());
-    spans.fold(RegSet::EMPTY, |all, (value, base)| all | RegSet::span(base, problem.width(value)))
 }
 
 /// A solved graph, as the walk reads it.

@@ -1,27 +1,24 @@
 //! Linear scan on SSA form, after Wimmer and Franz, *Linear Scan Register Allocation on SSA Form*,
 //! and Wimmer and Mössenböck, *Optimized Interval Splitting in a Linear Scan Register Allocator*.
 //!
-//! Each word has an interval with holes (`intervals`). Intervals that would like to share or
-//! neighbour registers are hinted to each other (`hints`). One pass over the instructions (`scan`)
-//! gives each interval the register that stays free for longest (`claims`), and splits intervals
+//! Each word has an interval with holes, and intervals that would like to share or neighbour
+//! registers are hinted to each other ([`bias`](crate::bias)). One pass over the instructions
+//! (`scan`) gives each interval the register that stays free for longest, and splits intervals
 //! where operands need their registers (`seats`) and at joins and loops (`entry`). The
 //! [`Rewriter`] adds the stores and resolves the edges.
 //!
 //! The pass never goes back, and its one search has a budget, so it ends.
 //! `docs/allocators/linear-scan.md` says where this departs from the papers.
 
-mod claims;
 mod entry;
-mod hints;
-mod intervals;
 mod scan;
 mod seats;
 #[cfg(test)]
 mod tests;
 
-use self::intervals::Intervals;
 use self::scan::Scan;
 use crate::analysis::{Liveness, NextUses};
+use crate::bias::Intervals;
 use crate::edits::Rewriter;
 use crate::{Allocation, Allocator, Entry, Error, Problem, first_tier_that_fits};
 

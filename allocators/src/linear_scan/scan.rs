@@ -7,10 +7,9 @@
 use smallvec::SmallVec;
 
 use super::Facts;
-use super::claims::Claims;
-use super::hints::Hints;
-use super::intervals::{read_position, write_position};
 use super::seats::Seats;
+use crate::bias::Claims;
+use crate::bias::{read_position, write_position};
 use crate::edits::{ParallelCopy, Rewriter};
 use crate::{
     Block, Edit, Ids, Inst, Obstacle, OperandId, Origin, Problem, Reg, RegSet, Slot, Tier, Word,
@@ -52,13 +51,12 @@ impl<'a> Scan<'a> {
         tier: Tier,
         rewriter: &'a mut Rewriter,
     ) -> Self {
-        let hints = Hints::new(problem, facts, tier.allowed);
         Self {
             problem,
             facts,
             tier,
             rewriter,
-            claims: Claims::new(problem, &facts.intervals, hints),
+            claims: Claims::new(problem, &facts.intervals, tier.allowed),
             content: [Word::UNDEFINED; Reg::LIMIT],
             active: RegSet::EMPTY,
             home: vec![None; problem.word_count()],

@@ -7,9 +7,9 @@ use std::cmp::Reverse;
 
 use smallvec::SmallVec;
 
-use super::hints::{is_plain, legal_bases};
-use super::intervals::{read_position, write_position};
 use super::scan::{Scan, words};
+use crate::bias::{is_plain, legal_bases};
+use crate::bias::{read_position, write_position};
 use crate::{Inst, Obstacle, OperandId, Reg, RegSet, Word};
 
 /// How many seats the search tries for one instruction.

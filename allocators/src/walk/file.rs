@@ -5,7 +5,7 @@ use crate::{Problem, Reg, RegSet, Word};
 /// A resident word occupies one register. A free register keeps what was last written to it, and
 /// such a leftover can be read or claimed again for nothing.
 #[derive(Clone, Debug)]
-pub(super) struct RegisterFile {
+pub(crate) struct RegisterFile {
     holders: [Word; Reg::LIMIT],
     /// Registers whose holder is set.
     written: RegSet,

@@ -13,7 +13,7 @@ mod join;
 mod lookahead;
 mod shuffle;
 
-use file::RegisterFile;
+pub(crate) use file::RegisterFile;
 
 use crate::analysis::{Liveness, Residency};
 use crate::edits::{ParallelCopy, Rewriter};
@@ -63,31 +63,56 @@ pub(crate) struct Walker {
 }
 
 impl Walker {
+    /// Walks the whole program with a finished plan.
     pub fn walk<P: Plan>(&mut self, task: &Task<'_, P>) -> Result<Allocation, Error> {
-        let problem = task.problem;
+        self.start(task.problem);
+        for block in task.problem.blocks() {
+            self.enter(task, block);
+            for inst in task.problem.insts(block) {
+                self.step(task, inst)?;
+            }
+            self.leave(task.problem, block);
+        }
+        self.finish(task)
+    }
+
+    /// Begins a walk. An allocator that plans as it goes takes the steps of [`walk`](Self::walk)
+    /// itself, and looks at the [`file`](Self::file) between them.
+    pub fn start(&mut self, problem: &Problem) {
         self.file.reset(problem);
         reset(&mut self.homes, problem.word_count(), None);
         reset(&mut self.registers, problem.operand_count(), Reg(0));
         self.rewriter.start(problem);
-        for block in problem.blocks() {
-            self.enter(task, block);
-            for inst in problem.insts(block) {
-                let is_done =
-                    problem.plain(inst).is_some_and(|plain| self.step_plainly(task, plain));
-                if !is_done && !self.step_directly(task, inst) {
-                    self.shuffle(task, inst).map_err(Error::DoesNotFit)?;
-                }
-            }
-            // A constant left over in a register can save the next block a load.
-            let is_constant = |word| problem.origin(word) == Origin::Constant;
-            let goes_on = !problem.successors(block).is_empty();
-            self.rewriter.leave_block(self.file.contents(is_constant).take_while(|_| goes_on));
-        }
-        let registers = std::mem::take(&mut self.registers);
-        self.rewriter.finish(problem, task.liveness, task.tier, registers)
     }
 
-    fn enter<P: Plan>(&mut self, task: &Task<'_, P>, block: Block) {
+    pub fn file(&self) -> &RegisterFile {
+        &self.file
+    }
+
+    /// Gives the operands of `inst` their registers. Returns whether that took no edit.
+    #[inline]
+    pub fn step<P: Plan>(&mut self, task: &Task<'_, P>, inst: Inst) -> Result<bool, Error> {
+        let is_direct = task.problem.plain(inst).is_some_and(|it| self.step_plainly(task, it))
+            || self.step_directly(task, inst);
+        if !is_direct {
+            self.shuffle(task, inst).map_err(Error::DoesNotFit)?;
+        }
+        Ok(is_direct)
+    }
+
+    pub fn leave(&mut self, problem: &Problem, block: Block) {
+        // A constant left over in a register can save the next block a load.
+        let is_constant = |word| problem.origin(word) == Origin::Constant;
+        let goes_on = !problem.successors(block).is_empty();
+        self.rewriter.leave_block(self.file.contents(is_constant).take_while(|_| goes_on));
+    }
+
+    pub fn finish<P>(&mut self, task: &Task<'_, P>) -> Result<Allocation, Error> {
+        let registers = std::mem::take(&mut self.registers);
+        self.rewriter.finish(task.problem, task.liveness, task.tier, registers)
+    }
+
+    pub fn enter<P: Plan>(&mut self, task: &Task<'_, P>, block: Block) {
         let (problem, entering) = (task.problem, task.residency.at_entry(block));
         match *problem.predecessors(block) {
             [] => {

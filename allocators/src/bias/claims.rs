@@ -1,8 +1,8 @@
 //! Chooses registers by how long they stay free.
 //!
 //! An interval that is given a register claims it for its remaining ranges, and so do the intervals
-//! of its hint group that have not started. A claim that lies ahead is the papers' inactive
-//! interval: others fit into the hole before it. Claims are advice, and the scan can overrule them.
+//! of its hint group that have not started. A claim that lies ahead is linear scan's inactive
+//! interval: others fit into the hole before it. Claims are advice, which an allocator can overrule.
 
 use std::collections::VecDeque;
 
@@ -10,7 +10,7 @@ use super::hints::{Hints, Piece};
 use super::intervals::{Intervals, NEVER, Position, Range};
 use crate::{Problem, Reg, RegSet, Word};
 
-pub(super) struct Claims<'a> {
+pub(crate) struct Claims<'a> {
     intervals: &'a Intervals,
     hints: Hints,
     /// The register of each group's lane 0, once it is chosen.
@@ -28,7 +28,8 @@ pub(super) struct Claims<'a> {
 
 impl<'a> Claims<'a> {
     /// Groups that have no choice claim their registers first.
-    pub fn new(problem: &Problem, intervals: &'a Intervals, hints: Hints) -> Self {
+    pub fn new(problem: &Problem, intervals: &'a Intervals, allowed: RegSet) -> Self {
+        let hints = Hints::new(problem, intervals, allowed);
         let mut claims = Self {
             intervals,
             group_base: vec![None; hints.groups.len()],

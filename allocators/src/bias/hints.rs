@@ -6,7 +6,6 @@
 
 use std::cmp::Reverse;
 
-use super::Facts;
 use super::intervals::{Intervals, Range, read_position};
 use crate::{Inst, Operand, Origin, Problem, Reg, RegSet, Word};
 
@@ -15,7 +14,7 @@ const MAX_PIECES: usize = 512;
 
 /// A range in one lane.
 #[derive(Clone, Copy)]
-pub(super) struct Piece {
+pub(crate) struct Piece {
     pub range: Range,
     pub lane: u8,
     /// Whether this only keeps room for a copy of a word that lives elsewhere.
@@ -23,7 +22,7 @@ pub(super) struct Piece {
 }
 
 #[derive(Default)]
-pub(super) struct Group {
+pub(crate) struct Group {
     /// Sorted by lane, then by position.
     pub pieces: Vec<Piece>,
     /// The registers that lane 0 can have.
@@ -50,16 +49,16 @@ impl Group {
 }
 
 #[derive(Default)]
-pub(super) struct Hints {
+pub(crate) struct Hints {
     pub groups: Vec<Group>,
     /// Each word's group and lane.
     membership: Vec<Option<(u32, u8)>>,
 }
 
 impl Hints {
-    pub fn new(problem: &Problem, facts: &Facts, allowed: RegSet) -> Hints {
+    pub fn new(problem: &Problem, intervals: &Intervals, allowed: RegSet) -> Hints {
         let hints = Hints { groups: Vec::new(), membership: vec![None; problem.word_count()] };
-        let mut finder = Finder { problem, intervals: &facts.intervals, allowed, hints };
+        let mut finder = Finder { problem, intervals, allowed, hints };
         for &(value, base) in problem.preloads() {
             finder.definition(Operand::new(value).fixed_at(base));
         }
@@ -101,7 +100,7 @@ struct Finder<'a> {
 }
 
 /// The registers at which an operand can start.
-pub(super) fn legal_bases(problem: &Problem, operand: Operand, allowed: RegSet) -> RegSet {
+pub(crate) fn legal_bases(problem: &Problem, operand: Operand, allowed: RegSet) -> RegSet {
     match operand.fixed {
         Some(reg) => RegSet::span(reg, 1),
         None => allowed.bases(problem.width(operand.value), operand.align.into()),
@@ -109,7 +108,7 @@ pub(super) fn legal_bases(problem: &Problem, operand: Operand, allowed: RegSet) 
 }
 
 /// Whether any one register will do for an operand.
-pub(super) fn is_plain(problem: &Problem, operand: Operand) -> bool {
+pub(crate) fn is_plain(problem: &Problem, operand: Operand) -> bool {
     operand.fixed.is_none() && operand.align == 1 && problem.width(operand.value) == 1
 }
 
@@ -203,7 +202,7 @@ impl Finder<'_> {
 
 impl Intervals {
     /// What remains at `now` of the intervals of `words`, each in the lane of its position.
-    pub(super) fn pieces(&self, words: &[Word], now: u32) -> impl Iterator<Item = Piece> {
+    pub(crate) fn pieces(&self, words: &[Word], now: u32) -> impl Iterator<Item = Piece> {
         let defined = words.iter().zip(0..).filter(|(word, _)| word.is_defined());
         defined.flat_map(move |(&word, lane)| {
             self.remaining(word, now).iter().map(move |&range| Piece {

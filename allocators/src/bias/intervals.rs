@@ -5,24 +5,24 @@ use crate::lists::{Lists, reset};
 use crate::{Block, Inst, OperandId, Origin, Problem, Reg, RegSet, Word};
 
 /// A point of the program. Each instruction has three: it reads, clobbers and writes.
-pub(super) type Position = u32;
+pub(crate) type Position = u32;
 
-pub(super) const NEVER: Position = Position::MAX;
+pub(crate) const NEVER: Position = Position::MAX;
 
 /// An interval's holes past this many ranges are filled in, to bound the cost of intersecting it.
 const MAX_RANGES: usize = 64;
 
-pub(super) fn read_position(inst: Inst) -> Position {
+pub(crate) fn read_position(inst: Inst) -> Position {
     3 * inst.0
 }
 
-pub(super) fn write_position(inst: Inst) -> Position {
+pub(crate) fn write_position(inst: Inst) -> Position {
     3 * inst.0 + 2
 }
 
 /// The positions from `start` to just before `end`, in which `word` wants a register.
 #[derive(Clone, Copy)]
-pub(super) struct Range {
+pub(crate) struct Range {
     pub start: Position,
     pub end: Position,
     pub word: Word,
@@ -36,7 +36,7 @@ impl Range {
 
 /// Intervals only guide the choice of registers, so they may cover more than is live.
 #[derive(Default)]
-pub(super) struct Intervals {
+pub(crate) struct Intervals {
     /// By word, in order. Constants and dead phis have none.
     of_word: Lists<Range>,
     /// By register, in order: its fixed operands, and its clobbers as [`Word::UNDEFINED`].

@@ -1,0 +1,197 @@
+//! Chooses each register when the walk reaches its definition.
+//!
+//! A word takes the register that its phi web or collect has chosen if that is free, and otherwise
+//! one that no other web has a claim on. The shared walk does the moving.
+
+use crate::analysis::{Liveness, Residency};
+use crate::bias::{Claims, Intervals, legal_bases, read_position, write_position};
+use crate::lists::reset;
+use crate::walk::{Home, Plan, RegisterFile, Task, Walker};
+use crate::{Allocation, Block, Error, Inst, OperandId, Origin, Problem, Reg, RegSet, Tier, Word};
+
+/// The choices made so far.
+#[derive(Default)]
+pub(super) struct Choices {
+    operands: Vec<Home>,
+    entries: Vec<Home>,
+    /// By word: the register in which it was last seen.
+    last_seen: Vec<Option<Reg>>,
+}
+
+impl Plan for Choices {
+    #[inline]
+    fn operand(&self, operand: OperandId) -> Home {
+        self.operands[operand.index()]
+    }
+
+    #[inline]
+    fn entry(&self, number: usize) -> Home {
+        self.entries[number]
+    }
+}
+
+pub(super) struct Assigner<'a> {
+    problem: &'a Problem,
+    liveness: &'a Liveness,
+    residency: Residency<'a>,
+    tier: &'a Tier,
+    claims: Claims<'a>,
+    choices: &'a mut Choices,
+    /// The registers that `claims` takes to be occupied.
+    busy: RegSet,
+    /// Free registers that hold a constant which may be read again.
+    constants: RegSet,
+}
+
+impl<'a> Assigner<'a> {
+    pub fn new(
+        problem: &'a Problem,
+        liveness: &'a Liveness,
+        residency: Residency<'a>,
+        tier: &'a Tier,
+        intervals: &'a Intervals,
+        choices: &'a mut Choices,
+    ) -> Self {
+        reset(&mut choices.operands, problem.operand_count(), Home::default());
+        reset(&mut choices.last_seen, problem.word_count(), None);
+        choices.entries.clear();
+        let claims = Claims::new(problem, intervals, tier.allowed);
+        let (busy, constants) = (RegSet::EMPTY, RegSet::EMPTY);
+        Self { problem, liveness, residency, tier, claims, choices, busy, constants }
+    }
+
+    pub fn run(mut self, walker: &mut Walker) -> Result<Allocation, Error> {
+        let problem = self.problem;
+        walker.start(problem);
+        for block in problem.blocks() {
+            self.claims.now = read_position(problem.first_inst(block));
+            self.choose_entry(block);
+            walker.enter(&self.task(), block);
+            self.observe_all(walker.file());
+            self.constants = RegSet::EMPTY;
+            for inst in problem.insts(block) {
+                self.claims.now = read_position(inst);
+                let free = self.choose_sources(walker.file(), inst);
+                self.claims.now = write_position(inst);
+                self.choose_results(walker.file(), inst, free);
+                match walker.step(&self.task(), inst)? {
+                    true => self.observe_operands(walker.file(), inst),
+                    false => self.observe_all(walker.file()),
+                }
+            }
+            walker.leave(problem, block);
+        }
+        walker.finish(&self.task())
+    }
+
+    fn task(&self) -> Task<'_, Choices> {
+        let Self { problem, liveness, residency, tier, .. } = *self;
+        Task { problem, liveness, residency, tier, plan: &*self.choices }
+    }
+
+    /// A word enters a join where it was last seen. A phi goes where its web is.
+    fn choose_entry(&mut self, block: Block) {
+        let (entering, first) = (self.residency.at_entry(block), self.choices.entries.len());
+        let Choices { entries, last_seen, .. } = &mut *self.choices;
+        let seen = entering.iter().map(|word| last_seen[word.index()]);
+        entries.extend(seen.map(|register| Home { register, firm: false }));
+        if self.problem.phis(block).is_empty() {
+            return;
+        }
+        let taken: RegSet = entries[first..].iter().filter_map(|home| home.register).collect();
+        (self.busy - taken).iter().for_each(|reg| self.claims.vacate(reg));
+        let mut free = self.tier.allowed - taken;
+        let is_phi = |word: Word| self.problem.origin(word) == Origin::Phi(block);
+        for (home, &phi) in entries[first..].iter_mut().zip(entering).filter(|it| is_phi(*it.1)) {
+            // Without a hint, the walk follows the sources.
+            home.register = self.claims.hint(&[phi]).filter(|&hint| free.contains(hint));
+            home.firm = home.register.is_some();
+            home.register.into_iter().for_each(|reg| free.remove(reg));
+        }
+    }
+
+    /// Chooses where to load or gather sources, and returns the registers that results can take.
+    fn choose_sources(&mut self, file: &RegisterFile, inst: Inst) -> RegSet {
+        let mut free = self.tier.allowed - file.occupied();
+        let mut dying = RegSet::EMPTY;
+        for source in self.problem.sources(inst) {
+            let words = self.problem.operand_words(source);
+            let register = match *words {
+                [word] if word.is_defined() && file.find(word).is_none() => {
+                    let bases = legal_bases(self.problem, self.problem.operand(source), free);
+                    self.claims
+                        .choose(words, bases, self.constants)
+                        .inspect(|&reg| free.remove(reg))
+                }
+                [_] => None,
+                _ => self.claims.hint(words),
+            };
+            self.choices.operands[source.index()].register = register;
+            for (component, &word) in words.iter().enumerate() {
+                let place = file.find(word).or(register.filter(|_| words.len() == 1));
+                if let Some(reg) = place {
+                    let is_reread = self.liveness.reread_constants(source) >> component & 1 != 0;
+                    self.constants.set(reg, is_reread);
+                }
+                match place {
+                    Some(reg) if self.residency.released(source) >> component & 1 != 0 => {
+                        dying.insert(reg);
+                    }
+                    Some(reg) => free.remove(reg),
+                    None => {}
+                }
+            }
+        }
+        dying.iter().for_each(|reg| self.claims.vacate(reg));
+        free | dying & self.tier.allowed
+    }
+
+    fn choose_results(&mut self, file: &RegisterFile, inst: Inst, mut free: RegSet) {
+        for result in self.problem.results(inst) {
+            let (operand, words) =
+                (self.problem.operand(result), self.problem.operand_words(result));
+            let bases = legal_bases(self.problem, operand, free);
+            let tied =
+                operand.tied.and_then(|number| self.problem.sources(inst).nth(number.into()));
+            let register = match tied {
+                Some(source) => {
+                    let in_place = file.find_all(self.problem.operand_words(source));
+                    in_place.or(self.claims.hint(words)).filter(|&base| bases.contains(base))
+                }
+                None => self.claims.choose(words, bases, self.constants),
+            };
+            let firm = register.is_some() && register == self.claims.hint(words);
+            self.choices.operands[result.index()] = Home { register, firm };
+            free = free - register.map_or(RegSet::EMPTY, |base| RegSet::span(base, words.len()));
+        }
+    }
+
+    /// Tells `claims` of an instruction that changed no register but its operands'.
+    fn observe_operands(&mut self, file: &RegisterFile, inst: Inst) {
+        self.observe_vacated(file);
+        let mut changed = file.occupied() - self.busy;
+        for result in self.problem.results(inst) {
+            let places = self.problem.operand_words(result).iter().filter_map(|&w| file.find(w));
+            places.for_each(|reg| changed.insert(reg));
+        }
+        self.observe_occupied(file, changed & file.occupied());
+    }
+
+    fn observe_all(&mut self, file: &RegisterFile) {
+        self.observe_vacated(file);
+        self.observe_occupied(file, file.occupied());
+    }
+
+    fn observe_vacated(&mut self, file: &RegisterFile) {
+        (self.busy - file.occupied()).iter().for_each(|reg| self.claims.vacate(reg));
+    }
+
+    fn observe_occupied(&mut self, file: &RegisterFile, registers: RegSet) {
+        for reg in registers.iter() {
+            self.claims.occupy(file.holder(reg), reg);
+            self.choices.last_seen[file.holder(reg).index()] = Some(reg);
+        }
+        self.busy = file.occupied();
+        self.constants = self.constants - self.busy;
+    }
+}
