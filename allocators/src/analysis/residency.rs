@@ -16,6 +16,11 @@ pub struct Residency<'a> {
 }
 
 impl<'a> Residency<'a> {
+    /// From an allocator's own spill decisions: `entries` by block, and `released` by operand.
+    pub(crate) fn new(entries: &'a Lists<Word>, released: &'a [u16]) -> Self {
+        Self { entries, released, stored_phis: &[] }
+    }
+
     /// The words that a block expects in registers, phis included, in order.
     #[inline]
     pub fn at_entry(&self, block: Block) -> &'a [Word] {

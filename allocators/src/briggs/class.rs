@@ -1,0 +1,111 @@
+//! Register classes, and the two numbers of Runeson and Nyström's ⟨p, q⟩ test.
+//!
+//! A node is sure to get a register if its neighbours, at worst, block fewer placements (the sum of
+//! their q) than it has (p). For scalars that is Chaitin's "degree below k".
+
+use crate::{Reg, RegSet};
+
+/// The most registers that a coalesced node can span, so that [`Clashes`] fit in 64 bits.
+pub(super) const MAX_SPAN: usize = 32;
+
+/// The distances from a node's first register to a neighbour's at which the two would collide.
+/// Bit `MAX_SPAN` is the distance zero.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) struct Clashes(u64);
+
+impl Clashes {
+    /// Between the node's cell at offset `own` and the neighbour's at offset `other`.
+    pub fn between(own: usize, other: usize) -> Self {
+        Self(1 << (MAX_SPAN + own - other))
+    }
+
+    pub fn is_empty(self) -> bool {
+        self.0 == 0
+    }
+
+    pub fn union(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+
+    /// The same, as the neighbour sees them.
+    pub fn reversed(self) -> Self {
+        Self(self.0.reverse_bits() << 1)
+    }
+
+    /// The same, once the node starts `count` registers earlier.
+    pub fn shifted(self, count: usize) -> Self {
+        Self(self.0 << count)
+    }
+
+    /// Whether the neighbour may not start `distance` registers after the node.
+    pub fn contains(self, distance: isize) -> bool {
+        self.0 >> MAX_SPAN.wrapping_add_signed(distance) & 1 != 0
+    }
+
+    /// Where the neighbour may not start if the node starts at `base`.
+    pub fn around(self, base: Reg) -> RegSet {
+        let bits = RegSet([self.0, 0, 0, 0]);
+        match base.index().checked_sub(MAX_SPAN) {
+            Some(up) => bits << up,
+            None => bits >> (MAX_SPAN - base.index()),
+        }
+    }
+}
+
+/// Where a node can start.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Class {
+    bases: RegSet,
+    size: u32,
+    /// Every base is `phase` more than a multiple of `align`.
+    align: u8,
+    phase: u8,
+}
+
+impl Class {
+    /// `bases` must be multiples of `align` apart.
+    pub fn new(bases: RegSet, align: u8) -> Self {
+        let phase = bases.first().map_or(0, |first| first.0 % align);
+        Self { bases, size: bases.len() as u32, align, phase }
+    }
+
+    pub fn bases(&self) -> RegSet {
+        self.bases
+    }
+
+    /// The paper's p.
+    pub fn size(&self) -> u32 {
+        self.size
+    }
+
+    pub fn remove(&mut self, bases: RegSet) {
+        self.bases = self.bases - bases;
+        self.size = self.bases.len() as u32;
+    }
+
+    /// The class of a node that starts `count` registers before this one.
+    pub fn preceded_by(&self, count: usize) -> Self {
+        let (bases, phase) =
+            (self.bases >> count, self.phase.wrapping_sub(count as u8) % self.align);
+        Self { bases, size: bases.len() as u32, align: self.align, phase }
+    }
+
+    /// The class of a node that has each of `parts` at its offset.
+    pub fn joined(parts: [(&Class, usize); 2]) -> Self {
+        let [(a, a_offset), (b, b_offset)] = parts;
+        Self::new((a.bases >> a_offset) & (b.bases >> b_offset), a.align.max(b.align))
+    }
+
+    /// The paper's q: the most bases that one `neighbour` can block.
+    #[inline]
+    pub fn blocked_by(&self, neighbour: &Class, clashes: Clashes) -> u32 {
+        if self.align == 1 {
+            return clashes.0.count_ones();
+        }
+        let multiples = u64::MAX / ((1 << self.align) - 1);
+        let step = self.align.min(neighbour.align);
+        let residues =
+            (neighbour.phase.wrapping_sub(self.phase) % step..self.align).step_by(step.into());
+        residues.map(|residue| (clashes.0 & multiples << residue).count_ones()).max().unwrap_or(0)
+    }
+}

@@ -1,0 +1,135 @@
+//! Conservative coalescing: joins the ends of a move only if the graph stays as easy to simplify.
+//!
+//! As in George and Appel's paper, George's test is for a node and a register, and Briggs's for two
+//! nodes. George's would also let a node that is later spilled take others with it.
+
+use super::class::{Clashes, Class, MAX_SPAN};
+use super::groups::{Neighbours, Seat, State};
+use super::simplify::{Progress, Simplifier};
+use crate::Reg;
+
+/// A neighbour of two groups that might be merged, and its clashes with each of them.
+type Shared = (usize, [Clashes; 2]);
+
+enum Verdict {
+    /// The move has been coalesced, or never can be.
+    Settled,
+    /// See [`Progress::Waiting`].
+    Unsafe(u32),
+}
+
+impl Simplifier<'_> {
+    pub fn try_to_coalesce(&mut self, copy: usize) {
+        let [a, b] = self.graph.moves[copy].ends.map(|end| self.groups.seat(end));
+        let verdict = match (self.groups[a.group].state, self.groups[b.group].state) {
+            (State::InGraph, State::InGraph) if a.group != b.group => self.try_to_merge(a, b),
+            (State::InGraph, State::Precoloured(base)) => self.try_to_fix(a, base.plus(b.offset)),
+            (State::Precoloured(base), State::InGraph) => self.try_to_fix(b, base.plus(a.offset)),
+            _ => Verdict::Settled,
+        };
+        match verdict {
+            Verdict::Unsafe(excess) => self.progress[copy] = Progress::Waiting(excess),
+            Verdict::Settled => {
+                let [a, b] = self.graph.moves[copy].ends.map(|end| self.groups.seat(end).group);
+                if a == b {
+                    self.groups[a].spill_cost -= self.graph.moves[copy].shared_cost;
+                }
+                self.settle(copy);
+            }
+        }
+    }
+
+    /// George's test against a register: no significant neighbour may lose a base.
+    fn try_to_fix(&mut self, seat: Seat, reg: Reg) -> Verdict {
+        let bases = self.groups[seat.group].class.bases();
+        let base = reg.0.checked_sub(seat.offset as u8).map(Reg);
+        let Some(base) = base.filter(|&base| bases.contains(base)) else { return Verdict::Settled };
+        let neighbours = self.groups.neighbours(self.graph, seat.group);
+        let is_harmed = |&&(other, clashes): &&(usize, Clashes)| {
+            let other = &self.groups[other];
+            other.is_significant() && !(other.class.bases() & clashes.around(base)).is_empty()
+        };
+        match neighbours.iter().filter(is_harmed).count() {
+            0 => {
+                self.precolour(seat.group, base);
+                Verdict::Settled
+            }
+            harmed => Verdict::Unsafe(harmed as u32),
+        }
+    }
+
+    fn try_to_merge(&mut self, a: Seat, b: Seat) -> Verdict {
+        // Each group's offset in the merged one, which lines up the two cells.
+        let meeting = a.offset.max(b.offset);
+        let parts = [a, b].map(|end| Seat { offset: meeting - end.offset, ..end });
+        let class = Class::joined(parts.map(|part| (&self.groups[part.group].class, part.offset)));
+        let is_too_wide = |part: &Seat| part.offset + self.groups[part.group].span > MAX_SPAN;
+        if class.size() == 0 || parts.iter().any(is_too_wide) {
+            return Verdict::Settled;
+        }
+        let lists = parts.map(|part| self.groups.neighbours(self.graph, part.group));
+        let distance = a.offset as isize - b.offset as isize;
+        if lists[0].iter().any(|&(other, clashes)| other == b.group && clashes.contains(distance)) {
+            return Verdict::Settled;
+        }
+        let shared = line_up(parts, &lists);
+        match self.briggs_excess(&class, &shared) {
+            0 => {
+                self.merge(parts, class, &shared);
+                Verdict::Settled
+            }
+            excess => Verdict::Unsafe(excess),
+        }
+    }
+
+    /// By how much Briggs's test fails: the significant neighbours must leave the merged group a base.
+    fn briggs_excess(&self, class: &Class, shared: &[Shared]) -> u32 {
+        let significant = shared.iter().filter(|(other, _)| self.groups[*other].is_significant());
+        let blocked = significant
+            .map(|&(other, [a, b])| class.blocked_by(&self.groups[other].class, a.union(b)));
+        (blocked.sum::<u32>() + 1).saturating_sub(class.size())
+    }
+
+    fn merge(&mut self, parts: [Seat; 2], class: Class, shared: &[Shared]) {
+        let mut relieved = Vec::new();
+        let (group, before) = (parts[0].group, parts.map(|part| self.groups[part.group].class));
+        // The classes as they would be if they started where the merged group does.
+        let before = [0, 1].map(|side| before[side].preceded_by(parts[side].offset));
+        self.groups.merge(self.graph, parts, class);
+        self.groups[group].degree = 0;
+        for &(other, [a, b]) in shared {
+            let own = self.groups[other].class;
+            let blocked = |class, clashes: Clashes| own.blocked_by(class, clashes.reversed());
+            if self.groups[other].is_significant() {
+                relieved.push(other);
+            }
+            self.groups[other].degree += blocked(&class, a.union(b));
+            self.groups[other].degree -= blocked(&before[0], a) + blocked(&before[1], b);
+            self.groups[group].degree += class.blocked_by(&own, a.union(b));
+        }
+        relieved.into_iter().for_each(|other| self.notice_relief(other, true));
+        self.advance_moves(group, u32::MAX);
+    }
+}
+
+/// The neighbours of either part, with their clashes measured from the start of the merged group.
+fn line_up(parts: [Seat; 2], lists: &[Neighbours; 2]) -> Vec<Shared> {
+    let mut shared = Vec::with_capacity(lists[0].len() + lists[1].len());
+    for side in 0..2 {
+        for &(other, clashes) in lists[side].iter().filter(|entry| entry.0 != parts[1 - side].group)
+        {
+            let mut both = [Clashes::default(); 2];
+            both[side] = clashes.shifted(parts[side].offset);
+            shared.push((other, both));
+        }
+    }
+    shared.sort_by_key(|entry| entry.0);
+    shared.dedup_by(|second, first| {
+        let is_same = second.0 == first.0;
+        if is_same {
+            first.1[1] = second.1[1];
+        }
+        is_same
+    });
+    shared
+}

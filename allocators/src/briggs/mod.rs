@@ -1,0 +1,112 @@
+//! Chaitin–Briggs optimistic colouring, with degrees generalised to vectors.
+//!
+//! 1. [`build`] makes the interference graph of the live ranges that are in registers.
+//! 2. [`simplify`] takes nodes out of the graph, and between removals [`coalesce`]s what is safe.
+//! 3. [`select`] puts them back in reverse, and gives each a register if one is left.
+//! 4. [`spills`] sends the others to memory, and the next round starts from the shorter ranges.
+//!
+//! The shared walk then turns the colouring into edits.
+
+mod build;
+mod class;
+mod coalesce;
+mod graph;
+mod groups;
+mod select;
+mod simplify;
+mod spills;
+#[cfg(test)]
+mod tests;
+
+use graph::{Cell, Graph};
+use select::Colouring;
+use spills::Spills;
+
+use crate::analysis::Liveness;
+use crate::walk::{Home, Plan, Task, Walker};
+use crate::{
+    Allocation, Allocator, Entry, Error, Inst, Obstacle, OperandId, Problem, RegSet, Tier,
+    first_tier_that_fits,
+};
+
+/// Bounds the time for a tier. What is uncoloured after these is left to the walk.
+const MAX_ROUNDS: usize = 32;
+
+pub(crate) fn entry() -> Entry {
+    Entry::new("briggs", "Chaitin-Briggs optimistic colouring with conservative coalescing", |_| {
+        Ok(Briggs::default())
+    })
+}
+
+#[derive(Debug, Default)]
+struct Briggs {
+    liveness: Liveness,
+    walker: Walker,
+}
+
+impl Allocator for Briggs {
+    fn allocate(&mut self, problem: &Problem) -> Result<Allocation, Error> {
+        self.liveness.compute(problem);
+        first_tier_that_fits(problem, |tier| self.allocate_tier(problem, tier))
+    }
+}
+
+impl Briggs {
+    fn allocate_tier(&mut self, problem: &Problem, tier: &Tier) -> Result<Allocation, Error> {
+        let liveness = &self.liveness;
+        if let Some(inst) = first_overflow(problem, liveness, tier) {
+            return Err(Error::DoesNotFit(Obstacle { value: None, at: Some(inst) }));
+        }
+        let mut spills = Spills::new(problem, liveness);
+        let mut round = 1;
+        loop {
+            let graph = build::build(problem, liveness, &spills, tier);
+            let (groups, stack) = simplify::simplify(&graph);
+            let colouring = select::select(&graph, &groups, &stack);
+            let cuts = spills::cuts_for(&graph, &groups, &colouring);
+            if cuts.is_empty() || round == MAX_ROUNDS {
+                let plan = &Homes { graph: &graph, colouring: &colouring };
+                let residency = spills.residency();
+                return self.walker.walk(&Task { problem, liveness, residency, tier, plan });
+            }
+            spills.apply(problem, liveness, &cuts);
+            round += 1;
+        }
+    }
+}
+
+/// Where a tier that may not spill has more live words than any colouring could hold.
+fn first_overflow(problem: &Problem, liveness: &Liveness, tier: &Tier) -> Option<Inst> {
+    if tier.may_spill {
+        return None;
+    }
+    let operands = (0..problem.operand_count()).map(|id| problem.operand(OperandId::new(id)));
+    let fixed = operands.filter_map(|operand| Some((operand.value, operand.fixed?)));
+    let usable = fixed
+        .chain(problem.preloads().iter().copied())
+        .fold(tier.allowed, |all, (value, base)| all | RegSet::span(base, problem.width(value)));
+    (0..problem.inst_count()).map(Inst::new).find(|&inst| liveness.pressure(inst) > usable.len())
+}
+
+/// A colouring, as the walk reads it.
+struct Homes<'a> {
+    graph: &'a Graph,
+    colouring: &'a Colouring,
+}
+
+impl Homes<'_> {
+    fn home(&self, cell: Option<Cell>) -> Home {
+        let register = cell.and_then(|cell| self.colouring.register(cell));
+        Home { register, firm: register.is_some() }
+    }
+}
+
+impl Plan for Homes<'_> {
+    fn operand(&self, operand: OperandId) -> Home {
+        self.home(self.graph.operand_cells[operand.index()])
+    }
+
+    fn entry(&self, number: usize) -> Home {
+        self.home(Some(self.graph.entry_cells[number]))
+    }
+}
