@@ -9,7 +9,9 @@ fn sample(generate: fn(u64) -> Problem, count: usize) -> Vec<(u64, Problem)> {
 }
 
 fn instance(name: &str) -> Box<dyn Allocator> {
-    Registry::builtin().resolve(name).unwrap().instantiate().unwrap()
+    // Enough for proofs on the smallest problems, and quick to run out on the others.
+    let spec = if name == "exact" { "exact:effort=5000" } else { name };
+    Registry::builtin().resolve(spec).unwrap().instantiate().unwrap()
 }
 
 /// Runs `test` on one instance of each allocator, for each problem, and reports all that fail.
