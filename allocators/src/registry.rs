@@ -43,7 +43,9 @@ impl Registry {
             }),
             crate::lcra::entry(),
             crate::linear_scan::entry(),
+            crate::briggs::entry(),
             crate::ssa::entry(),
+            crate::exact::entry(),
         ];
         Self { entries }
     }

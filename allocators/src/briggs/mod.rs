@@ -24,10 +24,7 @@ use spills::Spills;
 
 use crate::analysis::Liveness;
 use crate::walk::{Home, Plan, Task, Walker};
-use crate::{
-    Allocation, Allocator, Entry, Error, Inst, Obstacle, OperandId, Problem, RegSet, Tier,
-    first_tier_that_fits,
-};
+use crate::{Allocation, Allocator, Entry, Error, OperandId, Problem, Tier, first_tier_that_fits};
 
 /// Bounds the time for a tier. What is uncoloured after these is left to the walk.
 const MAX_ROUNDS: usize = 32;
@@ -54,8 +51,8 @@ impl Allocator for Briggs {
 impl Briggs {
     fn allocate_tier(&mut self, problem: &Problem, tier: &Tier) -> Result<Allocation, Error> {
         let liveness = &self.liveness;
-        if let Some(inst) = first_overflow(problem, liveness, tier) {
-            return Err(Error::DoesNotFit(Obstacle { value: None, at: Some(inst) }));
+        if let Some(obstacle) = liveness.rules_out(problem, tier) {
+            return Err(Error::DoesNotFit(obstacle));
         }
         let mut spills = Spills::new(problem, liveness);
         let mut round = 1;
@@ -73,19 +70,6 @@ impl Briggs {
             round += 1;
         }
     }
-}
-
-/// Where a tier that may not spill has more live words than any colouring could hold.
-fn first_overflow(problem: &Problem, liveness: &Liveness, tier: &Tier) -> Option<Inst> {
-    if tier.may_spill {
-        return None;
-    }
-    let operands = (0..problem.operand_count()).map(|id| problem.operand(OperandId::new(id)));
-    let fixed = operands.filter_map(|operand| Some((operand.value, operand.fixed?)));
-    let usable = fixed
-        .chain(problem.preloads().iter().copied())
-        .fold(tier.allowed, |all, (value, base)| all | RegSet::span(base, problem.width(value)));
-    (0..problem.inst_count()).map(Inst::new).find(|&inst| liveness.pressure(inst) > usable.len())
 }
 
 /// A colouring, as the walk reads it.

@@ -23,7 +23,7 @@ use crate::analysis::Liveness;
 use crate::{Allocation, Allocator, Edit, Entry, Error, Obstacle, Problem, Registry, SpecError};
 
 /// The allocators whose best result is the upper bound, and the answer if the search gives none.
-const HEURISTICS: &[&str] = &["lcra", "linear-scan"];
+const HEURISTICS: &[&str] = &["lcra", "linear-scan", "briggs", "ssa"];
 
 pub(crate) fn entry() -> Entry {
     Entry::new("exact", "SAT search for the best tier, then the fewest copies", |options| {
