@@ -20,6 +20,7 @@ mod linear_scan;
 mod lists;
 mod options;
 mod problem;
+mod regalloc2_adapter;
 mod register;
 mod registry;
 mod ssa;

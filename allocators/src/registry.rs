@@ -45,6 +45,7 @@ impl Registry {
             crate::linear_scan::entry(),
             crate::briggs::entry(),
             crate::ssa::entry(),
+            crate::regalloc2_adapter::entry(),
             crate::exact::entry(),
         ];
         Self { entries }
