@@ -32,7 +32,7 @@ fn problems(instructions: usize, pressure: usize) -> Vec<Problem> {
 fn allocators(criterion: &mut Criterion) {
     let workloads = WORKLOADS.map(|(name, size, pressure)| (name, problems(size, pressure)));
     let registry = Registry::builtin();
-    for entry in registry.entries() {
+    for entry in registry.defaults() {
         let mut allocator = registry.resolve(entry.name()).unwrap().instantiate().unwrap();
         let mut group = criterion.benchmark_group(entry.name());
         group.sample_size(20);

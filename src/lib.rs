@@ -5,6 +5,7 @@
 //! command line, with your allocator beside the built-in ones.
 
 mod cli;
+mod exec;
 mod frontend;
 mod fuzz;
 mod generate;

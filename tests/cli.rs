@@ -105,7 +105,7 @@ fn column(csv: &str, name: &str) -> Vec<String> {
 }
 
 fn allocators() -> Vec<&'static str> {
-    Registry::builtin().entries().iter().map(|entry| entry.name()).collect()
+    Registry::builtin().defaults().map(|entry| entry.name()).collect()
 }
 
 #[test]

@@ -51,6 +51,23 @@ impl Options {
         Ok(Self { values: values.collect() })
     }
 
+    /// Reads the declared settings that `text` starts with. All the rest is the value of `trailing`.
+    pub(crate) fn parse_with_trailing(
+        declared: &[OptionInfo],
+        trailing: &'static str,
+        text: &str,
+    ) -> Result<Self, SpecError> {
+        let is_setting = |piece: &&str| {
+            let name = piece.split_once('=').map(|(name, _)| name.trim());
+            declared.iter().any(|option| Some(option.name) == name)
+        };
+        let length = text.split_inclusive(',').take_while(is_setting).map(str::len).sum();
+        let (settings, rest) = text.split_at(length);
+        let mut options = Self::parse(declared, settings)?;
+        options.values.push((trailing, rest.to_owned()));
+        Ok(options)
+    }
+
     /// An option that is `on` or `off`.
     pub fn switch(&self, name: &str) -> Result<bool, SpecError> {
         self.choice(name, &[("on", true), ("off", false)])

@@ -64,6 +64,34 @@ impl Registry {
         &self.entries
     }
 
+    /// Those that take part in a comparison that names no allocator.
+    pub fn defaults(&self) -> impl Iterator<Item = &Entry> {
+        self.entries.iter().filter(|entry| entry.is_default)
+    }
+
+    /// Splits a list of specs. Commas separate allocators as well as options, so a piece is an
+    /// option if it is like `a=b`. An allocator with [trailing](Entry::trailing) text takes the rest.
+    pub fn split_specs(&self, list: &str) -> Vec<String> {
+        let (mut specs, mut pieces) = (Vec::<String>::new(), list.split(','));
+        while let Some(piece) = pieces.next() {
+            let name = piece.trim_start().split_once(':').map(|(name, _)| name);
+            let takes_the_rest =
+                |entry: &Entry| Some(entry.name) == name && entry.trailing.is_some();
+            match specs.last_mut() {
+                _ if self.entries.iter().any(takes_the_rest) => {
+                    let rest: Vec<_> =
+                        [piece.trim_start()].into_iter().chain(&mut pieces).collect();
+                    specs.push(rest.join(","));
+                }
+                Some(spec) if name.is_none() && piece.contains('=') => {
+                    spec.extend([",", piece.trim()])
+                }
+                _ => specs.push(piece.trim().to_owned()),
+            }
+        }
+        specs
+    }
+
     /// Reads a spec: an allocator's name, then perhaps options, as in `name:this=off,that=3`.
     pub fn resolve(&self, spec: &str) -> Result<Factory, SpecError> {
         let (name, settings) = spec.split_once(':').unwrap_or((spec, ""));
@@ -71,7 +99,10 @@ impl Registry {
             let valid = self.entries.iter().map(Entry::name).collect();
             SpecError::UnknownAllocator { name: name.to_owned(), valid }
         })?;
-        let options = Options::parse(&entry.options, settings)?;
+        let options = match entry.trailing {
+            Some(trailing) => Options::parse_with_trailing(&entry.options, trailing, settings)?,
+            None => Options::parse(&entry.options, settings)?,
+        };
         let factory = Factory { spec: spec.to_owned(), entry: entry.clone(), options };
         // Only the allocator knows which values it takes.
         factory.instantiate()?;
@@ -85,6 +116,7 @@ pub struct Entry {
     name: &'static str,
     summary: &'static str,
     options: Vec<OptionInfo>,
+    trailing: Option<&'static str>,
     is_default: bool,
     build: Arc<Build>,
 }
@@ -97,7 +129,7 @@ impl Entry {
         build: impl Fn(&Options) -> Result<A, SpecError> + Send + Sync + 'static,
     ) -> Self {
         let build: Arc<Build> = Arc::new(move |options| Ok(Box::new(build(options)?)));
-        Self { name, summary, options: Vec::new(), is_default: true, build }
+        Self { name, summary, options: Vec::new(), trailing: None, is_default: true, build }
     }
 
     /// Declares an option, with its default as a user would write it.
@@ -110,6 +142,12 @@ impl Entry {
     ) -> Self {
         self.options.push(OptionInfo { name, default, summary });
         self
+    }
+
+    /// Makes whatever follows the options in a spec, commas and all, the value of the option `name`.
+    #[must_use]
+    pub fn trailing(self, name: &'static str) -> Self {
+        Self { trailing: Some(name), ..self }
     }
 
     /// Leaves it out of comparisons that do not name it, as suits a slow allocator.
@@ -257,6 +295,23 @@ mod tests {
             ("echo:times=x", "option `times` cannot be `x`: invalid digit found in string"),
         ] {
             assert_eq!(outcome(spec), message);
+        }
+    }
+
+    #[test]
+    fn options_and_trailing_text_stay_with_their_allocator() {
+        let say = Entry::new("say", "", |_| Ok(Echo(false, 0))).option("times", "2", "");
+        let registry = Registry::default().with(say.trailing("text"));
+        let specs = registry.split_specs("a,b:x=1,y=2, c:z=3,d, say:a, b=1,c:d");
+        assert_eq!(specs, ["a", "b:x=1,y=2", "c:z=3", "d", "say:a, b=1,c:d"]);
+        for (spec, times, text) in
+            [("say:x=1, y", 2, "x=1, y"), ("say:times=3,a,times=4", 3, "a,times=4"), ("say", 2, "")]
+        {
+            let options = registry.resolve(spec).unwrap().options;
+            assert_eq!(
+                (options.value("times"), options.value("text")),
+                (Ok(times), Ok(text.to_owned()))
+            );
         }
     }
 

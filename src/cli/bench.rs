@@ -14,7 +14,7 @@ use crate::runner::Outcome;
 #[derive(clap::Args)]
 #[command(mut_arg("registers", Budgets::widen))]
 pub struct Args {
-    /// The allocators to compare, each NAME[:OPTION=VALUE,...]; may be repeated [default: all]
+    /// The allocators to compare, each NAME[:OPTION=VALUE,...] or, last, exec:COMMAND; may be repeated [default: all but those on request]
     #[arg(short, long, value_name = "SPEC,...")]
     allocator: Vec<String>,
     /// The allocator that the others are compared with
@@ -117,15 +117,15 @@ fn bench(outcome: &Outcome) -> Bench<'_> {
     Bench::new(&outcome.results[0], &outcome.results[1..])
 }
 
-/// `first`, then the allocators that `lists` name or else all, each once.
+/// `first`, then the allocators that `lists` name or else the default ones, each once.
 pub(super) fn resolve_all(
     first: Option<&str>,
     lists: &[String],
     registry: &Registry,
 ) -> anyhow::Result<Vec<Factory>> {
-    let mut named: Vec<_> = lists.iter().flat_map(|list| split_specs(list)).collect();
+    let mut named: Vec<_> = lists.iter().flat_map(|list| registry.split_specs(list)).collect();
     if named.is_empty() {
-        named.extend(registry.entries().iter().map(Entry::name).map(String::from));
+        named.extend(registry.defaults().map(Entry::name).map(String::from));
     }
     let mut allocators: Vec<Factory> = Vec::new();
     for spec in first.into_iter().chain(named.iter().map(String::as_str)) {
@@ -134,24 +134,4 @@ pub(super) fn resolve_all(
         }
     }
     Ok(allocators)
-}
-
-/// Commas separate allocators as well as options. A piece is an option if it is like `a=b`.
-fn split_specs(list: &str) -> Vec<String> {
-    let mut specs: Vec<String> = Vec::new();
-    for piece in list.split(',').map(str::trim) {
-        match specs.last_mut() {
-            Some(spec) if piece.contains('=') && !piece.contains(':') => spec.extend([",", piece]),
-            _ => specs.push(piece.to_owned()),
-        }
-    }
-    specs
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn options_stay_with_their_allocator() {
-        assert_eq!(super::split_specs("a,b:x=1,y=2, c:z=3,d"), ["a", "b:x=1,y=2", "c:z=3", "d"]);
-    }
 }

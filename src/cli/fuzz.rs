@@ -12,6 +12,7 @@ use super::flags::{Compilation, threads};
 use super::{complain, print};
 use crate::allocators::{Factory, Registry};
 use crate::fuzz::{Campaign, Counts, Event, Extent, Failed, Finding, Part, Specimen, Tally};
+use crate::report::file_stems;
 use crate::results::write_whole;
 
 /// How many kinds of failure are reduced for each allocator.
@@ -19,7 +20,7 @@ const MOST_REDUCED: usize = 3;
 
 #[derive(clap::Parser)]
 pub struct Args {
-    /// The allocators to test, each NAME[:OPTION=VALUE,...]; may be repeated [default: all]
+    /// The allocators to test, each NAME[:OPTION=VALUE,...] or, last, exec:COMMAND; may be repeated [default: all but those on request]
     #[arg(short, long, value_name = "SPEC,...")]
     allocator: Vec<String>,
     #[command(flatten)]
@@ -43,8 +44,6 @@ pub struct Args {
 
 pub fn run(args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
     let allocators = &resolve_all(None, &args.allocator, registry)?;
-    // A bad option is bad usage, and not a failure of every case.
-    allocators.iter().try_for_each(|factory| factory.instantiate().map(drop))?;
     let (target, budgets) = (args.compilation.target(), &args.compilation.verifying_pipelines()?);
     let campaign = Campaign { target, budgets, allocators, seed: args.seed };
     let extent = match args.count {
@@ -64,12 +63,17 @@ pub fn run(args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
     print_summary(&campaign, progress.position(), &tallies)?;
 
     let mut status = ExitCode::SUCCESS;
-    for (allocator, tally) in allocators.iter().zip(&tallies) {
+    let stems = file_stems(allocators.iter().map(Factory::spec));
+    for ((allocator, stem), tally) in allocators.iter().zip(&stems).zip(&tallies) {
         for (rank, failed) in tally.failures().into_iter().enumerate() {
             status = ExitCode::FAILURE;
             args.name(allocator, failed)?;
             if rank < MOST_REDUCED {
-                args.save(allocator, failed.seed, campaign.reduce(allocator, failed))?;
+                args.save(
+                    allocator,
+                    &format!("{stem}-{}", failed.seed),
+                    campaign.reduce(allocator, failed),
+                )?;
             }
         }
     }
@@ -106,7 +110,7 @@ impl Args {
     }
 
     /// Writes a reduced failure, and says how to reproduce it.
-    fn save(&self, allocator: &Factory, seed: u64, finding: Finding) -> anyhow::Result<()> {
+    fn save(&self, allocator: &Factory, stem: &str, finding: Finding) -> anyhow::Result<()> {
         let Finding::Reduced(specimen, cause) = finding else {
             let reason = "a new instance of the allocator does not fail in this way";
             return print(|out| writeln!(out, "  not reduced: {reason}"));
@@ -121,8 +125,7 @@ impl Args {
                 ("run", "problem.json", serde_json::to_string(&problem)? + "\n", Vec::new())
             }
         };
-        let stem = allocator.spec().replace(|c: char| !c.is_ascii_alphanumeric(), "-");
-        let path = self.out.join(format!("{stem}-{seed}.{ending}"));
+        let path = self.out.join(format!("{stem}.{ending}"));
         write_whole(&path, |out| out.write_all(contents.as_bytes()))?;
         let reproduce = command(&[verb, &path.to_string_lossy()], allocator, &flags)?;
         let cause = cause.lines().next().unwrap_or_default();

@@ -11,6 +11,7 @@ use clap::Parser;
 use super::flags::Workload;
 use super::{BAD_INPUT, complain, print, remark, report_failures, report_verification};
 use crate::allocators::Registry;
+use crate::exec;
 use crate::report::{Policy, Verdict};
 use crate::results::{self, Provenance, ResultSet, Unit, write_whole};
 
@@ -166,7 +167,7 @@ impl Gate<'_> {
     fn trusted<'s>(&self, spec: &'s str) -> anyhow::Result<&'s str> {
         let name = spec.split_once(':').map_or(spec, |(name, _)| name);
         ensure!(
-            name != "exec" && self.registry.entries().iter().any(|entry| entry.name() == name),
+            name != exec::NAME && self.registry.entries().iter().any(|entry| entry.name() == name),
             "its allocator {spec:?} is not built in; name the one to run with --allocator"
         );
         Ok(spec)

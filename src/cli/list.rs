@@ -51,7 +51,8 @@ pub fn run(args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
 fn allocators(registry: &Registry) -> Vec<Line> {
     let mut lines = Vec::new();
     for entry in registry.entries() {
-        lines.push((entry.name().into(), entry.summary().into()));
+        let remark = if entry.is_default() { "" } else { " (on request)" };
+        lines.push((entry.name().into(), format!("{}{remark}", entry.summary())));
         for option in entry.options() {
             lines.push((format!("  {}={}", option.name, option.default), option.summary.into()));
         }

@@ -23,6 +23,7 @@ use anyhow::{Context, ensure};
 use clap::Parser;
 
 use crate::allocators::Registry;
+use crate::exec;
 use crate::results::write_whole;
 use crate::runner::Outcome;
 use crate::sim::Stop;
@@ -84,7 +85,7 @@ enum Command {
 }
 
 /// Runs the `rabench` command line on the process's arguments, offering the allocators of
-/// `registry`.
+/// `registry`, and `exec:COMMAND`.
 ///
 /// ```no_run
 /// use rabench::allocators::Registry;
@@ -95,6 +96,8 @@ enum Command {
 /// ```
 #[must_use = "it is the process's exit status"]
 pub fn main(registry: &Registry) -> ExitCode {
+    // Dropping it ends the processes of `exec`.
+    let registry = &registry.clone().with(exec::entry());
     let status = match Cli::parse_from(with_command(std::env::args_os().collect())).command {
         Command::Bench(args) => bench::run(args, registry),
         Command::Run(args) => run::run(args, registry),

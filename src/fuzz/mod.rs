@@ -1,7 +1,8 @@
 //! Feeds generated cases to allocators, and reduces those that fail.
 //!
 //! A case depends on its seed alone, and gets new instances of the allocators. So any case can be
-//! replayed by itself, and what is found does not depend on the number of threads.
+//! replayed by itself, and what is found does not depend on the number of threads. Only an `exec`
+//! allocator's process lives on from case to case.
 
 mod case;
 #[cfg(test)]

@@ -56,7 +56,7 @@ fn first_finding(allocators: &[Factory; 1], part: Part) -> (Failed, Finding) {
 #[test]
 fn every_allocator_passes() {
     let (registry, cases) = (Registry::builtin(), 500);
-    let allocators = registry.entries().iter().map(|entry| registry.resolve(entry.name()).unwrap());
+    let allocators = registry.defaults().map(|entry| registry.resolve(entry.name()).unwrap());
     let allocators: Vec<_> = allocators.collect();
     for (allocator, tally) in allocators.iter().zip(fuzz(&allocators, 0, cases, 2)) {
         assert!(tally.failures().is_empty(), "{}: {tally:#?}", allocator.spec());

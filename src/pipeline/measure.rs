@@ -26,6 +26,21 @@ pub(super) fn allocation(problem: &Problem, allocation: &Allocation) -> [(Metric
     .map(|(metric, count)| (metric, count as f64))
 }
 
+/// The pressure, and how an allocation stands to the best that is possible.
+pub(super) fn limits(
+    problem: &Problem,
+    allocation: &Allocation,
+    pressure: usize,
+) -> impl Iterator<Item = (Metric, f64)> {
+    let best = problem.tiers().iter().position(|tier| pressure <= tier.allowed.len());
+    // Spilling, or fixed registers outside a tier, can do better than the pressure allows.
+    let lost = best.map_or(0, |best| allocation.tier.saturating_sub(best));
+    let proven = allocation.proven.map(|proven| (Metric::Proven, proven.into()));
+    [(Metric::Pressure, pressure as f64), (Metric::TiersLost, lost as f64)]
+        .into_iter()
+        .chain(proven)
+}
+
 #[derive(Default)]
 struct Counts {
     spills: usize,
@@ -82,7 +97,23 @@ impl Counts {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::allocators::{Inst, Operand, ProblemBuilder, Word};
+    use crate::allocators::{Inst, Operand, ProblemBuilder, Tier, Word};
+
+    #[test]
+    fn tiers_are_lost_against_the_first_that_holds_the_pressure() {
+        let tiers = [4, 8, 16].map(|n| Tier { allowed: RegSet::range(0..n), may_spill: n == 16 });
+        let problem = ProblemBuilder::new(&tiers).finish();
+        let measure = |pressure, tier, proven| {
+            let mut allocation = Allocation::new(tier, Vec::new(), Vec::new());
+            allocation.proven = proven;
+            limits(&problem, &allocation, pressure).skip(1).collect::<Vec<_>>()
+        };
+        for (pressure, tier, lost) in [(4, 0, 0), (4, 2, 2), (5, 2, 1), (5, 0, 0), (17, 2, 0)] {
+            assert_eq!(measure(pressure, tier, None), [(Metric::TiersLost, lost.into())]);
+        }
+        assert_eq!(measure(4, 0, Some(false))[1], (Metric::Proven, 0.0));
+        assert_eq!(measure(4, 0, Some(true))[1], (Metric::Proven, 1.0));
+    }
 
     #[test]
     fn each_edit_has_its_price() {

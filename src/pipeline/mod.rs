@@ -145,7 +145,7 @@ impl Front<'_> {
         let mut metrics = code.metrics();
         metrics.push((Metric::Loops, self.prepared.loop_count() as f64));
         metrics.extend(measure::allocation(self.problem(), &allocation));
-        metrics.push((Metric::Pressure, self.pressure as f64));
+        metrics.extend(measure::limits(self.problem(), &allocation, self.pressure));
         let check = |reference: &Reference| {
             reference.check(&*code, self.prepared.spill_base(), &mut metrics)
         };
@@ -161,12 +161,10 @@ impl Front<'_> {
 /// Solves a valid Problem that comes without its program, and so gives no code to measure.
 pub(crate) fn replay(problem: &Problem, allocator: &mut dyn Allocator) -> Result<Metrics, Failure> {
     let (allocation, solve_time) = solve(problem, allocator)?;
-    let mut metrics = vec![(Metric::named("tier"), allocation.tier as f64)];
+    let mut metrics = vec![(Metric::Tier, allocation.tier as f64)];
     metrics.extend(measure::allocation(problem, &allocation));
-    metrics.extend([
-        (Metric::Pressure, Liveness::new(problem).peak_pressure() as f64),
-        (Metric::SolveNs, nanoseconds(solve_time)),
-    ]);
+    metrics.extend(measure::limits(problem, &allocation, Liveness::new(problem).peak_pressure()));
+    metrics.push((Metric::SolveNs, nanoseconds(solve_time)));
     Ok(metrics)
 }
 

@@ -80,12 +80,13 @@ fn mutant(seed: u64) -> Program {
 #[test]
 fn a_mutated_listing_compiles_or_is_refused_but_never_panics() {
     let registry = Registry::builtin();
+    let entries: Vec<_> = registry.defaults().collect();
     let mut compiled = 0;
     for seed in 0..CASES {
         let name = [TargetName::Bifrost, TargetName::BifrostV6][seed as usize / 7 % 2];
         let target = name.build([Some(20), None][seed as usize / 5 % 2]).unwrap();
         let pipeline = Pipeline { target, no_opt: false, disabled: Vec::new(), verify: Some(seed) };
-        let entry = &registry.entries()[seed as usize % registry.entries().len()];
+        let entry = entries[seed as usize % entries.len()];
         let mut allocator = registry.resolve(entry.name()).unwrap().instantiate().unwrap();
         let (program, posed) = (mutant(seed), &mut Posed::default());
         let outcome = isolate(|| {

@@ -16,8 +16,8 @@ pub(crate) const PAGE: &str = "index.html";
 
 impl<'a> Bench<'a> {
     /// Writes each run's results in every format, and for each run but the baseline its comparison
-    /// with the baseline as text and charts, then all of it as a page. Returns the paths written.
-    /// Other files are left alone.
+    /// with the baseline as text and charts, then a summary in Markdown and all of it as a page.
+    /// Returns the paths written. Other files are left alone.
     pub fn write_folder(&self, folder: &Path) -> io::Result<Vec<PathBuf>> {
         let mut paths = Vec::new();
         let mut write = |name: String, fill: &dyn Fn(&mut dyn Write) -> io::Result<()>| {
@@ -48,6 +48,7 @@ impl<'a> Bench<'a> {
                 write(format!("{stem}.{kind}.svg"), &|out| out.write_all(svg.as_bytes()))?;
             }
         }
+        write("summary.md".to_owned(), &|out| self.write_markdown(out))?;
         write(PAGE.to_owned(), &|out| self.write_html(&comparisons, None, out))?;
         Ok(paths)
     }
@@ -81,7 +82,7 @@ impl<'a> Bench<'a> {
 }
 
 /// Distinct names that every file system takes: `lcra:coalesce=off` gives `lcra-coalesce-off`.
-fn file_stems<'a>(names: impl Iterator<Item = &'a str>) -> Vec<String> {
+pub(crate) fn file_stems<'a>(names: impl Iterator<Item = &'a str>) -> Vec<String> {
     let plain = |c: char| if c.is_ascii_alphanumeric() { c.to_ascii_lowercase() } else { '-' };
     let mut stems = Vec::new();
     for name in names {

@@ -1,13 +1,14 @@
-//! A comparison as Markdown, in the dialect of GitHub and GitLab.
+//! A comparison, or the summary of a bench, as Markdown, in the dialect of GitHub and GitLab.
 
 use std::fmt::Display;
 use std::io::{self, Write};
 
 use super::comparison::{Comparison, MetricChange};
+use super::distance::Distance;
 use super::pairing::Printable;
 use super::text::Number;
 use super::warnings::shaders;
-use super::{TextOptions, signed_percent};
+use super::{Bench, TextOptions, signed_percent};
 
 /// Markdown that shows `text` as it is, in a paragraph, a list or a table's cell. Control
 /// characters show as escapes.
@@ -65,6 +66,39 @@ impl Comparison<'_> {
         }
         Ok(())
     }
+}
+
+impl Bench<'_> {
+    /// Writes the tables that the terminal shows.
+    pub(super) fn write_markdown(&self, out: &mut dyn Write) -> io::Result<()> {
+        let (caption, lines) = self.total_lines();
+        write_section("Totals", &caption, &lines, out)?;
+        let Some(distance) = Distance::new(self) else { return Ok(()) };
+        writeln!(out)?;
+        write_section(Distance::HEADING, &distance.caption, &self.distance_lines(&distance), out)
+    }
+}
+
+/// Each line has a label, then a figure and its change for each run. The first has the names.
+fn write_section(
+    heading: &str,
+    caption: &str,
+    lines: &[Vec<String>],
+    out: &mut dyn Write,
+) -> io::Result<()> {
+    writeln!(out, "### {heading}\n\n{}\n", escape(caption))?;
+    for (number, line) in lines.iter().enumerate() {
+        write!(out, "| {} |", escape(&line[0]))?;
+        for cell in line[1..].chunks(2) {
+            let change = if cell[1].is_empty() { String::new() } else { format!(" ({})", cell[1]) };
+            write!(out, " {}{change} |", escape(&cell[0]))?;
+        }
+        writeln!(out)?;
+        if number == 0 {
+            writeln!(out, "|---|{}", "--:|".repeat(line.len() / 2))?;
+        }
+    }
+    Ok(())
 }
 
 fn write_total(metric: &MetricChange, out: &mut dyn Write) -> io::Result<()> {

@@ -3,6 +3,7 @@
 mod charts;
 mod comparison;
 mod csv;
+mod distance;
 mod effect;
 mod findings;
 mod folder;
@@ -21,7 +22,7 @@ mod text;
 mod warnings;
 
 pub use comparison::{Comparison, Options};
-pub(crate) use folder::PAGE;
+pub(crate) use folder::{PAGE, file_stems};
 pub use gate::{Policy, Verdict};
 pub use text::TextOptions;
 

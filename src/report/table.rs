@@ -1,5 +1,6 @@
 //! The table of allocators against a baseline, for a terminal.
 
+use super::distance::Distance;
 use super::pairing::{Pairing, Printable};
 use super::warnings::shaders;
 use super::{Bench, run_name, signed_percent};
@@ -11,10 +12,21 @@ type Totals<'a> = (&'a Metric, Vec<Option<f64>>);
 impl Bench<'_> {
     /// Each metric's total for each allocator, and its change from the baseline's. The totals are
     /// over the shaders that every allocator compiled, so that failing a hard one gains nothing.
+    /// The distance from the limit follows.
     pub fn table(&self) -> String {
+        let (caption, lines) = self.total_lines();
+        let mut text = format!("{caption}\n\n{}", aligned(&lines));
+        if let Some(distance) = Distance::new(self) {
+            let lines = aligned(&self.distance_lines(&distance));
+            text += &format!("\n{}. {}\n\n{lines}", Distance::HEADING, distance.caption);
+        }
+        text
+    }
+
+    /// A caption, then the names and the totals as [lines](Self::line).
+    pub(super) fn total_lines(&self) -> (String, Vec<Vec<String>>) {
         let (caption, totals) = self.totals();
-        let mut lines =
-            vec![self.line("", |_, run| (Printable(run_name(run)).to_string(), String::new()))];
+        let mut lines = vec![self.names()];
         for (metric, totals) in totals {
             lines.push(self.line(&heading(metric), |at, _| {
                 let change = totals[0].zip(totals[at]).filter(|_| at > 0).map(signed_percent);
@@ -25,7 +37,18 @@ impl Bench<'_> {
         for (heading, counts) in self.misses() {
             lines.push(self.line(heading, |at, _| (counts[at].to_string(), String::new())));
         }
-        format!("{caption}\n\n{}", aligned(&lines))
+        (caption, lines)
+    }
+
+    pub(super) fn distance_lines(&self, distance: &Distance) -> Vec<Vec<String>> {
+        let line = |(label, figures): (_, Vec<String>)| {
+            self.line(label, |at, _| (figures[at].clone(), String::new()))
+        };
+        std::iter::once(self.names()).chain(distance.rows().map(line)).collect()
+    }
+
+    fn names(&self) -> Vec<String> {
+        self.line("", |_, run| (Printable(run_name(run)).to_string(), String::new()))
     }
 
     /// How many shaders failed in each run, and how many were skipped if any were.
@@ -75,7 +98,7 @@ impl Bench<'_> {
 
     /// For each run, its rows for the shaders that all compiled. A run that compiled nothing would
     /// empty the table, so it has no say.
-    fn common_rows(&self) -> Vec<Vec<usize>> {
+    pub(super) fn common_rows(&self) -> Vec<Vec<usize>> {
         let pairings: Vec<_> = self.runs().map(|run| Pairing::new(self.baseline, run)).collect();
         let mut compiled_by = vec![0; self.baseline.entries().len()];
         for pair in pairings.iter().flat_map(|pairing| &pairing.pairs) {

@@ -120,6 +120,12 @@ metrics! {
     Registers = "registers" | "registers_used", Count, LowerIsBetter;
     /// The most words live at once before allocation.
     Pressure = "pressure", Count, LowerIsBetter;
+    /// The tier that a replayed problem reached, where 0 is the best.
+    Tier = "tier", Count, LowerIsBetter;
+    /// How many tiers the allocation is below the best one that has registers for the pressure.
+    TiersLost = "tiers_lost", Count, LowerIsBetter;
+    /// From an allocator that searches for the optimum: 1 if it claims to have proved it, or else 0.
+    Proven = "proven", Count, HigherIsBetter;
     /// Instructions that the machine ran, over a shader's verification runs.
     ExecutedInst = "executed_inst", Count, LowerIsBetter;
     /// Spills among those.

@@ -71,7 +71,7 @@ fn a_shader_that_fails_has_its_cause_and_stops_no_other() {
 #[test]
 fn only_the_times_depend_on_the_number_of_jobs() {
     let registry = Registry::builtin();
-    let specs: Vec<_> = registry.entries().iter().map(Entry::name).collect();
+    let specs: Vec<_> = registry.defaults().map(Entry::name).collect();
     let inputs = inputs(&[900, 30, 300, 30, 60, 500, 30, 100]);
     let [serial, parallel] = [1, 4].map(|jobs| run(&registry, &specs, &inputs, jobs));
     for (serial, parallel) in serial.iter().zip(&parallel) {

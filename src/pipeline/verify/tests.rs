@@ -24,7 +24,7 @@ fn compiled(program: Program) -> Vec<Compiled> {
         let mut allocator = registry.resolve(name).unwrap().instantiate().unwrap();
         front.back(&mut *allocator, &mut |_, _| {}).unwrap_or_else(|why| panic!("{name}: {why}"))
     };
-    registry.entries().iter().map(|entry| compile(entry.name())).collect()
+    registry.defaults().map(|entry| compile(entry.name())).collect()
 }
 
 fn verified(stage: &str, blocks: &str) -> Verification {

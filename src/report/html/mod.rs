@@ -15,6 +15,7 @@ use std::io::{self, Write};
 
 use askama::Template;
 
+use super::distance::Distance;
 use super::pairing::Printable;
 use super::roster::Roster;
 use super::sweep::{Budget, Sweep};
@@ -78,6 +79,11 @@ impl Bench<'_> {
         let roster = Roster::new(self.runs().collect(), None);
         let names = printable(self.runs().map(run_name));
         let mut page = Page::new(&roster, names, comparisons, Table::of_bench(self))?;
+        if let Some(distance) = Distance::new(self) {
+            let (heading, table) = (Distance::HEADING, Table::of_distance(&distance, &page.names));
+            page.overviews
+                .insert(1, Overview { id: "limit", heading, chart: None, table: Some(table) });
+        }
         if let Some(sweep) = sweep {
             let chart = Some(charts::budgets(sweep)?);
             let link = |registers| format!("{}/index.html", Budget::folder(registers));

@@ -3,6 +3,7 @@
 use askama::Template;
 
 use crate::report::comparison::{Comparison, MetricChange};
+use crate::report::distance::Distance;
 use crate::report::effect::Effect;
 use crate::report::sweep::{Budget, Sweep};
 use crate::report::table::{amount, heading};
@@ -86,6 +87,12 @@ impl Table {
             misses.map(|(name, counts)| Row::new(name, counts.into_iter().map(Cell::figure))),
         );
         Self::new(caption, "Metric", super::printable(bench.runs().map(run_name)), rows)
+    }
+
+    pub fn of_distance(distance: &Distance, names: &[String]) -> Self {
+        let rows =
+            distance.rows().map(|(label, row)| Row::new(label, row.iter().map(Cell::figure)));
+        Self::new(distance.caption.clone(), "Count", names, rows)
     }
 
     /// The totals that `report` prints.

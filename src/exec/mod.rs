@@ -1,0 +1,103 @@
+//! An allocator in another process: `--allocator 'exec:COMMAND'`.
+//!
+//! The fuzzer and the reducer make an instance for every case, so an instance only borrows its
+//! process. A thread has one instance of an allocator at a time, and therefore one process. The
+//! idle ones end with the last [`Entry`] or factory that could use them.
+
+#[cfg(unix)]
+mod group;
+mod process;
+mod protocol;
+
+use std::collections::HashMap;
+use std::io;
+use std::sync::{Arc, Mutex, MutexGuard};
+use std::time::Duration;
+
+use self::process::Process;
+use self::protocol::Session;
+use crate::allocators::{Allocation, Allocator, Entry, Error, Options, Problem, SpecError};
+
+pub(crate) const NAME: &str = "exec";
+
+/// Far beyond any use, and within what a clock can add.
+const MOST_SECONDS: f64 = 1e6;
+
+pub(crate) fn entry() -> Entry {
+    let idle = Idle::default();
+    let summary = "Your own program, in any language: exec:[timeout=SECONDS,]COMMAND";
+    Entry::new(NAME, summary, move |options| External::new(options, idle.clone()))
+        .option("timeout", "10", "How many seconds it has to start, and for each problem")
+        .trailing("command")
+        .only_on_request()
+}
+
+/// The sessions that no instance is using, by command.
+#[derive(Clone, Default)]
+struct Idle(Arc<Mutex<HashMap<Vec<String>, Vec<Session>>>>);
+
+impl Idle {
+    fn lock(&self) -> MutexGuard<'_, HashMap<Vec<String>, Vec<Session>>> {
+        self.0.lock().expect("nothing panics under this lock")
+    }
+}
+
+struct External {
+    /// The program and its arguments.
+    command: Vec<String>,
+    timeout: Duration,
+    idle: Idle,
+    /// `None` after a fault. A failed handshake waits here to fail the next problem.
+    session: Option<Result<Session, String>>,
+}
+
+impl External {
+    /// Starts the process at once, so that a missing program is bad usage, and so that the time of
+    /// starting counts towards no problem.
+    fn new(options: &Options, idle: Idle) -> Result<Self, SpecError> {
+        let seconds: f64 = options.value("timeout")?;
+        if !(seconds > 0.0 && seconds <= MOST_SECONDS) {
+            let cause = format_args!("it must be above 0 and at most {MOST_SECONDS}");
+            return Err(options.reject("timeout", cause));
+        }
+        let command = shlex::split(&options.value::<String>("command")?)
+            .ok_or_else(|| options.reject("command", "a quote or escape is not finished"))?;
+        if command.is_empty() {
+            return Err(options.reject("command", "name a program, as in `exec:python3 mine.py`"));
+        }
+        let timeout = Duration::from_secs_f64(seconds);
+        let mut external = Self { command, timeout, idle, session: None };
+        let session = external.connect().map_err(|error| options.reject("command", error))?;
+        external.session = Some(session);
+        Ok(external)
+    }
+
+    /// An idle session, or else the outcome of a handshake with a new process.
+    fn connect(&self) -> io::Result<Result<Session, String>> {
+        if let Some(session) = self.idle.lock().get_mut(&self.command).and_then(Vec::pop) {
+            return Ok(Ok(session));
+        }
+        Ok(Session::open(Process::spawn(&self.command[0], &self.command[1..])?, self.timeout))
+    }
+}
+
+impl Allocator for External {
+    fn allocate(&mut self, problem: &Problem) -> Result<Allocation, Error> {
+        let session = match self.session.take() {
+            Some(session) => session,
+            None => self.connect().unwrap_or_else(|error| Err(error.to_string())),
+        };
+        let session = session.map_err(Error::Failed)?;
+        let (session, answer) = session.ask(problem, self.timeout).map_err(Error::Failed)?;
+        self.session = Some(Ok(session));
+        answer
+    }
+}
+
+impl Drop for External {
+    fn drop(&mut self) {
+        if let Some(Ok(session)) = self.session.take() {
+            self.idle.lock().entry(self.command.clone()).or_default().push(session);
+        }
+    }
+}

@@ -1,0 +1,195 @@
+//! `--allocator exec:COMMAND`, with shell scripts that keep to the protocol or break it.
+#![cfg(unix)]
+
+use std::fs;
+use std::io::Read;
+use std::process::{Command, Stdio};
+
+use tempfile::TempDir;
+
+/// One instruction, without operands.
+const PROBLEM: &str = r#"{"version": 1, "values": [],
+    "tiers": [{"allowed": [0], "may_spill": false}, {"allowed": [0, 1], "may_spill": true}],
+    "blocks": [{"loop_depth": 0, "phis": [], "successors": [], "phi_sources": [],
+                "insts": [{"sources": [], "results": []}]}]}"#;
+
+const GREET: &str = r#"echo $$ >> started; read hello; echo '{"protocol": 1}'"#;
+const SOLVE: &str = r#"answer '"allocation": {"tier": 1, "registers": [], "proven": true}'"#;
+
+/// Three problems, and the allocator `sh mine.sh`.
+struct Folder(TempDir);
+
+impl Folder {
+    fn with_script(script: &str) -> Self {
+        let folder = Self(TempDir::new().unwrap());
+        for name in ["a", "b", "c"] {
+            fs::write(folder.0.path().join(format!("{name}.problem.json")), PROBLEM).unwrap();
+        }
+        fs::write(folder.0.path().join("mine.sh"), script).unwrap();
+        folder
+    }
+
+    /// The script greets, then runs `body` for each request.
+    fn serving(body: &str) -> Self {
+        Self::with_script(&format!(
+            r#"answer() {{ echo "{{\"id\": $id, $1}}"; }}
+            {GREET}; id=0
+            while read -r request; do id=$((id + 1)); echo >> asked; {body}; done"#
+        ))
+    }
+
+    fn command(&self, line: &str, spec: &str) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_rabench"));
+        command.current_dir(&self.0).args(line.split(' ')).args(["--allocator", spec]);
+        command
+    }
+
+    /// Standard output and standard error.
+    #[track_caller]
+    fn expect(&self, status: i32, line: &str, spec: &str) -> [String; 2] {
+        let run = assert_cmd::Command::from(self.command(line, spec)).assert().code(status);
+        let output = run.get_output();
+        [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes).into())
+    }
+
+    /// Each problem's cause of failure.
+    #[track_caller]
+    fn causes(&self, spec: &str) -> Vec<String> {
+        let [json, _] = self.expect(1, "run . --jobs 1 --format json", spec);
+        let results: serde_json::Value = serde_json::from_str(&json).unwrap();
+        let rows = results["rows"].as_array().unwrap().iter();
+        rows.map(|row| row["error"].as_str().unwrap_or_default().to_owned()).collect()
+    }
+
+    fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.0.path().join(name)).unwrap()
+    }
+
+    fn processes(&self) -> usize {
+        self.read("started").lines().count()
+    }
+
+    fn make_pipe(&self, name: &str) -> std::path::PathBuf {
+        let path = self.0.path().join(name);
+        assert!(Command::new("mkfifo").arg(&path).status().unwrap().success());
+        path
+    }
+}
+
+#[test]
+fn a_fault_fails_one_shader_and_the_next_gets_a_working_process() {
+    for (fault, cause, processes) in [
+        ("echo oops >&2; exit 3", "(exit status: 3)\n  its standard error ends with:\n  | oops", 2),
+        ("kill -s KILL $$", "ended without an answer (signal: 9", 2),
+        ("exec >&-; sleep 600", "closed its output", 2),
+        ("echo hello", "bad JSON: expected value at line 1 column 1, in `hello`", 2),
+        (r#"answer '"alocation": 1'"#, "unknown field `alocation`", 2),
+        (r#"answer '"failed": "a", "unsupported": "b"'"#, "exactly one of", 2),
+        (r#"id=9; answer '"failed": "a"'"#, "`id` is not that of the request", 2),
+        ("cat /dev/zero", "bytes without ending the line", 2),
+        (r#"answer '"allocation": {"tier": 2, "registers": []}'"#, "wrong allocation: ", 1),
+        (r#"answer '"does_not_fit": {"at": 0}'"#, "does not fit: no register is left at inst0", 1),
+        (r#"answer '"unsupported": "phis"'"#, "unsupported: phis", 1),
+        (r#"answer '"failed": "no luck"'"#, "no luck", 1),
+    ] {
+        let folder = Folder::serving(&format!(
+            "if [ $(wc -l < asked) -eq 2 ]; then {fault}; else {SOLVE}; fi"
+        ));
+        let causes = folder.causes("exec:timeout=300,sh mine.sh");
+        assert!(causes[1].contains(cause), "{fault}: {causes:?}");
+        assert_eq!((&*causes[0], &*causes[2], folder.processes()), ("", "", processes), "{fault}");
+    }
+}
+
+#[test]
+fn a_child_that_never_reads_or_never_stops_complaining_runs_out_of_time() {
+    for script in [format!("{GREET}; sleep 600"), format!("{GREET}; yes >&2")] {
+        let folder = Folder::with_script(&script);
+        // More than a pipe holds.
+        let inst = r#"{"sources": [], "results": []}"#;
+        let large = PROBLEM.replace(inst, &[inst; 10_000].join(","));
+        fs::write(folder.0.path().join("b.problem.json"), large).unwrap();
+        for cause in folder.causes("exec:timeout=0.2,sh mine.sh") {
+            assert!(cause.contains("within the time limit of 0.2 s") && cause.len() < 10_000);
+        }
+    }
+}
+
+#[test]
+fn a_failed_handshake_is_named() {
+    for (script, cause) in [
+        (r#"echo '{"protocol": 2, "new": 1}'"#, "speaks protocol 2, and rabench speaks 1"),
+        ("yes", "bad JSON"),
+        ("exit 1", "exit status: 1"),
+    ] {
+        for found in Folder::with_script(script).causes("exec:sh mine.sh") {
+            assert!(found.starts_with("no handshake: ") && found.contains(cause), "{found}");
+        }
+    }
+}
+
+#[test]
+fn a_command_that_cannot_start_is_bad_usage() {
+    let folder = Folder::with_script("");
+    for (spec, hint) in [
+        ("exec:./absent a", "cannot start `./absent`"),
+        ("exec:./mine.sh", "cannot start `./mine.sh`"),
+        ("exec:", "name a program"),
+        ("exec:sh 'mine.sh", "quote"),
+        ("exec:timeout=0,sh mine.sh", "above 0"),
+        ("exec:timeout=nan,sh mine.sh", "above 0"),
+    ] {
+        let [stdout, stderr] = folder.expect(2, "bench .", spec);
+        assert!(stderr.contains(hint) && stdout.is_empty(), "{stderr}");
+    }
+}
+
+#[test]
+fn bench_passes_the_words_on_untouched_and_reports_the_proofs() {
+    let folder = Folder::serving(&format!(r#"printf '%s|' "$@" > arguments; {SOLVE}"#));
+    let spec = "lcra,exec:sh mine.sh a,b=1, 'c, ../d' $HOME;*";
+    let [summary, _] = folder.expect(0, "bench . --jobs 1 --out out", spec);
+    assert_eq!(folder.read("arguments"), "a,b=1,|c, ../d|$HOME;*|");
+    assert_eq!(folder.processes(), 1);
+    let words = summary.split_whitespace().collect::<Vec<_>>().join(" ");
+    assert!(words.contains("proved 3 of 3") && words.contains("pressure allows 0 0 3"), "{words}");
+    assert!(folder.read("out/exec-sh-mine-sh-a-b-1---c-----d---home--.csv").contains(",proven,"));
+}
+
+#[test]
+fn fuzz_keeps_one_process_a_thread() {
+    let folder = Folder::serving(r#"answer '"unsupported": "all"'"#);
+    folder.expect(0, "fuzz --count 10 --jobs 2", "exec:sh mine.sh");
+    assert_eq!(folder.read("asked").lines().count(), 20);
+    assert!(folder.processes() <= 2);
+}
+
+#[test]
+fn a_child_gets_to_finish_when_its_input_ends() {
+    let folder = Folder::serving(SOLVE);
+    fs::write(folder.0.path().join("outer.sh"), "sh mine.sh; echo done > profile").unwrap();
+    folder.expect(0, "run .", "exec:sh outer.sh");
+    assert_eq!(folder.read("profile"), "done\n");
+}
+
+#[test]
+fn no_descendant_outlives_the_run_however_that_ends() {
+    for is_killed in [false, true] {
+        let then = if is_killed { "wait" } else { SOLVE };
+        let folder =
+            Folder::serving(&format!("(sleep 60; echo survived) > pipe & read go < go; {then}"));
+        // A named pipe reaches its end only when every process that holds it is dead.
+        let [pipe, go] = ["pipe", "go"].map(|name| folder.make_pipe(name));
+        let mut command = folder.command("run a.problem.json", "exec:timeout=300,sh mine.sh");
+        let mut rabench = command.stdout(Stdio::null()).spawn().unwrap();
+        let mut pipe = fs::File::open(pipe).unwrap();
+        fs::write(go, "\n").unwrap();
+        if is_killed {
+            rabench.kill().unwrap();
+        }
+        assert_eq!(rabench.wait().unwrap().success(), !is_killed);
+        let mut said = String::new();
+        pipe.read_to_string(&mut said).unwrap();
+        assert_eq!(said, "");
+    }
+}
