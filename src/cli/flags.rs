@@ -4,7 +4,6 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use anyhow::{Context, bail, ensure};
-use clap::ValueEnum;
 use clap::builder::PossibleValuesParser;
 use globset::{Glob, GlobSetBuilder};
 
@@ -33,7 +32,7 @@ pub struct Compilation {
     /// The machine to compile for
     #[arg(short, long, value_enum, default_value_t = TargetName::Bifrost)]
     target: TargetName,
-    /// Use at most this many registers (Bifrost: 20 to 64)
+    /// Use at most this many registers (`rabench list` gives each target's range)
     #[arg(short, long, value_name = "N")]
     registers: Option<u32>,
     /// Run no optional pass before allocation
@@ -63,16 +62,12 @@ impl Compilation {
 
     /// The flags that give one of those pipelines, with `registers` if there is no `--registers`.
     pub fn arguments(&self, registers: Option<u32>) -> Vec<String> {
-        let mut words = vec!["--target".to_owned(), self.target_name()];
+        let mut words = vec!["--target".to_owned(), self.target.to_string()];
         if let Some(registers) = self.registers.or(registers) {
             words.extend(["--registers".to_owned(), registers.to_string()]);
         }
         words.push("--no-opt".to_owned());
         words
-    }
-
-    fn target_name(&self) -> String {
-        self.target.to_possible_value().map(|value| value.get_name().into()).unwrap_or_default()
     }
 
     fn pipeline_within(&self, registers: Option<u32>) -> anyhow::Result<Pipeline> {
@@ -83,7 +78,10 @@ impl Compilation {
                 "the pass `{name}` is required, so it cannot be disabled"
             );
         }
-        let target = self.target.build(registers).context("--registers")?;
+        let target = self
+            .target
+            .build_with(registers, pipeline::refinements(&self.disable))
+            .context("--registers")?;
         Ok(Pipeline { target, no_opt: self.no_opt, disabled: self.disable.clone(), verify: None })
     }
 }
@@ -174,7 +172,7 @@ impl Workload {
     fn provenance(&self) -> Provenance {
         let Compilation { registers, no_opt, ref disable, .. } = self.compilation;
         Provenance {
-            target: self.compilation.target_name(),
+            target: self.compilation.target.to_string(),
             allocator: String::new(),
             registers,
             no_opt,

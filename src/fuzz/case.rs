@@ -60,7 +60,7 @@ pub(crate) enum Specimen {
 
 fn dialect(target: TargetName) -> &'static Dialect {
     match target {
-        TargetName::Bifrost | TargetName::BifrostV6 => &adversary::BIFROST,
+        _ => &adversary::BIFROST,
     }
 }
 

@@ -5,6 +5,7 @@
 mod cfg;
 mod instruction;
 mod interface;
+mod isa;
 mod layout;
 mod modifier;
 mod opcode;
@@ -20,11 +21,12 @@ mod validate;
 pub use cfg::{Dominators, Loops};
 pub use instruction::{Instruction, Position};
 pub use interface::{Buffer, Interface};
+pub use isa::Isa;
 pub use modifier::{
     Atomic, Clamp, Comparison, Field, Format, Immediates, Modifier, Modifiers, MuxTest, NanRule,
     Round, Segment, Truth, Update, VectorSize,
 };
-pub use opcode::{Message, Opcode, OpcodeInfo, StagingCount};
+pub use opcode::{Class, Message, Opcode, OpcodeInfo, StagingCount};
 pub use operand::{Operand, Registers, Source, Special, Swizzle, Value};
 pub use parse::parse;
 pub use program::{Block, BlockId, Program, Stage};

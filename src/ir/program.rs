@@ -3,7 +3,8 @@
 use smallvec::SmallVec;
 
 use super::spelled::spelled;
-use super::{Instruction, Interface, Opcode, Value};
+use super::{Instruction, Interface, Opcode, Operand, Value};
+use crate::allocators::RegSet;
 
 spelled! {
     /// A shader stage, under Mesa's name. `Position` and `Varying` are halves of a vertex shader.
@@ -106,6 +107,16 @@ impl Program {
     /// [`Interface::pushed`], or nothing for a listing.
     pub fn pushed(&self) -> &[u64] {
         self.interface.as_ref().map_or(&[], |interface| &interface.pushed)
+    }
+
+    /// The preloaded registers that it reads.
+    pub fn preloads(&self) -> RegSet {
+        let sources = self.instructions().flat_map(|inst| &inst.sources);
+        let preloads = sources.filter_map(|source| match source.operand {
+            Operand::Preload(reg) => Some(reg),
+            _ => None,
+        });
+        preloads.collect()
     }
 
     /// Makes a value of `width` words.

@@ -17,7 +17,7 @@ use std::fmt::Display;
 use std::time::{Duration, Instant};
 
 use self::steps::{ALLOCATE, INPUT, LOWERING, POSE, SCHEDULE, Transform};
-pub(crate) use self::steps::{Pass, passes};
+pub(crate) use self::steps::{Pass, passes, refinements};
 pub(crate) use self::verify::{Coverage, Verification};
 use self::verify::{Disagreement, Reference};
 use crate::allocators::analysis::Liveness;

@@ -2,7 +2,7 @@
 
 use crate::ir::Program;
 use crate::passes;
-use crate::target::{Target, TargetError};
+use crate::target::{Refinements, Target, TargetError};
 
 /// A step of the compilation.
 pub(crate) struct Pass {
@@ -57,6 +57,14 @@ transforms! {
     LAYOUT = required("layout", "Drop unreachable blocks and split critical edges"), Program::normalize_layout, jump;
 }
 
+const DEPTH: Transform = Transform {
+    pass: optional("depth", "Adreno: order instructions by depth, before and after allocation"),
+    apply: |program, target| {
+        target.order_by_depth(program);
+        Ok(())
+    },
+};
+
 const LEGALISE: Transform = Transform {
     pass: required("legalise", "Move what the target cannot encode into registers"),
     apply: |program, target| target.legalise(program),
@@ -67,12 +75,22 @@ const CLEAN_UP: &[Transform] = &[SIMPLIFY, COPY_PROP, FOLD, MOD_PROP, CSE, DEAD_
 const RESTRUCTURE: &[Transform] = &[UNROLL, IF_SELECT];
 const FINISH: &[Transform] = &[TRIM, SINK, PRESSURE];
 /// What makes a program fit the target, keeping every bit of its results.
-pub(super) const LOWERING: &[Transform] = &[PSEUDO, LAYOUT, LEGALISE];
+pub(super) const LOWERING: &[Transform] = &[PSEUDO, LAYOUT, LEGALISE, DEPTH];
 pub(super) const POSE: Pass = required("pose", "State the register allocation as a Problem");
 pub(super) const ALLOCATE: Pass =
     required("allocate", "Run the allocator, check its answer and apply it");
 pub(super) const SCHEDULE: Pass =
     required("schedule", "Order and synchronise the code, and validate it");
+
+const TOKEN_RANGES: Pass =
+    optional("token-ranges", "Gen12: assign scoreboard tokens by live range, not in turn");
+
+/// What is left of a back end's optional parts after `--disable`. They follow allocation, so
+/// `--no-opt` keeps them.
+pub(crate) fn refinements(disabled: &[String]) -> Refinements {
+    let is_kept = |pass: &Pass| disabled.iter().all(|name| name != pass.name);
+    Refinements { depth: is_kept(&DEPTH.pass), token_ranges: is_kept(&TOKEN_RANGES) }
+}
 
 /// How often a group of passes is repeated at most. Shaders settle in two or three rounds.
 const ROUNDS: usize = 8;
@@ -125,8 +143,10 @@ fn size(program: &Program) -> (usize, usize) {
 /// Every pass, in the order in which it first runs.
 pub(crate) fn passes() -> impl Iterator<Item = &'static Pass> {
     let transforms = [CLEAN_UP, RESTRUCTURE, &[PUSH, FUSE], FINISH, LOWERING].into_iter().flatten();
-    [&INPUT]
-        .into_iter()
-        .chain(transforms.map(|step| &step.pass))
-        .chain([&POSE, &ALLOCATE, &SCHEDULE])
+    [&INPUT].into_iter().chain(transforms.map(|step| &step.pass)).chain([
+        &POSE,
+        &ALLOCATE,
+        &TOKEN_RANGES,
+        &SCHEDULE,
+    ])
 }

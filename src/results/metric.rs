@@ -92,6 +92,32 @@ metrics! {
     Vary = "vary" | "v", Cycles, LowerIsBetter;
     /// Cycles of the load and store unit.
     Ldst = "ldst" | "ls", Cycles, LowerIsBetter;
+    /// Cycles of Valhall's multiply-add unit.
+    Fma = "fma", Cycles, LowerIsBetter;
+    /// Cycles of Valhall's conversion unit.
+    Cvt = "cvt", Cycles, LowerIsBetter;
+    /// Cycles of Valhall's special-function unit.
+    Sfu = "sfu", Cycles, LowerIsBetter;
+    /// Register reads that Valhall marks as the last.
+    LastUses = "last_uses", Count, HigherIsBetter;
+    /// Adreno's unfilled delay slots.
+    Nops = "nops", Count, LowerIsBetter;
+    /// Its other instructions.
+    NonNops = "non-nops", Count, LowerIsBetter;
+    /// The moves among those.
+    Mov = "mov", Count, LowerIsBetter;
+    /// The fours of registers that it uses.
+    Full = "full", Count, LowerIsBetter;
+    /// Its waits for special functions and for sources.
+    Ss = "(ss)", Count, LowerIsBetter;
+    /// Its waits for textures and memory.
+    Sy = "(sy)", Count, LowerIsBetter;
+    /// Gen12's instructions that only wait.
+    Syncs = "syncs", Count, LowerIsBetter;
+    /// Its messages.
+    Sends = "sends", Count, LowerIsBetter;
+    /// Its dispatch width.
+    Simd = "simd", Count, HigherIsBetter;
     /// Code size in units of 16 bytes.
     Quadwords = "quadwords", Count, LowerIsBetter;
     /// Occupancy on Mali: 2 is full and 1 is half.
@@ -132,6 +158,8 @@ metrics! {
     ExecutedSpills = "executed_spills", Count, LowerIsBetter;
     /// Fills among those.
     ExecutedFills = "executed_fills", Count, LowerIsBetter;
+    /// Cycles that those runs spent waiting.
+    ExecutedStalls = "executed_stalls", Cycles, LowerIsBetter;
     /// Time in the allocator's call.
     SolveNs = "solve_ns", Nanoseconds, LowerIsBetter;
     /// Time to pose the problem, solve it and apply the edits.

@@ -3,12 +3,18 @@
 //! A [`Target`] states its rules through small hooks. Posing and applying are written once, over
 //! those hooks, and compiled for each target.
 
+mod adreno;
 mod apply;
 mod bifrost;
 mod dataflow;
+mod gen12;
+mod legal;
+mod linear;
+mod model;
 mod pose;
 #[cfg(test)]
 mod tests;
+mod valhall;
 
 use std::fmt;
 use std::ops::RangeInclusive;
@@ -16,22 +22,43 @@ use std::ops::RangeInclusive;
 pub(crate) use apply::Allocated;
 pub(crate) use pose::Posed;
 
+use clap::ValueEnum;
+
+use self::adreno::Adreno;
 use self::bifrost::{Bifrost, Version};
+use self::gen12::Gen12;
+use self::valhall::Valhall;
 use crate::allocators::{Allocation, Operand, Reg, RegSet, Tier};
 use crate::ir::{
-    BlockId, Instruction, Loops, Opcode, Program, Registers, Segment, Source, Stage, Value,
+    BlockId, Field, Instruction, Isa, Loops, Opcode, Program, Registers, Segment, Source, Stage,
+    Swizzle, Value,
 };
 use crate::results::Metric;
 use crate::sim::Effects;
 use crate::sim::machine::{Fault, Launch, Tally};
 
 /// The targets that a user can name.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub(crate) enum TargetName {
     /// Arm Mali-G52 (Bifrost v7): 64 registers, and twice the threads within 32
     Bifrost,
     /// Arm Mali-G72 (Bifrost v6): 64 registers
     BifrostV6,
+    /// Arm Mali-G57 (Valhall): Bifrost v7's registers, in aligned pairs, with last-use marks
+    Valhall,
+    /// A model of Qualcomm's Adreno 6xx: 192 registers, delay slots, and waves by registers used
+    Adreno,
+    /// A model of Intel's Gen12: 128 registers, SIMD16 or SIMD8, and a software scoreboard
+    Gen12,
+}
+
+/// The optional parts of back ends. A target ignores those that it lacks.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Refinements {
+    /// Whether Adreno orders instructions by depth.
+    pub depth: bool,
+    /// Whether Gen12 assigns tokens by live range, and not in turn.
+    pub token_ranges: bool,
 }
 
 impl TargetName {
@@ -39,16 +66,50 @@ impl TargetName {
     pub fn budgets(self) -> RangeInclusive<u32> {
         let budgets = match self {
             Self::Bifrost | Self::BifrostV6 => bifrost::BUDGETS,
+            Self::Valhall => valhall::BUDGETS,
+            Self::Adreno => adreno::BUDGETS,
+            Self::Gen12 => gen12::BUDGETS,
         };
         *budgets.start() as u32..=*budgets.end() as u32
     }
 
+    /// The instructions that sources are lowered to, and programs generated in.
+    pub fn isa(self) -> Isa {
+        if self == Self::Valhall { Isa::Valhall } else { Isa::Bifrost }
+    }
+
     /// The target, with its register file cut down to `budget` if there is one.
+    #[cfg(test)]
     pub fn build(self, budget: Option<u32>) -> Result<Box<dyn Target>, TargetError> {
+        self.build_with(budget, Refinements { depth: true, token_ranges: true })
+    }
+
+    /// The target, with its register file cut down to `budget` if there is one.
+    pub fn build_with(
+        self,
+        budget: Option<u32>,
+        refinements: Refinements,
+    ) -> Result<Box<dyn Target>, TargetError> {
+        let (least, most) = self.budgets().into_inner();
+        let budget = budget.unwrap_or(most);
+        if !self.budgets().contains(&budget) {
+            let cause = format!("{self} takes {least} to {most} registers, not {budget}");
+            return Err(TargetError(cause));
+        }
+        let budget = budget as usize;
         Ok(match self {
-            Self::Bifrost => Box::new(Bifrost::new(Version::V7, budget)?),
-            Self::BifrostV6 => Box::new(Bifrost::new(Version::V6, budget)?),
+            Self::Bifrost => Box::new(Bifrost::new(Version::V7, budget)),
+            Self::BifrostV6 => Box::new(Bifrost::new(Version::V6, budget)),
+            Self::Valhall => Box::new(Valhall::new(budget)),
+            Self::Adreno => Box::new(Adreno::new(budget, refinements.depth)),
+            Self::Gen12 => Box::new(Gen12::new(budget, refinements.token_ranges)),
         })
+    }
+}
+
+impl fmt::Display for TargetName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.to_possible_value().expect("no target is hidden").get_name())
     }
 }
 
@@ -62,48 +123,78 @@ pub(crate) trait Target: Sync {
     /// Rewrites the instructions that the machine cannot encode.
     fn legalise(&self, program: &mut Program) -> Result<(), TargetError>;
 
+    /// Orders instructions for the machine's latencies, before allocation.
+    fn order_by_depth(&self, _program: &mut Program) {}
+
     /// An unconditional jump.
-    fn jump(&self, to: BlockId) -> Instruction<Value>;
+    fn jump(&self, to: BlockId) -> Instruction<Value> {
+        Instruction::jump(to)
+    }
 
     /// The levels of occupancy, best first.
     fn tiers(&self, stage: Stage) -> Vec<Tier>;
 
+    /// Whether the preloads that a program reads arrive from r0 up, and not where Mali has them.
+    fn packs_preloads(&self) -> bool {
+        false
+    }
+
     /// `operand` with the constraints on source `index` of `inst`.
     fn constrain_source(
         &self,
-        stage: Stage,
-        inst: &Instruction<Value>,
-        index: usize,
+        _stage: Stage,
+        _inst: &Instruction<Value>,
+        _index: usize,
         operand: Operand,
-    ) -> Operand;
+    ) -> Operand {
+        operand
+    }
 
     /// `operand` with the constraints on result `index` of `inst`. A tie counts only the sources
     /// that are variables.
     fn constrain_result(
         &self,
-        stage: Stage,
-        inst: &Instruction<Value>,
-        index: usize,
+        _stage: Stage,
+        _inst: &Instruction<Value>,
+        _index: usize,
         operand: Operand,
-    ) -> Operand;
+    ) -> Operand {
+        operand
+    }
 
     /// The registers that `inst` destroys, if any.
-    fn clobbers(&self, stage: Stage, inst: &Instruction<Value>) -> Option<RegSet>;
+    fn clobbers(&self, _stage: Stage, _inst: &Instruction<Value>) -> Option<RegSet> {
+        None
+    }
 
     /// Completes an instruction that names a register somewhere other than in an operand.
     fn encode_registers(&self, _inst: &mut Instruction<Registers>) {}
 
     /// `to ^= with`. Three of these swap two registers.
-    fn xor(&self, to: Reg, with: Reg) -> Instruction<Registers>;
+    fn xor(&self, to: Reg, with: Reg) -> Instruction<Registers> {
+        let (to, with) = (Registers::one(to), Registers::one(with));
+        let no_shift = Source::ZERO.swizzled(Swizzle::B0);
+        Instruction::new(Opcode::LshiftXorI32, [to], [to.into(), with.into(), no_shift])
+    }
 
     /// Loads a constant or uniform word.
-    fn load_constant(&self, to: Reg, constant: Source<Registers>) -> Instruction<Registers>;
+    fn load_constant(&self, to: Reg, constant: Source<Registers>) -> Instruction<Registers> {
+        Instruction::mov(Registers::one(to), constant)
+    }
 
     /// Stores 1 to 4 registers at a thread-local byte address.
-    fn spill(&self, from: Registers, address: u32) -> Instruction<Registers>;
+    fn spill(&self, from: Registers, address: u32) -> Instruction<Registers> {
+        let stores = [Opcode::StoreI32, Opcode::StoreI64, Opcode::StoreI96, Opcode::StoreI128];
+        let sources = [from.into(), Source::constant(address), Source::ZERO];
+        thread_local(Instruction::new(stores[usize::from(from.count) - 1], [], sources))
+    }
 
     /// Loads 1 to 4 registers from a thread-local byte address.
-    fn fill(&self, to: Registers, address: u32) -> Instruction<Registers>;
+    fn fill(&self, to: Registers, address: u32) -> Instruction<Registers> {
+        let loads = [Opcode::LoadI32, Opcode::LoadI64, Opcode::LoadI96, Opcode::LoadI128];
+        let sources = [Source::constant(address), Source::ZERO];
+        thread_local(Instruction::new(loads[usize::from(to.count) - 1], [to], sources))
+    }
 
     /// Orders and synchronises a program on registers.
     fn schedule(&self, program: Allocated) -> Result<Box<dyn Code>, TargetError>;
@@ -118,6 +209,10 @@ pub(crate) trait Target: Sync {
     fn apply(&self, prepared: &Prepared, posed: &Posed, allocation: &Allocation) -> Allocated {
         apply::apply(self, prepared, posed, allocation)
     }
+}
+
+fn thread_local(access: Instruction<Registers>) -> Instruction<Registers> {
+    access.with(Segment::ThreadLocal).with_immediate(Field::ByteOffset, 0)
 }
 
 /// A finished program. It displays as its final listing.
@@ -142,6 +237,8 @@ pub(crate) struct Prepared {
     program: Program,
     tiers: Vec<Tier>,
     loops: Loops,
+    /// The preloads that it reads, if they arrive from r0 up.
+    packed_preloads: Option<RegSet>,
     /// The thread-local address of spill slot 0.
     spill_base: u32,
 }
@@ -154,6 +251,7 @@ impl Prepared {
         Self {
             tiers: target.tiers(program.stage),
             loops: Loops::new(&program.blocks),
+            packed_preloads: target.packs_preloads().then(|| program.preloads()),
             spill_base: if has_local_data { SPILLS_ABOVE_LOCAL_DATA } else { 0 },
             program,
         }

@@ -11,7 +11,7 @@ use smallvec::SmallVec;
 
 use super::{Prepared, Target, is_identity};
 use crate::allocators::{
-    Block, Component, IdentityKind, Operand, Problem, ProblemBuilder, Reg, Value, Word,
+    Block, Component, IdentityKind, Operand, Problem, ProblemBuilder, Reg, RegSet, Value, Word,
 };
 use crate::ir::{self, BlockId, Opcode, Program, Registers};
 
@@ -217,7 +217,8 @@ impl<T: Target + ?Sized> Poser<'_, T> {
         };
         let value = self.tables.inputs.entry(input).or_insert_with(|| {
             if let Input::Preload(reg) = input {
-                return self.builder.preload(reg, 1);
+                let rank = |all: RegSet| Reg((all & RegSet::range(0..reg.index())).len() as u8);
+                return self.builder.preload(self.prepared.packed_preloads.map_or(reg, rank), 1);
             }
             let value = self.builder.constant();
             // Modifiers on an identity's source mean nothing.

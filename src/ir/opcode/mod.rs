@@ -1,10 +1,12 @@
 //! Opcodes and what is known of each.
 
+mod class;
 mod table;
 
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
+pub use class::Class;
 pub use table::Opcode;
 
 impl Opcode {

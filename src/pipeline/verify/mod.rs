@@ -8,7 +8,7 @@ use std::ops::AddAssign;
 
 use super::{Failure, Metrics};
 use crate::allocators::RegSet;
-use crate::ir::{Operand, Program};
+use crate::ir::Program;
 use crate::results::Metric;
 use crate::sim::machine::{Fault, Launch, Tally};
 use crate::sim::{self, Difference, Effects, Inputs, Stop};
@@ -55,15 +55,10 @@ impl Reference {
             choice.inputs.into_iter().map(run).collect()
         });
         let reached = is_reached.iter().filter(|&&is_reached| is_reached).count();
-        let sources = program.instructions().flat_map(|inst| &inst.sources);
-        let preloads = sources.filter_map(|source| match source.operand {
-            Operand::Preload(reg) => Some(reg),
-            _ => None,
-        });
         Self {
             runs,
             blocks: Share { part: reached, whole: is_reached.len() },
-            preloads: preloads.collect(),
+            preloads: program.preloads(),
             pushed: program.pushed().to_vec(),
             tolerates_poison: sim::computes_with_undefined(program),
         }
@@ -88,6 +83,7 @@ impl Reference {
                 (Metric::ExecutedInst, tally.instructions as f64),
                 (Metric::ExecutedSpills, tally.spills as f64),
                 (Metric::ExecutedFills, tally.fills as f64),
+                (Metric::ExecutedStalls, tally.stalls as f64),
             ]);
         }
         let coverage = Coverage {
@@ -109,6 +105,7 @@ impl Reference {
             inputs: &run.inputs,
             pushed: &self.pushed,
             preloads: self.preloads,
+            packs_preloads: false,
             spill_base,
             edge_limit: EDGES_PER_EDGE * run.steps,
             tolerates_poison: self.tolerates_poison,

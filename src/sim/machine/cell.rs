@@ -12,11 +12,12 @@ pub enum Poison {
     EmptySlot,
     Clobbered,
     NotWrittenBack,
+    LastUse,
 }
 
 impl Poison {
-    const ALL: [Poison; 4] =
-        [Self::Unwritten, Self::EmptySlot, Self::Clobbered, Self::NotWrittenBack];
+    const ALL: [Poison; 5] =
+        [Self::Unwritten, Self::EmptySlot, Self::Clobbered, Self::NotWrittenBack, Self::LastUse];
 
     const fn flag(self) -> u8 {
         1 << self as u8
@@ -30,6 +31,7 @@ impl fmt::Display for Poison {
             Self::EmptySlot => "a spill slot that nothing had written",
             Self::Clobbered => "a clobbered register",
             Self::NotWrittenBack => "a result that never reached the register file",
+            Self::LastUse => "a read that was marked as the last",
         })
     }
 }

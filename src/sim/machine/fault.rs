@@ -19,6 +19,10 @@ pub enum Hazard {
     Overtakes(String),
     #[error("reads {0} before its value can get there")]
     TooEarly(Reg),
+    #[error("overwrites {0} before an earlier instruction is done with it")]
+    WritesTooEarly(Reg),
+    #[error("{0}")]
+    Breaks(&'static str),
     #[error("needs {0} for an operand that is elsewhere")]
     Misplaced(Reg),
     #[error("decides by an undefined value, or stores to an undefined address")]

@@ -6,6 +6,7 @@
 
 mod cell;
 mod fault;
+mod latency;
 mod thread;
 
 use std::collections::BTreeSet;
@@ -25,6 +26,8 @@ pub struct Launch<'a> {
     pub pushed: &'a [u64],
     /// The registers that the hardware fills. All others start as poison.
     pub preloads: RegSet,
+    /// Whether their contents arrive from r0 up instead, in the same order.
+    pub packs_preloads: bool,
     /// The thread-local address of spill slot 0.
     pub spill_base: u32,
     /// How many edges an invocation may follow.
@@ -41,6 +44,8 @@ pub struct Tally {
     pub instructions: u64,
     pub spills: u64,
     pub fills: u64,
+    /// Cycles in which an invocation waited instead of issuing an instruction.
+    pub stalls: u64,
     /// The spills and fills that ran: the block of each, and its number there.
     pub reached: BTreeSet<(BlockId, u32)>,
 }
@@ -69,6 +74,7 @@ impl<'a> Launch<'a> {
             tally.instructions += thread.tally.instructions;
             tally.spills += thread.tally.spills;
             tally.fills += thread.tally.fills;
+            tally.stalls += thread.tally.stalls;
             tally.reached.extend(thread.tally.reached);
         }
         Ok(environment.into_effects())

@@ -7,6 +7,7 @@
 use std::collections::BTreeMap;
 
 use super::cell::Cell;
+use super::latency::Latency;
 use super::{Fault, Hazard, Launch, Poison, Tally};
 use crate::allocators::RegSet;
 use crate::ir::{self, BlockId, Field, Message, Opcode, Operand, Registers, Segment, Swizzle};
@@ -21,6 +22,8 @@ pub type Token = u8;
 struct InFlight<'a> {
     instruction: &'a Instruction,
     token: Token,
+    /// The cycle in which it was sent.
+    sent: u64,
     reads: RegSet,
     writes: RegSet,
 }
@@ -42,8 +45,9 @@ impl<'a> Thread<'a> {
     /// The running invocation of `environment`, at the entry.
     pub(super) fn new(launch: Launch<'a>, environment: &Environment) -> Self {
         let mut registers = [Poison::Unwritten.into(); 1 << u8::BITS];
-        for reg in launch.preloads.iter() {
-            registers[reg.index()] = environment.operand(&Operand::<()>::Preload(reg)).into();
+        for (rank, reg) in launch.preloads.iter().enumerate() {
+            let place = if launch.packs_preloads { rank } else { reg.index() };
+            registers[place] = environment.operand(&Operand::<()>::Preload(reg)).into();
         }
         Self {
             launch,
@@ -78,6 +82,16 @@ impl<'a> Thread<'a> {
     /// Counts instructions as executed. What counts as one is up to the target.
     pub fn count(&mut self, instructions: u64) {
         self.tally.instructions += instructions;
+    }
+
+    /// The present cycle. Each instruction that was counted took one.
+    pub fn now(&self) -> u64 {
+        self.tally.instructions + self.tally.stalls
+    }
+
+    /// Waits for `cycle`, unless it has come.
+    pub fn stall_until(&mut self, cycle: u64) {
+        self.tally.stalls += cycle.saturating_sub(self.now());
     }
 
     /// Carries out `inst`, which has `number` in its block. Its results are there at once, unless
@@ -135,7 +149,7 @@ impl<'a> Thread<'a> {
         reads: RegSet,
         writes: RegSet,
     ) {
-        self.in_flight.push(InFlight { instruction, token, reads, writes });
+        self.in_flight.push(InFlight { instruction, token, sent: self.now(), reads, writes });
     }
 
     /// The messages that have not been awaited, oldest first.
@@ -145,13 +159,21 @@ impl<'a> Thread<'a> {
 
     /// Waits until the messages with an `awaited` token are done.
     pub fn await_results(&mut self, awaited: impl Fn(Token) -> bool) {
+        self.stall_for(&awaited, |latency| latency.results);
         self.in_flight.retain(|message| !awaited(message.token));
     }
 
     /// Waits until the messages with an `awaited` token have read their sources.
     pub fn await_sources(&mut self, awaited: impl Fn(Token) -> bool) {
+        self.stall_for(&awaited, |latency| latency.sources);
         let messages = self.in_flight.iter_mut().filter(|message| awaited(message.token));
         messages.for_each(|message| message.reads = RegSet::EMPTY);
+    }
+
+    fn stall_for(&mut self, awaited: impl Fn(Token) -> bool, part: impl Fn(Latency) -> u64) {
+        let messages = self.in_flight.iter().filter(|message| awaited(message.token));
+        let ends = messages.map(|it| it.sent + part(Latency::of(it.instruction.opcode)));
+        self.stall_until(ends.max().unwrap_or(0));
     }
 
     /// Destroys what `registers` hold.
@@ -247,11 +269,11 @@ impl Instruction {
         RegSet::span(self.results[index].base, self.result_width(index))
     }
 
-    fn registers_read(&self) -> RegSet {
+    pub fn registers_read(&self) -> RegSet {
         (0..self.sources.len()).fold(RegSet::EMPTY, |all, index| all | self.source_registers(index))
     }
 
-    fn registers_written(&self) -> RegSet {
+    pub fn registers_written(&self) -> RegSet {
         (0..self.results.len()).fold(RegSet::EMPTY, |all, index| all | self.result_registers(index))
     }
 }

@@ -7,6 +7,7 @@
 
 use super::isa;
 use crate::ir::{Instruction, Opcode, Operand, Program, Source, Special, Value};
+use crate::target::legal::{jump_where_one_way, load_sources};
 use crate::target::{TargetError, is_identity};
 
 /// The first slot of Valhall's constant table.
@@ -17,26 +18,8 @@ pub(super) fn legalise(program: &mut Program) -> Result<(), TargetError> {
         let inst = program.numbered(inst);
         return Err(TargetError(format!("`{inst}` is for Valhall, not for Bifrost")));
     }
-    for id in program.block_ids() {
-        // With one way to go, whatever a branch reads is beside the point.
-        if let [next] = program[id].successors[..]
-            && let Some(branch) = program[id].instructions.last_mut()
-            && branch.opcode.is_branch()
-        {
-            *branch = Instruction::jump(next);
-        }
-        if program[id].instructions.iter().all(|inst| excess_sources(inst).next().is_none()) {
-            continue;
-        }
-        for mut inst in std::mem::take(&mut program[id].instructions) {
-            for index in excess_sources(&inst).collect::<Vec<_>>() {
-                let (source, copy) = (&mut inst.sources[index], program.new_value(1));
-                program[id].instructions.push(Instruction::mov(copy, Source::new(source.operand)));
-                source.operand = Operand::Variable(copy);
-            }
-            program[id].instructions.push(inst);
-        }
-    }
+    jump_where_one_way(program, Instruction::jump);
+    load_sources(program, |inst| excess_sources(inst).collect());
     Ok(())
 }
 

@@ -14,10 +14,7 @@ use self::schedule::{Schedule, schedule};
 use self::validate::validate;
 use super::{Allocated, Code, Target, TargetError};
 use crate::allocators::{Operand, Reg, RegSet, Tier};
-use crate::ir::{
-    self, BlockId, Field, Instruction, Opcode, Program, Registers, Segment, Source, Stage, Swizzle,
-    Value,
-};
+use crate::ir::{self, Instruction, Opcode, Program, Registers, Stage, Value};
 use crate::results::Metric;
 use crate::sim::Effects;
 use crate::sim::machine::{Fault, Launch, Tally};
@@ -49,14 +46,8 @@ pub(super) struct Bifrost {
 }
 
 impl Bifrost {
-    pub fn new(version: Version, budget: Option<u32>) -> Result<Self, TargetError> {
-        let budget = budget.map_or(isa::REGISTERS, |budget| budget as usize);
-        if !BUDGETS.contains(&budget) {
-            let (least, most) = BUDGETS.into_inner();
-            let cause = format!("Bifrost takes {least} to {most} registers, not {budget}");
-            return Err(TargetError(cause));
-        }
-        Ok(Self { version, budget })
+    pub fn new(version: Version, budget: usize) -> Self {
+        Self { version, budget }
     }
 }
 
@@ -69,10 +60,6 @@ fn calls_blend_shader(stage: Stage, inst: &Instruction<Value>) -> bool {
 impl Target for Bifrost {
     fn legalise(&self, program: &mut Program) -> Result<(), TargetError> {
         legalise::legalise(program)
-    }
-
-    fn jump(&self, to: BlockId) -> Instruction<Value> {
-        Instruction::jump(to)
     }
 
     fn tiers(&self, stage: Stage) -> Vec<Tier> {
@@ -140,28 +127,6 @@ impl Target for Bifrost {
         }
     }
 
-    fn xor(&self, to: Reg, with: Reg) -> Instruction<Registers> {
-        let (to, with) = (Registers::one(to), Registers::one(with));
-        let no_shift = Source::ZERO.swizzled(Swizzle::B0);
-        Instruction::new(Opcode::LshiftXorI32, [to], [to.into(), with.into(), no_shift])
-    }
-
-    fn load_constant(&self, to: Reg, constant: Source<Registers>) -> Instruction<Registers> {
-        Instruction::mov(Registers::one(to), constant)
-    }
-
-    fn spill(&self, from: Registers, address: u32) -> Instruction<Registers> {
-        let stores = [Opcode::StoreI32, Opcode::StoreI64, Opcode::StoreI96, Opcode::StoreI128];
-        let sources = [from.into(), Source::constant(address), Source::ZERO];
-        thread_local(Instruction::new(stores[usize::from(from.count) - 1], [], sources))
-    }
-
-    fn fill(&self, to: Registers, address: u32) -> Instruction<Registers> {
-        let loads = [Opcode::LoadI32, Opcode::LoadI64, Opcode::LoadI96, Opcode::LoadI128];
-        let sources = [Source::constant(address), Source::ZERO];
-        thread_local(Instruction::new(loads[usize::from(to.count) - 1], [to], sources))
-    }
-
     fn schedule(&self, program: Allocated) -> Result<Box<dyn Code>, TargetError> {
         let Allocated { stage, tier, blocks } = program;
         let is_small = (tier.allowed - registers_within(FULL_OCCUPANCY)).is_empty();
@@ -170,10 +135,6 @@ impl Target for Bifrost {
             .map_err(|error| TargetError(error.to_string()))?;
         Ok(Box::new(Scheduled { schedule, threads }))
     }
-}
-
-fn thread_local(access: Instruction<Registers>) -> Instruction<Registers> {
-    access.with(Segment::ThreadLocal).with_immediate(Field::ByteOffset, 0)
 }
 
 /// A schedule, and the occupancy at which it runs.

@@ -14,6 +14,7 @@ fn launch(inputs: &Inputs) -> Launch<'_> {
         inputs,
         pushed: &[],
         preloads,
+        packs_preloads: false,
         spill_base: 0,
         edge_limit: 100,
         tolerates_poison: false,

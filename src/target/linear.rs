@@ -1,0 +1,150 @@
+//! Code that runs one instruction at a time, each with a note on what to wait for.
+//!
+//! Valhall, Adreno and Gen12 have this form. They differ in the note, and in the [`Timing`] that
+//! the machine applies to it.
+
+use std::fmt;
+
+use super::Allocated;
+use crate::ir::{Block, BlockId, Instruction, Registers, Stage};
+use crate::sim::machine::{Fault, Hazard, Launch, Sequencer, Tally, Thread};
+use crate::sim::{Control, Effects, Environment, Pause};
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Line<Note> {
+    pub inst: Instruction<Registers>,
+    pub note: Note,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct LinearBlock<Note> {
+    pub lines: Vec<Line<Note>>,
+    /// The block's edges. Its instructions are in `lines`.
+    pub edges: Block<Registers>,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Listing<Note> {
+    pub stage: Stage,
+    pub blocks: Vec<LinearBlock<Note>>,
+}
+
+impl<Note> Listing<Note> {
+    /// `program` with empty notes.
+    pub fn new(program: Allocated) -> Self
+    where
+        Note: Default,
+    {
+        let blocks = program.blocks.into_iter().map(|mut edges| {
+            let instructions = std::mem::take(&mut edges.instructions).into_iter();
+            let lines = instructions.map(|inst| Line { inst, note: Note::default() });
+            LinearBlock { lines: lines.collect(), edges }
+        });
+        Self { stage: program.stage, blocks: blocks.collect() }
+    }
+
+    pub fn lines(&self) -> impl Iterator<Item = &Line<Note>> {
+        self.blocks.iter().flat_map(|block| &block.lines)
+    }
+
+    /// For [`dataflow::forward`](super::dataflow::forward).
+    pub fn successors(&self, block: usize) -> impl Iterator<Item = usize> + use<Note> {
+        self.blocks[block].edges.successors.clone().into_iter().map(BlockId::index)
+    }
+
+    /// For [`dataflow::backward`](super::dataflow::backward).
+    pub fn predecessors(&self, block: usize) -> impl Iterator<Item = usize> + use<Note> {
+        self.blocks[block].edges.predecessors.clone().into_iter().map(BlockId::index)
+    }
+
+    /// Runs it on the machine. Each invocation starts with a copy of `timing`.
+    pub fn run<'a>(
+        &'a self,
+        timing: impl Timing<'a, Note>,
+        launch: Launch<'a>,
+        tally: &mut Tally,
+    ) -> Result<Effects, Fault> {
+        launch.run(Cursor { listing: self, next: 0, timing }, tally)
+    }
+}
+
+impl<Note> fmt::Display for Listing<Note>
+where
+    Line<Note>: fmt::Display,
+{
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "shader: {}", self.stage)?;
+        for (index, block) in self.blocks.iter().enumerate() {
+            writeln!(f, "{} {{", BlockId::new(index))?;
+            block.lines.iter().try_for_each(|line| writeln!(f, "   {line}"))?;
+            block.edges.write_footer(f)?;
+        }
+        Ok(())
+    }
+}
+
+/// A machine's hazards, as one invocation meets them.
+pub(super) trait Timing<'a, Note>: Clone {
+    /// Does the waits that precede `line`, counts it, and checks that it may run now.
+    fn issue(&mut self, line: &'a Line<Note>, thread: &mut Thread<'a>) -> Result<(), Hazard>;
+
+    /// Follows up `line` once it has run: leaves it in flight, or does the waits that come after.
+    fn retire(&mut self, line: &'a Line<Note>, thread: &mut Thread<'a>) -> Result<(), Hazard>;
+}
+
+/// Where an invocation is in its block.
+struct Cursor<'a, Note, T> {
+    listing: &'a Listing<Note>,
+    next: usize,
+    timing: T,
+}
+
+impl<Note, T: Clone> Clone for Cursor<'_, Note, T> {
+    fn clone(&self) -> Self {
+        Self { timing: self.timing.clone(), ..*self }
+    }
+}
+
+impl<'a, Note, T: Timing<'a, Note>> Cursor<'a, Note, T> {
+    fn step(
+        &mut self,
+        line: &'a Line<Note>,
+        thread: &mut Thread<'a>,
+        environment: &mut Environment,
+    ) -> Result<Control, Hazard> {
+        self.timing.issue(line, thread)?;
+        let control = thread.execute(&line.inst, self.next as u32, environment)?;
+        self.timing.retire(line, thread)?;
+        self.next += 1;
+        Ok(control)
+    }
+}
+
+impl<'a, Note, T: Timing<'a, Note>> Sequencer<'a> for Cursor<'a, Note, T> {
+    fn resume(
+        &mut self,
+        thread: &mut Thread<'a>,
+        environment: &mut Environment,
+    ) -> Result<Pause, Fault> {
+        while let Some(block) = self.listing.blocks.get(thread.block().index()) {
+            let is_last = block.edges.successors.is_empty();
+            let mut successor = (!is_last).then(|| BlockId::new(thread.block().index() + 1));
+            while let Some(line) = block.lines.get(self.next) {
+                let control = self.step(line, thread, environment);
+                match control.map_err(|hazard| thread.fault(&line.inst, hazard))? {
+                    Control::Barrier => return Ok(Pause::Barrier),
+                    Control::Discard => return Ok(Pause::End),
+                    Control::Branch => {
+                        successor = line.inst.target;
+                        break;
+                    }
+                    Control::Next | Control::Undefined => {}
+                }
+            }
+            let Some(successor) = successor else { break };
+            thread.enter(successor)?;
+            self.next = 0;
+        }
+        Ok(Pause::End)
+    }
+}

@@ -1,0 +1,31 @@
+//! Skeleton.
+
+use std::ops::RangeInclusive;
+
+use super::{Allocated, Code, Target, TargetError};
+use crate::allocators::Tier;
+use crate::ir::{Program, Stage};
+
+pub(super) const BUDGETS: RangeInclusive<usize> = 20..=64;
+
+pub(super) struct Valhall;
+
+impl Valhall {
+    pub fn new(_budget: usize) -> Self {
+        Self
+    }
+}
+
+impl Target for Valhall {
+    fn legalise(&self, _: &mut Program) -> Result<(), TargetError> {
+        todo!()
+    }
+
+    fn tiers(&self, _: Stage) -> Vec<Tier> {
+        todo!()
+    }
+
+    fn schedule(&self, _: Allocated) -> Result<Box<dyn Code>, TargetError> {
+        todo!()
+    }
+}
