@@ -78,6 +78,11 @@ impl TargetName {
         if self == Self::Valhall { Isa::Valhall } else { Isa::Bifrost }
     }
 
+    /// Whether it runs Mali's instructions without being a Mali, and so takes either's listings.
+    pub fn is_model(self) -> bool {
+        matches!(self, Self::Adreno | Self::Gen12)
+    }
+
     /// The target, with its register file cut down to `budget` if there is one.
     #[cfg(test)]
     pub fn build(self, budget: Option<u32>) -> Result<Box<dyn Target>, TargetError> {
