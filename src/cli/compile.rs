@@ -50,7 +50,7 @@ pub fn run(args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
     let factory = registry.resolve(&args.allocator)?;
     let mut status = ExitCode::SUCCESS;
     for Shader { name, stage, code } in
-        Input::file(&args.file).read().map_err(anyhow::Error::msg)?.shaders
+        Input::file(&args.file).read(args.compilation.target()).map_err(anyhow::Error::msg)?.shaders
     {
         let program = match code {
             Ok(Code::Program(program)) => program,

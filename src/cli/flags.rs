@@ -137,7 +137,8 @@ impl Workload {
     ) -> anyhow::Result<Outcome> {
         let pipeline = &self.verify.apply(self.compilation.pipeline()?, !self.paths.is_empty())?;
         let jobs = threads(self.jobs);
-        let plan = Plan { pipeline, allocators, provenance: self.provenance(), jobs };
+        let target = self.compilation.target;
+        let plan = Plan { target, pipeline, allocators, provenance: self.provenance(), jobs };
         match shard {
             Some(shard) => plan.run_shard(self.inputs()?, shard),
             None => plan.run(&self.inputs()?),
@@ -152,7 +153,7 @@ impl Workload {
 
     fn inputs(&self) -> anyhow::Result<Vec<Input>> {
         let mut inputs = match &self.paths[..] {
-            [] => Input::bundled(self.verify.seed.unwrap_or(0)),
+            [] => Input::bundled(self.verify.seed.unwrap_or(0), self.compilation.target.isa()),
             paths => runner::find(paths)?,
         };
         let Some(example) = inputs.first().map(|input| input.name.clone()) else {

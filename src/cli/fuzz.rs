@@ -146,6 +146,7 @@ mod tests {
     use super::*;
     use crate::allocators::{Allocation, Allocator, Entry, Error, Problem};
     use crate::runner::Input;
+    use crate::target::TargetName;
 
     struct Broken;
 
@@ -163,7 +164,14 @@ mod tests {
         let args = Args::parse_from(["", "-a", "broken", "--seed", "5", "-n", "2", "-o", out]);
         assert_eq!(run(args, &registry).unwrap(), ExitCode::FAILURE);
         for name in ["broken-5.bir", "broken-5.problem.json"] {
-            assert_eq!(Input::file(&folder.path().join(name)).read().unwrap().shaders.len(), 1);
+            assert_eq!(
+                Input::file(&folder.path().join(name))
+                    .read(TargetName::Bifrost)
+                    .unwrap()
+                    .shaders
+                    .len(),
+                1
+            );
         }
     }
 }

@@ -6,8 +6,9 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use crate::generate::{Settings, generate};
-use crate::ir::Stage;
+use crate::ir::{Isa, Stage};
 use crate::results::write_whole;
+use crate::target::TargetName;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -17,6 +18,9 @@ pub struct Args {
     /// How many programs to generate
     #[arg(short = 'n', long, value_name = "N", default_value = "1")]
     count: NonZeroU64,
+    /// The machine whose instructions they use
+    #[arg(short, long, value_enum, default_value_t = TargetName::Bifrost)]
+    target: TargetName,
     /// The stage that they run in
     #[arg(long, value_enum, default_value_t = StageName::Fragment)]
     stage: StageName,
@@ -48,14 +52,17 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         StageName::Vertex => (Stage::Vertex, "vs"),
         StageName::Compute => (Stage::Compute, "cs"),
     };
+    let isa = args.target.isa();
+    let prefix = if isa == Isa::Valhall { "valhall-" } else { "" };
     for seed in (0..args.count.get()).map(|offset| args.seed.wrapping_add(offset)) {
         let listing =
-            generate(&Settings { seed, stage, instructions, pressure, depth })?.to_string();
+            generate(&Settings { seed, isa, stage, instructions, pressure, depth })?.to_string();
         let write = |out: &mut dyn Write| out.write_all(listing.as_bytes());
         match &args.out {
             // Programs with other settings get other names, so one folder can collect them all.
             Some(folder) => {
-                let name = format!("i{instructions}-p{pressure}-d{depth}-s{seed}.{extension}.bir");
+                let name =
+                    format!("{prefix}i{instructions}-p{pressure}-d{depth}-s{seed}.{extension}.bir");
                 write_whole(&folder.join(name), write)?;
             }
             // A closed pipe ends the command, as nothing else is left to do.

@@ -61,10 +61,12 @@ fn allocators(registry: &Registry) -> Vec<Line> {
 }
 
 fn targets() -> Vec<Line> {
-    let values = TargetName::value_variants().iter().filter_map(ValueEnum::to_possible_value);
-    values
-        .filter_map(|value| Some((value.get_name().into(), value.get_help()?.to_string())))
-        .collect()
+    let line = |target: &TargetName| {
+        let (value, (least, most)) = (target.to_possible_value()?, target.budgets().into_inner());
+        let summary = format!("{} (--registers {least} to {most})", value.get_help()?);
+        Some((target.to_string(), summary))
+    };
+    TargetName::value_variants().iter().filter_map(line).collect()
 }
 
 fn passes() -> Vec<Line> {

@@ -76,7 +76,7 @@ pub fn run(args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
 fn first_to_meet(goal: &mut Goal, args: &Args) -> anyhow::Result<(String, Program)> {
     let mut reasons = String::new();
     for Shader { name, stage, code } in
-        Input::file(&args.file).read().map_err(anyhow::Error::msg)?.shaders
+        Input::file(&args.file).read(args.compilation.target()).map_err(anyhow::Error::msg)?.shaders
     {
         let name = format!("{name} ({stage})");
         let program = match code {

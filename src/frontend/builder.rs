@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use crate::ir::{BlockId, Instruction, Opcode, Operand, Program, Source, Stage, Value};
+use crate::ir::{BlockId, Instruction, Isa, Opcode, Operand, Program, Source, Stage, Value};
 
 /// One number or truth value of a shader: a one-word value, a constant, or [`Source::DONT_CARE`] if
 /// it is undefined. It carries no modifiers. A 16-bit number is in the low half, beside any bits;
@@ -20,10 +20,8 @@ pub(super) struct Builder {
 
 impl Builder {
     /// Starts a program at its entry block.
-    pub fn new(stage: Stage) -> Self {
-        let mut program = Program::new(stage);
-        let block = program.new_block();
-        Self { program, block }
+    pub fn new(stage: Stage, isa: Isa) -> Self {
+        Self { program: Program::with_entry(stage, isa), block: BlockId::ENTRY }
     }
 
     /// Appends an instruction whose results, if it has any, are filled in.

@@ -7,7 +7,7 @@ use rand_chacha::ChaCha8Rng;
 use super::shrink::shrink;
 use crate::allocators::{Allocator, Error, Factory, Problem, random};
 use crate::generate::adversary::{self, Dialect};
-use crate::ir::{Program, Stage};
+use crate::ir::{Isa, Program};
 use crate::pipeline::{self, Failure, Front, Pipeline};
 use crate::reduce::{Symptom, reduce};
 use crate::runner::isolate;
@@ -59,8 +59,9 @@ pub(crate) enum Specimen {
 }
 
 fn dialect(target: TargetName) -> &'static Dialect {
-    match target {
-        _ => &adversary::BIFROST,
+    match target.isa() {
+        Isa::Bifrost => &adversary::BIFROST,
+        Isa::Valhall => &adversary::VALHALL,
     }
 }
 
@@ -83,12 +84,13 @@ impl<'a> Case<'a> {
         let problem = draw_problem(&mut rng, is_solvable);
         let stage = *dialect.stages.choose(&mut rng).expect("a dialect has a stage");
         let tier_ticket = rng.random::<u16>();
+        let may_spill = budgets[0].1.target.tiers(stage).iter().any(|tier| tier.may_spill);
         // The budget is drawn last, so that fixing it changes no other draw.
         let choices = match rng.random_range(0..10) {
             0 => &budgets[budgets.len() - 1..],
             1 => budgets,
-            // It has only a part of the budget, and cannot spill.
-            _ if stage == Stage::Blend => budgets,
+            // A blend shader on Mali has only a part of the budget.
+            _ if !may_spill => budgets,
             // Small files are quicker to fill.
             _ => &budgets[..budgets.len().div_ceil(8)],
         };

@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 
 use super::{Settings, generate};
-use crate::ir::{Program, Stage};
+use crate::ir::{Isa, Program, Stage};
 
 /// Programs whose size and pressure rise evenly through their ranges.
 struct Family {
@@ -31,7 +31,7 @@ const STAGES: [(Stage, &str); 5] = [
 
 /// The bundled programs with their names, which are like `generated/heavy-03.cs`.
 /// Each `seed` gives other programs of the same sizes and pressures.
-pub fn bundled(seed: u64) -> Vec<(String, Program)> {
+pub fn bundled(seed: u64, isa: Isa) -> Vec<(String, Program)> {
     let members = FAMILIES.iter().flat_map(|family| (0..family.count).map(move |n| (family, n)));
     let programs = members.enumerate().map(|(serial, (family, member))| {
         let along = |range: &RangeInclusive<usize>| {
@@ -40,6 +40,7 @@ pub fn bundled(seed: u64) -> Vec<(String, Program)> {
         let (stage, extension) = STAGES[serial % STAGES.len()];
         let settings = Settings {
             seed: seed.rotate_left(8) ^ serial as u64,
+            isa,
             stage,
             instructions: along(&family.instructions),
             pressure: along(&family.pressure),

@@ -6,7 +6,10 @@ use rand::Rng;
 use rand::seq::IndexedRandom;
 use rand_chacha::ChaCha8Rng;
 
-use crate::ir::{BlockId, Instruction, Opcode, Program, Source, Value, VectorSize};
+use crate::ir::{
+    BlockId, Field, Format, Instruction, Modifier, Opcode, Program, Segment, Source, Update, Value,
+    VectorSize,
+};
 
 /// A program that is being written, from its first block to its last.
 pub(super) trait Draft {
@@ -62,6 +65,20 @@ pub(super) trait Draft {
         }
     }
 
+    /// Stores `width` words as an output of the vertex with this buffer `index`, as Valhall does.
+    fn store_in_vertex_buffer(
+        &mut self,
+        index: Value,
+        vector: Source<Value>,
+        width: usize,
+        location: u32,
+    ) {
+        let address = self.define(operation(Opcode::LeaBufImm, [index.into()]));
+        let address = self.split(address).into_iter().map(Source::from);
+        let store = operation(store_opcode(width), [vector].into_iter().chain(address));
+        self.emit(store.with(Segment::Varying).with_immediate(Field::ByteOffset, 16 * location));
+    }
+
     /// Takes `vector` apart into its words.
     fn split(&mut self, vector: Value) -> Vec<Value> {
         let width = self.program().width(vector);
@@ -86,6 +103,19 @@ pub(super) fn operation(
 pub(super) fn sized(instruction: Instruction<Value>, elements: usize) -> Instruction<Value> {
     VectorSize::of(elements).into_iter().fold(instruction, Instruction::with)
 }
+
+/// Valhall's load of `width` floats of a varying, at the centre of the pixel.
+pub(super) fn buffered_varying(sample: Value, width: usize, location: u32) -> Instruction<Value> {
+    sized(operation(Opcode::LdVarBufImmF32, [sample.into()]), width)
+        .with(Update::Store)
+        .with(Format::F32)
+        .with(Format::F32)
+        .with(Modifier::Center)
+        .with_immediate(Field::Index, 16 * location)
+}
+
+/// Valhall's resource table of attributes.
+pub(super) const ATTRIBUTE_TABLE: Modifier = Modifier::Table(1);
 
 /// The load of `width` words.
 pub(super) fn load_opcode(width: usize) -> Opcode {

@@ -31,11 +31,9 @@ pub(super) struct Generator {
 
 impl Generator {
     pub(super) fn new(settings: Settings) -> Self {
-        let mut program = Program::new(settings.stage);
-        program.new_block();
         Self {
             settings,
-            program,
+            program: Program::with_entry(settings.stage, settings.isa),
             rng: ChaCha8Rng::seed_from_u64(settings.seed),
             emitted: 0,
             integers: Vec::new(),

@@ -1,4 +1,4 @@
-//! Seeded programs that look like a compiler's output, in Bifrost's opcodes.
+//! Seeded programs that look like a compiler's output, in Bifrost's or Valhall's opcodes.
 //!
 //! The generator keeps the list of the words that are live, and reads every one of them again
 //! later. So it knows the register pressure at each point, and no instruction is dead. `steps`
@@ -20,13 +20,15 @@ use std::ops::RangeInclusive;
 pub use bundled::bundled;
 use generator::Generator;
 
-use crate::ir::{Program, Stage};
+use crate::ir::{Isa, Program, Stage};
 
 /// What to generate. Equal settings give equal programs, on any machine.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Settings {
     /// Chooses among the programs that fit the other settings.
     pub seed: u64,
+    /// Whose messages it uses.
+    pub isa: Isa,
     /// One of [`Settings::STAGES`].
     pub stage: Stage,
     /// About how many instructions there are. There are more if `pressure` needs them.
@@ -65,7 +67,14 @@ impl Settings {
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { seed: 0, stage: Stage::Fragment, instructions: 200, pressure: 24, depth: 3 }
+        Self {
+            seed: 0,
+            isa: Isa::Bifrost,
+            stage: Stage::Fragment,
+            instructions: 200,
+            pressure: 24,
+            depth: 3,
+        }
     }
 }
 

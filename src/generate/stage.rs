@@ -1,10 +1,13 @@
 //! How each stage gets its inputs and delivers its outputs.
 
-use super::draft::{Draft, load_opcode, operation, sized, store_opcode};
+use super::draft::{
+    ATTRIBUTE_TABLE, Draft, buffered_varying, load_opcode, operation, sized, store_opcode,
+};
 use super::generator::Generator;
 use crate::allocators::Reg;
 use crate::ir::{
-    Comparison, Field, Format, Instruction, Modifier, Opcode, Source, Special, Stage, Update, Value,
+    Comparison, Field, Format, Instruction, Isa, Modifier, Opcode, Source, Special, Stage, Update,
+    Value,
 };
 
 /// The uniform slots with the addresses of a compute program's buffers.
@@ -16,9 +19,12 @@ const THREAD_STRIDE_LOG2: u32 = 8;
 impl Generator {
     /// Reads the preloaded registers, and a first input.
     pub(super) fn prologue(&mut self) {
-        let preloads: &[u8] = match self.settings.stage {
-            // The vertex id and the instance id.
-            Stage::Vertex => &[61, 62],
+        let preloads: &[u8] = match (self.settings.stage, self.settings.isa) {
+            // The vertex id and the instance id, on Valhall after the index of the output buffer.
+            (Stage::Vertex, Isa::Bifrost) => &[61, 62],
+            (Stage::Vertex, Isa::Valhall) => &[59, 60, 61],
+            // The coverage mask, and the samples that varying loads read.
+            (Stage::Fragment, Isa::Valhall) => &[60, 61],
             // The coverage mask, or the global id.
             _ => &[60],
         };
@@ -31,6 +37,12 @@ impl Generator {
 
     /// Sums all that is live into four words, and writes them out.
     pub(super) fn epilogue(&mut self) {
+        if self.settings.isa == Isa::Valhall {
+            // The output reads only the first input, but the pressure has counted all as live.
+            for input in self.integers.split_off(1) {
+                self.define_float(operation(Opcode::U32ToF32, [input.into()]));
+            }
+        }
         self.resize_to(4);
         let words = self.take_all();
         match self.settings.stage {
@@ -42,13 +54,16 @@ impl Generator {
     /// Loads a varying, an attribute or a part of the input buffer.
     pub(super) fn load_input(&mut self) {
         let (width, location) = (self.between(1..=4), self.location());
-        let load = match self.settings.stage {
-            Stage::Fragment => sized(operation(Opcode::LdVarImm, [Source::DONT_CARE]), width)
-                .with(Update::Store)
-                .with(Format::F32)
-                .with(Modifier::Center)
-                .with_immediate(Field::Index, location),
-            Stage::Vertex => sized(self.on_vertex(Opcode::LdAttrImm, location), width),
+        let load = match (self.settings.stage, self.settings.isa) {
+            (Stage::Fragment, Isa::Valhall) => buffered_varying(self.integers[1], width, location),
+            (Stage::Fragment, Isa::Bifrost) => {
+                sized(operation(Opcode::LdVarImm, [Source::DONT_CARE]), width)
+                    .with(Update::Store)
+                    .with(Format::F32)
+                    .with(Modifier::Center)
+                    .with_immediate(Field::Index, location)
+            }
+            (Stage::Vertex, _) => sized(self.on_vertex(Opcode::LdAttrImm, location), width),
             _ => operation(load_opcode(width), self.thread_address(INPUT_BUFFER))
                 .with_immediate(Field::ByteOffset, 16 * location),
         };
@@ -84,6 +99,9 @@ impl Generator {
 
     fn store_output(&mut self, words: &[Source<Value>]) {
         let (vector, location) = (self.collect(words), self.location());
+        if (self.settings.stage, self.settings.isa) == (Stage::Vertex, Isa::Valhall) {
+            return self.store_in_vertex_buffer(self.integers[0], vector, words.len(), location);
+        }
         let store = if self.settings.stage == Stage::Vertex {
             let address = self.define(self.on_vertex(Opcode::LeaAttrImm, location));
             let address = self.split(address).into_iter().map(Source::from);
@@ -103,9 +121,12 @@ impl Generator {
 
     /// An access to this vertex's attribute or varying at `location`.
     fn on_vertex(&self, opcode: Opcode, location: u32) -> Instruction<Value> {
-        operation(opcode, [self.integers[0].into(), self.integers[1].into()])
-            .with(Format::F32)
-            .with_immediate(Field::AttributeIndex, location)
+        let on = |ids: &[Value]| operation(opcode, ids.iter().map(|&id| id.into()));
+        let access = match self.settings.isa {
+            Isa::Bifrost => on(&self.integers[..2]),
+            Isa::Valhall => on(&self.integers[1..3]).with(ATTRIBUTE_TABLE),
+        };
+        access.with(Format::F32).with_immediate(Field::AttributeIndex, location)
     }
 
     /// The two halves of the address of this thread's part of a buffer.

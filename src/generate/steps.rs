@@ -3,8 +3,8 @@
 use super::draft::{Draft, load_opcode, operation};
 use super::generator::Generator;
 use crate::ir::{
-    Clamp, Comparison, Field, Instruction, Modifier, MuxTest, NanRule, Opcode, Round, Segment,
-    Source, Stage, Swizzle, Truth, Value,
+    Channels, Clamp, Comparison, Field, Format, Instruction, Isa, Modifier, MuxTest, NanRule,
+    Opcode, Round, Segment, Source, Stage, Swizzle, Truth, Value,
 };
 
 /// A few instructions that leave at least one float owned.
@@ -169,7 +169,30 @@ fn texture(
     }
 }
 
+/// Valhall's `TEX_SINGLE`, which stages all of its `count` coordinates.
+fn single_texture(generator: &mut Generator, count: usize, shape: &[Modifier]) {
+    /// The tables of textures and of samplers, in the two halves of a handle.
+    const TABLES: u32 = 0x2000_1800;
+    let (coordinates, unit) = (generator.operands(count), generator.between(0..=7) as u32);
+    let handle = Source::constant(TABLES | unit << 16 | unit);
+    let sources = [generator.collect(&coordinates), handle, Source::ZERO];
+    let level = match generator.settings.stage {
+        Stage::Fragment => Modifier::ComputedLod,
+        _ => Modifier::ZeroLod,
+    };
+    let sample = (shape.iter().copied())
+        .fold(operation(Opcode::TexSingle, sources), Instruction::with)
+        .with(Channels::Rgba)
+        .with(level)
+        .with(Format::F32)
+        .with_immediate(Field::SrCount, count as u32);
+    generator.define_vector(sample);
+}
+
 fn simple_texture(generator: &mut Generator) {
+    if generator.settings.isa == Isa::Valhall {
+        return single_texture(generator, 2, &[Modifier::Dim2]);
+    }
     let (coordinates, unit) = (generator.operands(2), generator.between(0..=7) as u32);
     let sample = texture(generator, Opcode::Texs2dF32, coordinates)
         .with_immediate(Field::SamplerIndex, unit)
@@ -177,10 +200,15 @@ fn simple_texture(generator: &mut Generator) {
     generator.define_vector(sample);
 }
 
-/// `TEXC`, whose result is tied to a vector of further arguments.
+/// A look-up with further arguments. The result of `TEXC` is tied to their vector.
 fn staged_texture(generator: &mut Generator) {
     /// The top byte of a descriptor: all four channels, as 32-bit floats.
     const RGBA_F32: u32 = 0xf4 << 24;
+    if generator.settings.isa == Isa::Valhall {
+        let shape = [Modifier::Dim2, Modifier::ArrayEnable, Modifier::Shadow];
+        let count = generator.between(3..=4);
+        return single_texture(generator, count, &shape[..count - 1]);
+    }
     let count = generator.between(1..=3);
     let mut sources = generator.operands(count + 2);
     let staging = generator.collect(&sources.split_off(2));

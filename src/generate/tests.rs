@@ -57,8 +57,9 @@ fn dead_instructions(program: &Program) -> Vec<&Instruction<Value>> {
 }
 
 fn varied_settings() -> impl Iterator<Item = Settings> {
-    (0..420).map(|n: usize| Settings {
+    (0..840).map(|n: usize| Settings {
         seed: n as u64,
+        isa: [Isa::Bifrost, Isa::Valhall][n / 420],
         stage: Settings::STAGES[n % 3],
         instructions: [1, 30, 120, 300, 600][n % 5],
         pressure: [8, 9, 12, 20, 32, 47, 90][n % 7],
@@ -73,7 +74,8 @@ fn programs_are_valid_and_survive_printing() {
         assert_eq!(program.validate(), Ok(()), "{settings:?}");
         assert!(program.has_normal_layout(), "{settings:?}");
         let text = program.to_string();
-        assert_eq!(parse(&text).unwrap()[0].to_string(), text);
+        let read_back = parse(&text).unwrap().remove(0).for_isa(settings.isa).unwrap();
+        assert_eq!(read_back.to_string(), text);
     }
 }
 
@@ -133,7 +135,7 @@ fn settings_out_of_range_are_refused() {
 
 #[test]
 fn the_bundle_spans_the_tiers_and_the_constraints() {
-    let programs = bundled(0);
+    let programs = bundled(0, Isa::Bifrost);
     assert_eq!(programs.iter().map(|(name, _)| name).collect::<BTreeSet<_>>().len(), 24);
     assert!(programs.iter().all(|(_, program)| program.validate().is_ok()));
     let peaks: Vec<_> = programs.iter().map(|(_, program)| peak_pressure(program)).collect();
@@ -143,5 +145,23 @@ fn the_bundle_spans_the_tiers_and_the_constraints() {
         programs.iter().flat_map(|(_, program)| program.instructions()).map(|i| i.opcode).collect();
     for opcode in [Opcode::Phi, Opcode::Texc, Opcode::Blend, Opcode::StCvt, Opcode::StoreI128] {
         assert!(opcodes.contains(&opcode), "{opcode}");
+    }
+}
+
+#[test]
+fn the_adversary_keeps_to_its_instruction_set_and_uses_what_that_has() {
+    use Opcode::*;
+    let dialects: [(_, _, &[Opcode]); 2] = [
+        (&adversary::BIFROST, Isa::Bifrost, &[Texc, TexcDual, AtomPostI32, StCvt, FrsqF32]),
+        (&adversary::VALHALL, Isa::Valhall, &[TexSingle, AtomReturnI32, LeaBufImm, ShaddxS64]),
+    ];
+    for (dialect, isa, wanted) in dialects {
+        let mut opcodes = BTreeSet::new();
+        for (seed, &stage) in (0..200).zip(dialect.stages.iter().cycle()) {
+            let text = adversary::generate(dialect, stage, 20, seed).to_string();
+            let program = parse(&text).unwrap().remove(0).for_isa(isa).unwrap();
+            opcodes.extend(program.instructions().map(|inst| inst.opcode));
+        }
+        assert_eq!(wanted.iter().find(|opcode| !opcodes.contains(opcode)), None);
     }
 }

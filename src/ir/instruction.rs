@@ -3,8 +3,8 @@
 use smallvec::SmallVec;
 
 use super::{
-    Atomic, BlockId, Field, Immediates, Modifier, Modifiers, Opcode, OpcodeInfo, Operand, Source,
-    StagingCount,
+    Atomic, BlockId, Field, Immediates, Modifier, Modifiers, Opcode, OpcodeInfo, Operand, Segment,
+    Source, StagingCount,
 };
 
 /// An instruction whose variables are of type `V`: [`Value`](super::Value) before allocation and
@@ -104,6 +104,12 @@ impl<V: Copy> Instruction<V> {
             .collect();
         let Self { opcode, modifiers, immediates, target, .. } = *self;
         Instruction { opcode, modifiers, immediates, target, results, sources }
+    }
+
+    /// Whether it loads from a uniform buffer, which nothing writes.
+    #[inline]
+    pub fn loads_uniforms(&self) -> bool {
+        self.opcode.is_buffer_load() || self.modifiers.contains(Segment::Uniform)
     }
 
     /// Whether source `index` is read through the staging port, and so must be in registers.

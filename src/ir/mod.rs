@@ -23,8 +23,8 @@ pub use instruction::{Instruction, Position};
 pub use interface::{Buffer, Interface};
 pub use isa::Isa;
 pub use modifier::{
-    Atomic, Clamp, Comparison, Field, Format, Immediates, Modifier, Modifiers, MuxTest, NanRule,
-    Round, Segment, Truth, Update, VectorSize,
+    Atomic, Channels, Clamp, Comparison, Field, Format, Immediates, Modifier, Modifiers, MuxTest,
+    NanRule, Round, Segment, Truth, Update, VectorSize,
 };
 pub use opcode::{Class, Message, Opcode, OpcodeInfo, StagingCount};
 pub use operand::{Operand, Registers, Source, Special, Swizzle, Value};

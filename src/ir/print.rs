@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use super::{Block, BlockId, Instruction, Operand, Program, Registers, Source, Swizzle};
+use super::{Block, BlockId, Instruction, Isa, Operand, Program, Registers, Source, Swizzle};
 
 impl Display for BlockId {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
@@ -64,6 +64,9 @@ impl<V: Display> Display for Instruction<V> {
 impl Display for Program {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         writeln!(f, "shader: {}", self.stage)?;
+        if self.isa == Isa::Valhall {
+            writeln!(f, "isa: valhall")?;
+        }
         for id in self.block_ids() {
             let block = &self[id];
             writeln!(f, "{id} {{")?;

@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::spelled::spelled;
-use super::{Instruction, Interface, Opcode, Operand, Value};
+use super::{Instruction, Interface, Isa, Opcode, Operand, Value};
 use crate::allocators::RegSet;
 
 spelled! {
@@ -80,6 +80,9 @@ impl<V> Block<V> {
 pub struct Program {
     /// The stage that it runs in.
     pub stage: Stage,
+    /// Whose messages it uses. A listing that does not say counts as Bifrost's until
+    /// [`for_isa`](Self::for_isa) has judged it.
+    pub isa: Isa,
     /// Its blocks, in the order in which they are laid out.
     pub blocks: Vec<Block<Value>>,
     /// Present if it was compiled from a source.
@@ -96,12 +99,18 @@ impl Program {
     pub fn new(stage: Stage) -> Self {
         Self {
             stage,
+            isa: Isa::Bifrost,
             blocks: Vec::new(),
             interface: None,
             widths: Vec::new(),
             numbers: Vec::new(),
             next_number: 0,
         }
+    }
+
+    /// A program for `isa` with an empty entry block.
+    pub fn with_entry(stage: Stage, isa: Isa) -> Self {
+        Self { isa, blocks: vec![Block::default()], ..Self::new(stage) }
     }
 
     /// [`Interface::pushed`], or nothing for a listing.

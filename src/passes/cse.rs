@@ -8,7 +8,7 @@ use std::collections::HashMap;
 use super::operands::reads_whole_words;
 use super::rewrite::{Inst, Src, drop_unreachable, rewrite};
 use crate::ir::{
-    BlockId, Comparison, Dominators, Message, Opcode, Operand, Program, Segment, Update, Value,
+    BlockId, Comparison, Dominators, Message, Opcode, Operand, Program, Update, Value,
 };
 use crate::sim;
 
@@ -57,7 +57,7 @@ fn is_pure(inst: &Inst, varyings_have_state: bool) -> bool {
         },
         Some(Message::Texture) => true,
         Some(Message::Varying | Message::VaryingTexture) => !varyings_have_state,
-        Some(Message::Load) => inst.modifiers.contains(Segment::Uniform),
+        Some(Message::Load) => inst.loads_uniforms(),
         // Images can be written, and the clock runs.
         Some(Message::Attribute) => {
             !matches!(inst.opcode, LdAttrTex | LdTex | LdTexImm | LdGclkU64)

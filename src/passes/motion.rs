@@ -1,6 +1,6 @@
 //! How freely an instruction can be moved.
 
-use crate::ir::{Instruction, Message, Opcode, Operand, Segment, Update, Value};
+use crate::ir::{Instruction, Message, Opcode, Operand, Update, Value};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Motion {
@@ -33,7 +33,7 @@ impl Motion {
             }
             Some(Message::Varying) => Motion::Input,
             Some(Message::Texture | Message::VaryingTexture) => Motion::Texture,
-            Some(Message::Load) if inst.modifiers.contains(Segment::Uniform) => Motion::Input,
+            Some(Message::Load) if inst.loads_uniforms() => Motion::Input,
             Some(Message::Attribute)
                 if matches!(inst.opcode, LdAttrImm | LeaAttrImm | LeaBufImm) =>
             {

@@ -1,11 +1,12 @@
 //! Shortens loads to the words that are read.
 //!
 //! Before: the program is valid. After: it is valid and computes the same, and no load from memory,
-//! of a varying or of an attribute ends in a whole word that nothing reads.
+//! of a varying or of an attribute, and no look-up with a mask of channels, ends in a whole word
+//! that nothing reads.
 
 use super::operands::replace_modifier;
 use super::rewrite::Inst;
-use crate::ir::{Message, Modifier, Opcode, Program, StagingCount, VectorSize};
+use crate::ir::{Channels, Class, Message, Modifier, Opcode, Program, StagingCount, VectorSize};
 
 /// The loads of one to four words, for each kind of memory.
 const LOADS: [[Opcode; 4]; 2] = {
@@ -63,12 +64,20 @@ fn shorten(inst: &mut Inst, words: usize) -> Option<()> {
         inst.opcode = family[words - 1];
         return Some(());
     }
+    let elements = words * 2 / inst.modifiers.registers_for(2);
+    if let Some(mask) = inst.modifiers.channels().filter(|_| inst.opcode.class() == Class::Texture)
+    {
+        let shorter = Channels::from_name(mask.name().get(..elements)?).map(Modifier::from);
+        let is_mask = |modifier| matches!(modifier, Modifier::Channels(_));
+        inst.modifiers = replace_modifier(&inst.modifiers, is_mask, shorter)?;
+        return Some(());
+    }
     let is_input = inst.info().message == Some(Message::Varying)
         || matches!(inst.opcode, Opcode::LdAttr | Opcode::LdAttrImm);
     if !is_input || inst.info().staging_count != StagingCount::Format {
         return None;
     }
-    let size = VectorSize::of(words * 2 / inst.modifiers.registers_for(2)).map(Modifier::from);
+    let size = VectorSize::of(elements).map(Modifier::from);
     let is_size = |modifier| matches!(modifier, Modifier::VectorSize(_));
     inst.modifiers = replace_modifier(&inst.modifiers, is_size, size)?;
     Some(())
@@ -86,6 +95,22 @@ mod tests {
             "3 = LOAD.i128 0, 1, byte_offset:0; 4, 5, 6, 7 = SPLIT.i32 3; 8 = FRCP.f32 5",
             "3 = LOAD.i64 0, 1, byte_offset:0; 4, 5 = SPLIT.i32 3; 8 = FRCP.f32 5",
         );
+    }
+
+    #[test]
+    fn a_look_up_loses_its_last_channels() {
+        let look_up = |form, words| {
+            format!(
+                "3 = TEX_SINGLE{form}.1d 0, 1, u256, sr_count:1; {words} = SPLIT.i32 3; 8 = FRCP.f32 5"
+            )
+        };
+        assert_rewrites(
+            trim_loads,
+            &look_up(".rgba.f32", "4, 5, 6, 7"),
+            &look_up(".rg.f32", "4, 5"),
+        );
+        assert_rewrites(trim_loads, &look_up(".rba.f32", "4, 5, 6"), &look_up(".rb.f32", "4, 5"));
+        assert_rewrites(trim_loads, &look_up(".rgba.f16", "5, 6"), &look_up(".rg.f16", "5"));
     }
 
     #[test]

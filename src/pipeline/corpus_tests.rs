@@ -7,16 +7,19 @@ use rayon::prelude::*;
 
 use super::{LOWERING, Pipeline, steps};
 use crate::frontend::Dispatch;
-use crate::ir::Program;
+use crate::ir::{Isa, Program};
 use crate::runner::{Code, Input};
 use crate::target::{Posed, TargetName};
 
 fn sources() -> Vec<Input> {
-    Input::bundled(0).into_iter().filter(|input| !input.name.starts_with("generated/")).collect()
+    Input::bundled(0, Isa::Bifrost)
+        .into_iter()
+        .filter(|input| !input.name.starts_with("generated/"))
+        .collect()
 }
 
 fn lower(input: &Input) -> Program {
-    match input.read().unwrap().shaders.remove(0).code {
+    match input.read(TargetName::Bifrost).unwrap().shaders.remove(0).code {
         Ok(Code::Program(program)) => program,
         Ok(Code::Problem(_)) => panic!("{} is no source", input.name),
         Err(miss) => panic!("{}: {miss:?}", input.name),

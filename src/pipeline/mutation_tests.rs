@@ -67,7 +67,8 @@ fn change_opcode(inst: &mut Instruction<Value>, rng: &mut impl Rng) {
 fn mutant(seed: u64) -> Program {
     let rng = &mut ChaCha8Rng::seed_from_u64(seed);
     let (stage, pressure) = (*Settings::STAGES.choose(rng).unwrap(), rng.random_range(8..24));
-    let settings = Settings { seed, stage, instructions: 30, pressure, depth: 2 };
+    let settings =
+        Settings { seed, stage, instructions: 30, pressure, depth: 2, ..Settings::default() };
     let mut program = generate(&settings).unwrap();
     for _ in 0..rng.random_range(1..16) {
         if let Ok(mut programs) = parse(&mutated(&program, rng)) {

@@ -96,8 +96,8 @@ fn follow(name: &str, mut program: Program) -> Findings {
     findings
 }
 
-fn programs_of(input: &Input) -> Vec<(String, Program)> {
-    let shaders = input.read().unwrap().shaders.into_iter();
+fn programs_of(input: &Input, target: TargetName) -> Vec<(String, Program)> {
+    let shaders = input.read(target).unwrap().shaders.into_iter();
     shaders
         .filter_map(|Shader { name, code, .. }| {
             if let Ok(Code::Program(program)) = code { Some((name, program)) } else { None }
@@ -107,10 +107,24 @@ fn programs_of(input: &Input) -> Vec<(String, Program)> {
 
 #[test]
 fn passes_keep_the_results_of_shaders() {
+    follow_shaders(TargetName::Bifrost);
+}
+
+#[test]
+fn passes_keep_the_results_of_shaders_for_valhall() {
+    follow_shaders(TargetName::Valhall);
+}
+
+fn follow_shaders(target: TargetName) {
     let folder = std::env::var_os("RABENCH_CORPUS");
-    let inputs = folder.map_or_else(|| Input::bundled(0), |folder| find(&[folder.into()]).unwrap());
+    let inputs = folder
+        .map_or_else(|| Input::bundled(0, target.isa()), |folder| find(&[folder.into()]).unwrap());
     let follow_named = |(name, program): (String, Program)| (follow(&name, program), name);
-    let all: Vec<_> = inputs.par_iter().flat_map_iter(programs_of).map(follow_named).collect();
+    let all: Vec<_> = inputs
+        .par_iter()
+        .flat_map_iter(|input| programs_of(input, target))
+        .map(follow_named)
+        .collect();
     let mut changes = BTreeMap::<_, usize>::new();
     all.iter()
         .flat_map(|(findings, _)| &findings.active)
@@ -128,10 +142,10 @@ fn passes_keep_the_results_of_shaders() {
 /// These mix the bits of floats and integers, so only the exact passes can be judged on them.
 #[test]
 fn exact_passes_keep_the_results_of_awkward_programs() {
-    let dialect = &adversary::BIFROST;
     let active: Vec<_> = (0..200u64)
         .into_par_iter()
         .flat_map_iter(|seed| {
+            let dialect = [&adversary::BIFROST, &adversary::VALHALL][seed as usize / 100];
             let stage = dialect.stages[seed as usize % dialect.stages.len()];
             follow(&format!("seed {seed}"), adversary::generate(dialect, stage, 24, seed)).active
         })

@@ -201,6 +201,7 @@ impl<'a> Search<'a> {
 /// allocator can depend on the order of the values, so only this form is worth testing.
 fn as_saved(program: &Program) -> Option<Program> {
     let mut fresh = Program::new(program.stage);
+    fresh.isa = program.isa;
     let mut renamed: Vec<Option<Value>> = vec![None; program.value_count()];
     for &result in program.instructions().flat_map(|inst| &inst.results) {
         renamed[result.index()] = Some(fresh.new_value(program.width(result)));

@@ -9,8 +9,9 @@ use super::isolate;
 use crate::allocators::Problem;
 use crate::frontend::{self, Language, Lowered};
 use crate::generate;
-use crate::ir::{self, Program};
+use crate::ir::{self, Isa, Program};
 use crate::results::{InputHash, Miss};
+use crate::target::TargetName;
 
 /// The stage in the row of a shader whose stage is not known.
 pub(super) const UNKNOWN_STAGE: &str = "UNKNOWN";
@@ -98,22 +99,23 @@ impl Input {
     }
 
     /// The shaders that are used when the user names none: the corpus, then generated programs.
-    pub fn bundled(seed: u64) -> Vec<Self> {
+    pub fn bundled(seed: u64, isa: Isa) -> Vec<Self> {
         let sources = Files::bundled().into_iter().filter(|path| Kind::of(path).is_some());
         let sources = sources
             .map(|path| Self { name: path.display().to_string(), source: Source::Bundled(path) });
-        let programs = generate::bundled(seed).into_iter();
+        let programs = generate::bundled(seed, isa).into_iter();
         let programs = programs
             .map(|(name, program)| Self { name, source: Source::Generated(program.into()) });
         sources.chain(programs).collect()
     }
 
-    /// Reads it. The error names the file, and the place in it where there is one. A source that
-    /// does not compile is no error here, but a shader that failed.
-    pub fn read(&self) -> Result<Contents, String> {
+    /// Reads it for `target`. The error names the file, and the place in it where there is one. A
+    /// source that does not compile, or a listing for another target, is no error here, but a
+    /// shader that failed.
+    pub fn read(&self, target: TargetName) -> Result<Contents, String> {
         let (hash, shaders) = match &self.source {
-            Source::File(path) => read(Files::Disk, path)?,
-            Source::Bundled(path) => read(Files::Bundled, path)?,
+            Source::File(path) => read(Files::Disk, path, target)?,
+            Source::Bundled(path) => read(Files::Bundled, path, target)?,
             Source::Generated(program) => (
                 InputHash::of(program.to_string().as_bytes()),
                 vec![ready(Program::clone(program))],
@@ -137,13 +139,17 @@ impl Input {
     }
 }
 
-fn read(files: Files, path: &Path) -> Result<(InputHash, Vec<Unnamed>), String> {
+fn read(
+    files: Files,
+    path: &Path,
+    target: TargetName,
+) -> Result<(InputHash, Vec<Unnamed>), String> {
     let file = path.display();
     let kind = Kind::of_named(path)?;
     let bytes = files.read(path).map_err(|cause| format!("cannot read {file}: {cause}"))?;
     let text = match kind {
         Kind::Spirv => {
-            let shaders = lower(path, || frontend::lower_module(path, &bytes));
+            let shaders = lower(path, || frontend::lower_module(path, &bytes, target.isa()));
             return Ok((InputHash::of(&bytes), shaders));
         }
         _ => decode(&bytes),
@@ -157,12 +163,12 @@ fn read(files: Files, path: &Path) -> Result<(InputHash, Vec<Unnamed>), String> 
                 included.borrow_mut().push_str(&InputHash::of(text.as_bytes()).to_string());
                 Ok(text)
             };
-            language.lower(path, &text, &include)
+            language.lower(path, &text, &include, target.isa())
         }),
         Kind::Problems => problems(&text).map_err(|cause| format!("{file}: {cause}"))?,
         _ => {
             let programs = ir::parse(&text).map_err(|error| format!("{file}:{error}"))?;
-            programs.into_iter().map(ready).collect()
+            programs.into_iter().map(|program| listing(program, path, target)).collect()
         }
     };
     Ok((InputHash::of((text + &hashed).as_bytes()), shaders))
@@ -170,6 +176,13 @@ fn read(files: Files, path: &Path) -> Result<(InputHash, Vec<Unnamed>), String> 
 
 fn ready(program: Program) -> Unnamed {
     (program.stage.name(), Ok(Code::Program(program)))
+}
+
+fn listing(program: Program, path: &Path, target: TargetName) -> Unnamed {
+    let stage = program.stage.name();
+    let taken = if target.is_model() { Ok(program) } else { program.for_isa(target.isa()) };
+    let failure = |wrong| Miss::Failed(format!("{}: {wrong}", path.display()));
+    (stage, taken.map(Code::Program).map_err(failure))
 }
 
 /// Runs the front end on a thread with the stack that it needs.

@@ -21,10 +21,12 @@ use crate::allocators::{Allocator, Factory};
 use crate::pipeline::{self, Compiled, Coverage, Failure, Metrics, Pipeline, Verification};
 use crate::results::{Miss, Part, Provenance, ResultSet, Row, Shard};
 use crate::sim::Stop;
-use crate::target::Posed;
+use crate::target::{Posed, TargetName};
 
 /// What to do with each shader.
 pub(crate) struct Plan<'a> {
+    /// What the inputs are read for: the target of `pipeline`.
+    pub target: TargetName,
     pub pipeline: &'a Pipeline,
     pub allocators: &'a [Factory],
     /// The settings to record. Each allocator's results get its own spec.
@@ -151,7 +153,7 @@ struct Worker<'a> {
 
 impl Worker<'_> {
     fn input(&mut self, input: &Input) -> Batch {
-        let contents = match isolate(|| input.read()) {
+        let contents = match isolate(|| input.read(self.plan.target)) {
             Ok(contents) => contents,
             Err(cause) => {
                 let (shader, stage) = (input.name.clone(), UNKNOWN_STAGE.to_owned());

@@ -3,6 +3,7 @@
 use super::*;
 use crate::allocators::{Allocation, Entry, Error, Problem, Reg, Registry};
 use crate::generate::{Settings, generate};
+use crate::ir::Isa;
 use crate::results::{Metric, Unit};
 use crate::target::TargetName;
 
@@ -29,7 +30,13 @@ fn run(registry: &Registry, specs: &[&str], inputs: &[Input], jobs: usize) -> Ve
     let target = TargetName::Bifrost.build(Some(24)).unwrap();
     let pipeline = &Pipeline { target, no_opt: false, disabled: Vec::new(), verify: None };
     let allocators: Vec<_> = specs.iter().map(|spec| registry.resolve(spec).unwrap()).collect();
-    let plan = Plan { pipeline, allocators: &allocators, provenance: Provenance::default(), jobs };
+    let plan = Plan {
+        target: TargetName::Bifrost,
+        pipeline,
+        allocators: &allocators,
+        provenance: Provenance::default(),
+        jobs,
+    };
     plan.run(inputs).unwrap().results
 }
 
@@ -87,10 +94,13 @@ fn only_the_times_depend_on_the_number_of_jobs() {
 #[test]
 fn the_bundle_is_the_corpus_folder_and_then_the_generated_programs() {
     let on_disk = find(&[concat!(env!("CARGO_MANIFEST_DIR"), "/corpus").into()]).unwrap();
-    let bundled = Input::bundled(0);
+    let bundled = Input::bundled(0, Isa::Bifrost);
     let (sources, generated) = bundled.split_at(on_disk.len());
     assert!(sources.iter().map(|input| &input.name).eq(on_disk.iter().map(|input| &input.name)));
     assert!(sources.len() >= 40 && generated.len() == 24);
     assert!(generated.iter().all(|input| input.name.starts_with("generated/")));
-    assert_eq!(sources[0].read().unwrap().hash, on_disk[0].read().unwrap().hash);
+    assert_eq!(
+        sources[0].read(TargetName::Bifrost).unwrap().hash,
+        on_disk[0].read(TargetName::Bifrost).unwrap().hash
+    );
 }

@@ -9,7 +9,7 @@ use std::path::Path;
 #[cfg(feature = "glsl")]
 use super::glsl;
 use super::{Error, Result, declarations, ensure, nesting, shader_test, spirv, wgsl};
-use crate::ir::{Program, Stage};
+use crate::ir::{Isa, Program, Stage};
 
 /// The most bytes that a source can have, with the files that it includes.
 pub(crate) const MAX_SOURCE_BYTES: usize = 4 << 20;
@@ -92,9 +92,9 @@ impl Language {
     /// The shaders in `text`: at least one, even if it is only an error. Errors name `path`.
     ///
     /// The deepest source that the limits allow takes [`STACK_BYTES`] of stack.
-    pub fn lower(self, path: &Path, text: &str, include: Include) -> Vec<Lowered> {
+    pub fn lower(self, path: &Path, text: &str, include: Include, isa: Isa) -> Vec<Lowered> {
         let lower = |Unit { stage, words }| {
-            let entries = words.map(|words| named(path, spirv::lower(&words)));
+            let entries = words.map(|words| named(path, spirv::lower(&words, isa)));
             let entries = entries.unwrap_or_else(whole_file).into_iter();
             entries.map(move |entry| Lowered { stage: stage.or(entry.stage), ..entry })
         };
@@ -125,8 +125,8 @@ impl Language {
 pub(crate) const STACK_BYTES: usize = 512 << 20;
 
 /// The shaders of a SPIR-V module: at least one, even if it is only an error. Errors name `path`.
-pub(crate) fn lower_module(path: &Path, bytes: &[u8]) -> Vec<Lowered> {
-    named(path, spirv::lower_bytes(bytes))
+pub(crate) fn lower_module(path: &Path, bytes: &[u8], isa: Isa) -> Vec<Lowered> {
+    named(path, spirv::lower_bytes(bytes, isa))
 }
 
 fn named(path: &Path, entries: Result<Vec<spirv::Entry>>) -> Vec<Lowered> {

@@ -6,6 +6,7 @@ use smallvec::SmallVec;
 use super::module::{Declared, EntryPoint, Module, Variable};
 use crate::frontend::builder::{Builder, Scalar, Scalars};
 use crate::frontend::{Error, Result, ensure};
+use crate::ir::Isa;
 
 /// What an id has become.
 #[derive(Clone, Debug)]
@@ -62,8 +63,8 @@ pub(super) struct Context<'m> {
 }
 
 impl<'m> Context<'m> {
-    pub fn new(module: &'m Module, entry: &'m EntryPoint) -> Result<Self> {
-        let builder = Builder::new(entry.stage()?);
+    pub fn new(module: &'m Module, entry: &'m EntryPoint, isa: Isa) -> Result<Self> {
+        let builder = Builder::new(entry.stage()?, isa);
         Ok(Self { module, entry, builder, lowered: vec![None; module.bound()] })
     }
 

@@ -17,7 +17,7 @@ use super::variables::{Memory, Variables, belongs_to_thread};
 use crate::frontend::builder::{Scalar, Scalars, known};
 use crate::frontend::math::{self, Bits, Shape};
 use crate::frontend::{Error, Result, ensure};
-use crate::ir::{Opcode, Program, Stage};
+use crate::ir::{Isa, Opcode, Program, Stage};
 
 pub(super) struct Lowering<'m> {
     pub cx: Context<'m>,
@@ -34,11 +34,11 @@ pub(super) struct Lowering<'m> {
 }
 
 /// The result is valid. Its blocks are all reachable, and the last is its only exit.
-pub(super) fn lower(module: &Module, entry: &EntryPoint) -> Result<Program> {
+pub(super) fn lower(module: &Module, entry: &EntryPoint, isa: Isa) -> Result<Program> {
     let (mut memory, mut length) = (Memory::default(), 0);
     // Only lowering shows which variables must be in memory. If some do, it starts again.
     loop {
-        let mut lowering = Lowering::new(module, entry, memory.clone(), length)?;
+        let mut lowering = Lowering::new(module, entry, isa, memory.clone(), length)?;
         let outputs = lowering.run()?;
         if lowering.variables.memory == memory {
             lowering.io.finish(&mut lowering.cx, &outputs)?;
@@ -55,10 +55,11 @@ impl<'m> Lowering<'m> {
     fn new(
         module: &'m Module,
         entry: &'m EntryPoint,
+        isa: Isa,
         memory: Memory,
         length: usize,
     ) -> Result<Self> {
-        let (mut cx, mut flow) = (Context::new(module, entry)?, Flow::default());
+        let (mut cx, mut flow) = (Context::new(module, entry, isa)?, Flow::default());
         let (io, exit, variables) = (Io::new(&mut cx)?, flow.label(), Variables::new(memory));
         Ok(Self {
             cx,

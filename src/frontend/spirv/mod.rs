@@ -24,7 +24,7 @@ use self::module::{EntryPoint, Module};
 #[cfg(test)]
 pub(crate) use self::io::dispatch::Dispatch;
 use super::{Result, ensure};
-use crate::ir::{Program, Stage};
+use crate::ir::{Isa, Program, Stage};
 
 /// What became of one entry point.
 #[derive(Debug)]
@@ -36,12 +36,12 @@ pub(crate) struct Entry {
 }
 
 /// Lowers each entry point of the module in `bytes`.
-pub(crate) fn lower_bytes(bytes: &[u8]) -> Result<Vec<Entry>> {
-    lower(&binary::words(bytes)?)
+pub(crate) fn lower_bytes(bytes: &[u8], isa: Isa) -> Result<Vec<Entry>> {
+    lower(&binary::words(bytes)?, isa)
 }
 
 /// Lowers each entry point of the module in `words`.
-pub(crate) fn lower(words: &[u32]) -> Result<Vec<Entry>> {
+pub(crate) fn lower(words: &[u32], isa: Isa) -> Result<Vec<Entry>> {
     let raw = binary::parse(words)?;
     let (count, limit) = (raw.entry_points.len(), limits::ENTRY_POINTS);
     ensure!(count > 0, "the module has no entry point");
@@ -56,7 +56,7 @@ pub(crate) fn lower(words: &[u32]) -> Result<Vec<Entry>> {
     let lower_entry = |entry: EntryPoint| {
         // A stage that is skipped is a better reason than a type that only it can use.
         let module = entry.stage().and(module.as_ref().map_err(Clone::clone));
-        let program = module.and_then(|module| lowering::lower(module, &entry));
+        let program = module.and_then(|module| lowering::lower(module, &entry, isa));
         Entry { stage: entry.stage().ok(), name: entry.name, program }
     };
     Ok(entries.into_iter().map(lower_entry).collect())

@@ -6,7 +6,7 @@
 
 use rand::seq::SliceRandom;
 
-use super::{Adversary, shifted};
+use super::{Adversary, mali, shifted};
 use crate::generate::draft::{Draft, operation};
 use crate::ir::{BlockId, Comparison, Opcode, Source, Stage, Swizzle, Value};
 
@@ -157,7 +157,7 @@ impl Adversary {
         let condition = self.condition();
         let stay = self.branch(condition, Comparison::Eq, Vec::new());
         let (live, borrowed) = (self.live.clone(), std::mem::take(&mut self.borrowed));
-        (self.dialect.leave)(self);
+        mali::leave(self);
         (self.live, self.borrowed) = (live, borrowed);
         self.join(vec![stay]);
     }

@@ -2,11 +2,14 @@
 //!
 //! A word ends its life as an operand of an operation that loses none or
 //! few of them, so that each reaches an output. Pressure climbs to a limit and returns to it after
-//! each step. `steps` and `control` use only what every target has; a [`Dialect`] adds the rest.
+//! each step. `steps`, `control` and `mali` use only what every target takes; a [`Dialect`] adds
+//! the rest.
 
 mod bifrost;
 mod control;
+mod mali;
 mod steps;
+mod valhall;
 
 use rand::seq::{IndexedRandom, SliceRandom};
 use rand::{Rng, SeedableRng};
@@ -14,22 +17,20 @@ use rand_chacha::ChaCha8Rng;
 
 pub use self::bifrost::BIFROST;
 use self::steps::Step;
+pub use self::valhall::VALHALL;
 use super::draft::{Draft, operation};
-use crate::ir::{Instruction, Opcode, Program, Source, Stage, Swizzle, Value};
+use crate::ir::{Instruction, Isa, Opcode, Program, Source, Stage, Swizzle, Value};
 
 /// The widest vector that a load or a store moves.
 const WIDEST: usize = 4;
 
-/// A family of targets' own instructions: how a program starts and ends, and its messages.
+/// What only one instruction set has.
 pub struct Dialect {
+    isa: Isa,
     /// The stages to draw from, each as often as it is listed.
     pub stages: &'static [Stage],
-    /// Reads the preloaded registers, and leaves something live.
-    enter: fn(&mut Adversary),
-    /// Writes all that is live to outputs.
-    leave: fn(&mut Adversary),
-    /// An instruction that fetches so many words, at most [`WIDEST`].
-    load: fn(&mut Adversary, usize) -> Instruction<Value>,
+    /// The constants to draw from.
+    constants: &'static [u32],
     /// The steps that a stage has besides the common ones.
     steps: fn(Stage) -> Vec<Step>,
 }
@@ -38,7 +39,7 @@ pub struct Dialect {
 pub fn generate(dialect: &'static Dialect, stage: Stage, registers: usize, seed: u64) -> Program {
     let mut adversary = Adversary {
         dialect,
-        program: Program::new(stage),
+        program: Program::with_entry(stage, dialect.isa),
         rng: ChaCha8Rng::seed_from_u64(seed),
         emitted: 0,
         steps: Vec::new(),
@@ -50,12 +51,11 @@ pub fn generate(dialect: &'static Dialect, stage: Stage, registers: usize, seed:
         depth: 0,
         outputs: 0,
     };
-    adversary.program.new_block();
     adversary.draw_style(registers);
-    (dialect.enter)(&mut adversary);
+    mali::enter(&mut adversary);
     let length = adversary.one_of(&[2, 4, 8, 12, 20]);
     adversary.region(length);
-    (dialect.leave)(&mut adversary);
+    mali::leave(&mut adversary);
     adversary.program
 }
 
@@ -99,7 +99,8 @@ impl Draft for Adversary {
 impl Adversary {
     /// Each program leaves out some steps, so that the others meet more often.
     fn draw_style(&mut self, registers: usize) {
-        let mut steps = [steps::COMMON, &(self.dialect.steps)(self.program.stage)].concat();
+        let stage = self.program.stage;
+        let mut steps = [steps::COMMON, &mali::steps(stage), &(self.dialect.steps)(stage)].concat();
         steps.retain(|_| self.chance(60));
         steps.push(steps::ARITHMETIC);
         self.steps = steps;
@@ -158,7 +159,7 @@ impl Adversary {
     }
 
     fn load(&mut self, width: usize) -> Value {
-        let load = (self.dialect.load)(self, width);
+        let load = mali::load(self, width);
         self.define(load)
     }
 
@@ -232,7 +233,7 @@ impl Adversary {
     /// A constant or a uniform. There are few, so that they recur.
     fn parameter(&mut self) -> Source<Value> {
         match self.chance(50) {
-            true => Source::constant(self.one_of(&[0, 1, 0x3f80_0000, 0x9e37_79b9, 0xdead_beef])),
+            true => Source::constant(self.one_of(self.dialect.constants)),
             false => Source::uniform(self.rng.random_range(2..5), self.chance(50)),
         }
     }

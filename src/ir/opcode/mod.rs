@@ -47,6 +47,12 @@ impl Opcode {
         info.clause_last && info.message.is_none()
     }
 
+    /// Whether it is one of Valhall's loads from a uniform buffer.
+    #[inline]
+    pub fn is_buffer_load(self) -> bool {
+        (Opcode::LdBufferI128..=Opcode::LdBufferI96).contains(&self)
+    }
+
     /// Whether it ends the threads for which a condition holds.
     #[inline]
     pub fn is_discard(self) -> bool {

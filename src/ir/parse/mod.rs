@@ -8,7 +8,7 @@ use std::iter::Peekable;
 use cursor::{Cursor, Fault, Parsed};
 use listing::ListingReader;
 
-use super::{Program, Stage};
+use super::{Isa, Program, Stage};
 
 /// The most bytes that a text can have.
 const SIZE_LIMIT: usize = 1 << 30;
@@ -53,6 +53,7 @@ fn read_programs(text: &str) -> Parsed<Vec<Program>> {
     let mut programs = Vec::new();
     while let Some(heading) = lines.next() {
         let stage = read_stage(heading)?;
+        let isa = lines.next_if(|&line| is_isa(line)).map_or(Ok(Isa::Bifrost), read_isa)?;
         let is_dump = lines.peek().is_some_and(|&line| is_property(line));
         if is_dump {
             skip_to_listing(&mut lines);
@@ -62,7 +63,9 @@ fn read_programs(text: &str) -> Parsed<Vec<Program>> {
         }
         // In a dump, the listing after allocation follows, and then others.
         let ends = |line| is_heading(line) || (is_dump && starts_listing(line));
-        programs.push(reader.read(stage, &mut lines, ends)?);
+        let mut program = reader.read(stage, &mut lines, ends)?;
+        program.isa = isa;
+        programs.push(program);
         while lines.next_if(|&line| !is_heading(line)).is_some() {}
     }
     if programs.is_empty() {
@@ -83,6 +86,10 @@ fn is_heading(mut line: Cursor) -> bool {
     line.eat("shader") && line.eat(":")
 }
 
+fn is_isa(mut line: Cursor) -> bool {
+    line.eat("isa") && line.eat(":")
+}
+
 fn starts_listing(mut line: Cursor) -> bool {
     line.eat("block0") && line.eat("{")
 }
@@ -98,4 +105,10 @@ fn read_stage(mut heading: Cursor) -> Parsed<Stage> {
     let stage = heading.word_as("a stage such as MESA_SHADER_FRAGMENT", Stage::from_name)?;
     heading.expect_end()?;
     Ok(stage)
+}
+
+fn read_isa(mut line: Cursor) -> Parsed<Isa> {
+    ["isa", ":", "valhall"].into_iter().try_for_each(|word| line.expect(word))?;
+    line.expect_end()?;
+    Ok(Isa::Valhall)
 }

@@ -58,8 +58,11 @@ pub(super) fn operand_digest<V: Copy>(
     instruction: &Instruction<V>,
     sources: &Sources,
 ) -> Option<u64> {
+    // An image is the same one whether its number is an immediate or the last source.
+    let has_image = matches!(instruction.opcode, Opcode::LdTexImm | Opcode::LeaTexImm);
+    let image = instruction.immediates.get(Field::TextureIndex).filter(|_| has_image);
     let fields = (instruction.immediates.iter())
-        .filter(|(field, _)| !matches!(field, Field::SrCount | Field::SrCount2));
+        .filter(|(field, _)| !has_image && !matches!(field, Field::SrCount | Field::SrCount2));
     let mut digest = unordered(fields.map(|(field, value)| mix(field as u64, value.into())));
     for (index, source) in instruction.sources.iter().enumerate() {
         let is_dual_descriptor = instruction.opcode == Opcode::TexcDual && index == 3;
@@ -69,7 +72,7 @@ pub(super) fn operand_digest<V: Copy>(
             digest = mix(digest, u64::from(word.bits()? & !ignored) | signs);
         }
     }
-    Some(digest)
+    Some(image.map_or(digest, |number| mix(digest, number.into())))
 }
 
 fn operation_digest<V>(instruction: &Instruction<V>) -> u64 {

@@ -6,56 +6,13 @@
 //! A branch with one successor is a plain jump, which reads nothing.
 
 use super::isa;
-use crate::ir::{Instruction, Opcode, Operand, Program, Source, Special, Value};
+use crate::ir::{Instruction, Opcode, Operand, Program, Special, Value};
+use crate::target::is_identity;
 use crate::target::legal::{jump_where_one_way, load_sources};
-use crate::target::{TargetError, is_identity};
 
-/// The first slot of Valhall's constant table.
-const CONSTANT_TABLE: u16 = 256;
-
-pub(super) fn legalise(program: &mut Program) -> Result<(), TargetError> {
-    if let Some(inst) = program.instructions().find(|inst| is_valhall_only(inst)) {
-        let inst = program.numbered(inst);
-        return Err(TargetError(format!("`{inst}` is for Valhall, not for Bifrost")));
-    }
+pub(super) fn legalise(program: &mut Program) {
     jump_where_one_way(program, Instruction::jump);
     load_sources(program, |inst| excess_sources(inst).collect());
-    Ok(())
-}
-
-fn is_valhall_only(inst: &Instruction<Value>) -> bool {
-    use Opcode::*;
-    let in_table = |source: &Source<Value>| {
-        matches!(source.operand, Operand::Uniform { slot: CONSTANT_TABLE.., .. })
-    };
-    inst.sources.iter().any(in_table)
-        || matches!(
-            inst.opcode,
-            Branchzi
-                | FaddImmF32
-                | FaddImmV2f16
-                | IaddImmI32
-                | IaddImmV2i16
-                | IaddImmV4i8
-                | LdBufferI128
-                | LdBufferI16
-                | LdBufferI24
-                | LdBufferI32
-                | LdBufferI48
-                | LdBufferI64
-                | LdBufferI8
-                | LdBufferI96
-                | LdVarBufF16
-                | LdVarBufF32
-                | LdVarBufImmF16
-                | LdVarBufImmF32
-                | LeaBufImm
-                | ShaddxS64
-                | TexFetch
-                | TexGather
-                | TexGradient
-                | TexSingle
-        )
 }
 
 /// The sources of `inst` that must be in registers but are not. Earlier ones take precedence.

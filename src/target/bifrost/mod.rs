@@ -59,7 +59,8 @@ fn calls_blend_shader(stage: Stage, inst: &Instruction<Value>) -> bool {
 
 impl Target for Bifrost {
     fn legalise(&self, program: &mut Program) -> Result<(), TargetError> {
-        legalise::legalise(program)
+        legalise::legalise(program);
+        Ok(())
     }
 
     fn tiers(&self, stage: Stage) -> Vec<Tier> {

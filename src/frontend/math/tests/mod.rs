@@ -12,7 +12,7 @@ use super::Bits::{B16, B32};
 use super::*;
 use crate::frontend::builder::Scalar;
 use crate::ir;
-use crate::ir::{Program, Stage};
+use crate::ir::{Isa, Program, Stage};
 use crate::sim::{Environment, Inputs, Origin, Results, Word, execute};
 
 const SIZES: [Bits; 2] = [B32, B16];
@@ -74,7 +74,7 @@ fn compile(
     arguments: &[Argument],
     variables: usize,
 ) -> (Program, Scalars, Inputs) {
-    let (mut builder, mut inputs) = (Builder::new(Stage::Fragment), Inputs::new(0));
+    let (mut builder, mut inputs) = (Builder::new(Stage::Fragment, Isa::Bifrost), Inputs::new(0));
     let mut slot = 0;
     let mut operand = |(index, (shape, words)): (usize, &Argument)| {
         let source = |word| {
@@ -191,7 +191,9 @@ fn operands_that_do_not_fit_give_an_error_and_never_a_panic() {
                 scalars: Scalars::from_elem(Scalar::DONT_CARE, shape.rows * shape.columns),
             };
             let operands: Vec<_> = (0..count).map(|_| operand(shape())).collect();
-            function.emit(&mut Builder::new(Stage::Fragment), shape(), &operands).unwrap()
+            function
+                .emit(&mut Builder::new(Stage::Fragment, Isa::Bifrost), shape(), &operands)
+                .unwrap()
         };
         for count in (0..=5).cycle().take(1200) {
             let fails = emit(count).is_err();

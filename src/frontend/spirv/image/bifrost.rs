@@ -1,11 +1,12 @@
 //! Selects Bifrost's instructions for textures and storage images.
 
 use super::lookup::{Detail, Lookup, Operation, Shape, Texel};
-use crate::frontend::builder::known;
+use super::words::{
+    LEVEL_FRACTION, below, cube_coordinates, cube_words, known_bytes, level_word, shifted,
+};
 use crate::frontend::builder::{Builder, Scalar, Scalars, instruction};
-use crate::frontend::math::Bits;
-use crate::frontend::spirv::io::messages::{self, Address, Offset, Vector};
-use crate::ir::{Clamp, Field, Format, Instruction, Modifier, MuxTest, Opcode, Swizzle, Value};
+use crate::frontend::spirv::io::messages;
+use crate::ir::{Field, Format, Instruction, Modifier, Opcode, Swizzle, Value};
 
 /// Where the fields of `TEXC`'s descriptor start. The sampler's number is at the bottom.
 mod bit {
@@ -21,22 +22,8 @@ mod bit {
     pub const CHANNELS: u32 = 28;
 }
 
-/// A level of detail has 8 bits after the point, and no texture has more levels than this.
-const LEVEL_LIMIT: f32 = 16.0;
-const LEVEL_FRACTION: u32 = 8;
-
-/// The four channels that `lookup` gives.
-pub(super) fn look_up(b: &mut Builder, lookup: &Lookup) -> Scalars {
-    let message = short_form(b, lookup).unwrap_or_else(|| general_form(b, lookup));
-    let mut channels = b.emit_vector(message);
-    if lookup.format == Format::F16 {
-        channels = messages::unpack(b, &channels, 0, 4);
-    }
-    match lookup.operation {
-        // The hardware goes row by row, and SPIR-V around the square.
-        Operation::Gather { .. } => [2, 3, 1, 0].iter().map(|&texel| channels[texel]).collect(),
-        _ => channels,
-    }
+pub(super) fn look_up(b: &mut Builder, lookup: &Lookup) -> Instruction<Value> {
+    short_form(b, lookup).unwrap_or_else(|| general_form(b, lookup))
 }
 
 /// `TEXS_2D` or `TEXS_CUBE`, which need no staging source, if one can do `lookup`.
@@ -65,12 +52,7 @@ fn short_form(b: &mut Builder, lookup: &Lookup) -> Option<Instruction<Value>> {
 fn general_form(b: &mut Builder, lookup: &Lookup) -> Instruction<Value> {
     let at = &lookup.position;
     let (shape, [s, t], depth) = match lookup.shape {
-        Shape::Cube => {
-            // A coordinate in [0, 1] leaves its top three bits to the face.
-            let [s, t, face] = cube_coordinates(b, at);
-            let merge = instruction(Opcode::MuxI32, [s, face, Scalar::constant(u32::MAX >> 3)]);
-            (0, [b.emit(merge.with(MuxTest::Bit)), t], None)
-        }
+        Shape::Cube => (0, cube_words(b, at), None),
         Shape::Line => (1, [at[0], at[0]], None),
         Shape::Plane => (2, [at[0], at[1]], None),
         Shape::Volume => (3, [at[0], at[1]], Some(at[2])),
@@ -123,26 +105,6 @@ fn operation(b: &mut Builder, operation: Operation) -> (u32, Option<Scalar>) {
     (unit << bit::OPERATION | mode << bit::MODE, level)
 }
 
-/// Two levels in fixed point, a half each.
-fn level_word(b: &mut Builder, levels: [Scalar; 2]) -> Scalar {
-    let one = (1 << LEVEL_FRACTION) as f32;
-    let [low, high] = levels.map(|level| match known(level).map(f32::from_bits) {
-        Some(level) => {
-            Scalar::constant((level.clamp(-LEVEL_LIMIT, LEVEL_LIMIT) * one) as i32 as u32)
-        }
-        None => {
-            let factors = [level, Scalar::float(1.0 / LEVEL_LIMIT), Scalar::ZERO.negated()];
-            let share = b.emit(instruction(Opcode::FmaF32, factors).with(Clamp::MinusOneToOne));
-            let steps = b.floats(Bits::B32).scale(share, LEVEL_LIMIT * one);
-            b.truncate(Opcode::F32ToS32, steps)
-        }
-    });
-    match known(low).zip(known(high)) {
-        Some((low, high)) => Scalar::constant(low & 0xffff | high << 16),
-        None => b.pack_halves(low, high),
-    }
-}
-
 /// The descriptor's bits for the sampler's and the texture's numbers, and those that are staged.
 fn numbers(&Lookup { sampler, texture, .. }: &Lookup) -> (u32, [Option<Scalar>; 2]) {
     const ONE_TEXTURE: u32 = 0b1100;
@@ -169,9 +131,7 @@ fn offset_word(b: &mut Builder, lookup: &Lookup) -> Option<Scalar> {
     if let Operation::Fetch { sample, .. } = lookup.operation {
         bytes[3] = sample;
     }
-    let constant =
-        bytes.iter().rev().try_fold(0, |word, &byte| Some(word << 8 | known(byte)? & 0xff));
-    match constant {
+    match known_bytes(bytes) {
         Some(0) => None,
         Some(word) => Some(Scalar::constant(word)),
         None if has_offset(lookup) => {
@@ -181,60 +141,14 @@ fn offset_word(b: &mut Builder, lookup: &Lookup) -> Option<Scalar> {
     }
 }
 
-/// Where `direction` meets the cube: two coordinates in [0, 1], and the face in the top bits.
-fn cube_coordinates(b: &mut Builder, direction: &[Scalar]) -> [Scalar; 3] {
-    let [x, y, z] = [0, 1, 2].map(|axis| direction[axis]);
-    let mut choice = instruction(Opcode::Cubeface, [x, y, z]);
-    let [major, face] = [(); 2].map(|()| Scalar::from(b.add_result(&mut choice)));
-    b.push(choice);
-    let minor = [b.op(Opcode::CubeSsel, [z, x, face]), b.op(Opcode::CubeTsel, [y, z, face])];
-    let inverse = b.op(Opcode::FrcpF32, [major]);
-    let scale = b.floats(Bits::B32).scale(inverse, 0.5);
-    let [s, t] = minor.map(|minor| {
-        b.emit(
-            instruction(Opcode::FmaF32, [scale, minor, Scalar::float(0.5)]).with(Clamp::ZeroToOne),
-        )
-    });
-    [s, t, face]
+pub(super) fn read(b: &mut Builder, texel: &Texel) -> Instruction<Value> {
+    on_texel(b, Opcode::LdAttrTex, texel)
 }
 
-fn below(number: Scalar, limit: u32) -> Option<u32> {
-    known(number).filter(|&number| number < limit)
-}
-
-fn shifted(b: &mut Builder, number: Scalar, distance: u32) -> Scalar {
-    match known(number) {
-        Some(number) => Scalar::constant(number << distance),
-        None => b.shl(number, Scalar::constant(distance)),
-    }
-}
-
-pub(super) fn read(b: &mut Builder, texel: &Texel, vector: Vector) -> Scalars {
-    let load = on_texel(b, Opcode::LdAttrTex, texel);
-    vector.receive(b, load)
-}
-
-pub(super) fn write(b: &mut Builder, texel: &Texel, vector: Vector, channels: &[Scalar]) {
-    let is_16_bit = vector.format.is_16_bit();
-    let (place, data) = (locate(b, texel, vector.format), messages::stage(b, channels, is_16_bit));
-    let format = if is_16_bit { vector.format } else { Format::Auto };
-    let store = instruction(Opcode::StCvt, [data].into_iter().chain(place));
-    b.push(Vector { format, ..vector }.qualify(store));
-}
-
-/// Where `texel` is in global memory.
-pub(super) fn address(b: &mut Builder, texel: &Texel) -> Address {
-    let place = locate(b, texel, Format::Auto);
-    Address { segment: None, buffer: place[1], offset: Offset::default().step(b, place[0], 1) }
-}
-
-/// The two words of an address, and one that describes the format in memory.
-fn locate(b: &mut Builder, texel: &Texel, format: Format) -> Scalars {
-    let locate = on_texel(b, Opcode::LeaAttrTex, texel);
-    b.emit_vector(locate.with(Modifier::Table(2)).with(format))
+pub(super) fn locate(b: &mut Builder, texel: &Texel, format: Format) -> Instruction<Value> {
+    on_texel(b, Opcode::LeaAttrTex, texel).with(Modifier::Table(2)).with(format)
 }
 
 fn on_texel(b: &mut Builder, opcode: Opcode, texel: &Texel) -> Instruction<Value> {
-    let within_slice = texel.row.map_or(texel.column, |row| b.pack_halves(texel.column, row));
-    instruction(opcode, [within_slice, texel.slice, texel.image])
+    instruction(opcode, [texel.within_slice(b), texel.slice, texel.image])
 }

@@ -115,4 +115,9 @@ impl Texel {
         };
         Ok(Self { image: image.number, column: at[0], row: has_rows.then(|| at[1]), slice })
     }
+
+    /// The column, and any row in the upper half.
+    pub fn within_slice(&self, b: &mut Builder) -> Scalar {
+        self.row.map_or(self.column, |row| b.pack_halves(self.column, row))
+    }
 }

@@ -1,13 +1,16 @@
 //! Textures and storage images. An instruction becomes a [`Lookup`] or a [`Texel`], which know no
-//! target, and [`bifrost`] selects the code for those.
+//! target, and [`select`] emits the code for those.
 
 mod bifrost;
 mod decode;
 mod detail;
 mod lookup;
 mod resources;
+mod select;
 #[cfg(all(test, feature = "glsl"))]
 mod tests;
+mod valhall;
+mod words;
 
 use rspirv::dr::Instruction;
 use rspirv::spirv::{Dim, Op, Word};
@@ -89,10 +92,10 @@ impl Images {
         let (lookup, corners) = form.decode(cx, inst, image, sampler)?;
         let b = &mut cx.builder;
         // A gather with an offset for each texel is four gathers. Each has that texel last.
-        let mut corner = |offset| bifrost::look_up(b, &Lookup { offset, ..lookup.clone() })[3];
+        let mut corner = |offset| select::look_up(b, &Lookup { offset, ..lookup.clone() })[3];
         let channels = match corners {
             Some(offsets) => offsets.into_iter().map(&mut corner).collect(),
-            None => bifrost::look_up(b, &lookup),
+            None => select::look_up(b, &lookup),
         };
         leading(&channels, cx.module.scalar_count(inst.ty()?)?, "the texel")
     }
@@ -104,7 +107,7 @@ impl Images {
         let b = &mut cx.builder;
         if image.ty.dim != Dim::DimSubpassData {
             let texel = Texel::new(b, &image, &coordinates, extras.storage_sample()?)?;
-            return Ok(bifrost::read(b, &texel, Vector { format, count }));
+            return Ok(select::read(b, &texel, Vector { format, count }));
         }
         ensure!(b.program.stage == Stage::Fragment, "only a fragment shader has subpass inputs");
         let axes = built_ins::pixel(b).into_iter().zip(leading(&coordinates, 2, "the coordinate")?);
@@ -113,7 +116,7 @@ impl Images {
             .collect();
         let operation = Operation::Fetch { level: Scalar::ZERO, sample: extras.sample };
         let lookup = Lookup::new(&image, operation, position, format);
-        leading(&bifrost::look_up(b, &lookup), count, "the texel")
+        leading(&select::look_up(b, &lookup), count, "the texel")
     }
 
     fn write(&mut self, cx: &mut Context, inst: &Instruction) -> Result<()> {
@@ -123,7 +126,7 @@ impl Images {
         let (format, count) = (slots::format(cx.module, ty)?, channel_count(cx, ty)?);
         let (channels, b) = (cx.scalars(value)?, &mut cx.builder);
         let texel = Texel::new(b, &image, &coordinates, extras.storage_sample()?)?;
-        bifrost::write(b, &texel, Vector { format, count }, &channels);
+        select::write(b, &texel, Vector { format, count }, &channels);
         Ok(())
     }
 
@@ -158,7 +161,7 @@ impl Images {
         };
         let image = self.tables.image(cx, &image)?;
         let texel = Texel::new(&mut cx.builder, &image, &coordinates, sample)?;
-        Ok(bifrost::address(&mut cx.builder, &texel))
+        Ok(select::address(&mut cx.builder, &texel))
     }
 }
 

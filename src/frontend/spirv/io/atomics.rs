@@ -5,10 +5,10 @@ use rspirv::spirv::Op;
 
 use super::messages::{Address, stage};
 use crate::frontend::Result;
-use crate::frontend::builder::{Scalar, instruction};
+use crate::frontend::builder::{Builder, Scalar, instruction, known};
 use crate::frontend::spirv::context::Context;
 use crate::frontend::spirv::operands::Operands;
-use crate::ir::{Atomic, Field, Opcode};
+use crate::ir::{Atomic, Field, Isa, Opcode, Special};
 
 /// What the hardware does for `opcode`, if that is an atomic update.
 pub fn operation(opcode: Op) -> Option<Atomic> {
@@ -48,9 +48,21 @@ pub fn lower(
         _ => vec![operand(3)?],
     };
     let b = &mut cx.builder;
-    let (data, offset) = (stage(b, &arguments, false), address.offset.scalar(b));
+    Ok(match b.program.isa {
+        Isa::Bifrost => on_bifrost(b, operation, &arguments, address),
+        Isa::Valhall => on_valhall(b, operation, &arguments, address),
+    })
+}
+
+fn on_bifrost(
+    b: &mut Builder,
+    operation: Atomic,
+    arguments: &[Scalar],
+    address: Address,
+) -> Scalar {
+    let (data, offset) = (stage(b, arguments, false), address.offset.scalar(b));
     let exchange = |opcode| address.qualify(instruction(opcode, [data, offset, address.buffer]));
-    Ok(match operation {
+    match operation {
         Atomic::Exchange => b.emit(exchange(Opcode::AxchgI32)),
         Atomic::CompareExchange => b.emit(exchange(Opcode::AcmpxchgI32)),
         _ => {
@@ -65,5 +77,40 @@ pub fn lower(
             let shared = b.emit_vector(update.with(operation).with_immediate(Field::SrCount, 2));
             b.emit(instruction(Opcode::AtomPostI32, shared).with(operation))
         }
+    }
+}
+
+fn on_valhall(
+    b: &mut Builder,
+    operation: Atomic,
+    arguments: &[Scalar],
+    address: Address,
+) -> Scalar {
+    let mut global = [address.offset.scalar(b), address.buffer];
+    // The only segment with atomics is the workgroup's.
+    if address.segment.is_some() {
+        let [low, high] =
+            [false, true].map(|high| Scalar::special(Special::WorkgroupPointer, high));
+        global = [b.iadd(low, global[0]), high];
+    }
+    let update = match implying(operation, arguments[0]) {
+        Some(operation) => instruction(Opcode::Atom1ReturnI32, global).with(operation),
+        None => {
+            let sources = [stage(b, arguments, false), global[0], global[1]];
+            instruction(Opcode::AtomReturnI32, sources).with(operation)
+        }
+    };
+    b.emit(update.with_immediate(Field::SrCount, 1))
+}
+
+/// The form of `operation` that has `argument` built in, if there is one.
+fn implying(operation: Atomic, argument: Scalar) -> Option<Atomic> {
+    Some(match (operation, known(argument)?) {
+        (Atomic::Add, 1) => Atomic::Increment,
+        (Atomic::Add, u32::MAX) => Atomic::Decrement,
+        (Atomic::MaxSigned, 1) => Atomic::MaxSignedOne,
+        (Atomic::MaxUnsigned, 1) => Atomic::MaxUnsignedOne,
+        (Atomic::Or, 1) => Atomic::OrOne,
+        _ => return None,
     })
 }

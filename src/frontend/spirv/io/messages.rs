@@ -1,4 +1,4 @@
-//! Selects Bifrost's instructions for varyings, attributes and memory.
+//! Selects Mali's instructions for varyings, attributes and memory.
 
 use smallvec::SmallVec;
 
@@ -7,18 +7,24 @@ use crate::allocators::Reg;
 use crate::frontend::builder::{Builder, Scalar, Scalars, instruction};
 use crate::frontend::math::Bits;
 use crate::ir::{
-    BlockId, Buffer, Field, Format, Instruction, Modifier, Opcode, Segment, Source, Swizzle,
+    BlockId, Buffer, Field, Format, Instruction, Isa, Modifier, Opcode, Segment, Source, Swizzle,
     Update, Value, VectorSize,
 };
 
-const VERTEX_ID: Reg = Reg(61);
-const INSTANCE_ID: Reg = Reg(62);
+/// On Valhall, which of the hardware's buffers of outputs is this vertex's.
+const VERTEX_BUFFER: Reg = Reg(59);
 /// The samples that a fragment covers, in the low half, and its own sample, in the high half.
 pub(super) const SAMPLE: Reg = Reg(61);
 
 /// The slots below these fit in an instruction's immediate field.
 const IMMEDIATE_ATTRIBUTES: u32 = 16;
 const IMMEDIATE_VARYINGS: u32 = 20;
+/// Valhall finds a varying by its byte offset, and so does its store.
+const SLOT_BYTES: u32 = 16;
+const IMMEDIATE_VARYING_BYTES: u32 = 1 << 8;
+const IMMEDIATE_STORE_BYTES: u32 = 1 << 15;
+/// Valhall's resource table of attributes.
+const ATTRIBUTES: u8 = 1;
 
 /// A sum of a number known at run time, if any, and a constant. It wraps.
 #[derive(Clone, Copy, Debug, Default)]
@@ -50,6 +56,11 @@ impl Offset {
             (Some(variable), 0) => variable,
             (Some(variable), constant) => b.iadd(variable, Scalar::constant(constant)),
         }
+    }
+
+    fn times(self, b: &mut Builder, factor: u32) -> Self {
+        let constant = Self::from(self.constant.wrapping_mul(factor));
+        self.variable.map_or(constant, |variable| constant.step(b, variable, factor))
     }
 
     fn known(self) -> Option<u32> {
@@ -136,7 +147,11 @@ pub(super) fn preload(b: &mut Builder, reg: Reg) -> Scalar {
 
 /// The vertex and the instance, each counted from the first of the draw.
 pub(super) fn vertex_ids(b: &mut Builder) -> [Scalar; 2] {
-    [VERTEX_ID, INSTANCE_ID].map(|reg| preload(b, reg))
+    let registers = match b.program.isa {
+        Isa::Bifrost => [Reg(61), Reg(62)],
+        Isa::Valhall => [Reg(60), Reg(61)],
+    };
+    registers.map(|reg| preload(b, reg))
 }
 
 /// The first of `opcodes` with `slot` in `field` if it is below `limit`, and otherwise the second
@@ -162,17 +177,51 @@ fn on_attribute(b: &mut Builder, opcodes: [Opcode; 2], slot: Offset) -> Instruct
 
 pub(super) fn load_attribute(b: &mut Builder, slot: Offset, vector: Vector) -> Scalars {
     let load = on_attribute(b, [Opcode::LdAttrImm, Opcode::LdAttr], slot);
-    vector.receive(b, load)
+    let table = (b.program.isa == Isa::Valhall).then_some(Modifier::Table(ATTRIBUTES));
+    vector.receive(b, table.into_iter().fold(load, Instruction::with))
 }
 
 pub(super) fn load_varying(b: &mut Builder, slot: Offset, vector: Vector, at: Sample) -> Scalars {
+    let load = match b.program.isa {
+        Isa::Bifrost => varying_by_slot(b, slot, at),
+        Isa::Valhall => varying_in_buffer(b, slot, vector.format, at),
+    };
+    vector.receive(b, load)
+}
+
+fn varying_by_slot(b: &mut Builder, slot: Offset, at: Sample) -> Instruction<Value> {
     let field = (Field::Index, IMMEDIATE_VARYINGS);
-    let (mode, place) = match at {
-        Sample::Flat => {
-            let load = on_slot(b, [Opcode::LdVarFlatImm, Opcode::LdVarFlat], &[], slot, field);
-            return vector.receive(b, load);
-        }
-        Sample::Centre => (Modifier::Center, Source::DONT_CARE),
+    if let Sample::Flat = at {
+        return on_slot(b, [Opcode::LdVarFlatImm, Opcode::LdVarFlat], &[], slot, field);
+    }
+    let (mode, place) = interpolation(b, at);
+    let load = on_slot(b, [Opcode::LdVarImm, Opcode::LdVar], &[place], slot, field);
+    load.with(Update::Store).with(mode)
+}
+
+fn varying_in_buffer(
+    b: &mut Builder,
+    slot: Offset,
+    format: Format,
+    at: Sample,
+) -> Instruction<Value> {
+    let (opcodes, flat) = match format.is_16_bit() {
+        true => ([Opcode::LdVarBufImmF16, Opcode::LdVarBufF16], Modifier::Flat16),
+        false => ([Opcode::LdVarBufImmF32, Opcode::LdVarBufF32], Modifier::Flat32),
+    };
+    let in_memory = if let Sample::Flat = at { flat } else { format.into() };
+    let ((mode, place), bytes) = (interpolation(b, at), slot.times(b, SLOT_BYTES));
+    let load = on_slot(b, opcodes, &[place], bytes, (Field::Index, IMMEDIATE_VARYING_BYTES));
+    load.with(Update::Store).with(in_memory).with(mode)
+}
+
+/// The modifier and the source with which a varying load says where to interpolate.
+fn interpolation(b: &mut Builder, at: Sample) -> (Modifier, Scalar) {
+    match at {
+        Sample::Flat | Sample::Centre => match b.program.isa {
+            Isa::Bifrost => (Modifier::Center, Source::DONT_CARE),
+            Isa::Valhall => (Modifier::Center, preload(b, SAMPLE)),
+        },
         Sample::Centroid => (Modifier::Centroid, preload(b, SAMPLE)),
         Sample::Own => (Modifier::Sample, preload(b, SAMPLE)),
         Sample::Numbered(number) => (Modifier::Sample, b.pack_halves(Scalar::ZERO, number)),
@@ -185,9 +234,7 @@ pub(super) fn load_varying(b: &mut Builder, slot: Offset, vector: Vector, at: Sa
             });
             (Modifier::Explicit, b.pack_halves(x, y))
         }
-    };
-    let load = on_slot(b, [Opcode::LdVarImm, Opcode::LdVar], &[place], slot, field);
-    vector.receive(b, load.with(Update::Store).with(mode))
+    }
 }
 
 /// Loads `count` floats of the varying that the hardware makes under `name`.
@@ -196,8 +243,25 @@ pub(super) fn load_special_varying(b: &mut Builder, name: Modifier, count: usize
     Vector { format: Format::F32, count }.receive(b, load.with(Modifier::Center))
 }
 
-pub(super) fn store_varying(b: &mut Builder, slot: u32, format: Format, scalars: &[Scalar]) {
+/// Stores a vertex's output. `segment` says whether it is for the tiler or for the fragments.
+pub(super) fn store_varying(
+    b: &mut Builder,
+    slot: u32,
+    segment: Segment,
+    format: Format,
+    scalars: &[Scalar],
+) {
     let data = stage(b, scalars, format.is_16_bit());
+    if b.program.isa == Isa::Valhall {
+        let index = preload(b, VERTEX_BUFFER);
+        let start = b.emit_vector(instruction(Opcode::LeaBufImm, [index]));
+        let bytes = slot.wrapping_mul(SLOT_BYTES);
+        let near = bytes % IMMEDIATE_STORE_BYTES;
+        let offset = Offset::from(bytes - near).step(b, start[0], 1);
+        let at = Address { segment: Some(segment), buffer: start[1], offset };
+        let store = access(b, store_opcode(scalars, format.is_16_bit()), Some(data), at);
+        return b.push(store.with_immediate(Field::ByteOffset, near));
+    }
     let locate = on_attribute(b, [Opcode::LeaAttrImm, Opcode::LeaAttr], slot.into());
     let address = b.emit_vector(locate.with(format));
     let store = instruction(Opcode::StCvt, [data].into_iter().chain(address));
@@ -253,9 +317,12 @@ fn load_bytes(b: &mut Builder, at: Address, bytes: usize) -> Scalars {
 /// Stores up to four numbers.
 pub fn store(b: &mut Builder, at: Address, scalars: &[Scalar], are_halves: bool) {
     let data = stage(b, scalars, are_halves);
-    let [_, opcode] = access_opcodes(scalars.len() * if are_halves { 2 } else { 4 });
-    let store = access(b, opcode, Some(data), at);
+    let store = access(b, store_opcode(scalars, are_halves), Some(data), at);
     b.push(store);
+}
+
+fn store_opcode(scalars: &[Scalar], are_halves: bool) -> Opcode {
+    access_opcodes(scalars.len() * if are_halves { 2 } else { 4 })[1]
 }
 
 /// A staging source that holds `scalars`.

@@ -11,7 +11,7 @@ use crate::frontend::math::Bits;
 use crate::frontend::spirv::context::Context;
 use crate::frontend::spirv::module::{Module, Variable};
 use crate::frontend::{Error, Result, ensure};
-use crate::ir::{Field, Format, Modifier, Opcode, Special};
+use crate::ir::{Field, Format, Modifier, Opcode, Segment, Special};
 
 const COVERAGE: Reg = Reg(60);
 
@@ -56,7 +56,11 @@ pub(super) fn vertex(cx: &mut Context, outputs: &[(Variable, Scalars)]) -> Resul
             (Some(BuiltIn::Position), &[x, y, z, w]) => &to_window(b, [x, y, z], w),
             _ => scalars,
         };
-        store_varying(b, index, slot.vector.format, scalars);
+        let segment = match slot.qualifiers.built_in {
+            Some(BuiltIn::Position | BuiltIn::PointSize) => Segment::Position,
+            _ => Segment::Varying,
+        };
+        store_varying(b, index, segment, slot.vector.format, scalars);
     }
     Ok(())
 }

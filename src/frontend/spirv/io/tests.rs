@@ -4,18 +4,26 @@ use std::io::ErrorKind::NotFound;
 use std::path::Path;
 
 use crate::frontend::{Dispatch, Error, Language};
-use crate::ir::{Instruction, Program};
+use crate::ir::{Instruction, Isa, Program};
 use crate::passes::{push_uniforms, remove_dead_code};
 
 fn lower(name: &str, text: &str) -> Result<Program, Error> {
+    lower_for(Isa::Bifrost, name, text)
+}
+
+fn lower_for(isa: Isa, name: &str, text: &str) -> Result<Program, Error> {
     let text = format!("#version 450\n{text}");
     let language = Language::of(name).unwrap();
-    language.lower(Path::new(name), &text, &|_| Err(NotFound.into())).remove(0).program
+    language.lower(Path::new(name), &text, &|_| Err(NotFound.into()), isa).remove(0).program
 }
 
 /// Without its dead code, and with its uniforms pushed.
 fn compile(name: &str, text: &str) -> Program {
-    let mut program = lower(name, text).unwrap();
+    compile_for(Isa::Bifrost, name, text)
+}
+
+fn compile_for(isa: Isa, name: &str, text: &str) -> Program {
+    let mut program = lower_for(isa, name, text).unwrap();
     remove_dead_code(&mut program);
     push_uniforms(&mut program);
     program.validate().unwrap();
@@ -36,8 +44,17 @@ fn messages(program: &Program) -> Vec<String> {
 const RESULTS: &str = "layout(set = 1, binding = 2) buffer Results { uint results[]; };";
 
 /// Runs `text`, and returns the first `count` of its `results`. Word n of its buffer 0 is n.
+/// Both instruction sets must agree.
 fn results(text: &str, groups: [u32; 3], count: usize) -> Vec<u32> {
-    let program = compile("a.comp", &text.replace("void main", &format!("{RESULTS} void main")));
+    let [bifrost, valhall] =
+        [Isa::Bifrost, Isa::Valhall].map(|isa| results_for(isa, text, groups, count));
+    assert_eq!(bifrost, valhall);
+    bifrost
+}
+
+fn results_for(isa: Isa, text: &str, groups: [u32; 3], count: usize) -> Vec<u32> {
+    let program =
+        compile_for(isa, "a.comp", &text.replace("void main", &format!("{RESULTS} void main")));
     let mut dispatch = Dispatch::new(&program).bind(1, 2, vec![0; count]);
     if text.contains("binding = 0") {
         dispatch = dispatch.bind(0, 0, 0..64);
@@ -240,4 +257,40 @@ fn a_vertex_stores_only_the_outputs_that_it_writes() {
     messages.retain(|message| !message.starts_with("LEA"));
     messages.sort();
     assert_eq!(messages, ["LD_ATTR_IMM.f32.v4 1", "ST_CVT.f32.v4", "ST_CVT.s32.v2"]);
+}
+
+#[test]
+fn valhall_finds_varyings_by_their_byte_offsets() {
+    let text = "layout(location = 0) in vec3 p; layout(location = 0) out vec2 v;
+        void main() { gl_Position = vec4(p, 1); v = p.xy; }";
+    let expected = [
+        "LD_ATTR_IMM.table1.f32.v3 0",
+        "LEA_BUF_IMM",
+        "STORE.i128.pos 0",
+        "LEA_BUF_IMM",
+        "STORE.i64.vary 16",
+    ];
+    let vertex = compile_for(Isa::Valhall, "a.vert", text);
+    assert_eq!(messages(&vertex), expected);
+    assert_eq!(Vec::from_iter(vertex.preloads().iter().map(|reg| reg.index())), [59, 60, 61]);
+
+    let text = "layout(location = 0) flat in int i; layout(location = 1) centroid in vec2 v[20];
+        layout(location = 0) out vec2 colour;
+        void main() { colour = v[i] + v[2] + v[15]; }";
+    let expected = [
+        "LD_VAR_BUF_IMM.f32.store.flat32.center.s32 0",
+        "LD_VAR_BUF.f32.store.f32.centroid.f32.v2",
+        "LD_VAR_BUF_IMM.f32.store.f32.centroid.f32.v2 48",
+        "LD_VAR_BUF.f32.store.f32.centroid.f32.v2",
+    ];
+    assert_eq!(messages(&compile_for(Isa::Valhall, "a.frag", text))[..4], expected);
+}
+
+#[test]
+fn valhall_builds_an_argument_of_one_into_an_atomic() {
+    let text =
+        "shared uint n; void main() { atomicAdd(n, 1); atomicAdd(n, 2); atomicCompSwap(n, 1, 2); }";
+    let expected =
+        ["ATOM1_RETURN.i32.ainc 1", "ATOM_RETURN.i32.aadd 1", "ATOM_RETURN.i32.acmpxchg 1"];
+    assert_eq!(messages(&compile_for(Isa::Valhall, "a.comp", text)), expected);
 }

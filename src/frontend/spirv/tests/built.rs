@@ -10,7 +10,7 @@ use rspirv::spirv::{
 use super::super::{limits, lower, lower_bytes};
 use super::{INVOCATIONS, assert_computes, count, only_program};
 use crate::frontend::Error;
-use crate::ir::Opcode;
+use crate::ir::{Isa, Opcode};
 
 /// A compute shader that applies one function from `uint` to `uint` to its word of a buffer.
 struct Kernel {
@@ -212,9 +212,10 @@ fn either_byte_order_is_read_and_no_prefix_is() {
     let words = module(|k| k.tower(2, 2));
     for bytes_of in [u32::to_le_bytes, u32::to_be_bytes] {
         let bytes: Vec<u8> = words.iter().copied().flat_map(bytes_of).collect();
-        assert_eq!(lower_bytes(&bytes).unwrap()[0].program, only_program(&words));
+        assert_eq!(lower_bytes(&bytes, Isa::Bifrost).unwrap()[0].program, only_program(&words));
         for length in 0..bytes.len() {
-            let program = lower_bytes(&bytes[..length]).and_then(|mut all| all.remove(0).program);
+            let program = lower_bytes(&bytes[..length], Isa::Bifrost)
+                .and_then(|mut all| all.remove(0).program);
             assert!(matches!(program, Err(Error::Failed(_))), "{length} bytes");
         }
     }
@@ -232,7 +233,7 @@ fn what_is_not_modelled_is_skipped_by_name() {
         k.b.entry_point(ExecutionModel::Geometry, function, "first", []);
         function
     });
-    let entries = lower(&two_stages).unwrap();
+    let entries = lower(&two_stages, Isa::Bifrost).unwrap();
     assert_eq!(entries[0].program, Err(Error::skipped("geometry shaders")));
     assert_computes(entries[1].program.as_ref().unwrap(), |x| x + 1);
 }

@@ -8,13 +8,13 @@ mod sources;
 
 use super::io::dispatch::Dispatch;
 use super::{Result, lower};
-use crate::ir::{Opcode, Program};
+use crate::ir::{Isa, Opcode, Program};
 
 /// How many invocations a test's shader has. Each replaces its own word of buffer 0.
 const INVOCATIONS: u32 = 24;
 
 fn only_program(words: &[u32]) -> Result<Program> {
-    lower(words)?.remove(0).program
+    lower(words, Isa::Bifrost)?.remove(0).program
 }
 
 /// Checks that `program` turns each number below [`INVOCATIONS`] into what `expected` does.
