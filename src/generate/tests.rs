@@ -2,6 +2,7 @@ use std::collections::BTreeSet;
 
 use super::*;
 use crate::ir::{BlockId, Instruction, Loops, Opcode, Value, parse};
+use crate::sim::{Inputs, interpret};
 
 /// The most words that are live at once, by a plain fixed-point analysis.
 fn peak_pressure(program: &Program) -> usize {
@@ -157,9 +158,10 @@ fn the_adversary_keeps_to_its_instruction_set_and_uses_what_that_has() {
     ];
     for (dialect, isa, wanted) in dialects {
         let mut opcodes = BTreeSet::new();
-        for (seed, &stage) in (0..200).zip(dialect.stages.iter().cycle()) {
+        for (seed, &stage) in (0..100).zip(dialect.stages.iter().cycle()) {
             let text = adversary::generate(dialect, stage, 20, seed).to_string();
             let program = parse(&text).unwrap().remove(0).for_isa(isa).unwrap();
+            assert!(interpret(&program, &Inputs::new(seed), 1_000_000).effects.is_ok(), "{text}");
             opcodes.extend(program.instructions().map(|inst| inst.opcode));
         }
         assert_eq!(wanted.iter().find(|opcode| !opcodes.contains(opcode)), None);

@@ -262,7 +262,7 @@ fn a_vertex_stores_only_the_outputs_that_it_writes() {
 #[test]
 fn valhall_finds_varyings_by_their_byte_offsets() {
     let text = "layout(location = 0) in vec3 p; layout(location = 0) out vec2 v;
-        void main() { gl_Position = vec4(p, 1); v = p.xy; }";
+        void main() { vec3 q = p; gl_Position = vec4(q, 1); v = q.xy; }";
     let expected = [
         "LD_ATTR_IMM.table1.f32.v3 0",
         "LEA_BUF_IMM",
