@@ -5,28 +5,19 @@ use smallvec::SmallVec;
 use super::motion::Motion;
 use crate::ir::{Instruction, Value};
 
-/// For each of `instructions`, the earlier ones that it must follow. None of them is pinned.
+/// For each of `instructions`, the earlier ones that it must follow. Pinning is up to the caller.
 ///
 /// `writers` is scratch space by value, empty before and after.
-pub(super) fn predecessors(
+pub(crate) fn predecessors(
     instructions: &[Instruction<Value>],
     writers: &mut [Option<u32>],
 ) -> Vec<SmallVec<[u32; 4]>> {
-    let (mut last_write, mut reads_since) = (None, Vec::new());
+    let mut memory = MemoryOrder::default();
     let mut lists = Vec::with_capacity(instructions.len());
     for (index, inst) in (0..).zip(instructions) {
         let mut before: SmallVec<_> =
             inst.variables_read().filter_map(|value| writers[value.index()]).collect();
-        match Motion::of(inst) {
-            Motion::Reads => {
-                before.extend(last_write);
-                reads_since.push(index);
-            }
-            Motion::Writes => {
-                before.extend(last_write.replace(index).into_iter().chain(reads_since.drain(..)))
-            }
-            _ => {}
-        }
+        memory.add(index, Motion::of(inst), &mut before);
         inst.results.iter().for_each(|result| writers[result.index()] = Some(index));
         lists.push(before);
     }
@@ -35,4 +26,28 @@ pub(super) fn predecessors(
         .flat_map(|inst| &inst.results)
         .for_each(|result| writers[result.index()] = None);
     lists
+}
+
+/// The order that memory and effects impose on a run of instructions.
+#[derive(Default)]
+pub(crate) struct MemoryOrder {
+    last_write: Option<u32>,
+    reads_since: Vec<u32>,
+}
+
+impl MemoryOrder {
+    /// Takes the next instruction, and adds the ones that it must follow to `before`.
+    pub fn add(&mut self, index: u32, motion: Motion, before: &mut impl Extend<u32>) {
+        match motion {
+            Motion::Reads => {
+                before.extend(self.last_write);
+                self.reads_since.push(index);
+            }
+            Motion::Writes => {
+                before.extend(self.last_write.replace(index));
+                before.extend(self.reads_since.drain(..));
+            }
+            _ => {}
+        }
+    }
 }

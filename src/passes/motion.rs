@@ -3,7 +3,7 @@
 use crate::ir::{Instruction, Message, Opcode, Operand, Update, Value};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Motion {
+pub(crate) enum Motion {
     /// It stays where it is in its block: a phi, the read of a preload, or a branch.
     Pinned,
     /// It only computes, and can also run where the program would have skipped it.
@@ -19,7 +19,7 @@ pub(super) enum Motion {
 }
 
 impl Motion {
-    pub fn of(inst: &Instruction<Value>) -> Motion {
+    pub fn of<V: Copy>(inst: &Instruction<V>) -> Motion {
         use Opcode::*;
         let reads_preload =
             inst.sources.iter().any(|source| matches!(source.operand, Operand::Preload(_)));
