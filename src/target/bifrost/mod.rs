@@ -10,6 +10,8 @@ use std::fmt;
 use std::ops::RangeInclusive;
 
 pub(super) use self::isa::Version;
+#[cfg(test)]
+pub(super) use self::schedule::assemble::assemble;
 use self::schedule::{Schedule, schedule};
 use self::validate::validate;
 use super::{Allocated, Code, Target, TargetError};
