@@ -1,31 +1,138 @@
-//! Skeleton.
+//! A model of Qualcomm's Adreno 6xx: its register file and hazards, on Mali's instructions.
 
+mod before_allocation;
+mod depth;
+mod isa;
+mod machine;
+mod pressure;
+mod schedule;
+mod synchronise;
+#[cfg(test)]
+mod tests;
+mod validate;
+
+use std::fmt;
 use std::ops::RangeInclusive;
 
-use super::{Allocated, Code, Target, TargetError};
-use crate::allocators::Tier;
-use crate::ir::{Program, Stage};
+use super::linear::{Line, Listing};
+use super::{Allocated, Code, Target, TargetError, model};
+use crate::allocators::{RegSet, Tier};
+use crate::ir::{Block, Opcode, Program, Registers, Stage, Value};
+use crate::results::Metric;
+use crate::sim::Effects;
+use crate::sim::machine::{Fault, Launch, Tally};
 
-pub(super) const BUDGETS: RangeInclusive<usize> = 20..=64;
+/// The least budget holds the widest vector and an instruction's four other sources.
+pub(super) const BUDGETS: RangeInclusive<usize> = Value::MAX_WIDTH + 4..=isa::REGISTERS;
 
-pub(super) struct Adreno;
+pub(super) struct Adreno {
+    budget: usize,
+    /// Whether to order instructions by depth after allocation.
+    reorders: bool,
+}
 
 impl Adreno {
-    pub fn new(_budget: usize, _refines: bool) -> Self {
-        Self
+    pub fn new(budget: usize, reorders: bool) -> Self {
+        Self { budget, reorders }
     }
 }
 
 impl Target for Adreno {
-    fn legalise(&self, _: &mut Program) -> Result<(), TargetError> {
-        todo!()
+    fn legalise(&self, program: &mut Program) -> Result<(), TargetError> {
+        model::legalise(program);
+        Ok(())
+    }
+
+    fn order_by_depth(&self, program: &mut Program) {
+        before_allocation::order_by_depth(program, self);
     }
 
     fn tiers(&self, _: Stage) -> Vec<Tier> {
-        todo!()
+        let ends_step = |&size: &usize| isa::waves(size + 1) < isa::waves(size);
+        let sizes = (1..self.budget).filter(ends_step).chain([self.budget]);
+        let tier = |size| Tier { allowed: RegSet::range(0..size), may_spill: size == self.budget };
+        sizes.map(tier).collect()
     }
 
-    fn schedule(&self, _: Allocated) -> Result<Box<dyn Code>, TargetError> {
-        todo!()
+    fn packs_preloads(&self) -> bool {
+        true
+    }
+
+    fn schedule(&self, program: Allocated) -> Result<Box<dyn Code>, TargetError> {
+        Ok(Box::new(schedule::schedule(program.stage, program.blocks, self.reorders)))
+    }
+}
+
+/// What an instruction waits for, and where it comes from.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+struct Note {
+    /// How many `nop`s precede it.
+    nops: u8,
+    /// Whether it waits for the results of special functions, and for all sources to be read.
+    ss: bool,
+    /// Whether it waits for textures and memory.
+    sy: bool,
+    /// Its place in its block of the input, unless it is a write of the address register.
+    origin: Option<u32>,
+}
+
+/// Finished code, and the allocated blocks that it must be faithful to.
+#[derive(Clone)]
+struct Scheduled {
+    listing: Listing<Note>,
+    input: Vec<Block<Registers>>,
+}
+
+impl Code for Scheduled {
+    fn validate(&self) -> Result<(), TargetError> {
+        validate::validate(self).map_err(|violation| TargetError(violation.to_string()))
+    }
+
+    fn metrics(&self) -> Vec<(Metric, f64)> {
+        let lines = || self.listing.lines();
+        let nops: usize = lines().map(|line| usize::from(line.note.nops)).sum();
+        let touched = lines().fold(RegSet::EMPTY, |all, Line { inst, .. }| {
+            all | inst.registers_read() | inst.registers_written()
+        });
+        let registers = isa::without_address(touched).last().map_or(0, |last| last.index() + 1);
+        let counts = [
+            (Metric::Inst, nops + lines().count()),
+            (Metric::Nops, nops),
+            (Metric::NonNops, lines().count()),
+            (Metric::Mov, lines().filter(|line| line.inst.opcode == Opcode::MovI32).count()),
+            (Metric::Full, isa::fours(registers)),
+            (Metric::Ss, lines().filter(|line| line.note.ss).count()),
+            (Metric::Sy, lines().filter(|line| line.note.sy).count()),
+            (Metric::Waves, isa::waves(registers)),
+        ];
+        counts.map(|(metric, count)| (metric, count as f64)).into()
+    }
+
+    fn run(&self, launch: Launch, tally: &mut Tally) -> Result<Effects, Fault> {
+        let launch = Launch { packs_preloads: true, ..launch };
+        self.listing.run(machine::Pipeline::new(), launch, tally)
+    }
+}
+
+impl fmt::Display for Scheduled {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.listing.fmt(f)
+    }
+}
+
+impl fmt::Display for Line<Note> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Note { nops, ss, sy, .. } = self.note;
+        if nops > 0 {
+            write!(f, "({nops} nop) ")?;
+        }
+        for (is_set, flag) in [(ss, "(ss) "), (sy, "(sy) ")] {
+            f.write_str(if is_set { flag } else { "" })?;
+        }
+        let name = |_, registers: Registers| match registers.base {
+            isa::ADDRESS => "a0".to_owned(),
+            _ => registers.to_string(),
+        };
+        self.inst.map_variables(name).fmt(f)
     }
 }
