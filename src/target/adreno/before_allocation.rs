@@ -28,7 +28,8 @@ pub(super) fn order_by_depth(program: &mut Program, target: &Adreno) {
         return;
     }
     let liveness = Liveness::new(problem);
-    let limit = limit(problem, liveness.peak_pressure());
+    // Where no tier holds the program, any new order can change what is spilled for the worse.
+    let Some(limit) = limit(problem, liveness.peak_pressure()) else { return };
     let mut stamps = Stamps::new(problem);
     let mut value_writers = vec![None; program.value_count()];
     let mut word_writers = vec![None; problem.word_count()];
@@ -70,9 +71,9 @@ fn reads_preload(inst: &Instruction) -> bool {
 
 /// The pressure up to which the scheduler may go: three quarters of the best tier that holds
 /// `peak`. The rest is for the gaps that an allocator leaves between vectors.
-fn limit(problem: &Problem, peak: usize) -> usize {
-    let sizes = || problem.tiers().iter().map(|tier| tier.allowed.len());
-    sizes().find(|&size| peak <= size).or(sizes().max()).unwrap_or(0) * 3 / 4
+fn limit(problem: &Problem, peak: usize) -> Option<usize> {
+    let mut sizes = problem.tiers().iter().map(|tier| tier.allowed.len());
+    sizes.find(|&size| peak <= size).map(|size| size * 3 / 4)
 }
 
 fn ordering_graph(body: &[Instruction], writers: &mut [Option<u32>]) -> Vec<Node> {

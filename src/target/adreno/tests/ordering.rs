@@ -4,6 +4,7 @@ use super::*;
 use crate::allocators::analysis::Liveness;
 use crate::generate::{Settings, generate};
 use crate::ir::{Instruction, parse};
+use crate::passes::remove_dead_code;
 use crate::sim::interpret;
 use crate::target::{Posed, Prepared};
 
@@ -105,11 +106,17 @@ fn ordering_keeps_the_effects_and_raises_no_pressure_past_the_limit() {
         let mut old = generate(&Settings { seed, pressure, depth, ..Settings::default() }).unwrap();
         old.normalize_layout(Instruction::jump);
         target.legalise(&mut old).unwrap();
+        remove_dead_code(&mut old);
         let mut new = old.clone();
         target.order_by_depth(&mut new);
         new.validate().unwrap();
 
         assert!(peak(&new) <= peak(&old).max(limit), "seed {seed}");
+        if peak(&old) > budget {
+            let classes =
+                |it: &Program| it.instructions().map(|i| i.opcode.class()).collect::<Vec<_>>();
+            assert_eq!(classes(&new), classes(&old), "seed {seed} spills, yet was reordered");
+        }
         raised += usize::from(peak(&new) > peak(&old));
         let effects = |program| interpret(program, &Inputs::new(seed), 1 << 20).effects.unwrap();
         effects(&old).admit(&effects(&new)).unwrap();
