@@ -124,7 +124,10 @@ impl<'a> Assigner<'a> {
                         .inspect(|&reg| free.remove(reg))
                 }
                 [_] => None,
-                _ => self.claims.hint(words),
+                _ => self.claims.hint(words).filter(|&base| {
+                    let operand = self.problem.operand(source);
+                    legal_bases(self.problem, operand, self.tier.allowed).contains(base)
+                }),
             };
             self.choices.operands[source.index()].register = register;
             for (component, &word) in words.iter().enumerate() {

@@ -26,7 +26,7 @@ use crate::{
 /// Where a plan wants an operand or word.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Home {
-    /// For a result, this must be aligned and leave room for its width.
+    /// It must leave room in the file for the operand's width, and be aligned for a result.
     pub register: Option<Reg>,
     /// Whether going elsewhere would cost a copy later.
     pub firm: bool,
