@@ -5,7 +5,7 @@ use crate::ir::{Class, Opcode};
 
 /// Cycles after an instruction's issue.
 #[derive(Clone, Copy)]
-pub(super) struct Latency {
+pub struct Latency {
     /// Until it has read its sources.
     pub sources: u64,
     /// Until it is done.

@@ -13,6 +13,7 @@ use std::collections::BTreeSet;
 
 pub use self::cell::Poison;
 pub use self::fault::{Fault, Hazard};
+pub use self::latency::Latency;
 pub use self::thread::{Thread, Token};
 use super::{Effects, Environment, Inputs, Pause, Resume, run_workgroup};
 use crate::allocators::RegSet;
