@@ -144,7 +144,11 @@ impl Front<'_> {
 
         let mut metrics = code.metrics();
         metrics.push((Metric::Loops, self.prepared.loop_count() as f64));
-        metrics.extend(measure::allocation(self.problem(), &allocation));
+        let physical = |(metric, count)| match metric {
+            Metric::Registers => (metric, count * code.registers_per_word() as f64),
+            _ => (metric, count),
+        };
+        metrics.extend(measure::allocation(self.problem(), &allocation).map(physical));
         metrics.extend(measure::limits(self.problem(), &allocation, self.pressure));
         let check = |reference: &Reference| {
             reference.check(&*code, self.prepared.spill_base(), &mut metrics)

@@ -228,6 +228,11 @@ pub(crate) trait Code: fmt::Display {
     /// What the target counts of it, in the order in which its driver prints them.
     fn metrics(&self) -> Vec<(Metric, f64)>;
 
+    /// How many physical registers each register of its Problem stands for.
+    fn registers_per_word(&self) -> usize {
+        1
+    }
+
     /// Runs it with the machine's timing, and adds what it executes to `tally`.
     fn run(&self, launch: Launch, tally: &mut Tally) -> Result<Effects, Fault>;
 }
