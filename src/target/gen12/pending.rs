@@ -33,7 +33,8 @@ impl State for Pending {
 }
 
 impl Pending {
-    fn all(&self) -> impl Iterator<Item = Option<Position>> {
+    /// The writer of each register, and then the reader of each.
+    pub fn all(&self) -> impl Iterator<Item = Option<Position>> {
         self.writers.iter().chain(&self.readers).copied()
     }
 
@@ -60,6 +61,13 @@ impl Pending {
                 forget(&mut self.readers, reader);
                 awaited(reader, Mode::Sources);
             }
+        }
+    }
+
+    /// Ends the instructions that `is_settled` picks.
+    pub fn settle(&mut self, is_settled: impl Fn(Position) -> bool) {
+        for holder in self.writers.iter_mut().chain(&mut self.readers) {
+            holder.take_if(|holder| is_settled(*holder));
         }
     }
 

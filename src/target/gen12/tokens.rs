@@ -1,7 +1,9 @@
 //! Gives each out-of-order instruction the token that it sets.
 //!
 //! Setting a token waits for its last holder. That costs a stall if the holder is still in flight,
-//! and saves a `SYNC` if the instruction had to wait for it anyway.
+//! and saves a wait, often a `SYNC`, if this or a later instruction would have needed one.
+
+use std::array::from_fn;
 
 use super::isa::{self, Annotation, Line, Listing, Mode, TOKENS};
 use super::pending::{Pending, Position, Ranges};
@@ -18,49 +20,55 @@ pub(super) enum Policy {
 
 pub(super) fn assign(listing: &mut Listing, policy: Policy) {
     let ranges = Ranges::new(listing);
-    let opcodes: Vec<_> = listing.lines().map(|line| line.inst.opcode).collect();
     let mut scan = Scan {
         policy,
         ranges: &ranges,
-        tokens: vec![None; opcodes.len()],
+        kinds: listing.lines().map(|line| (line.inst.opcode, line.note.no_mask)).collect(),
+        tokens: vec![None; listing.lines().count()],
         holders: Default::default(),
+        last_use: [0; TOKENS],
         dealt: 0,
         position: 0,
         now: 0,
     };
+    let mut ends: Vec<[Holder; TOKENS]> = Vec::new();
     for (block, incoming) in listing.blocks.iter_mut().zip(&ranges.incoming) {
-        let mut pending = incoming.clone();
-        // A range that comes round a loop starts here, as if its instruction had just issued.
-        for writer in incoming.live() {
-            if scan.assigned(writer).is_none() {
-                let token = scan.token(writer, incoming, 0);
-                scan.holders[usize::from(token)].queue(opcodes[writer as usize], scan.now);
-            }
-        }
-        block.lines.iter_mut().for_each(|line| scan.line(line, &mut pending));
+        let earlier = block.edges.predecessors.iter().filter_map(|from| ends.get(from.index()));
+        scan.holders = from_fn(|token| {
+            earlier.clone().map(|end| end[token]).fold(Holder::default(), Holder::slower)
+        });
+        scan.block(&mut block.lines, incoming.clone());
+        ends.push(scan.holders.map(|holder| holder.after(scan.now)));
     }
 }
 
 /// Bit n stands for token n.
 type TokenSet = u16;
 
-/// What is known of a token's latest holder.
+/// The cycles by which a token's holder should have read its sources, and be done.
 #[derive(Clone, Copy, Default)]
 struct Holder {
-    /// The cycles by which it should have read its sources, and be done.
     sources_read: u64,
     done: u64,
-    no_mask: bool,
-    /// The token is kept for the instructions of its range up to this one.
-    kept_until: Position,
 }
 
 impl Holder {
     /// Passes the token on to an `opcode` that is ready at `now`, and says when that issues.
     fn queue(&mut self, opcode: Opcode, now: u64) -> u64 {
-        let (issue, latency) = (now.max(self.done), Latency::of(opcode));
-        (self.sources_read, self.done) = (issue + latency.sources, issue + latency.results);
+        let (issue, Latency { sources, results }) = (now.max(self.done), Latency::of(opcode));
+        *self = Self { sources_read: issue + 1 + sources, done: issue + 1 + results };
         issue
+    }
+
+    /// The same, counted from `cycle`.
+    fn after(self, cycle: u64) -> Self {
+        let Self { sources_read, done } = self;
+        Self { sources_read: sources_read.saturating_sub(cycle), done: done.saturating_sub(cycle) }
+    }
+
+    fn slower(self, other: Self) -> Self {
+        let Self { sources_read, done } = other;
+        Self { sources_read: self.sources_read.max(sources_read), done: self.done.max(done) }
     }
 }
 
@@ -68,40 +76,62 @@ impl Holder {
 struct Scan<'a> {
     policy: Policy,
     ranges: &'a Ranges,
+    /// Each instruction's opcode, and whether it is NoMask.
+    kinds: Vec<(Opcode, bool)>,
     /// The token of each range that has started.
     tokens: Vec<Option<Token>>,
     holders: [Holder; TOKENS],
+    /// For each token, where the last instruction of its ranges so far ends.
+    last_use: [Position; TOKENS],
     dealt: usize,
     position: Position,
-    /// An estimate of the cycle, as if the listing ran from top to bottom.
+    /// An estimate of the cycles since the start of the block.
     now: u64,
 }
 
 impl Scan<'_> {
+    fn block(&mut self, lines: &mut [Line], mut pending: Pending) {
+        self.now = 0;
+        // A range that comes round a loop starts here, as if its instruction had just issued.
+        for writer in pending.live() {
+            if self.assigned(writer).is_none() {
+                let token = self.token(writer, &pending, 0);
+                self.holders[usize::from(token)].queue(self.kinds[writer as usize].0, self.now);
+            }
+        }
+        lines.iter_mut().for_each(|line| self.line(line, &mut pending));
+    }
+
     fn line(&mut self, Line { inst, note }: &mut Line, pending: &mut Pending) {
-        let mut awaited: TokenSet = 0;
+        let (position, mut awaited) = (self.position, 0);
         pending.wait(inst, |earlier, mode| {
             let Some(token) = self.assigned(earlier) else { return };
-            let Holder { sources_read, done, no_mask, .. } = self.holders[usize::from(token)];
+            let Holder { sources_read, done } = self.holders[usize::from(token)];
             self.now = self.now.max(if mode == Mode::Sources { sources_read } else { done });
-            // Only a NoMask instruction can take over a wait for another.
-            awaited |= TokenSet::from(note.no_mask || !no_mask) << token;
+            awaited |= TokenSet::from(self.can_settle(position, earlier)) << token;
         });
         if isa::is_out_of_order(inst) {
-            let token = self.token(self.position, pending, awaited);
+            let token = self.token(position, pending, awaited);
             note.baked = Annotation::token(token, Mode::Set);
-            pending.send(inst, self.position);
-
-            let holder = &mut self.holders[usize::from(token)];
-            self.now = holder.queue(inst.opcode, self.now);
-            holder.no_mask = note.no_mask;
+            self.now = self.holders[usize::from(token)].queue(inst.opcode, self.now);
+            pending.settle(|it| self.assigned(it) == Some(token) && self.can_settle(position, it));
+            pending.send(inst, position);
         }
         self.now += 1;
         self.position += 1;
     }
 
+    /// Only a NoMask instruction can wait for another.
+    fn can_settle(&self, later: Position, earlier: Position) -> bool {
+        self.kinds[later as usize].1 || !self.kinds[earlier as usize].1
+    }
+
     fn assigned(&self, position: Position) -> Option<Token> {
         self.tokens[self.ranges.of(position) as usize]
+    }
+
+    fn tokens_of(&self, positions: impl Iterator<Item = Position>) -> TokenSet {
+        positions.filter_map(|it| self.assigned(it)).fold(0, |set, token| set | 1 << token)
     }
 
     /// The token of the instruction at `position`, which is chosen now if its range has none.
@@ -111,24 +141,27 @@ impl Scan<'_> {
         }
         let token = match self.policy {
             Policy::RoundRobin => self.dealt % TOKENS,
-            Policy::LiveRange => self.cheapest(pending, awaited),
+            Policy::LiveRange => self.cheapest(position, pending, awaited),
         };
         let range = self.ranges.of(position);
         self.tokens[range as usize] = Some(token as Token);
-        self.holders[token].kept_until = self.holders[token].kept_until.max(range);
+        self.last_use[token] = self.last_use[token].max(range + 1);
         self.dealt += 1;
         token as Token
     }
 
-    /// The token that stalls least. Among equals: one that no live range holds, then one that is
-    /// `awaited` here anyway, then the one that has been idle longest.
-    fn cheapest(&self, pending: &Pending, awaited: TokenSet) -> usize {
-        let live = pending.live().filter_map(|writer| self.assigned(writer));
-        let live = live.fold(0, |set: TokenSet, token| set | 1 << token);
+    /// The token that stalls least. Among equals: one that no live range needs, then one that is
+    /// `awaited` here, then one that may be awaited later, then the one that has been idle longest.
+    fn cheapest(&self, position: Position, pending: &Pending, awaited: TokenSet) -> usize {
+        let holders = || pending.all().flatten();
+        let claimed = self.tokens_of(holders().filter(|&it| !self.can_settle(position, it)));
+        let held = self.tokens_of(holders());
         let cost = |&token: &usize| {
-            let Holder { done, kept_until, .. } = self.holders[token];
-            let is_live = live >> token & 1 != 0 || kept_until > self.position;
-            (done.saturating_sub(self.now), is_live, awaited >> token & 1 == 0, done)
+            let is_in = |set: TokenSet| set >> token & 1 != 0;
+            let (stall, last_use) =
+                (self.holders[token].after(self.now).done, self.last_use[token]);
+            let is_needed = is_in(claimed) || last_use > self.position;
+            (stall, is_needed, !is_in(awaited), !is_in(held), last_use)
         };
         (0..TOKENS).min_by_key(cost).expect("there are tokens")
     }
