@@ -26,7 +26,7 @@ pub use modifier::{
     Atomic, Channels, Clamp, Comparison, Field, Format, Immediates, Modifier, Modifiers, MuxTest,
     NanRule, Round, Segment, Truth, Update, VectorSize,
 };
-pub use opcode::{Class, Message, Opcode, OpcodeInfo, StagingCount};
+pub use opcode::{Class, Message, Opcode, OpcodeInfo, StagingCount, ValhallUnit};
 pub use operand::{Operand, Registers, Source, Special, Swizzle, Value};
 pub use parse::parse;
 pub use program::{Block, BlockId, Program, Stage};

@@ -5,9 +5,10 @@ use super::{Effects, Inputs, Kind, Origin, Place, Site, Space, Word};
 use crate::ir::{Operand, Special};
 
 /// The first uniform slot of Valhall's constant table.
-const CONSTANT_TABLE_SLOT: u16 = 256;
+pub const CONSTANT_TABLE_SLOT: u16 = 256;
 
-const CONSTANT_TABLE: [u32; 32] = [
+/// Its words, two to a slot.
+pub const CONSTANT_TABLE: [u32; 32] = [
     0x00000000, 0xffffffff, 0x7fffffff, 0xfafcfdfe, 0x01000000, 0x80002000, 0x70605030, 0xc0b0a090,
     0x03020100, 0x07060504, 0x0b0a0908, 0x0f0e0d0c, 0x13121110, 0x17161514, 0x1b1a1918, 0x1f1e1d1c,
     0x3f800000, 0x3dcccccd, 0x3ea2f983, 0x3f317218, 0x40490fdb, 0x00000000, 0x477fff00, 0x5c005bf8,

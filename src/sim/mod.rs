@@ -18,7 +18,7 @@ mod word;
 mod workgroup;
 
 pub use effects::{Difference, Effects, Place};
-pub use environment::Environment;
+pub use environment::{CONSTANT_TABLE, CONSTANT_TABLE_SLOT, Environment};
 pub use inputs::{Draw, Inputs, Kind, Origin, Site};
 pub use interpreter::{Interpretation, Stop, interpret};
 pub use memory::Space;

@@ -10,7 +10,9 @@ use super::cell::Cell;
 use super::latency::Latency;
 use super::{Fault, Hazard, Launch, Poison, Tally};
 use crate::allocators::RegSet;
-use crate::ir::{self, BlockId, Field, Message, Opcode, Operand, Registers, Segment, Swizzle};
+use crate::ir::{
+    self, BlockId, Field, Message, Opcode, Operand, Registers, Segment, Special, Swizzle,
+};
 use crate::sim::{Control, Environment, Results, execute};
 
 type Instruction = ir::Instruction<Registers>;
@@ -124,7 +126,7 @@ impl<'a> Thread<'a> {
         };
         let control = execute(inst, read, environment, &mut self.results);
         if reads_unknown {
-            if let Some(cell) = self.copied(inst) {
+            if let Some(cell) = self.copied(inst, environment) {
                 self.registers[inst.results[0].base.index()] = cell;
                 return Ok(control);
             }
@@ -204,7 +206,7 @@ impl<'a> Thread<'a> {
     }
 
     /// The result of `inst` if it only passes bits along: a move, or a third of a swap.
-    fn copied(&self, inst: &Instruction) -> Option<Cell> {
+    fn copied(&self, inst: &Instruction, environment: &Environment) -> Option<Cell> {
         let plain = |index: usize| {
             let source = inst.sources[index];
             source.variable().filter(|_| source.swizzle == Swizzle::IDENTITY && !source.neg)
@@ -214,7 +216,7 @@ impl<'a> Thread<'a> {
             Opcode::MovI32 => inst.sources[0].variable().map(cell),
             Opcode::LshiftXorI32
                 if inst.modifiers.iter().next().is_none()
-                    && inst.sources[2].operand == Operand::Constant(0) =>
+                    && environment.operand(&inst.sources[2].operand) == 0.into() =>
             {
                 Some(cell(plain(0).filter(|&to| to == inst.results[0])?) ^ cell(plain(1)?))
             }
@@ -233,7 +235,10 @@ impl<'a> Thread<'a> {
         let [low, high] = inst.sources.last_chunk()?.map(|half| environment.operand(&half.operand));
         let offset = inst.immediates.get(Field::ByteOffset).unwrap_or(0);
         let address = u64::from(low.bits()?) + u64::from(offset);
-        (high == 0.into() && address >= self.launch.spill_base.into()).then_some(address)
+        // Bifrost leaves the upper word zero, and Valhall puts that of the segment's base there.
+        let base = Operand::<()>::Special { slot: Special::ThreadLocalPointer, high: true };
+        let is_local = high == 0.into() || high == environment.operand(&base);
+        (is_local && address >= self.launch.spill_base.into()).then_some(address)
     }
 
     fn access_slots(&mut self, inst: &Instruction, address: u64) {
