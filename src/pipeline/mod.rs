@@ -134,9 +134,11 @@ impl Front<'_> {
         allocator: &mut dyn Allocator,
         observe: Observer,
     ) -> Result<Compiled, Failure> {
-        let (allocation, solve_time) = solve(self.problem(), allocator)?;
-        let (allocated, apply_time) =
-            timed(|| self.target.apply(&self.prepared, self.posed, &allocation));
+        let (mut allocation, solve_time) = solve(self.problem(), allocator)?;
+        let (allocated, apply_time) = timed(|| {
+            self.target.split_accesses(&mut allocation);
+            self.target.apply(&self.prepared, self.posed, &allocation)
+        });
         observe(ALLOCATE.name, &allocated);
         let code = self.target.schedule(allocated)?;
         observe(SCHEDULE.name, &code);

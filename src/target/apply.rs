@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 
 use super::{Posed, Prepared, Target, is_identity};
 use crate::allocators::{self, Allocation, Edit, Inst, OperandId, Slot, Tier};
-use crate::ir::{Block, BlockId, Instruction, Registers, Stage, Value};
+use crate::ir::{Block, BlockId, Instruction, Operand, Registers, Stage, Value};
 
 /// A program on registers.
 #[derive(Debug)]
@@ -71,7 +71,11 @@ struct Applier<'a, T: ?Sized> {
 impl<T: Target + ?Sized> Applier<'_, T> {
     fn block(mut self, id: BlockId) -> Block<Registers> {
         let block = &self.prepared.program[id];
-        for inst in block.instructions.iter().filter(|inst| !is_identity(inst.opcode)) {
+        let target = self.target;
+        let is_posed = |inst: &&Instruction<Value>| {
+            !is_identity(inst.opcode) && target.loaded_constant(inst).is_none()
+        };
+        for inst in block.instructions.iter().filter(is_posed) {
             self.due_edits();
             self.instruction(inst);
         }
@@ -126,9 +130,16 @@ impl<T: Target + ?Sized> Applier<'_, T> {
         // Filling it where it lies saves moving a large struct about.
         let applied = &mut self.code[place];
         let mut operands = problem.sources(self.next);
-        for source in &inst.sources {
-            let next = |_| registers(operands.next().expect("every variable is posed"));
-            applied.sources.push(source.map_variable(next));
+        let mut next = || registers(operands.next().expect("every variable is posed"));
+        let (pair, mut pair_base) = (self.target.register_pair(inst), None);
+        for (index, source) in inst.sources.iter().enumerate() {
+            applied.sources.push(match pair {
+                Some(low) if index == low || index == low + 1 => {
+                    let half = pair_base.get_or_insert_with(|| next().base).plus(index - low);
+                    source.with_operand(Operand::Variable(Registers::one(half)))
+                }
+                _ => source.map_variable(|_| next()),
+            });
         }
         problem.results(self.next).for_each(|id| applied.results.push(registers(id)));
         self.target.encode_registers(applied);

@@ -10,6 +10,7 @@ mod dataflow;
 mod gen12;
 mod legal;
 mod linear;
+mod mali;
 mod model;
 mod pose;
 #[cfg(test)]
@@ -65,8 +66,7 @@ impl TargetName {
     /// The sizes to which its register file can be cut down.
     pub fn budgets(self) -> RangeInclusive<u32> {
         let budgets = match self {
-            Self::Bifrost | Self::BifrostV6 => bifrost::BUDGETS,
-            Self::Valhall => valhall::BUDGETS,
+            Self::Bifrost | Self::BifrostV6 | Self::Valhall => mali::BUDGETS,
             Self::Adreno => adreno::BUDGETS,
             Self::Gen12 => gen12::BUDGETS,
         };
@@ -144,6 +144,17 @@ pub(crate) trait Target: Sync {
         false
     }
 
+    /// The constant in the result of `inst`, if loading it is all that `inst` does. It is then posed
+    /// as a move of that constant.
+    fn loaded_constant(&self, _inst: &Instruction<Value>) -> Option<u32> {
+        None
+    }
+
+    /// The source of `inst` that must be in an even register, with the next source in the one after.
+    fn register_pair(&self, _inst: &Instruction<Value>) -> Option<usize> {
+        None
+    }
+
     /// `operand` with the constraints on source `index` of `inst`.
     fn constrain_source(
         &self,
@@ -187,18 +198,17 @@ pub(crate) trait Target: Sync {
         Instruction::mov(Registers::one(to), constant)
     }
 
+    /// Splits each spill or fill that one instruction cannot do.
+    fn split_accesses(&self, _allocation: &mut Allocation) {}
+
     /// Stores 1 to 4 registers at a thread-local byte address.
     fn spill(&self, from: Registers, address: u32) -> Instruction<Registers> {
-        let stores = [Opcode::StoreI32, Opcode::StoreI64, Opcode::StoreI96, Opcode::StoreI128];
-        let sources = [from.into(), Source::constant(address), Source::ZERO];
-        thread_local(Instruction::new(stores[usize::from(from.count) - 1], [], sources))
+        slot_store(from, [Source::constant(address), Source::ZERO], 0)
     }
 
     /// Loads 1 to 4 registers from a thread-local byte address.
     fn fill(&self, to: Registers, address: u32) -> Instruction<Registers> {
-        let loads = [Opcode::LoadI32, Opcode::LoadI64, Opcode::LoadI96, Opcode::LoadI128];
-        let sources = [Source::constant(address), Source::ZERO];
-        thread_local(Instruction::new(loads[usize::from(to.count) - 1], [to], sources))
+        slot_load(to, [Source::constant(address), Source::ZERO], 0)
     }
 
     /// Orders and synchronises a program on registers.
@@ -216,8 +226,22 @@ pub(crate) trait Target: Sync {
     }
 }
 
-fn thread_local(access: Instruction<Registers>) -> Instruction<Registers> {
-    access.with(Segment::ThreadLocal).with_immediate(Field::ByteOffset, 0)
+/// The two words of a thread-local address.
+type Address = [Source<Registers>; 2];
+
+fn slot_store(from: Registers, [low, high]: Address, offset: u32) -> Instruction<Registers> {
+    let stores = [Opcode::StoreI32, Opcode::StoreI64, Opcode::StoreI96, Opcode::StoreI128];
+    let store = Instruction::new(stores[usize::from(from.count) - 1], [], [from.into(), low, high]);
+    thread_local(store, offset)
+}
+
+fn slot_load(to: Registers, address: Address, offset: u32) -> Instruction<Registers> {
+    let loads = [Opcode::LoadI32, Opcode::LoadI64, Opcode::LoadI96, Opcode::LoadI128];
+    thread_local(Instruction::new(loads[usize::from(to.count) - 1], [to], address), offset)
+}
+
+fn thread_local(access: Instruction<Registers>, offset: u32) -> Instruction<Registers> {
+    access.with(Segment::ThreadLocal).with_immediate(Field::ByteOffset, offset)
 }
 
 /// A finished program. It displays as its final listing.

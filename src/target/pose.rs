@@ -2,8 +2,9 @@
 //!
 //! Before: a [`Prepared`] program. After: the Problem has the same blocks. Each has an instruction
 //! for each of the program's, except for identities, and a terminator, which is the block's branch
-//! if it has one. An instruction has a source for each variable that it reads, and all of its
-//! results. Applying an Allocation relies on this correspondence.
+//! if it has one. An instruction has a source for each variable that it reads, or one for both
+//! halves of a register pair, and all of its results. Applying an Allocation relies on this
+//! correspondence.
 
 use std::collections::BTreeMap;
 
@@ -89,7 +90,13 @@ impl<T: Target + ?Sized> Poser<'_, T> {
         let branch = block.branch();
         let end = block.instructions.len() - usize::from(branch.is_some());
         for inst in &block.instructions[phis.len()..end] {
-            if is_identity(inst.opcode) { self.identity(inst) } else { self.instruction(inst) }
+            if is_identity(inst.opcode) {
+                self.identity(inst);
+            } else if let Some(bits) = self.target.loaded_constant(inst) {
+                self.identity(&Instruction::mov(inst.results[0], Source::constant(bits)));
+            } else {
+                self.instruction(inst);
+            }
         }
         match block.successors[..] {
             [next] => self.jump(id, next),
@@ -141,8 +148,15 @@ impl<T: Target + ?Sized> Poser<'_, T> {
     #[inline]
     fn sources(&mut self, inst: &Instruction) {
         self.tables.operands.clear();
+        let pair = self.target.register_pair(inst);
         for (index, source) in inst.sources.iter().enumerate() {
-            if let Some(variable) = source.variable() {
+            if pair == Some(index) {
+                let halves = [source, &inst.sources[index + 1]].map(|half| self.component(half, 0));
+                let value = self.builder.identity(IdentityKind::Collect, halves);
+                self.tables.operands.push(Operand::new(value).aligned_to(2));
+            } else if pair.is_none_or(|low| index != low + 1)
+                && let Some(variable) = source.variable()
+            {
                 // Most are scalars, and those can only be read whole.
                 let operand = Operand::new(match self.program.width(variable) {
                     1 => self.tables.values[variable.index()],

@@ -24,6 +24,8 @@ struct Spilled {
     slot: Slot,
     /// How many nodes were spilled before it.
     rank: u32,
+    /// The strictest alignment of its operands, up to that of the widest fill.
+    align: u8,
 }
 
 /// The decisions of the rounds so far, about the nodes and accesses of the lowered code.
@@ -50,10 +52,16 @@ impl Plan {
 
     /// Gives `node` slots of its own, and says whether memory had room for them.
     pub fn spill(&mut self, code: &Code, node: Node) -> bool {
-        let slot = Slot(self.slot_count as u32);
-        self.spilled[node.index()] = Some(Spilled { slot, rank: self.spill_count });
-        self.spill_count += 1;
         let accesses = code.accesses.iter().filter(|access| access.node == node);
+        let align = accesses.clone().map(|access| access.align).max().unwrap_or(1);
+        let align = align.min(Edit::MAX_WORDS as u8);
+        // A machine that aligns a vector's registers also limits where its accesses may lie.
+        if align > 1 {
+            self.slot_count = self.slot_count.next_multiple_of(Edit::MAX_WORDS);
+        }
+        let slot = Slot(self.slot_count as u32);
+        self.spilled[node.index()] = Some(Spilled { slot, rank: self.spill_count, align });
+        self.spill_count += 1;
         self.slot_count += accesses.map(Access::end).max().unwrap_or(0);
         self.slot_count <= Slot::LIMIT
     }
@@ -77,6 +85,8 @@ struct Transfer {
     shift: usize,
     /// The temporary's words.
     mask: Mask,
+    /// The alignment of the temporary's registers where several words pass at once.
+    align: u8,
 }
 
 type Transfers = SmallVec<[Transfer; 4]>;
@@ -160,7 +170,7 @@ impl Rewritten {
                 }
             }
             let transfers = if is_read { &mut loads } else { &mut stores };
-            transfers.push(Transfer { node, temporary, shift, mask: access.mask });
+            transfers.push(Transfer { node, temporary, shift, mask: access.mask, align: 1 });
             accesses[position] = access;
         }
         loads.extend(shared);
@@ -176,7 +186,8 @@ impl Rewritten {
     fn share_fill(&mut self, plan: &Plan, fills: &mut Transfers, read: &Access) -> Node {
         let index = fills.iter().position(|fill| fill.node == read.node).unwrap_or_else(|| {
             let temporary = self.add_temporary(plan, read.node);
-            fills.push(Transfer { node: read.node, temporary, shift: 0, mask: 0 });
+            let align = plan.spilled[read.node.index()].map_or(1, |spilled| spilled.align);
+            fills.push(Transfer { node: read.node, temporary, shift: 0, mask: 0, align });
             fills.len() - 1
         });
         for offset in offsets(read.mask) {
@@ -187,13 +198,14 @@ impl Rewritten {
     }
 
     fn transfer(&mut self, plan: &Plan, transfer: &Transfer, is_load: bool) {
-        let Transfer { node, temporary, shift, mut mask } = *transfer;
+        let Transfer { node, temporary, shift, mut mask, align } = *transfer;
         let spilled = plan.spilled[node.index()];
         let most_words = if spilled.is_some() { Edit::MAX_WORDS } else { 1 };
         while mask != 0 {
             let offset = mask.trailing_zeros() as usize;
             let width = most_words.min((mask >> offset).trailing_ones() as usize);
-            let near = [Access::new(temporary, offset, width)];
+            let align = if width > 1 { align } else { 1 };
+            let near = [Access { align, ..Access::new(temporary, offset, width) }];
             let far = [Access::new(node, shift + offset, width)];
             match (spilled.map(|spilled| spilled.slot.plus(shift + offset)), is_load) {
                 (Some(slot), true) => self.code.push(Op::Fill(slot), &[], &near),

@@ -2,6 +2,7 @@
 //! because they depend on modifiers, swizzles or the source in question.
 
 use crate::ir::{Instruction, Message, Modifier, MuxTest, Opcode, Stage, Swizzle};
+pub(super) use crate::target::mali::{REGISTERS, clobbered_registers};
 
 /// The revision of the architecture.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -12,10 +13,6 @@ pub enum Version {
     V7,
 }
 
-/// How many registers a thread can name.
-pub(super) const REGISTERS: usize = 64;
-/// A blend shader may overwrite this many registers from r0 on.
-pub(super) const BLEND_REGISTERS: usize = 16;
 /// The most tuples in a clause.
 pub(super) const CLAUSE_TUPLES: usize = 8;
 /// The most tuples and 64-bit constants together in a clause.
@@ -145,11 +142,6 @@ pub(super) fn is_staging_result(opcode: Opcode, index: usize) -> bool {
 /// Whether the result of `opcode` takes a write port even if nothing reads it.
 pub(super) fn always_writes(opcode: Opcode) -> bool {
     matches!(opcode, Opcode::Atest | Opcode::Blend)
-}
-
-/// How many registers from r0 on `opcode` destroys, by calling a blend shader.
-pub(super) fn clobbered_registers(opcode: Opcode, stage: Stage) -> usize {
-    if opcode == Opcode::Blend && stage != Stage::Blend { BLEND_REGISTERS } else { 0 }
 }
 
 /// Whether `inst` needs a clause that flushes denormals to zero, which nothing else may be in.

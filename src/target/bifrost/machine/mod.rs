@@ -6,12 +6,13 @@
 #[cfg(test)]
 mod tests;
 
+use super::isa;
 use super::schedule::{Clause, Schedule, ScheduledBlock, Slot};
-use super::{COLOUR, COVERAGE, LINK, SECOND_COLOUR, isa};
-use crate::allocators::{Reg, RegSet};
-use crate::ir::{self, BlockId, Message, Modifier, Opcode, Registers};
+use crate::allocators::RegSet;
+use crate::ir::{self, BlockId, Opcode, Registers};
 use crate::sim::machine::{Fault, Hazard, Poison, Sequencer, Thread, Token};
 use crate::sim::{Control, Environment, Pause};
+use crate::target::mali;
 
 type Instruction = ir::Instruction<Registers>;
 
@@ -155,17 +156,7 @@ impl<'a> Running<'a, '_, '_> {
     }
 
     fn message(&mut self, inst: &'a Instruction, number: u32) -> Result<Control, Hazard> {
-        let mut in_flight = self.thread.in_flight().map(|(earlier, _)| earlier);
-        if let Some(earlier) = in_flight.find(|earlier| must_follow(inst, earlier)) {
-            return Err(Hazard::Overtakes(earlier.to_string()));
-        }
-        drop(in_flight);
-        let clobbered =
-            RegSet::range(0..isa::clobbered_registers(inst.opcode, self.schedule.stage));
-        if let Some(reg) = misplaced(inst, !clobbered.is_empty()) {
-            return Err(Hazard::Misplaced(reg));
-        }
-        self.thread.require_free(clobbered)?;
+        let clobbered = mali::admit_message(inst, self.schedule.stage, self.thread)?;
         let control = self.execute(inst, number)?;
         self.thread.poison(clobbered, Poison::Clobbered);
         self.recent.forget(clobbered);
@@ -210,36 +201,5 @@ impl Recent {
         self.present &= kept;
         self.previous &= kept;
         self.passing &= kept;
-    }
-}
-
-/// Whether it could show if `later` completed first. Messages in flight keep no order.
-fn must_follow(later: &Instruction, earlier: &Instruction) -> bool {
-    use Message::{Atomic, Barrier, Load, Store};
-    let segment =
-        |inst: &Instruction| inst.modifiers.iter().find(|m| matches!(m, Modifier::Segment(_)));
-    match (later.info().message, earlier.info().message) {
-        (Some(Load), Some(Load)) => false,
-        (Some(Load | Store | Atomic), Some(Load | Store | Atomic)) => {
-            segment(later) == segment(earlier)
-        }
-        (Some(Load | Store | Atomic | Barrier), Some(Load | Store | Atomic | Barrier)) => true,
-        _ => false,
-    }
-}
-
-/// A register that the hardware uses for `inst`, although its operand names another.
-fn misplaced(inst: &Instruction, calls_blend_shader: bool) -> Option<Reg> {
-    let source = |index: usize| Some(inst.sources.get(index)?.variable()?.base);
-    let result = inst.results.first().map(|result| result.base);
-    let differs = |operand: Option<Reg>, reg| operand.is_some_and(|at| at != reg).then_some(reg);
-    match inst.opcode {
-        Opcode::Blend if calls_blend_shader => differs(source(0), COLOUR)
-            .or(differs(source(4), SECOND_COLOUR))
-            .or(differs(result, LINK)),
-        Opcode::Atest => differs(source(0), COVERAGE).or(differs(result, COVERAGE)),
-        Opcode::ZsEmit => differs(result, COVERAGE),
-        _ if inst.info().reads_staging && inst.info().writes_staging => differs(result, source(0)?),
-        _ => None,
     }
 }
