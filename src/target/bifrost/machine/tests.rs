@@ -1,7 +1,6 @@
 //! Each test breaks a good schedule and expects the machine, with no validator, to notice.
 
 use super::*;
-use crate::allocators::Reg;
 use crate::ir::{Source, Stage, parse};
 use crate::sim::machine::{Launch, Tally};
 use crate::sim::{Effects, Inputs, interpret};

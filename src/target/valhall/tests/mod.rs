@@ -1,1 +1,2 @@
-
+mod legality;
+mod timing;
