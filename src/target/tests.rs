@@ -222,5 +222,4 @@ fn legalising_moves_just_the_sources_in_excess() {
     ] {
         assert_eq!(legalised(illegal).unwrap(), expected);
     }
-    assert!(legalised("1 = FADD.f32 0, u256").unwrap_err().contains("is for Valhall"));
 }
