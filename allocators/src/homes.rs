@@ -2,7 +2,7 @@
 
 use crate::analysis::{Liveness, Residency};
 use crate::walk::{Home, Plan, Task, Walker};
-use crate::{Allocation, Error, OperandId, Problem, Reg, Tier};
+use crate::{Allocation, Block, Error, OperandId, Problem, Reg, Tier, Word};
 
 /// Turns a wish for each word's register into an allocation.
 ///
@@ -41,14 +41,12 @@ impl Mender {
             let bases = tier.allowed.bases(words.len(), operand.align.into());
             operand.fixed.or(wish.filter(|&base| bases.contains(base)))
         };
-        let entering = problem.blocks().flat_map(|block| residency.at_entry(block));
         let Wishes { operands, entries } = &mut self.wishes;
         operands.clear();
         operands.extend((0..problem.operand_count()).map(OperandId::new).map(base));
         entries.clear();
-        entries.extend(
-            entering.map(|word| home(word.index()).filter(|&reg| tier.allowed.contains(reg))),
-        );
+        let words = 0..problem.word_count();
+        entries.extend(words.map(|word| home(word).filter(|&reg| tier.allowed.contains(reg))));
         self.walker.walk(&Task { problem, liveness, residency, tier, plan: &self.wishes })
     }
 }
@@ -56,6 +54,7 @@ impl Mender {
 #[derive(Clone, Debug, Default)]
 struct Wishes {
     operands: Vec<Option<Reg>>,
+    /// By word.
     entries: Vec<Option<Reg>>,
 }
 
@@ -64,8 +63,8 @@ impl Plan for Wishes {
         Home { register: self.operands[operand.index()], firm: false }
     }
 
-    fn entry(&self, number: usize) -> Home {
-        Home { register: self.entries[number], firm: true }
+    fn entry(&self, _: Block, word: Word, _: usize) -> Home {
+        Home { register: self.entries[word.index()], firm: true }
     }
 }
 

@@ -24,6 +24,23 @@ impl<T: Copy> Lists<T> {
     #[inline]
     pub fn close_with(&mut self, items: impl IntoIterator<Item = T>) {
         self.items.extend(items);
+        self.close();
+    }
+
+    #[inline]
+    pub fn close_with_slice(&mut self, items: &[T]) {
+        self.items.extend_from_slice(items);
+        self.close();
+    }
+
+    /// Adds an item to the list that [`close`](Self::close) will end.
+    #[inline]
+    pub fn push(&mut self, item: T) {
+        self.items.push(item);
+    }
+
+    #[inline]
+    pub fn close(&mut self) {
         self.bounds.push(self.items.len() as u32);
     }
 
@@ -75,6 +92,27 @@ impl<T: Copy> Lists<T> {
 pub(crate) fn reset<T: Clone>(buffer: &mut Vec<T>, len: usize, value: T) {
     buffer.clear();
     buffer.resize(len, value);
+}
+
+/// Visits the positions at which two lists of one length differ. Few do, so it skips whole runs.
+#[inline]
+pub(crate) fn differences<T: Copy>(
+    a: &[T],
+    b: &[T],
+    number: impl Fn(T) -> u32,
+    mut visit: impl FnMut(usize),
+) {
+    const RUN: usize = 16;
+    let ((runs_a, _), (runs_b, _)) = (a.as_chunks::<RUN>(), b.as_chunks::<RUN>());
+    let mut visit_in = |range: std::ops::Range<usize>| {
+        range.filter(|&index| number(a[index]) != number(b[index])).for_each(&mut visit);
+    };
+    for (run, (a, b)) in runs_a.iter().zip(runs_b).enumerate() {
+        if a.iter().zip(b).fold(0, |any, (&a, &b)| any | (number(a) ^ number(b))) != 0 {
+            visit_in(RUN * run..RUN * (run + 1));
+        }
+    }
+    visit_in(RUN * runs_a.len()..a.len());
 }
 
 /// A set of small numbers that is emptied in constant time.

@@ -1,11 +1,11 @@
 //! Which words are still needed where.
 //!
-//! Each word is followed up from its uses to its definition (Brandner et al., "Computing Liveness
-//! Sets for SSA-Form Programs"), so time and memory are proportional to the sets themselves.
+//! Between blocks this is the usual backward dataflow, on sets of [lanes](super::lanes). Within a
+//! block it is one backward scan.
 
-use super::Residency;
-use crate::lists::{Lists, Marks, reset};
-use crate::{Block, Inst, Obstacle, OperandId, Origin, Problem, RegSet, Tier, Word};
+use super::{BlockSets, Lanes, Residency};
+use crate::lists::{Lists, reset};
+use crate::{Block, Inst, Obstacle, OperandId, Origin, Plain, Problem, RegSet, Tier, Word};
 
 /// Liveness per word, and the register pressure that follows from it.
 ///
@@ -13,24 +13,24 @@ use crate::{Block, Inst, Obstacle, OperandId, Origin, Problem, RegSet, Tier, Wor
 /// reads, directly or through other phis, is dead and keeps nothing alive.
 #[derive(Clone, Debug, Default)]
 pub struct Liveness {
-    used: Vec<bool>,
-    live_in: Lists<Word>,
+    pub(crate) lanes: Lanes,
+    pub(crate) live_in: BlockSets,
+    pub(super) live_out: BlockSets,
+    /// By block: the words that it does not write.
+    pub(super) unwritten: BlockSets,
+    /// By block: its reads of the words that enter it, in order.
+    reads: Lists<(Word, Inst)>,
     ending: Vec<u16>,
     reread: Vec<u16>,
     pressure: Vec<u32>,
-    /// By constant: the instruction that was last seen to read it.
-    last_reader: Vec<u32>,
+    peak_pressure: u32,
+    /// By word, while its block is scanned: the position of its next read.
+    next_read: Vec<u32>,
     /// By word: its number among all phis, if it is one.
     phi_number: Vec<u32>,
     /// By block: the number of its successor's first phi, and what it gives to each from there on.
     first_phi: Vec<u32>,
     phi_sources: Lists<Word>,
-    /// Pairs of a word and a block that it is known to be live into.
-    exposed: Vec<(Word, Block)>,
-    found: Vec<(Block, Word)>,
-    pending_phis: Vec<Word>,
-    pending_blocks: Vec<Block>,
-    marks: Marks,
 }
 
 impl Liveness {
@@ -43,28 +43,35 @@ impl Liveness {
 
     /// Analyses `problem`, forgetting the last one.
     pub fn compute(&mut self, problem: &Problem) {
-        self.find_uses(problem);
-        self.follow_phis(problem);
+        self.find_reads(problem);
+        self.lanes.assign(problem);
+        self.number_phis(problem);
         self.propagate(problem);
-        reset(&mut self.ending, problem.operand_count(), 0);
+        self.ending.resize(problem.operand_count(), 0);
         reset(&mut self.reread, problem.operand_count(), 0);
-        reset(&mut self.last_reader, problem.word_count(), u32::MAX);
-        reset(&mut self.pressure, problem.inst_count(), 0);
-        for block in problem.blocks() {
-            self.scan_block(problem, block);
+        reset(&mut self.next_read, problem.word_count(), u32::MAX);
+        self.pressure.resize(problem.inst_count(), 0);
+        // Going backwards, what a later block leaves in `next_read` is past the end of this one.
+        problem.blocks().rev().for_each(|block| self.scan_block(problem, block));
+        self.peak_pressure = self.pressure.iter().copied().max().unwrap_or(0);
+    }
+
+    /// Whether a word is live after its definition. A constant never is.
+    pub fn is_live(&self, problem: &Problem, word: Word) -> bool {
+        match problem.origin(word) {
+            Origin::Constant => false,
+            Origin::Preload(_) => self.live_in.contains(&self.lanes, Block(0), word),
+            Origin::Phi(block) => self.live_in.contains(&self.lanes, block, word),
+            Origin::Result(inst) => problem.results(inst).any(|result| {
+                let component = problem.operand_words(result).iter().position(|&it| it == word);
+                component.is_some_and(|component| self.ending(result) >> component & 1 == 0)
+            }),
         }
     }
 
-    /// Whether any instruction reads a word, directly or through phis.
-    #[inline]
-    pub fn is_read(&self, word: Word) -> bool {
-        self.used[word.index()]
-    }
-
     /// The words live at the start of a block, in order. Its live phis are among them.
-    #[inline]
     pub fn live_in(&self, block: Block) -> &[Word] {
-        self.live_in.get(block.index())
+        self.residency().at_entry(block)
     }
 
     /// The words live at the end of a block, phi sources included. A word can come more than once.
@@ -73,9 +80,8 @@ impl Liveness {
         problem: &'a Problem,
         block: Block,
     ) -> impl Iterator<Item = Word> + 'a {
-        let words =
-            problem.successors(block).iter().flat_map(move |&successor| self.live_in(successor));
-        words.copied().filter_map(self.variables_across(problem, block))
+        let words = problem.successors(block).iter().flat_map(|&next| self.live_in(next));
+        words.copied().map(self.edge(block)).filter(|&word| problem.is_variable(word))
     }
 
     /// What a word live into a successor of `predecessor` is called before the edge: its source if
@@ -96,19 +102,6 @@ impl Liveness {
         }
     }
 
-    /// The same, without constants and undefined sources.
-    #[inline(always)]
-    pub(super) fn variables_across<'a>(
-        &'a self,
-        problem: &'a Problem,
-        predecessor: Block,
-    ) -> impl Fn(Word) -> Option<Word> + Copy + 'a {
-        let edge = self.edge(predecessor);
-        move |word| {
-            Some(edge(word)).filter(|&source| source == word || is_variable(problem, source))
-        }
-    }
-
     /// The components of an operand that are not live after its instruction, as a bit mask: last
     /// reads, constants, undefined components and dead results.
     #[inline]
@@ -125,7 +118,7 @@ impl Liveness {
 
     /// The highest pressure of any instruction.
     pub fn peak_pressure(&self) -> usize {
-        self.pressure.iter().max().map_or(0, |&peak| peak as usize)
+        self.peak_pressure as usize
     }
 
     /// Where the pressure is too high for any allocator to reach `tier`, if it may not spill.
@@ -138,8 +131,10 @@ impl Liveness {
         Some(Obstacle { value: None, at: Some(Inst::new(excess)) })
     }
 
-    pub(crate) fn live_in_lists(&self) -> &Lists<Word> {
-        &self.live_in
+    /// A block's reads of the words that enter it, in order.
+    #[inline]
+    pub(crate) fn reads(&self, block: Block) -> &[(Word, Inst)] {
+        self.reads.get(block.index())
     }
 
     /// The components of a source that are constants which its block reads again, as a bit mask.
@@ -150,146 +145,163 @@ impl Liveness {
 
     /// The residency in which nothing is spilled.
     pub fn residency(&self) -> Residency<'_> {
-        Residency { entries: &self.live_in, released: &self.ending, stored_phis: &[] }
+        Residency {
+            lanes: &self.lanes,
+            entries: &self.live_in,
+            released: &self.ending,
+            stored_phis: &[],
+        }
     }
 
-    fn find_uses(&mut self, problem: &Problem) {
-        reset(&mut self.used, problem.word_count(), false);
-        self.exposed.clear();
+    fn find_reads(&mut self, problem: &Problem) {
+        self.lanes.start(problem);
+        self.reads.clear();
         for block in problem.blocks() {
             let first = problem.first_inst(block);
-            self.marks.reset(problem.word_count());
             for inst in problem.insts(block) {
-                problem.for_each_word_read(inst, |word| {
-                    if self.marks.insert(word.index()) {
-                        self.note_use(problem, word, block, first);
+                problem.for_each_word_read(inst, |word| match problem.origin(word) {
+                    Origin::Constant => {}
+                    Origin::Result(writer) if writer >= first => {}
+                    _ => {
+                        self.lanes.note(problem, word, block);
+                        self.reads.push((word, inst));
                     }
                 });
             }
+            self.reads.close();
         }
     }
 
-    #[inline]
-    fn note_use(&mut self, problem: &Problem, word: Word, block: Block, first: Inst) {
-        let seen = std::mem::replace(&mut self.used[word.index()], true);
-        match problem.origin(word) {
-            Origin::Constant => return,
-            Origin::Result(inst) if inst >= first => return,
-            Origin::Phi(_) if !seen => self.pending_phis.push(word),
-            _ => {}
-        }
-        self.exposed.push((word, block));
-    }
-
-    /// Makes the sources of each live phi uses at the ends of its predecessors.
-    fn follow_phis(&mut self, problem: &Problem) {
-        reset(&mut self.phi_number, problem.word_count(), u32::MAX);
+    fn number_phis(&mut self, problem: &Problem) {
         reset(&mut self.first_phi, problem.blocks().len(), 0);
+        self.phi_number.clear();
         self.phi_sources.clear();
         let mut count = 0;
         for block in problem.blocks() {
-            let sources = problem.phi_sources(block).iter();
-            self.phi_sources.close_with(sources.map(|&source| problem.words(source)[0]));
+            self.phi_sources.close_with(problem.phi_copies(block).map(|(_, source)| source));
             if !problem.phis(block).is_empty() {
+                self.phi_number.resize(problem.word_count(), u32::MAX);
                 problem.predecessors(block).iter().for_each(|p| self.first_phi[p.index()] = count);
             }
-            for &phi in problem.phis(block) {
-                self.phi_number[problem.words(phi)[0].index()] = count;
+            for phi in problem.phi_words(block) {
+                self.phi_number[phi.index()] = count;
                 count += 1;
-            }
-        }
-        while let Some(phi) = self.pending_phis.pop() {
-            let Origin::Phi(block) = problem.origin(phi) else { continue };
-            for &predecessor in problem.predecessors(block) {
-                let source = self.across(predecessor, phi);
-                if source.is_defined() {
-                    self.note_use(problem, source, predecessor, problem.first_inst(predecessor));
-                }
             }
         }
     }
 
     fn propagate(&mut self, problem: &Problem) {
-        self.exposed.sort_unstable();
-        self.found.clear();
-        for uses in self.exposed.chunk_by(|a, b| a.0 == b.0) {
-            let (word, origin) = (uses[0].0, problem.origin(uses[0].0));
-            let writer = if let Origin::Result(inst) = origin { Some(inst) } else { None };
-            self.marks.reset(problem.blocks().len());
-            if let Some(inst) = writer {
-                self.marks.insert(problem.block_of(inst).index());
-            }
-            self.pending_blocks.extend(uses.iter().map(|&(_, block)| block));
-            while let Some(block) = self.pending_blocks.pop() {
-                if self.marks.insert(block.index()) {
-                    self.found.push((block, word));
-                    if origin != Origin::Phi(block) {
-                        self.pending_blocks.extend_from_slice(problem.predecessors(block));
-                    }
+        let Self { lanes, live_in, live_out, unwritten, reads, .. } = self;
+        [&mut *live_in, live_out, unwritten].into_iter().for_each(|sets| sets.reset(lanes));
+        for block in problem.blocks() {
+            let lanes_read = reads.get(block.index()).iter().filter_map(|read| lanes.of(read.0));
+            lanes_read.for_each(|lane| live_in.insert(block, lane));
+            unwritten.row_mut(block).fill(u64::MAX);
+            for (word, lane) in lanes.born(block) {
+                if matches!(problem.origin(word), Origin::Result(_)) {
+                    unwritten.remove(block, lane);
                 }
             }
         }
-        let pairs = self.found.iter().map(|&(block, word)| (block.index(), word));
-        self.live_in.group(problem.blocks().len(), pairs);
+        lanes.flow_back(problem, unwritten, live_in, live_out);
     }
 
     fn scan_block(&mut self, problem: &Problem, block: Block) {
-        let mut live = std::mem::take(&mut self.marks);
-        live.reset(problem.word_count());
-        let mut count = 0;
-        self.live_out(problem, block)
-            .for_each(|word| count += u32::from(live.insert(word.index())));
-        for inst in problem.insts(block).rev() {
-            let written = self.find_endings(problem, inst, &mut live, &mut count);
-            let (across, mut constants) = (count, 0);
-            // A constant is marked too, to know that it is read again, but never counts as live.
-            problem.for_each_word_read(inst, |word| {
-                let is_new = live.insert(word.index());
-                if problem.origin(word) != Origin::Constant {
-                    count += u32::from(is_new);
-                } else if std::mem::replace(&mut self.last_reader[word.index()], inst.0) != inst.0 {
-                    constants += 1;
-                }
-            });
-            self.pressure[inst.index()] = (across + written).max(count + constants);
+        let end = 4 * problem.terminator(block).0 + 2;
+        let (lanes, live_out) = (&self.lanes, &self.live_out);
+        let touched = self.reads.get(block.index()).iter().map(|read| read.0);
+        for word in touched.chain(lanes.born(block).map(|(word, _)| word)) {
+            let is_live = live_out.contains(lanes, block, word);
+            self.next_read[word.index()] = if is_live { end } else { u32::MAX };
         }
-        self.marks = live;
+        let mut scan = Scan {
+            problem,
+            next_read: &mut self.next_read,
+            ending: &mut self.ending,
+            reread: &mut self.reread,
+            end,
+            live: live_out.count(block) as u32,
+        };
+        for inst in problem.insts(block).rev() {
+            self.pressure[inst.index()] = match problem.plain(inst) {
+                Some(plain) => scan.step_plainly(inst, plain),
+                None => scan.step(inst),
+            };
+        }
+    }
+}
+
+/// A backward scan of one block. Instruction `n` is at position `4n`.
+struct Scan<'a> {
+    problem: &'a Problem,
+    next_read: &'a mut [u32],
+    ending: &'a mut [u16],
+    reread: &'a mut [u16],
+    /// Where a word that is live out is read: after the terminator, and before the next block.
+    end: u32,
+    /// How many words are live.
+    live: u32,
+}
+
+impl Scan<'_> {
+    /// Goes back over `inst`, and returns its pressure.
+    fn step(&mut self, inst: Inst) -> u32 {
+        let (problem, mut written, mut constants) = (self.problem, 0, 0);
+        for result in problem.results(inst) {
+            let words = problem.operand_words(result).iter().enumerate();
+            let dead = words.map(|(component, &word)| self.write(word) << component).sum();
+            self.ending[result.index()] = dead;
+            written += problem.operand_words(result).len() as u32;
+        }
+        let across = self.live;
+        for source in problem.sources(inst) {
+            let (mut ending, mut reread) = (0, 0);
+            for (component, &word) in problem.operand_words(source).iter().enumerate() {
+                let (ends, is_reread) = match word.is_defined() {
+                    true => self.read(inst, word, &mut constants),
+                    false => (1, 0),
+                };
+                (ending, reread) = (ending | ends << component, reread | is_reread << component);
+            }
+            (self.ending[source.index()], self.reread[source.index()]) = (ending, reread);
+        }
+        (across + written).max(self.live + constants)
     }
 
-    /// Given the `count` words that are `live` after `inst`, takes out its results and notes which
-    /// components end there. Returns how many it writes.
+    /// [`step`](Self::step) for a plain instruction.
     #[inline]
-    fn find_endings(
-        &mut self,
-        problem: &Problem,
-        inst: Inst,
-        live: &mut Marks,
-        count: &mut u32,
-    ) -> u32 {
-        let mut written = 0;
-        for result in problem.results(inst) {
-            let mut ending = 0;
-            for (component, word) in problem.operand_words(result).iter().enumerate() {
-                let is_live = live.remove(word.index());
-                *count -= u32::from(is_live);
-                ending |= u16::from(!is_live) << component;
-                written += 1;
-            }
-            self.ending[result.index()] = ending;
+    fn step_plainly(&mut self, inst: Inst, plain: Plain<'_>) -> u32 {
+        let (sources, results) = plain.words.split_at(plain.sources);
+        for (id, &word) in (plain.operands.start + plain.sources..).zip(results) {
+            self.ending[id] = self.write(word);
         }
-        for source in problem.sources(inst) {
-            let mut ending = 0;
-            for (component, &word) in problem.operand_words(source).iter().enumerate() {
-                if !word.is_defined() || !live.contains(word.index()) {
-                    ending |= 1 << component;
-                } else if problem.origin(word) == Origin::Constant {
-                    ending |= 1 << component;
-                    self.reread[source.index()] |= 1 << component;
-                }
-            }
-            self.ending[source.index()] = ending;
+        let (across, mut constants) = (self.live, 0);
+        for (id, &word) in (plain.operands.start..).zip(sources) {
+            (self.ending[id], self.reread[id]) = self.read(inst, word, &mut constants);
         }
-        written
+        (across + results.len() as u32).max(self.live + constants)
+    }
+
+    /// Returns 1 for a dead result.
+    #[inline]
+    fn write(&mut self, word: Word) -> u16 {
+        let is_live = self.next_read[word.index()] <= self.end;
+        self.live -= u32::from(is_live);
+        (!is_live).into()
+    }
+
+    /// Returns whether the word ends here, and whether it is a constant that is read again. It leaves
+    /// `4n` in `next_read` if the word ends and `4n + 1` if it goes on, so that all reads agree.
+    #[inline]
+    fn read(&mut self, inst: Inst, word: Word, constants: &mut u32) -> (u16, u16) {
+        let (here, next) = (4 * inst.0, &mut self.next_read[word.index()]);
+        let is_repeat = *next <= here + 1;
+        let goes_on = *next <= self.end && *next != here;
+        *next = here + u32::from(goes_on);
+        let is_constant = self.problem.origin(word) == Origin::Constant;
+        self.live += u32::from(!goes_on & !is_repeat & !is_constant);
+        *constants += u32::from(!is_repeat & is_constant);
+        ((!goes_on | is_constant).into(), (goes_on & is_constant).into())
     }
 }
 
@@ -299,12 +311,6 @@ fn fixed_registers(problem: &Problem) -> RegSet {
     let fixed = operands.filter_map(|operand| Some((operand.value, operand.fixed?)));
     let spans = fixed.chain(problem.preloads().iter().copied());
     spans.fold(RegSet::EMPTY, |all, (value, base)| all | RegSet::span(base, problem.width(value)))
-}
-
-/// Whether `word` has to be kept somewhere: it is neither undefined nor a constant.
-#[inline]
-pub(crate) fn is_variable(problem: &Problem, word: Word) -> bool {
-    word.is_defined() && problem.origin(word) != Origin::Constant
 }
 
 #[cfg(test)]

@@ -1,9 +1,12 @@
 //! How far each live word is from being read.
 
 use super::Liveness;
-
-use crate::lists::{Marks, reset};
+use crate::lists::reset;
 use crate::{Block, Problem, Word};
+
+/// The distance of a word that is not live. Distances are floats because every processor has
+/// vector instructions for their minimum, and for a sum that stays infinite.
+const NEVER: f32 = f32::INFINITY;
 
 /// Distances in instructions to the next read, over the shortest path (Braun and Hack, "Register
 /// Spilling and Live-Range Splitting for SSA-Form Programs").
@@ -11,14 +14,12 @@ use crate::{Block, Problem, Word};
 /// A phi is no read: its source is as far from one as the phi is.
 #[derive(Clone, Debug, Default)]
 pub struct NextUses {
-    /// Beside the live-in lists.
-    at_entry: Vec<u32>,
-    /// Beside the live-in lists: whether the block itself reads the word.
-    read_here: Vec<bool>,
+    lanes: usize,
+    /// By block, then by lane.
+    at_entry: Vec<f32>,
     /// By block: whether a successor has changed since it was last looked at.
     stale: Vec<bool>,
-    nearest: Vec<u32>,
-    marks: Marks,
+    row: Vec<f32>,
 }
 
 impl NextUses {
@@ -34,13 +35,8 @@ impl NextUses {
 
     /// Analyses `problem`, forgetting the last one.
     pub fn compute(&mut self, problem: &Problem, liveness: &Liveness) {
-        let total = liveness.live_in_lists().items().len();
-        reset(&mut self.at_entry, total, u32::MAX);
-        reset(&mut self.read_here, total, false);
-        self.nearest.resize(problem.word_count(), 0);
-        for block in problem.blocks() {
-            self.find_first_reads(problem, liveness, block);
-        }
+        self.lanes = liveness.lanes.count();
+        reset(&mut self.at_entry, problem.blocks().len() * self.lanes, NEVER);
         // Distances only fall, and each round settles the paths that take one more back edge.
         reset(&mut self.stale, problem.blocks().len(), true);
         while self.stale.contains(&true) {
@@ -54,14 +50,10 @@ impl NextUses {
         }
     }
 
-    /// Each word of [`Liveness::live_in`] with its distance from the start of the block.
-    pub fn at_entry<'a>(
-        &'a self,
-        liveness: &'a Liveness,
-        block: Block,
-    ) -> impl Iterator<Item = (Word, u32)> + 'a {
-        let distances = &self.at_entry[liveness.live_in_lists().range(block.index())];
-        liveness.live_in(block).iter().copied().zip(distances.iter().copied())
+    /// The distance from the start of `block` of a word that is live there.
+    #[inline]
+    pub fn at_entry(&self, liveness: &Liveness, block: Block, word: Word) -> u32 {
+        liveness.lanes.at(block, word).map_or(NEVER, |lane| self.entry(block)[lane]) as u32
     }
 
     /// Each word of [`Liveness::live_out`] with its distance from the end of the block. Of a word
@@ -72,57 +64,70 @@ impl NextUses {
         liveness: &'a Liveness,
         block: Block,
     ) -> impl Iterator<Item = (Word, u32)> + 'a {
-        let across = liveness.variables_across(problem, block);
-        problem.successors(block).iter().flat_map(move |&successor| {
-            let loops_left =
-                problem.loop_depth(block).saturating_sub(problem.loop_depth(successor));
-            let toll = loops_left.saturating_mul(Self::LOOP_EXIT);
-            let entering = self.at_entry(liveness, successor);
-            entering.filter_map(move |(word, distance)| {
-                Some((across(word)?, distance.saturating_add(toll)))
+        let across = liveness.edge(block);
+        let entering = problem.successors(block).iter().flat_map(move |&successor| {
+            let toll = toll(problem, block, successor) as u32;
+            liveness.live_in(successor).iter().map(move |&word| {
+                (across(word), self.at_entry(liveness, successor, word).saturating_add(toll))
             })
-        })
+        });
+        entering.filter(|&(word, _)| problem.is_variable(word))
     }
 
-    fn find_first_reads(&mut self, problem: &Problem, liveness: &Liveness, block: Block) {
-        self.marks.reset(problem.word_count());
-        for (distance, inst) in problem.insts(block).enumerate() {
-            problem.for_each_word_read(inst, |word| {
-                if self.marks.insert(word.index()) {
-                    self.nearest[word.index()] = distance as u32;
-                }
-            });
-        }
-        let lists = liveness.live_in_lists();
-        for (entry, word) in lists.range(block.index()).zip(liveness.live_in(block)) {
-            if self.marks.contains(word.index()) {
-                self.at_entry[entry] = self.nearest[word.index()];
-                self.read_here[entry] = true;
+    /// Makes `row` the distance of each lane from the end of `block`.
+    pub(super) fn exit_row(
+        &self,
+        problem: &Problem,
+        liveness: &Liveness,
+        block: Block,
+        row: &mut Vec<f32>,
+    ) {
+        reset(row, self.lanes, NEVER);
+        for &successor in problem.successors(block) {
+            let (toll, entry) = (toll(problem, block, successor), self.entry(successor));
+            row.iter_mut().zip(entry).for_each(|(exit, entry)| *exit = least(*exit, entry + toll));
+            // A successor that has phis is the only one.
+            super::ones(liveness.lanes.phis(successor).iter().copied())
+                .for_each(|phi| row[phi] = NEVER);
+            for (phi, source) in liveness.lanes.copies(block) {
+                row[source] = least(row[source], entry[phi] + toll);
             }
         }
     }
 
-    /// Updates the words that pass through `block` unread, and says whether any came nearer.
-    fn carry_through(&mut self, problem: &Problem, liveness: &Liveness, block: Block) -> bool {
-        let mut buffer = std::mem::take(&mut self.nearest);
-        let nearest = &mut buffer[..];
-        liveness.live_in(block).iter().for_each(|word| nearest[word.index()] = u32::MAX);
-        self.at_exit(problem, liveness, block).for_each(|(word, distance)| {
-            nearest[word.index()] = nearest[word.index()].min(distance);
-        });
-        let length = problem.insts(block).len() as u32;
-        let mut changed = false;
-        let entries = liveness.live_in_lists().range(block.index());
-        let known = self.at_entry[entries.clone()].iter_mut().zip(&self.read_here[entries]);
-        for ((known, &read_here), word) in known.zip(liveness.live_in(block)) {
-            let distance = nearest[word.index()].saturating_add(length);
-            let is_nearer = !read_here & (distance < *known);
-            *known = if is_nearer { distance } else { *known };
-            changed |= is_nearer;
-        }
-        self.nearest = buffer;
-        changed
+    #[inline]
+    fn entry(&self, block: Block) -> &[f32] {
+        &self.at_entry[block.index() * self.lanes..][..self.lanes]
     }
+
+    /// Updates the distances at the start of `block`, and says whether any fell.
+    fn carry_through(&mut self, problem: &Problem, liveness: &Liveness, block: Block) -> bool {
+        let mut row = std::mem::take(&mut self.row);
+        self.exit_row(problem, liveness, block, &mut row);
+        let (first, length) = (problem.first_inst(block), problem.insts(block).len() as f32);
+        row.iter_mut().for_each(|distance| *distance += length);
+        let written = liveness.unwritten.row(block).iter().map(|unwritten| !unwritten);
+        super::ones(written).for_each(|lane| row[lane] = NEVER);
+        for &(word, inst) in liveness.reads(block).iter().rev() {
+            liveness.lanes.of(word).into_iter().for_each(|l| row[l] = (inst.0 - first.0) as f32);
+        }
+        let known = &mut self.at_entry[block.index() * self.lanes..][..self.lanes];
+        let has_changed = known.iter().zip(&row).fold(false, |any, (old, new)| any | (old != new));
+        known.copy_from_slice(&row);
+        self.row = row;
+        has_changed
+    }
+}
+
+fn toll(problem: &Problem, block: Block, successor: Block) -> f32 {
+    let loops_left = problem.loop_depth(block).saturating_sub(problem.loop_depth(successor));
+    loops_left as f32 * NextUses::LOOP_EXIT as f32
+}
+
+/// `f32::min` also has to care about NaN, which takes several instructions.
+#[inline]
+fn least(a: f32, b: f32) -> f32 {
+    if a < b { a } else { b }
 }
 
 #[cfg(test)]
@@ -146,8 +151,8 @@ mod tests {
         let problem = b.finish();
 
         let liveness = Liveness::new(&problem);
-        let distances: Vec<_> =
-            NextUses::new(&problem, &liveness).at_entry(&liveness, latch).collect();
-        assert_eq!(distances, [(Word(0), 2), (Word(1), 3 + NextUses::LOOP_EXIT)]);
+        let next_uses = NextUses::new(&problem, &liveness);
+        let distances = [0, 1].map(|word| next_uses.at_entry(&liveness, latch, Word(word)));
+        assert_eq!(distances, [2, 3 + NextUses::LOOP_EXIT]);
     }
 }

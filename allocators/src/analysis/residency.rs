@@ -1,6 +1,6 @@
 //! Which words are meant to be in registers where.
 
-use crate::lists::Lists;
+use super::{BlockSets, Lanes};
 use crate::{Block, OperandId, Plain, Word};
 
 /// The parts of their live ranges that words spend in registers.
@@ -9,30 +9,31 @@ use crate::{Block, OperandId, Plain, Word};
 /// loaded. It stays until an operand releases it, or until it enters a block that does not list it.
 #[derive(Clone, Copy, Debug)]
 pub struct Residency<'a> {
-    pub(super) entries: &'a Lists<Word>,
-    pub(super) released: &'a [u16],
-    /// Beside `entries`, or empty if there are none.
-    pub(super) stored_phis: &'a [bool],
+    pub(crate) lanes: &'a Lanes,
+    pub(crate) entries: &'a BlockSets,
+    pub(crate) released: &'a [u16],
+    /// In order.
+    pub(crate) stored_phis: &'a [(Block, Word)],
 }
 
 impl<'a> Residency<'a> {
-    /// From an allocator's own spill decisions: `entries` by block, and `released` by operand.
-    pub(crate) fn new(entries: &'a Lists<Word>, released: &'a [u16]) -> Self {
-        Self { entries, released, stored_phis: &[] }
+    /// The words that a block expects in registers, phis included, in order.
+    pub fn at_entry(&self, block: Block) -> &'a [Word] {
+        self.entries.lists(self.lanes).get(block.index())
     }
 
-    /// The words that a block expects in registers, phis included, in order.
+    /// Whether `word` is among those. Asking this is cheaper than listing them.
     #[inline]
-    pub fn at_entry(&self, block: Block) -> &'a [Word] {
-        self.entries.get(block.index())
+    pub fn enters(&self, block: Block, word: Word) -> bool {
+        self.entries.contains(self.lanes, block, word)
     }
 
     /// The phis among those that have a register only to be stored from it, and give it up before
     /// the block's first instruction.
     #[inline]
     pub fn stored_at_once(&self, block: Block) -> impl Iterator<Item = Word> + use<'a> {
-        let stored = self.stored_phis.get(self.entries.range(block.index())).unwrap_or_default();
-        self.at_entry(block).iter().zip(stored).filter(|entry| *entry.1).map(|entry| *entry.0)
+        let first = self.stored_phis.partition_point(|stored| stored.0 < block);
+        self.stored_phis[first..].iter().take_while(move |it| it.0 == block).map(|it| it.1)
     }
 
     /// The components of an operand that give up their registers after its instruction, as a bit
@@ -45,11 +46,5 @@ impl<'a> Residency<'a> {
     #[inline]
     pub(crate) fn released_of(&self, plain: &Plain<'_>) -> &'a [u16] {
         &self.released[plain.operands.clone()]
-    }
-
-    /// Numbers the words of [`at_entry`](Self::at_entry) through all blocks.
-    #[inline]
-    pub(crate) fn entry_number(&self, block: Block, position: usize) -> usize {
-        self.entries.range(block.index()).start + position
     }
 }

@@ -30,7 +30,7 @@ pub(super) fn build(problem: &Problem, liveness: &Liveness, spills: &Spills, tie
         deaths: 0,
     };
     for block in problem.blocks() {
-        builder.enter(block);
+        builder.enter(liveness, block);
         problem.insts(block).for_each(|inst| builder.step(inst));
         builder.leave();
     }
@@ -75,9 +75,9 @@ struct Account {
 }
 
 impl Builder<'_> {
-    fn enter(&mut self, block: Block) {
+    fn enter(&mut self, liveness: &Liveness, block: Block) {
         self.weight = self.problem.weight(block);
-        let entering = self.spills.residency().at_entry(block);
+        let entering = self.spills.residency(liveness).at_entry(block);
         let known = |&word: &Word| Some((word, self.defined_in[word.index()]?));
         let old = entering.iter().filter_map(known);
         self.live.extend(old.map(|(word, cell)| Live { word, cell, access: None }));
@@ -94,6 +94,7 @@ impl Builder<'_> {
             self.defined_in[word.index()] = Some(cell);
             self.graph.entry_cells.push(cell);
         }
+        self.graph.entry_cells.close();
     }
 
     fn leave(&mut self) {

@@ -57,5 +57,5 @@ pub(super) struct Graph {
     /// The cell at which each operand starts. An undefined scalar has none.
     pub operand_cells: Vec<Option<Cell>>,
     /// The cell of each word that enters a block.
-    pub entry_cells: Vec<Cell>,
+    pub entry_cells: Lists<Cell>,
 }

@@ -22,9 +22,12 @@ use graph::{Cell, Graph};
 use select::Colouring;
 use spills::Spills;
 
-use crate::analysis::Liveness;
+use crate::analysis::{Liveness, Residency};
 use crate::walk::{Home, Plan, Task, Walker};
-use crate::{Allocation, Allocator, Entry, Error, OperandId, Problem, Tier, first_tier_that_fits};
+use crate::{
+    Allocation, Allocator, Block, Entry, Error, OperandId, Problem, Tier, Word,
+    first_tier_that_fits,
+};
 
 /// Bounds the time for a tier. What is uncoloured after these is left to the walk.
 const MAX_ROUNDS: usize = 32;
@@ -62,8 +65,8 @@ impl Briggs {
             let colouring = select::select(&graph, &groups, &stack);
             let cuts = spills::cuts_for(&graph, &groups, &colouring);
             if cuts.is_empty() || round == MAX_ROUNDS {
-                let plan = &Homes { graph: &graph, colouring: &colouring };
-                let residency = spills.residency();
+                let residency = spills.residency(liveness);
+                let plan = &Homes { graph: &graph, colouring: &colouring, residency };
                 return self.walker.walk(&Task { problem, liveness, residency, tier, plan });
             }
             spills.apply(problem, liveness, &cuts);
@@ -76,6 +79,7 @@ impl Briggs {
 struct Homes<'a> {
     graph: &'a Graph,
     colouring: &'a Colouring,
+    residency: Residency<'a>,
 }
 
 impl Homes<'_> {
@@ -90,7 +94,8 @@ impl Plan for Homes<'_> {
         self.home(self.graph.operand_cells[operand.index()])
     }
 
-    fn entry(&self, number: usize) -> Home {
-        self.home(Some(self.graph.entry_cells[number]))
+    fn entry(&self, block: Block, word: Word, _: usize) -> Home {
+        let position = self.residency.at_entry(block).binary_search(&word).ok();
+        self.home(position.map(|position| self.graph.entry_cells.get(block.index())[position]))
     }
 }

@@ -3,8 +3,7 @@
 use super::graph::Graph;
 use super::groups::Groups;
 use super::select::Colouring;
-use crate::analysis::{Liveness, Residency};
-use crate::lists::Lists;
+use crate::analysis::{BlockSets, Liveness, Residency};
 use crate::{Inst, OperandId, Problem, Word};
 
 /// A stretch for which a word can do without its register.
@@ -22,7 +21,7 @@ pub(super) enum Cut {
 pub(super) struct Spills {
     /// By word: whether it is stored, or would be if it were not a constant.
     is_spilled: Vec<bool>,
-    entries: Lists<Word>,
+    entries: BlockSets,
     /// By operand: the components that the walk may overwrite afterwards.
     released: Vec<u16>,
     /// The same without the constants whose live ranges go on. The walk finds those left over.
@@ -35,14 +34,14 @@ impl Spills {
         let ending = |id| liveness.ending(id) & !liveness.reread_constants(id);
         Self {
             is_spilled: vec![false; problem.word_count()],
-            entries: liveness.live_in_lists().clone(),
+            entries: liveness.live_in.clone(),
             released: operands().map(|id| liveness.ending(id)).collect(),
             ending: operands().map(ending).collect(),
         }
     }
 
-    pub fn residency(&self) -> Residency<'_> {
-        Residency::new(&self.entries, &self.released)
+    pub fn residency<'a>(&'a self, liveness: &'a Liveness) -> Residency<'a> {
+        Residency { entries: &self.entries, released: &self.released, ..liveness.residency() }
     }
 
     pub fn is_spilled(&self, word: Word) -> bool {
@@ -57,7 +56,9 @@ impl Spills {
     pub fn apply(&mut self, problem: &Problem, liveness: &Liveness, cuts: &[Cut]) {
         for &cut in cuts {
             let (Cut::Entries(word) | Cut::Exit(word, _) | Cut::Gap(word, _)) = cut;
-            self.is_spilled[word.index()] = true;
+            if !std::mem::replace(&mut self.is_spilled[word.index()], true) {
+                self.entries.remove_word(&liveness.lanes, word);
+            }
             let (Cut::Exit(_, inst) | Cut::Gap(_, inst)) = cut else { continue };
             for operand in problem.sources(inst).chain(problem.results(inst)) {
                 for (component, &other) in problem.operand_words(operand).iter().enumerate() {
@@ -66,11 +67,6 @@ impl Spills {
                     self.ending[operand.index()] |= bit;
                 }
             }
-        }
-        self.entries.clear();
-        for block in problem.blocks() {
-            let live = liveness.live_in(block).iter().copied();
-            self.entries.close_with(live.filter(|word| !self.is_spilled[word.index()]));
         }
     }
 }

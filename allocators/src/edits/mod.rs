@@ -6,6 +6,7 @@
 mod parallel_copy;
 mod rewriter;
 mod slots;
+mod snapshots;
 
 pub use parallel_copy::{Location, ParallelCopy, Source};
 pub use rewriter::Rewriter;

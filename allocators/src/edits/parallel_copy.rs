@@ -67,6 +67,12 @@ impl ParallelCopy {
         self.settled |= registers;
     }
 
+    /// Whether there could be a cycle, or a copy to a slot through a register.
+    #[inline]
+    pub(super) fn may_need_spare(&self) -> bool {
+        !matches!(self.pending[..], [] | [(_, Location::Register(_))])
+    }
+
     /// Emits the copies added since the last call.
     ///
     /// Registers of `usable` that the copies do not mention may be overwritten. Only copies to slots

@@ -1,8 +1,7 @@
 //! From "these words are in these registers" to a complete list of edits.
 
-use smallvec::SmallVec;
-
 use super::slots::Slots;
+use super::snapshots::{Snapshots, for_each_missing};
 use super::{ParallelCopy, Source};
 use crate::analysis::Liveness;
 use crate::lists::{Lists, Marks};
@@ -18,20 +17,17 @@ use crate::{
 /// and merges neighbouring spills and fills.
 #[derive(Clone, Debug, Default)]
 pub struct Rewriter {
-    entries: Lists<(Word, Reg)>,
+    entries: Snapshots,
     /// By block: whether it simply goes on from its predecessor.
     continues: Vec<bool>,
-    exits: Lists<(Word, Reg)>,
+    exits: Snapshots,
     steps: Vec<(Inst, Step)>,
     slots: Slots,
     copies: ParallelCopy,
-    /// The registers at the end of the block that is being looked at.
-    held: Held,
-    /// The registers at the start of the block that is being looked at.
-    expected: Held,
+    /// For each edge that is resolved, in order: the registers that do not hold what they must.
+    transfers: Lists<Transfer>,
     /// Phis whose slots are written on the incoming edges, not after the join.
     stored_on_edges: Marks,
-    edits: Vec<(Inst, Edit)>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -41,26 +37,12 @@ enum Step {
     Fill(Word, Reg),
 }
 
-#[derive(Clone, Debug, Default)]
-struct Held {
-    present: Marks,
-    register: Vec<Reg>,
-}
-
-impl Held {
-    fn load(&mut self, problem: &Problem, state: &[(Word, Reg)]) {
-        self.present.reset(problem.word_count());
-        self.register.resize(problem.word_count(), Reg(0));
-        for &(word, reg) in state {
-            self.present.insert(word.index());
-            self.register[word.index()] = reg;
-        }
-    }
-
-    #[inline]
-    fn get(&self, word: Word) -> Option<Reg> {
-        self.present.contains(word.index()).then(|| self.register[word.index()])
-    }
+/// An edge has to bring `word` into `to`.
+#[derive(Clone, Copy, Debug)]
+struct Transfer {
+    word: Word,
+    from: Option<Reg>,
+    to: Reg,
 }
 
 impl Rewriter {
@@ -77,25 +59,56 @@ impl Rewriter {
     ///
     /// Call it once for each block, in order. The entry block finds preloads where they arrive.
     pub fn enter_block(&mut self, registers: impl IntoIterator<Item = (Word, Reg)>) {
-        self.entries.close_with(registers);
+        self.entries.push_pairs(registers);
         self.continues.push(false);
     }
 
     /// In place of [`enter_block`](Self::enter_block): the next block has one predecessor, and takes
     /// the registers as that leaves them.
     pub fn continue_into_block(&mut self) {
-        self.entries.close_with([]);
+        self.entries.push(&[]);
         self.continues.push(true);
     }
 
     /// Says which words the next block leaves in which registers. Call it once for each, in order.
     pub fn leave_block(&mut self, registers: impl IntoIterator<Item = (Word, Reg)>) {
-        self.exits.close_with(registers);
+        self.exits.push_pairs(registers);
     }
 
     /// What [`leave_block`](Self::leave_block) was told about a block.
-    pub fn exit_of(&self, block: Block) -> &[(Word, Reg)] {
-        self.exits.get(block.index())
+    pub fn exit_of(&self, block: Block) -> impl Iterator<Item = (Word, Reg)> + Clone {
+        self.exits.pairs(block)
+    }
+
+    /// [`enter_block`](Self::enter_block), given the word in each register from r0 up.
+    #[inline]
+    pub(crate) fn enter_with(&mut self, row: &[Word]) {
+        self.entries.push(row);
+        self.continues.push(false);
+    }
+
+    /// [`leave_block`](Self::leave_block), likewise.
+    #[inline]
+    pub(crate) fn leave_with(&mut self, row: &[Word]) {
+        self.exits.push(row);
+    }
+
+    #[inline]
+    pub(crate) fn exit_row(&self, block: Block) -> &[Word] {
+        self.exits.row(block)
+    }
+
+    /// A register in which `block` leaves `word`: `preferred`, if that is one.
+    #[inline]
+    pub(crate) fn place_at_exit(
+        &self,
+        block: Block,
+        word: Word,
+        preferred: Option<Reg>,
+    ) -> Option<Reg> {
+        let holds_it = |reg: &Reg| self.exits.row(block).get(reg.index()) == Some(&word);
+        let word = Some(word).filter(|word| word.is_defined())?;
+        preferred.filter(holds_it).or_else(|| self.exits.find(block, word))
     }
 
     /// Adds a move or swap. Edits and loads are added in execution order.
@@ -127,7 +140,7 @@ impl Rewriter {
         tier: &Tier,
         registers: Vec<Reg>,
     ) -> Result<Allocation, Error> {
-        self.find_words_in_memory(problem, liveness);
+        self.find_transfers(problem, liveness);
         if self.slots.any_wanted() {
             if !tier.may_spill || tier.allowed.is_empty() {
                 return Err(Error::DoesNotFit(Obstacle::default()));
@@ -135,64 +148,85 @@ impl Rewriter {
             self.slots.assign(problem, liveness);
             self.choose_phis_stored_on_edges(problem, liveness);
         }
-        self.edits.clear();
-        let mut next_step = 0;
+        let mut edits = Vec::with_capacity(self.steps.len() + self.transfers.items().len());
+        let (mut next_step, mut next_edge) = (0, 0);
         for block in problem.blocks() {
             let (first, last) = (problem.first_inst(block), problem.terminator(block));
-            if let [predecessor] = *problem.predecessors(block)
-                && !self.continues[block.index()]
-            {
-                self.resolve_edge(problem, liveness, tier, (predecessor, block), first);
-            }
-            if self.slots.any_wanted() {
-                self.store_on_entry(problem, block);
+            let [into, out_of] = self.edges_of(problem, block);
+            let mut resolve = |this: &mut Self, edge, before, edits: &mut Vec<_>| {
+                this.gather_copies(problem, liveness, edge, next_edge);
+                let spare_slots = this.slots.end();
+                this.copies.sequence(tier.allowed, spare_slots, |edit| edits.push((before, edit)));
+                next_edge += 1;
+            };
+            into.into_iter().for_each(|edge| resolve(self, edge, first, &mut edits));
+            if self.slots.any_wanted() && self.slots.is_written_in(block) {
+                self.store_on_entry(problem, block, &mut edits);
                 for inst in problem.insts(block) {
-                    self.emit_steps(&mut next_step, inst);
-                    self.store_results(problem, &registers, inst);
+                    self.emit_steps(&mut next_step, inst, &mut edits);
+                    for result in problem.results(inst) {
+                        let (words, base) =
+                            (problem.operand_words(result), registers[result.index()]);
+                        store(&self.slots, words, base, Inst(inst.0 + 1), &mut edits);
+                    }
                 }
             }
-            self.emit_steps(&mut next_step, last);
-            if let [join] = *problem.successors(block)
-                && problem.predecessors(join).len() > 1
-            {
-                self.resolve_edge(problem, liveness, tier, (block, join), last);
-            }
+            self.emit_steps(&mut next_step, last, &mut edits);
+            out_of.into_iter().for_each(|edge| resolve(self, edge, last, &mut edits));
         }
         if self.slots.any_wanted() {
-            merge_memory_accesses(&mut self.edits);
+            merge_memory_accesses(&mut edits);
         }
-        Ok(Allocation::new(0, registers, self.edits.clone()))
+        Ok(Allocation::new(0, registers, edits))
     }
 
-    /// Finds the words that only an edge loads or stores.
-    fn find_words_in_memory(&mut self, problem: &Problem, liveness: &Liveness) {
-        for block in problem.blocks().skip(1).filter(|block| !self.continues[block.index()]) {
-            let entry = self.entries.get(block.index());
-            let mut phis_in_memory = SmallVec::<[Word; 8]>::new();
-            if entry.len() < liveness.live_in(block).len() && !problem.phis(block).is_empty() {
-                self.expected.load(problem, entry);
-                let phis = problem.phis(block).iter().map(|&phi| problem.words(phi)[0]);
-                phis_in_memory.extend(
-                    phis.filter(|&phi| liveness.is_read(phi) && self.expected.get(phi).is_none()),
-                );
-                phis_in_memory.iter().for_each(|&phi| self.slots.want(phi));
+    /// The edges whose code goes at the start and at the end of `block`.
+    #[inline]
+    fn edges_of(&self, problem: &Problem, block: Block) -> [Option<(Block, Block)>; 2] {
+        let into = match *problem.predecessors(block) {
+            [predecessor] if !self.continues[block.index()] => Some((predecessor, block)),
+            _ => None,
+        };
+        let out_of = match *problem.successors(block) {
+            [join] if problem.predecessors(join).len() > 1 => Some((block, join)),
+            _ => None,
+        };
+        [into, out_of]
+    }
+
+    /// Finds what each edge has to transfer, and the words that only an edge loads or stores.
+    fn find_transfers(&mut self, problem: &Problem, liveness: &Liveness) {
+        self.transfers.clear();
+        for block in problem.blocks() {
+            for (predecessor, block) in self.edges_of(problem, block).into_iter().flatten() {
+                let (across, held) = (liveness.edge(predecessor), self.exits.row(predecessor));
+                // On a back edge, a phi's register can hold the phi and yet not its next value.
+                let comparable = if predecessor < block { held } else { &[] };
+                for_each_missing(self.entries.row(block), comparable, |word, to| {
+                    let word = across(word);
+                    if word.is_defined() && held.get(to.index()) != Some(&word) {
+                        let from = self.exits.find(predecessor, word);
+                        self.transfers.push(Transfer { word, from, to });
+                    }
+                });
+                self.transfers.close();
             }
-            for &predecessor in problem.predecessors(block) {
-                self.held.load(problem, self.exits.get(predecessor.index()));
-                let across = liveness.edge(predecessor);
-                entry.iter().map(|&(word, _)| word).chain(phis_in_memory.iter().copied()).for_each(
-                    |word| {
-                        let source = across(word);
-                        if source.is_defined()
-                            && self.held.get(source).is_none()
-                            && problem.origin(source) != Origin::Constant
-                        {
-                            self.slots.want(source);
-                        }
-                    },
-                );
+            for phi in problem.phi_words(block) {
+                if self.entries.find(block, phi).is_some() || !liveness.is_live(problem, phi) {
+                    continue;
+                }
+                self.slots.want(phi);
+                for &predecessor in problem.predecessors(block) {
+                    let source = liveness.across(predecessor, phi);
+                    if problem.is_variable(source) && self.exits.find(predecessor, source).is_none()
+                    {
+                        self.slots.want(source);
+                    }
+                }
             }
         }
+        let absent = self.transfers.items().iter().filter(|transfer| transfer.from.is_none());
+        absent.filter(|it| problem.is_variable(it.word)).for_each(|it| self.slots.want(it.word));
     }
 
     /// A phi that arrives in no register is stored on its edges. So is one that its sources have
@@ -200,9 +234,8 @@ impl Rewriter {
     fn choose_phis_stored_on_edges(&mut self, problem: &Problem, liveness: &Liveness) {
         self.stored_on_edges.reset(problem.word_count());
         for block in problem.blocks() {
-            let is_in_register =
-                |phi| self.entries.get(block.index()).iter().any(|entry| entry.0 == phi);
-            for phi in problem.phis(block).iter().map(|&phi| problem.words(phi)[0]) {
+            let is_in_register = |phi| self.entries.find(block, phi).is_some();
+            for phi in problem.phi_words(block) {
                 let Some(slot) = self.slots.of(phi) else { continue };
                 let is_there = |&predecessor| {
                     let source = liveness.across(predecessor, phi);
@@ -215,38 +248,31 @@ impl Rewriter {
         }
     }
 
-    fn store_on_entry(&mut self, problem: &Problem, block: Block) {
+    fn store_on_entry(&self, problem: &Problem, block: Block, edits: &mut Vec<(Inst, Edit)>) {
         let first = problem.first_inst(block);
         if block.index() == 0 {
             for &(value, base) in problem.preloads() {
-                store(&self.slots, problem.words(value), base, first, &mut self.edits);
+                store(&self.slots, problem.words(value), base, first, edits);
             }
         }
-        for &(word, reg) in self.entries.get(block.index()) {
-            if self.slots.of(word).is_some()
-                && problem.origin(word) == Origin::Phi(block)
-                && !self.stored_on_edges.contains(word.index())
+        for phi in problem.phi_words(block).filter(|&phi| self.slots.of(phi).is_some()) {
+            if !self.stored_on_edges.contains(phi.index())
+                && let Some(reg) = self.entries.find(block, phi)
             {
-                store(&self.slots, &[word], reg, first, &mut self.edits);
+                store(&self.slots, &[phi], reg, first, edits);
             }
-        }
-    }
-
-    fn store_results(&mut self, problem: &Problem, registers: &[Reg], inst: Inst) {
-        for result in problem.results(inst) {
-            let words = problem.operand_words(result);
-            store(&self.slots, words, registers[result.index()], Inst(inst.0 + 1), &mut self.edits);
         }
     }
 
     /// Emits the steps from `next` on that precede `until` or an earlier instruction.
-    fn emit_steps(&mut self, next: &mut usize, until: Inst) {
+    #[inline]
+    fn emit_steps(&self, next: &mut usize, until: Inst, edits: &mut Vec<(Inst, Edit)>) {
         while let Some(&(before, step)) = self.steps.get(*next).filter(|step| step.0 <= until) {
             let edit = match step {
                 Step::Edit(edit) => edit,
                 Step::Fill(word, to) => Edit::Fill { from: self.slot_of(word), to, words: 1 },
             };
-            self.edits.push((before, edit));
+            edits.push((before, edit));
             *next += 1;
         }
     }
@@ -255,42 +281,39 @@ impl Rewriter {
         self.slots.of(word).expect("a word that is loaded is live, so it was given a slot")
     }
 
-    fn resolve_edge(
+    /// Fills `copies` for the edge that has `number` in `transfers`.
+    fn gather_copies(
         &mut self,
         problem: &Problem,
         liveness: &Liveness,
-        tier: &Tier,
         (predecessor, block): (Block, Block),
-        before: Inst,
+        number: usize,
     ) {
-        self.held.load(problem, self.exits.get(predecessor.index()));
         let mut copies = std::mem::take(&mut self.copies);
-        let best_source = |word: Word| match self.held.get(word) {
+        let source = |word: Word, register: Option<Reg>| match register {
             Some(reg) => Source::from(reg),
             None if problem.origin(word) == Origin::Constant => Source::Constant(word),
             None => self.slot_of(word).into(),
         };
-        let across = liveness.edge(predecessor);
-        let mut in_place = RegSet::EMPTY;
-        for &(word, reg) in self.entries.get(block.index()) {
-            match across(word) {
-                Word::UNDEFINED => {}
-                source if self.held.get(source) == Some(reg) => in_place.insert(reg),
-                source => copies.add(best_source(source), reg),
-            }
+        let mut written = RegSet::EMPTY;
+        for &Transfer { word, from, to } in self.transfers.get(number) {
+            copies.add(source(word, from), to);
+            written.insert(to);
         }
-        copies.keep(in_place);
-        for phi in problem.phis(block).iter().map(|&phi| problem.words(phi)[0]) {
+        for phi in problem.phi_words(block).take_while(|_| self.slots.any_wanted()) {
             let Some(slot) = self.slots.of(phi) else { continue };
-            let source = liveness.across(predecessor, phi);
+            let word = liveness.across(predecessor, phi);
             if self.stored_on_edges.contains(phi.index())
-                && source.is_defined()
-                && self.slots.of(source) != Some(slot)
+                && word.is_defined()
+                && self.slots.of(word) != Some(slot)
             {
-                copies.add(best_source(source), slot);
+                copies.add(source(word, self.exits.find(predecessor, word)), slot);
             }
         }
-        copies.sequence(tier.allowed, self.slots.end(), |edit| self.edits.push((before, edit)));
+        if copies.may_need_spare() {
+            copies
+                .keep(self.entries.pairs(block).map(|(_, reg)| reg).collect::<RegSet>() - written);
+        }
         self.copies = copies;
     }
 }

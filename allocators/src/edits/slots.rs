@@ -13,7 +13,9 @@ use crate::{Block, Origin, Problem, Slot, Word};
 #[derive(Clone, Debug, Default)]
 pub(super) struct Slots {
     wanted: Vec<bool>,
-    any_wanted: bool,
+    /// The same as a list, and the blocks that define them.
+    words: Vec<Word>,
+    writers: Marks,
     slot: Vec<Option<Slot>>,
     count: u32,
     /// A union-find forest over words.
@@ -28,17 +30,24 @@ pub(super) struct Slots {
 impl Slots {
     pub fn reset(&mut self, problem: &Problem) {
         reset(&mut self.wanted, problem.word_count(), false);
-        self.any_wanted = false;
+        self.words.clear();
         self.count = 0;
     }
 
     pub fn want(&mut self, word: Word) {
-        self.wanted[word.index()] = true;
-        self.any_wanted = true;
+        if !std::mem::replace(&mut self.wanted[word.index()], true) {
+            self.words.push(word);
+        }
     }
 
     pub fn any_wanted(&self) -> bool {
-        self.any_wanted
+        !self.words.is_empty()
+    }
+
+    /// Whether `block` defines a word that has a slot, once they are assigned.
+    #[inline]
+    pub fn is_written_in(&self, block: Block) -> bool {
+        self.writers.contains(block.index())
     }
 
     /// The slot of a word that wanted one, once they are assigned.
@@ -57,8 +66,14 @@ impl Slots {
         reset(&mut self.newest, problem.word_count(), None);
         self.older.clear();
         self.join_webs(problem, liveness);
+        self.writers.reset(problem.blocks().len());
+        self.words
+            .iter()
+            .for_each(|&word| _ = self.writers.insert(problem.birthplace(word).index()));
         for block in problem.blocks() {
-            self.assign_block(problem, liveness, block);
+            if self.is_written_in(block) {
+                self.assign_block(problem, liveness, block);
+            }
         }
     }
 
@@ -71,7 +86,7 @@ impl Slots {
         self.parent.clear();
         self.parent.extend(0..problem.word_count() as u32);
         for block in problem.blocks() {
-            for phi in problem.phis(block).iter().map(|&phi| problem.words(phi)[0]) {
+            for phi in problem.phi_words(block) {
                 for &predecessor in problem.predecessors(block) {
                     let source = liveness.across(predecessor, phi);
                     if self.wants(phi) && self.wants(source) {
@@ -94,11 +109,15 @@ impl Slots {
 
     fn assign_block(&mut self, problem: &Problem, liveness: &Liveness, block: Block) {
         self.taken.reset(problem.word_count());
-        for slot in liveness.live_in(block).iter().filter_map(|word| self.slot[word.index()]) {
-            self.taken.insert(slot.index());
+        for word in liveness.live_in.words(&liveness.lanes, block) {
+            self.slot[word.index()]
+                .into_iter()
+                .for_each(|slot| _ = self.taken.insert(slot.index()));
         }
-        for &word in liveness.live_in(block) {
-            if self.wants(word) && self.of(word).is_none() {
+        let preloads = problem.preloads().iter().filter(|_| block.index() == 0);
+        let preloads = preloads.flat_map(|&(value, _)| problem.words(value)).copied();
+        for word in preloads.chain(problem.phi_words(block)) {
+            if self.wants(word) {
                 let inherited = self.commonest_among_sources(problem, liveness, word);
                 self.give_slot(word, inherited);
             }

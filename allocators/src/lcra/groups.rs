@@ -7,7 +7,8 @@
 use std::collections::BinaryHeap;
 
 use super::graph::{Cell, Graph};
-use crate::lists::{Lists, Marks, reset};
+use super::timeline::Timeline;
+use crate::lists::{Lists, Marks};
 
 /// How far a member can be from the group's first node, in registers. With a node's width, twice
 /// this fits the 64 bits that stand for positions in a group.
@@ -30,9 +31,8 @@ pub(super) struct Groups {
     invited: Marks,
     /// By weight, then the latest node, which follows a chain of phis to its end first.
     queue: BinaryHeap<(u32, Member)>,
-    /// By cell: its position in the group, and the positions of the younger members in its way.
-    position: Vec<u64>,
-    blocked: Vec<u64>,
+    /// The positions that the growing group takes at each tick.
+    positions: Timeline<u64>,
 }
 
 impl Groups {
@@ -43,16 +43,13 @@ impl Groups {
         if graph.affinities.items().is_empty() {
             return;
         }
-        reset(&mut self.position, graph.cells.len(), 0);
-        reset(&mut self.blocked, graph.cells.len(), 0);
+        self.positions.reset(graph);
         for seed in 0..graph.nodes.len() {
             if !graph.affinities.get(seed).is_empty() && self.is_available(graph, seed) {
                 self.grow(graph, seed);
                 for member in &self.current {
-                    for cell in graph.nodes[member.node as usize].cells() {
-                        self.position[cell.index()] = 0;
-                        graph.row(cell).iter().for_each(|older| self.blocked[older.index()] = 0);
-                    }
+                    let cells = graph.nodes[member.node as usize].cells();
+                    cells.for_each(|cell| self.positions.vacate(graph, cell));
                 }
                 self.members.close_with(self.current.drain(..));
             }
@@ -86,10 +83,7 @@ impl Groups {
 
     /// Whether a constraint keeps `newcomer` from standing where it would in the group.
     fn collides(&self, graph: &Graph, newcomer: Member) -> bool {
-        let collides = |(cell, position): (Cell, u64)| {
-            let older = graph.row(cell).iter().map(|other| self.position[other.index()]);
-            older.fold(self.blocked[cell.index()], |all, one| all | one) & position != 0
-        };
+        let collides = |(cell, position)| self.positions.forbidden(graph, cell) & position != 0u64;
         !self.current.is_empty() && positions(graph, newcomer).any(collides)
     }
 
@@ -97,8 +91,7 @@ impl Groups {
         self.current.push(member);
         self.grouped.insert(member.node as usize);
         for (cell, position) in positions(graph, member) {
-            self.position[cell.index()] = position;
-            graph.row(cell).iter().for_each(|older| self.blocked[older.index()] |= position);
+            self.positions.occupy(graph, cell, position);
         }
     }
 }

@@ -24,6 +24,12 @@ pub(super) trait Mask:
 
     fn lowest(self) -> Option<Reg>;
 
+    /// The multiples of `align`, a power of two up to 16.
+    #[inline]
+    fn multiples(align: u8) -> Self {
+        Self::from_set((!RegSet::EMPTY).bases(0, align.into()))
+    }
+
     #[inline]
     fn is_none(self) -> bool {
         self == Self::default()

@@ -16,6 +16,7 @@ mod mask;
 mod solve;
 #[cfg(test)]
 mod tests;
+mod timeline;
 mod victims;
 
 use graph::{Graph, GraphBuilder};
@@ -24,7 +25,8 @@ use solve::{Solution, Solver};
 use crate::analysis::{Liveness, Spiller};
 use crate::walk::{Home, Plan, Task, Walker};
 use crate::{
-    Allocation, Allocator, Entry, Error, OperandId, Problem, RegSet, Tier, first_tier_that_fits,
+    Allocation, Allocator, Block, Entry, Error, OperandId, Problem, RegSet, Tier, Word,
+    first_tier_that_fits,
 };
 
 pub(crate) fn entry() -> Entry {
@@ -97,9 +99,9 @@ impl Lcra {
         };
         if !std::mem::replace(&mut self.has_plain_graph, !prespill) || prespill {
             self.builder.build(problem, liveness, residency, self.settings.coalesce);
-            self.groups.form(self.builder.graph());
+            self.groups.form(&self.builder.graph);
         }
-        let graph = self.builder.graph();
+        let graph = &self.builder.graph;
         let pressure = if prespill { tier.allowed.len() } else { pressure };
         let solution = match tier.allowed.last().is_none_or(|last| last.index() < 64) {
             true => self.narrow.solve(graph, &self.groups, tier.allowed, pressure, self.settings),
@@ -123,7 +125,7 @@ impl Plan for Homes<'_> {
     }
 
     #[inline]
-    fn entry(&self, number: usize) -> Home {
-        self.solution.home(self.graph.entry_cells[number])
+    fn entry(&self, block: Block, _: Word, lane: usize) -> Home {
+        self.solution.home(self.graph.entry_cells.get(block.index())[lane])
     }
 }

@@ -1,8 +1,6 @@
 //! Gives the nodes their registers.
 //!
-//! A node's candidates are its affinity mask less whatever its placed neighbours forbid. Older
-//! neighbours are in its rows and are read from there. Younger ones have it in theirs, and leave
-//! their registers in its `banned` masks when they are placed.
+//! A node's candidates are its affinity mask less whatever its placed neighbours forbid.
 //!
 //! Fixed nodes go first. Groups, vectors and long-lived scalars follow, largest first, each at its
 //! lowest candidate so that they pack tightly, unless half the file is spare. Short-lived scalars
@@ -16,12 +14,13 @@ use super::Settings;
 use super::graph::{Cell, Graph, Node};
 use super::groups::{Groups, Member};
 use super::mask::Mask;
-
+use super::timeline::Timeline;
+use super::victims::Tenants;
 use crate::lists::reset;
 use crate::walk::Home;
 use crate::{Reg, RegSet};
 
-/// The span up to which a scalar is left for last. If it then finds no register, little is lost.
+/// The area up to which a scalar is left for last. If it then finds no register, little is lost.
 const SHORT: u32 = 16;
 
 /// The register of each cell that has one.
@@ -52,11 +51,11 @@ enum Unit {
 #[derive(Clone, Debug, Default)]
 pub(super) struct Solver<M> {
     pub solution: Solution,
-    /// By node: the first registers that its width, its alignment and the clobbers leave it.
-    pub affinity: Vec<M>,
-    /// By cell: its register, as a mask.
-    pub taken: Vec<M>,
-    banned: Vec<M>,
+    pub allowed: RegSet,
+    timeline: Timeline<M>,
+    pub tenants: Tenants,
+    /// The affinity mask of a scalar.
+    scalar_bases: M,
     /// The registers after the one chosen last.
     upcoming: M,
     spread: bool,
@@ -79,7 +78,7 @@ impl<M: Mask> Solver<M> {
         self.is_roomy = pressure <= allowed.len() / 2;
         for node in &graph.nodes {
             if let Some(base) = node.fixed {
-                self.place_early(graph, node, base);
+                self.place(graph, node, base);
             }
         }
         self.place_large_units(graph, groups);
@@ -87,8 +86,8 @@ impl<M: Mask> Solver<M> {
         let mut failed = Vec::new();
         for (index, node) in graph.nodes.iter().enumerate() {
             if !self.is_placed(node) {
-                match self.choose(self.candidates(graph, index), node.width) {
-                    Some(base) => self.place(node, Some(base)),
+                match self.choose(self.candidates(graph, node), node.width) {
+                    Some(base) => self.place(graph, node, base),
                     None => failed.push(index),
                 }
             }
@@ -107,7 +106,7 @@ impl<M: Mask> Solver<M> {
             order.push((Reverse(sizes.sum()), Unit::Group(group as u32)));
         }
         for (index, node) in graph.nodes.iter().enumerate() {
-            if (node.width > 1 || node.span > SHORT)
+            if (node.width > 1 || node.area > SHORT)
                 && node.fixed.is_none()
                 && !groups.contains(index)
             {
@@ -141,7 +140,7 @@ impl<M: Mask> Solver<M> {
             let mut part = std::mem::take(&mut self.part);
             let mut common = !M::default();
             waiting.retain(|member| {
-                let candidates = self.candidates(graph, member.node as usize);
+                let candidates = self.candidates(graph, &graph.nodes[member.node as usize]);
                 let origin = part.first().map_or(member.offset, |first: &Member| first.offset);
                 let narrowed = common & candidates.lowered(member.offset - origin);
                 if !narrowed.is_none() {
@@ -159,7 +158,7 @@ impl<M: Mask> Solver<M> {
             if let Some(base) = wished_for.or_else(unwished) {
                 for member in part.drain(..) {
                     let base = Reg((i32::from(base.0) + member.offset) as u8);
-                    self.place_early(graph, &graph.nodes[member.node as usize], base);
+                    self.place(graph, &graph.nodes[member.node as usize], base);
                 }
             }
             self.part = part;
@@ -189,18 +188,10 @@ impl<M: Mask> Solver<M> {
 
     fn start(&mut self, graph: &Graph, allowed: RegSet, settings: Settings) {
         reset(&mut self.solution.homes, graph.cells.len(), Home::default());
-        reset(&mut self.taken, graph.cells.len(), M::default());
-        reset(&mut self.banned, graph.cells.len(), M::default());
+        self.timeline.reset(graph);
+        self.timeline.add_clobbers(graph);
         (self.upcoming, self.spread) = (M::default(), settings.spread);
-        let scalar = M::from_set(allowed);
-        self.affinity.clear();
-        self.affinity.extend(graph.nodes.iter().map(|node| match (node.width, node.align) {
-            (1, 1) => scalar,
-            (width, align) => M::from_set(allowed.bases(width.into(), align.into())),
-        }));
-        for (cell, clobbers) in graph.clobbered() {
-            self.affinity[graph.node_of(cell)] &= !(M::from_set(clobbers) >> graph.offset_of(cell));
-        }
+        (self.allowed, self.scalar_bases) = (allowed, M::from_set(allowed));
     }
 
     #[inline]
@@ -210,13 +201,15 @@ impl<M: Mask> Solver<M> {
 
     /// Every register at which a node could start now.
     #[inline]
-    pub fn candidates(&self, graph: &Graph, node: usize) -> M {
-        let mut forbidden = M::default();
-        for (offset, cell) in graph.nodes[node].cells().enumerate() {
-            let older = graph.row(cell).iter().map(|other| self.taken[other.index()]);
-            forbidden |= older.fold(self.banned[cell.index()], M::bitor) >> offset;
+    pub fn candidates(&self, graph: &Graph, node: &Node) -> M {
+        let mut candidates = self.scalar_bases;
+        if node.align > 1 {
+            candidates &= M::multiples(node.align);
         }
-        self.affinity[node] & !forbidden
+        for (offset, cell) in node.cells().enumerate() {
+            candidates &= (self.scalar_bases & !self.timeline.forbidden(graph, cell)) >> offset;
+        }
+        candidates
     }
 
     #[inline]
@@ -228,21 +221,19 @@ impl<M: Mask> Solver<M> {
         Some(base)
     }
 
-    /// Places a node while older ones are still to come.
-    pub fn place_early(&mut self, graph: &Graph, node: &Node, base: Reg) {
-        self.place(node, Some(base));
-        for cell in node.cells() {
-            let taken = self.taken[cell.index()];
-            graph.row(cell).iter().for_each(|older| self.banned[older.index()] |= taken);
+    #[inline]
+    pub fn place(&mut self, graph: &Graph, node: &Node, base: Reg) {
+        for (offset, cell) in node.cells().enumerate() {
+            let reg = base.plus(offset);
+            self.solution.homes[cell.index()] = Home { register: Some(reg), firm: false };
+            self.timeline.occupy(graph, cell, M::single(reg));
         }
     }
 
-    #[inline]
-    pub fn place(&mut self, node: &Node, base: Option<Reg>) {
-        for (offset, cell) in node.cells().enumerate() {
-            let register = base.map(|base| base.plus(offset));
-            self.solution.homes[cell.index()] = Home { register, firm: false };
-            self.taken[cell.index()] = register.map_or(M::default(), M::single);
+    pub fn remove(&mut self, graph: &Graph, node: &Node) {
+        for cell in node.cells() {
+            self.solution.homes[cell.index()] = Home::default();
+            self.timeline.vacate(graph, cell);
         }
     }
 }
@@ -251,6 +242,6 @@ impl<M: Mask> Solver<M> {
 fn size(graph: &Graph, node: usize) -> u64 {
     let mut others = graph.affinities.get(node).iter().map(|wish| graph.node_of(wish.other));
     let wants_fixed = others.any(|other| graph.nodes[other].fixed.is_some());
-    let Node { span, width, .. } = graph.nodes[node];
-    (u64::from(span) + 1) * u64::from(width).pow(2) + (u64::from(wants_fixed) << 40)
+    let Node { area, width, .. } = graph.nodes[node];
+    u64::from(area) * u64::from(width) + (u64::from(wants_fixed) << 40)
 }

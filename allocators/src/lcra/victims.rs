@@ -1,86 +1,119 @@
 //! Decides which nodes go without a register, by cost against benefit.
 //!
-//! A node's cost is its loop-weighted accesses, and the benefit of giving it up is the number of
-//! constraints that go with it. A node that found no register takes one from its neighbours if
-//! together they are the cheaper victims. All failures are settled in one round, on the same graph.
+//! A node's cost is its loop-weighted accesses, and the benefit of giving it up is the constraints
+//! that go with it, which grow with its area. A node that found no register takes one from its
+//! neighbours if together they are the cheaper victims. All failures are settled in one round, on
+//! the same graph.
 
 use smallvec::SmallVec;
 
-use super::graph::Graph;
+use super::graph::{Graph, Node, Tick};
 use super::mask::Mask;
 use super::solve::Solver;
 use crate::Reg;
+use crate::lists::Lists;
+
+type Victims = SmallVec<[usize; 8]>;
+
+/// By register: the segments in which nodes were first given it, in order.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Tenants {
+    by_register: Lists<Tenancy>,
+    all: Vec<(Tenancy, Reg)>,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Tenancy {
+    start: Tick,
+    end: Tick,
+    node: u32,
+}
 
 impl<M: Mask> Solver<M> {
     /// Where the graph `is_crowded`, with more live words than registers, victims are spilled.
-    /// Otherwise they are split, at a price that grows with their span, so that a node only
-    /// displaces shorter ones.
+    /// Otherwise they are split, at a price that grows with their area, so that a node only
+    /// displaces smaller ones.
     pub(super) fn choose_victims(&mut self, graph: &Graph, failed: &[usize], is_crowded: bool) {
-        for &node in failed {
-            let longest = if is_crowded { u32::MAX } else { graph.nodes[node].span };
-            let Some((base, victims)) = self.cheapest_victims(graph, node, longest) else {
+        self.list_tenants(graph);
+        for node in failed.iter().map(|&node| &graph.nodes[node]) {
+            let largest = if is_crowded { u32::MAX } else { node.area };
+            let Some((base, victims)) = self.cheapest_victims(graph, node, largest) else {
                 continue;
             };
-            victims.iter().for_each(|&victim| self.place(&graph.nodes[victim], None));
-            self.place(&graph.nodes[node], Some(base));
-            for &victim in victims.iter().filter(|_| !is_crowded) {
-                self.place(&graph.nodes[victim], self.still_free(graph, victim).lowest());
+            victims.iter().for_each(|&victim| self.remove(graph, &graph.nodes[victim]));
+            // A clobber, or a node that came in this round, can still be in the way.
+            if self.candidates(graph, node).has(base) {
+                self.place(graph, node, base);
+            }
+            for victim in victims.iter().map(|&victim| &graph.nodes[victim]) {
+                if let Some(base) = self.candidates(graph, victim).lowest() {
+                    self.place(graph, victim, base);
+                }
             }
         }
     }
 
-    /// The candidates of a node, whatever has been taken back since its neighbours were placed.
-    fn still_free(&self, graph: &Graph, node: usize) -> M {
-        let mut candidates = self.affinity[node];
-        for (offset, cell) in graph.nodes[node].cells().enumerate() {
-            let taken = graph.neighbours(cell).map(|other| self.taken[other.index()]);
-            candidates &= !(taken.fold(M::default(), M::bitor) >> offset);
+    fn list_tenants(&mut self, graph: &Graph) {
+        let Tenants { by_register, all } = &mut self.tenants;
+        all.clear();
+        for (node, data) in (0..).zip(&graph.nodes) {
+            for cell in data.cells() {
+                let Some(reg) = self.solution.register(cell) else { continue };
+                let segments = graph.segments(cell);
+                all.extend(
+                    segments.map(|it| (Tenancy { start: it.start, end: it.end, node }, reg)),
+                );
+            }
         }
-        candidates
+        // They are in order already, but for the few cells that have several segments.
+        all.sort_by_key(|(tenancy, _)| tenancy.start);
+        by_register.group(Reg::LIMIT, all.iter().map(|&(tenancy, reg)| (reg.index(), tenancy)));
     }
 
     /// The register whose blockers are worth least, and those, if they are worth less than `node`.
-    /// Nodes that are fixed, coalesced or over the `longest` span stay.
-    fn cheapest_victims(
-        &self,
-        graph: &Graph,
-        node: usize,
-        longest: u32,
-    ) -> Option<(Reg, SmallVec<[usize; 8]>)> {
-        let (mut blockers, mut open, mut free) =
-            (Vec::new(), self.affinity[node], self.affinity[node]);
-        for (offset, cell) in graph.nodes[node].cells().enumerate() {
-            for other in graph.neighbours(cell) {
-                let (forbidden, blocker) =
-                    (self.taken[other.index()] >> offset, graph.node_of(other));
-                let stays =
-                    graph.nodes[blocker].fixed.is_some() || graph.nodes[blocker].span > longest;
-                if stays || self.solution.home(other).firm {
-                    open &= !forbidden;
-                }
-                free &= !forbidden;
-                blockers.extend((forbidden & open).lowest().map(|base| (base, blocker)));
+    fn cheapest_victims(&self, graph: &Graph, node: &Node, largest: u32) -> Option<(Reg, Victims)> {
+        let (mut best, mut budget) = (None, worth(node));
+        for base in self.allowed.bases(node.width.into(), node.align.into()).iter() {
+            if let Some((price, victims)) = self.blockers(graph, node, base, largest, budget) {
+                (best, budget) = (Some((base, victims)), price);
             }
         }
-        if let Some(base) = free.lowest() {
-            return Some((base, SmallVec::new()));
+        best
+    }
+
+    /// The nodes that keep `node` from `base`, with their worth if that is below `budget`. Nodes
+    /// that are fixed, coalesced or over the `largest` area stay.
+    fn blockers(
+        &self,
+        graph: &Graph,
+        node: &Node,
+        base: Reg,
+        largest: u32,
+        budget: u64,
+    ) -> Option<(u64, Victims)> {
+        let (mut price, mut victims) = (0, Victims::new());
+        for (offset, cell) in node.cells().enumerate() {
+            let tenants = self.tenants.by_register.get(base.index() + offset);
+            for segment in graph.segments(cell) {
+                let later = &tenants[tenants.partition_point(|it| it.end <= segment.start)..];
+                for tenancy in later.iter().take_while(|it| it.start < segment.end) {
+                    let blocker = &graph.nodes[tenancy.node as usize];
+                    let home = self.solution.home(blocker.first);
+                    if blocker.fixed.is_some() || blocker.area > largest || home.firm {
+                        return None;
+                    }
+                    if home.register.is_some() && !victims.contains(&(tenancy.node as usize)) {
+                        price = Some(price + worth(blocker)).filter(|&price| price < budget)?;
+                        victims.push(tenancy.node as usize);
+                    }
+                }
+            }
         }
-        blockers.retain(|&(base, _)| open.has(base));
-        blockers.sort_unstable();
-        blockers.dedup();
-        let total = |victims: &[(Reg, usize)]| {
-            victims.iter().map(|victim| worth(graph, victim.1)).sum::<u64>()
-        };
-        let cheapest = blockers.chunk_by(|a, b| a.0 == b.0).min_by_key(|victims| total(victims))?;
-        (total(cheapest) < worth(graph, node))
-            .then(|| (cheapest[0].0, cheapest.iter().map(|victim| victim.1).collect()))
+        Some((price, victims))
     }
 }
 
-/// Cost over benefit, in fixed point. A node has a constraint with each cell that was live when it
-/// began, and about one with each node that begins in its span.
-fn worth(graph: &Graph, node: usize) -> u64 {
-    let node = &graph.nodes[node];
-    let constraints = 1 + graph.row(node.first).len() as u64 + u64::from(node.span);
-    (u64::from(node.cost) << 20) / (constraints * u64::from(node.width))
+/// Cost over benefit, in fixed point.
+fn worth(node: &Node) -> u64 {
+    (u64::from(node.cost) << 20) / (1 + u64::from(node.area))
 }

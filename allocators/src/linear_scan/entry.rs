@@ -42,10 +42,9 @@ impl Scan<'_> {
                 }
             }
             [only] => {
-                for index in 0..self.rewriter.exit_of(only).len() {
-                    let (word, reg) = self.rewriter.exit_of(only)[index];
+                for (word, reg) in self.rewriter.exit_of(only).collect::<Vec<_>>() {
                     self.write(reg, word);
-                    if live_in.binary_search(&word).is_ok() {
+                    if self.facts.liveness.residency().enters(block, word) {
                         self.activate(word, reg);
                     }
                 }
@@ -104,7 +103,7 @@ impl Scan<'_> {
         for &predecessor in problem.predecessors(block).iter().filter(|&&earlier| earlier < block) {
             // No word is active now, so `home` is free to describe the predecessor.
             let exit = self.rewriter.exit_of(predecessor);
-            exit.iter().for_each(|&(word, reg)| self.home[word.index()] = Some(reg));
+            exit.clone().for_each(|(word, reg)| self.home[word.index()] = Some(reg));
             for arrival in &mut arrivals {
                 let source = liveness.across(predecessor, arrival.word);
                 if !source.is_defined() || self.is_constant(source) {
@@ -119,7 +118,7 @@ impl Scan<'_> {
                     arrival.absent += 1;
                 }
             }
-            exit.iter().for_each(|&(word, _)| self.home[word.index()] = None);
+            exit.for_each(|(word, _)| self.home[word.index()] = None);
         }
         arrivals
     }

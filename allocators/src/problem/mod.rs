@@ -235,6 +235,22 @@ impl Problem {
         self.origins[word.index()]
     }
 
+    /// The block that defines a word, or the entry for a constant.
+    #[inline]
+    pub(crate) fn birthplace(&self, word: Word) -> Block {
+        match self.origin(word) {
+            Origin::Result(inst) => self.block_of(inst),
+            Origin::Phi(block) => block,
+            Origin::Preload(_) | Origin::Constant => Block(0),
+        }
+    }
+
+    /// Whether `word` has to be kept somewhere: it is neither undefined nor a constant.
+    #[inline]
+    pub(crate) fn is_variable(&self, word: Word) -> bool {
+        self.origins.get(word.index()).is_some_and(|&origin| origin != Origin::Constant)
+    }
+
     /// All values.
     #[inline]
     pub fn values(&self) -> Ids<Value> {
@@ -309,6 +325,33 @@ impl Problem {
     #[inline]
     pub fn phi_sources(&self, predecessor: Block) -> &[Value] {
         &self.phi_sources[self.blocks[predecessor.index()].phi_sources.range()]
+    }
+
+    /// The word of each of a block's phis.
+    #[inline]
+    pub(crate) fn phi_words(&self, block: Block) -> impl Iterator<Item = Word> + Clone {
+        self.phis(block).iter().map(|&phi| self.words(phi)[0])
+    }
+
+    /// The word of each phi that follows `predecessor`, with that of its source on this edge.
+    #[inline]
+    pub(crate) fn phi_copies(&self, predecessor: Block) -> impl Iterator<Item = (Word, Word)> {
+        let phis = self.successors(predecessor).first().map_or(&[][..], |&join| self.phis(join));
+        let pairs = phis.iter().zip(self.phi_sources(predecessor));
+        pairs.map(|(&phi, &source)| (self.words(phi)[0], self.words(source)[0]))
+    }
+
+    /// Whether a back edge leads to `block`.
+    #[inline]
+    pub(crate) fn is_loop_header(&self, block: Block) -> bool {
+        self.predecessors(block).last().is_some_and(|&last| last >= block)
+    }
+
+    /// The predecessors of `block` that come before it.
+    #[inline]
+    pub(crate) fn earlier_predecessors(&self, block: Block) -> &[Block] {
+        let all = self.predecessors(block);
+        &all[..all.partition_point(|&predecessor| predecessor < block)]
     }
 
     /// How many instructions there are, terminators included.

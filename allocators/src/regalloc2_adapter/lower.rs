@@ -54,10 +54,8 @@ impl Builder<'_> {
         if block.index() == 0 {
             self.preloads();
         }
-        let live_phis = |block| {
-            let phis = problem.phis(block).iter().map(|&phi| problem.words(phi)[0]);
-            phis.filter(|&phi| liveness.is_read(phi))
-        };
+        let live_phis =
+            |block| problem.phi_words(block).filter(|&phi| liveness.is_live(problem, phi));
         self.held.clear();
         let terminator = problem.terminator(block);
         problem.insts(block).filter(|&inst| inst != terminator).for_each(|inst| self.inst(inst));
@@ -80,7 +78,7 @@ impl Builder<'_> {
     fn preloads(&mut self) {
         for &(value, base) in self.problem.preloads() {
             for (offset, &word) in self.problem.words(value).iter().enumerate() {
-                if self.liveness.is_read(word) {
+                if self.liveness.is_live(self.problem, word) {
                     self.define_at(word, base.plus(offset));
                 }
             }
@@ -205,7 +203,7 @@ impl Builder<'_> {
             if let Some(base) = self.windows.pin(result) {
                 self.out.bindings[result.index()] = Binding::Register(base);
                 for (offset, &word) in words.iter().enumerate() {
-                    let is_read = self.liveness.is_read(word);
+                    let is_read = self.liveness.is_live(self.problem, word);
                     destroyed.set(base.plus(offset), !is_read);
                     if is_read {
                         self.define_at(word, base.plus(offset));

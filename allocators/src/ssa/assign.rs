@@ -7,15 +7,14 @@ use crate::analysis::{Liveness, Residency};
 use crate::bias::{Claims, Intervals, legal_bases, read_position, write_position};
 use crate::lists::reset;
 use crate::walk::{Home, Plan, RegisterFile, Task, Walker};
-use crate::{Allocation, Block, Error, Inst, OperandId, Origin, Problem, Reg, RegSet, Tier, Word};
+use crate::{Allocation, Block, Error, Inst, OperandId, Problem, RegSet, Tier, Word};
 
 /// The choices made so far.
 #[derive(Default)]
 pub(super) struct Choices {
     operands: Vec<Home>,
-    entries: Vec<Home>,
-    /// By word: the register in which it was last seen.
-    last_seen: Vec<Option<Reg>>,
+    /// By word: the register in which it was last seen, or for a new phi that of its web.
+    words: Vec<Home>,
 }
 
 impl Plan for Choices {
@@ -25,8 +24,8 @@ impl Plan for Choices {
     }
 
     #[inline]
-    fn entry(&self, number: usize) -> Home {
-        self.entries[number]
+    fn entry(&self, _: Block, word: Word, _: usize) -> Home {
+        self.words[word.index()]
     }
 }
 
@@ -53,8 +52,7 @@ impl<'a> Assigner<'a> {
         choices: &'a mut Choices,
     ) -> Self {
         reset(&mut choices.operands, problem.operand_count(), Home::default());
-        reset(&mut choices.last_seen, problem.word_count(), None);
-        choices.entries.clear();
+        reset(&mut choices.words, problem.word_count(), Home::default());
         let claims = Claims::new(problem, intervals, tier.allowed);
         let (busy, constants) = (RegSet::EMPTY, RegSet::EMPTY);
         Self { problem, liveness, residency, tier, claims, choices, busy, constants }
@@ -65,7 +63,7 @@ impl<'a> Assigner<'a> {
         walker.start(problem);
         for block in problem.blocks() {
             self.claims.now = read_position(problem.first_inst(block));
-            self.choose_entry(block);
+            self.choose_phis(block);
             walker.enter(&self.task(), block);
             self.observe_all(walker.file());
             self.constants = RegSet::EMPTY;
@@ -89,24 +87,19 @@ impl<'a> Assigner<'a> {
         Task { problem, liveness, residency, tier, plan: &*self.choices }
     }
 
-    /// A word enters a join where it was last seen. A phi goes where its web is.
-    fn choose_entry(&mut self, block: Block) {
-        let (entering, first) = (self.residency.at_entry(block), self.choices.entries.len());
-        let Choices { entries, last_seen, .. } = &mut *self.choices;
-        let seen = entering.iter().map(|word| last_seen[word.index()]);
-        entries.extend(seen.map(|register| Home { register, firm: false }));
+    /// A phi goes where its web is. Without a hint, the walk follows its sources.
+    fn choose_phis(&mut self, block: Block) {
         if self.problem.phis(block).is_empty() {
             return;
         }
-        let taken: RegSet = entries[first..].iter().filter_map(|home| home.register).collect();
-        (self.busy - taken).iter().for_each(|reg| self.claims.vacate(reg));
-        let mut free = self.tier.allowed - taken;
-        let is_phi = |word: Word| self.problem.origin(word) == Origin::Phi(block);
-        for (home, &phi) in entries[first..].iter_mut().zip(entering).filter(|it| is_phi(*it.1)) {
-            // Without a hint, the walk follows the sources.
-            home.register = self.claims.hint(&[phi]).filter(|&hint| free.contains(hint));
-            home.firm = home.register.is_some();
-            home.register.into_iter().for_each(|reg| free.remove(reg));
+        let homes = &mut self.choices.words;
+        let entering = self.residency.at_entry(block).iter();
+        let mut free =
+            self.tier.allowed - entering.filter_map(|it| homes[it.index()].register).collect();
+        for phi in self.problem.phi_words(block).filter(|&phi| self.residency.enters(block, phi)) {
+            let register = self.claims.hint(&[phi]).filter(|&hint| free.contains(hint));
+            homes[phi.index()] = Home { register, firm: register.is_some() };
+            register.into_iter().for_each(|reg| free.remove(reg));
         }
     }
 
@@ -192,7 +185,8 @@ impl<'a> Assigner<'a> {
     fn observe_occupied(&mut self, file: &RegisterFile, registers: RegSet) {
         for reg in registers.iter() {
             self.claims.occupy(file.holder(reg), reg);
-            self.choices.last_seen[file.holder(reg).index()] = Some(reg);
+            self.choices.words[file.holder(reg).index()] =
+                Home { register: Some(reg), firm: false };
         }
         self.busy = file.occupied();
         self.constants = self.constants - self.busy;

@@ -7,7 +7,7 @@ use crate::{Problem, Reg, RegSet, Word};
 #[derive(Clone, Debug)]
 pub(crate) struct RegisterFile {
     holders: [Word; Reg::LIMIT],
-    /// Registers whose holder is set.
+    /// Includes every register whose holder is set.
     written: RegSet,
     occupied: RegSet,
     /// Where each word was last put. It is still there if that register's holder agrees.
@@ -102,13 +102,21 @@ impl RegisterFile {
         }
     }
 
-    /// The resident words, and the leftovers that are `worth_keeping`, each with its register.
-    pub fn contents<'a>(
-        &'a self,
-        worth_keeping: impl Fn(Word) -> bool + 'a,
-    ) -> impl Iterator<Item = (Word, Reg)> + 'a {
-        self.written.iter().map(|reg| (self.holder(reg), reg)).filter(move |&(word, reg)| {
-            self.occupied.contains(reg) || worth_keeping(word) && self.find(word) == Some(reg)
-        })
+    /// The word in each register, leftovers included, as far as any is written.
+    #[inline]
+    pub fn row(&self) -> &[Word] {
+        &self.holders[..self.written.last().map_or(0, |last| last.index() + 1)]
+    }
+
+    /// Goes back to an earlier [`row`](Self::row).
+    pub fn restore(&mut self, row: &[Word], occupied: RegSet) {
+        self.clear();
+        self.holders[..row.len()].copy_from_slice(row);
+        (self.written, self.occupied) = (RegSet::range(0..row.len()), occupied);
+        for (&word, reg) in row.iter().zip((0..=u8::MAX).map(Reg)) {
+            if word.is_defined() && (occupied.contains(reg) || self.find(word).is_none()) {
+                self.places[word.index()] = reg;
+            }
+        }
     }
 }

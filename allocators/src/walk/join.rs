@@ -5,10 +5,10 @@ use std::cmp::Reverse;
 use super::{Plan, Task, Walker};
 use crate::{Block, Origin, Problem, Reg, RegSet, Word};
 
-/// A reason to give the word at `position` of the entry list the register `reg`.
+/// A reason to give `word` the register `reg`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 struct Vote {
-    position: u32,
+    word: Word,
     reg: Reg,
     weight: u32,
 }
@@ -19,77 +19,114 @@ const SAVES_A_MOVE: u32 = 2;
 #[derive(Clone, Debug, Default)]
 pub(super) struct Buffers {
     votes: Vec<Vote>,
-    settled: Vec<(Word, Reg)>,
-    /// The positions of the words that are put to the vote.
-    open: Vec<usize>,
+    settled_phis: Vec<(Word, Reg)>,
+    /// The words that are put to the vote.
+    open: Vec<Word>,
 }
 
 impl Walker {
     pub(super) fn enter_join<P: Plan>(&mut self, task: &Task<'_, P>, block: Block) {
-        let (problem, entering) = (task.problem, task.residency.at_entry(block));
-        let first = task.residency.entry_number(block, 0);
-        let home = |position| task.plan.entry(first + position);
-        let predecessors = problem.predecessors(block);
-        let seen = predecessors.partition_point(|&predecessor| predecessor < block);
-        let is_loop = seen < predecessors.len();
-
-        // Most words are at home on the latest edge, and stay there.
-        let latest = predecessors[seen - 1];
-        self.resume_after(latest, block);
-        let Buffers { mut votes, mut settled, mut open } = std::mem::take(&mut self.join);
-        let across = task.liveness.edge(latest);
-        for (position, &word) in entering.iter().enumerate() {
-            let source = across(word);
-            self.homes[word.index()] = home(position).register;
-            match self.homes[word.index()].filter(|&reg| task.tier.allowed.contains(reg)) {
-                Some(reg) if self.file.holder(reg) == source => settled.push((word, reg)),
-                _ => open.push(position),
-            }
+        let problem = task.problem;
+        let mut buffers = std::mem::take(&mut self.join);
+        self.keep_words_at_home(task, block, &mut buffers);
+        if !buffers.open.is_empty() {
+            buffers.open.sort_unstable();
+            self.hold_vote(task, block, &buffers.open, &mut buffers.votes);
         }
-        self.file.clear();
-        settled.drain(..).for_each(|(word, reg)| self.offer(word, reg));
-
-        for position in open.drain(..) {
-            let mut vote =
-                |reg, weight| votes.push(Vote { position: position as u32, reg, weight });
-            let (word, home) = (entering[position], home(position));
-            let mut is_home_somewhere = false;
-            for &predecessor in &predecessors[..seen] {
-                let source = task.liveness.across(predecessor, word);
-                if let Some(&(_, reg)) =
-                    self.rewriter.exit_of(predecessor).iter().find(|exit| exit.0 == source)
-                {
-                    is_home_somewhere |= home.register == Some(reg);
-                    vote(reg, SAVES_A_MOVE);
-                }
-            }
-            match home.register.filter(|&reg| task.tier.allowed.contains(reg)) {
-                Some(reg) if is_home_somewhere => self.offer(word, reg),
-                Some(reg) => vote(reg, if home.firm || is_loop { SAVES_A_MOVE + 1 } else { 1 }),
-                None => {}
-            }
-        }
-        tally(&mut votes);
-        for vote in votes.drain(..) {
-            let word = entering[vote.position as usize];
-            // No edge may have to write a register outside the tier.
-            let is_undisturbed = || {
-                vote.weight == SAVES_A_MOVE * seen as u32
-                    && problem.origin(word) != Origin::Phi(block)
-                    && (!is_loop || survives_loops(problem, vote.reg, task.tier.may_spill))
-            };
-            if task.tier.allowed.contains(vote.reg) || is_undisturbed() {
-                self.offer(word, vote.reg);
-            }
-        }
-        self.join = Buffers { votes, settled, open };
-
-        for &word in entering {
+        for word in buffers.open.drain(..) {
             if self.file.find(word).is_none()
                 && let free = task.tier.allowed - self.file.occupied()
                 && let Some(reg) = self.choose(task, word, free, problem.first_inst(block))
             {
                 self.file.occupy(word, reg);
+            }
+        }
+        self.join = buffers;
+    }
+
+    /// Most words are at home on the latest edge, and stay there. The others become `open`.
+    fn keep_words_at_home<P: Plan>(
+        &mut self,
+        task: &Task<'_, P>,
+        block: Block,
+        Buffers { settled_phis, open, .. }: &mut Buffers,
+    ) {
+        let (problem, residency, allowed) = (task.problem, task.residency, task.tier.allowed);
+        let latest = *problem.earlier_predecessors(block).last().expect("a block is reachable");
+        self.resume_after(latest, block);
+        let mut staying = RegSet::EMPTY;
+        for reg in self.file.occupied().iter() {
+            let word = self.file.holder(reg);
+            let Some(lane) = residency.lanes.at(block, word) else { continue };
+            if residency.entries.has(block, lane) {
+                let home = task.plan.entry(block, word, lane).register;
+                self.homes[word.index()] = home;
+                if home == Some(reg) && allowed.contains(reg) {
+                    staying.insert(reg);
+                } else {
+                    open.push(word);
+                }
+            }
+        }
+        for (phi, source) in problem.phi_copies(latest) {
+            let Some(home) = task.entry_home(block, phi) else { continue };
+            self.homes[phi.index()] = home.register;
+            match home.register.filter(|&reg| allowed.contains(reg) && !staying.contains(reg)) {
+                Some(reg) if self.file.holder(reg) == source => settled_phis.push((phi, reg)),
+                _ => open.push(phi),
+            }
+        }
+        if staying.len() + open.len() + settled_phis.len() < residency.entries.count(block) {
+            let is_absent = |&word: &Word| {
+                problem.origin(word) != Origin::Phi(block)
+                    && self.file.find(word).is_none_or(|reg| !self.file.occupied().contains(reg))
+            };
+            for word in residency.entries.words(residency.lanes, block).filter(is_absent) {
+                self.homes[word.index()] = task.entry_home(block, word).and_then(|it| it.register);
+                open.push(word);
+            }
+        }
+        self.file.destroy(!staying);
+        settled_phis.drain(..).for_each(|(phi, reg)| self.offer(phi, reg));
+    }
+
+    fn hold_vote<P: Plan>(
+        &mut self,
+        task: &Task<'_, P>,
+        block: Block,
+        open: &[Word],
+        votes: &mut Vec<Vote>,
+    ) {
+        let (problem, allowed) = (task.problem, task.tier.allowed);
+        let (earlier, is_loop) =
+            (problem.earlier_predecessors(block), problem.is_loop_header(block));
+        for &word in open {
+            let mut vote = |reg, weight| votes.push(Vote { word, reg, weight });
+            let home = task.entry_home(block, word).unwrap_or_default();
+            let mut is_home_somewhere = false;
+            for &predecessor in earlier {
+                let source = task.liveness.across(predecessor, word);
+                if let Some(reg) = self.rewriter.place_at_exit(predecessor, source, home.register) {
+                    is_home_somewhere |= home.register == Some(reg);
+                    vote(reg, SAVES_A_MOVE);
+                }
+            }
+            match home.register.filter(|&reg| allowed.contains(reg)) {
+                Some(reg) if is_home_somewhere => self.offer(word, reg),
+                Some(reg) => vote(reg, if home.firm || is_loop { SAVES_A_MOVE + 1 } else { 1 }),
+                None => {}
+            }
+        }
+        tally(votes);
+        for Vote { word, reg, weight } in votes.drain(..) {
+            // No edge may have to write a register outside the tier.
+            let is_undisturbed = || {
+                weight == SAVES_A_MOVE * earlier.len() as u32
+                    && problem.origin(word) != Origin::Phi(block)
+                    && (!is_loop || survives_loops(problem, reg, task.tier.may_spill))
+            };
+            if allowed.contains(reg) || is_undisturbed() {
+                self.offer(word, reg);
             }
         }
     }
@@ -105,7 +142,7 @@ impl Walker {
 fn tally(votes: &mut Vec<Vote>) {
     votes.sort_unstable();
     votes.dedup_by(|vote, kept| {
-        let is_same = (vote.position, vote.reg) == (kept.position, kept.reg);
+        let is_same = (vote.word, vote.reg) == (kept.word, kept.reg);
         kept.weight += if is_same { vote.weight } else { 0 };
         is_same
     });

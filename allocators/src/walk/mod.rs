@@ -37,8 +37,8 @@ pub(crate) trait Plan {
     /// For a scalar source, this is where to load the word if it is in no register.
     fn operand(&self, operand: OperandId) -> Home;
 
-    /// For a word that enters the program or a join, by [`Residency::entry_number`].
-    fn entry(&self, number: usize) -> Home;
+    /// For a word that enters the program or a join, where it has `lane`.
+    fn entry(&self, block: Block, word: Word, lane: usize) -> Home;
 }
 
 /// What one walk is asked to do.
@@ -50,6 +50,16 @@ pub(crate) struct Task<'a, P> {
     pub plan: &'a P,
 }
 
+impl<P: Plan> Task<'_, P> {
+    /// The home of `word` at the start of `block`, if it is resident there.
+    #[inline]
+    fn entry_home(&self, block: Block, word: Word) -> Option<Home> {
+        let Residency { lanes, entries, .. } = self.residency;
+        let lane = lanes.at(block, word).filter(|&lane| entries.has(block, lane))?;
+        Some(self.plan.entry(block, word, lane))
+    }
+}
+
 /// The buffers of a walk.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Walker {
@@ -57,6 +67,8 @@ pub(crate) struct Walker {
     /// Each resident word's home, for when it has to move.
     homes: Vec<Option<Reg>>,
     registers: Vec<Reg>,
+    /// By block: the registers that it leaves occupied.
+    exits: Vec<RegSet>,
     rewriter: Rewriter,
     copies: ParallelCopy,
     join: join::Buffers,
@@ -82,6 +94,7 @@ impl Walker {
         self.file.reset(problem);
         reset(&mut self.homes, problem.word_count(), None);
         reset(&mut self.registers, problem.operand_count(), Reg(0));
+        self.exits.clear();
         self.rewriter.start(problem);
     }
 
@@ -101,10 +114,10 @@ impl Walker {
     }
 
     pub fn leave(&mut self, problem: &Problem, block: Block) {
-        // A constant left over in a register can save the next block a load.
-        let is_constant = |word| problem.origin(word) == Origin::Constant;
+        // What is left over in a register can save the next block a load.
         let goes_on = !problem.successors(block).is_empty();
-        self.rewriter.leave_block(self.file.contents(is_constant).take_while(|_| goes_on));
+        self.rewriter.leave_with(if goes_on { self.file.row() } else { &[] });
+        self.exits.push(self.file.occupied());
     }
 
     pub fn finish<P>(&mut self, task: &Task<'_, P>) -> Result<Allocation, Error> {
@@ -113,38 +126,40 @@ impl Walker {
     }
 
     pub fn enter<P: Plan>(&mut self, task: &Task<'_, P>, block: Block) {
-        let (problem, entering) = (task.problem, task.residency.at_entry(block));
+        let Task { problem, residency, .. } = *task;
         match *problem.predecessors(block) {
             [] => {
-                for (number, &word) in entering.iter().enumerate() {
-                    if let Origin::Preload(reg) = problem.origin(word) {
-                        self.homes[word.index()] = task.plan.entry(number).register;
+                for (word, _) in residency.lanes.born(block) {
+                    if let Origin::Preload(reg) = problem.origin(word)
+                        && let Some(home) = task.entry_home(block, word)
+                    {
+                        self.homes[word.index()] = home.register;
                         self.file.occupy(word, reg);
                     }
                 }
+                self.rewriter.continue_into_block();
             }
             [predecessor] => {
                 self.resume_after(predecessor, block);
-                self.file.set_occupied(
-                    entering.iter().filter_map(|&word| self.file.find(word)).collect(),
-                );
-                return self.rewriter.continue_into_block();
+                let occupied = self.file.occupied();
+                if occupied.len() != residency.entries.count(block) {
+                    let stays = |&reg: &Reg| residency.enters(block, self.file.holder(reg));
+                    self.file.set_occupied(occupied.iter().filter(stays).collect());
+                }
+                self.rewriter.continue_into_block();
             }
-            _ => self.enter_join(task, block),
+            _ => {
+                self.enter_join(task, block);
+                self.rewriter.enter_with(self.file.row());
+                residency.stored_at_once(block).for_each(|phi| self.file.release(phi));
+            }
         }
-        let placed = entering.iter().filter_map(|&word| Some((word, self.file.find(word)?)));
-        self.rewriter.enter_block(placed);
-        task.residency.stored_at_once(block).for_each(|phi| self.file.release(phi));
     }
 
     /// Makes the registers hold what `predecessor` leaves, as they do already if `block` follows it.
     fn resume_after(&mut self, predecessor: Block, block: Block) {
         if predecessor.index() + 1 != block.index() {
-            self.file.clear();
-            self.rewriter
-                .exit_of(predecessor)
-                .iter()
-                .for_each(|&(word, reg)| self.file.write(word, reg));
+            self.file.restore(self.rewriter.exit_row(predecessor), self.exits[predecessor.index()]);
         }
     }
 

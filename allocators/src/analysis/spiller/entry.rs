@@ -2,10 +2,9 @@
 
 use std::cmp::Reverse;
 
-use super::{Access, Resident, Spiller};
-use crate::analysis::liveness::is_variable;
+use super::Spiller;
 use crate::analysis::{Liveness, NextUses};
-use crate::{Block, Origin, Problem, Word};
+use crate::{Block, Problem, Word};
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Candidate {
@@ -23,62 +22,68 @@ impl Spiller {
         block: Block,
         limit: usize,
     ) {
-        let mut candidates = std::mem::take(&mut self.candidates);
-        let live_in = self.next_uses.at_entry(liveness, block);
-        candidates.extend(live_in.map(|(word, distance)| Candidate {
-            word,
-            distance,
-            absences: 0,
-        }));
-        let predecessors = problem.predecessors(block);
-        let seen = predecessors.partition_point(|&predecessor| predecessor < block);
-        for &predecessor in &predecessors[..seen] {
-            self.mark_exit(problem, predecessor);
-            let across = liveness.edge(predecessor);
-            for candidate in &mut candidates {
-                let source = across(candidate.word);
-                let absent = source.is_defined()
-                    && !self.marks.contains(source.index())
-                    && is_variable(problem, source);
-                candidate.absences += u32::from(absent);
-            }
+        let (lanes, earlier) = (&liveness.lanes, problem.earlier_predecessors(block));
+        let offered = self.offered.row_mut(block);
+        offered.copy_from_slice(liveness.live_in.row(block));
+        if let Some(&latch) = problem.predecessors(block)[earlier.len()..].last() {
+            let pressure = loop_pressure(problem, liveness, block, latch);
+            return self
+                .select(problem, liveness, block, |all| rank_for_loop(all, limit, pressure));
         }
-        let is_phi = |word| problem.origin(word) == Origin::Phi(block);
-        let kept = if let Some(&latch) = predecessors[seen..].last() {
-            rank_for_loop(&mut candidates, limit, loop_pressure(problem, liveness, block, latch))
-        } else {
-            // A word that some edge lacks can wait in its slot until it is read. A phi has no slot
-            // yet, and filling its source is cheaper than copying that from one slot to another.
-            candidates.retain(|candidate| candidate.absences == 0 || is_phi(candidate.word));
-            if candidates.len() > limit && seen > 0 {
-                candidates.sort_unstable_by_key(|c| (c.absences, c.distance, c.word));
+        // A word that some edge lacks can wait in its slot until it is read. A phi has no slot
+        // yet, and filling its source is cheaper than copying that from one slot to another.
+        for &predecessor in earlier {
+            let kept = self.exits.row(predecessor).iter().zip(lanes.phis(block));
+            offered.iter_mut().zip(kept).for_each(|(it, (exit, phis))| *it &= exit | phis);
+        }
+        if self.offered.count(block) > limit && !earlier.is_empty() {
+            self.select(problem, liveness, block, |all| {
+                all.sort_unstable_by_key(|it| (it.absences, it.distance, it.word));
                 limit
-            } else {
-                candidates.len()
-            }
-        };
+            });
+        }
+        self.inherit_slots(problem, liveness, block);
+    }
+
+    /// Cuts down the offer. `rank` puts the words to keep first, and says how many there are.
+    fn select(
+        &mut self,
+        problem: &Problem,
+        liveness: &Liveness,
+        block: Block,
+        rank: impl FnOnce(&mut Vec<Candidate>) -> usize,
+    ) {
+        let mut candidates = std::mem::take(&mut self.candidates);
+        candidates.extend(self.offered.words(&liveness.lanes, block).map(|word| {
+            let lacks = |&&predecessor: &&Block| self.lacks(problem, liveness, predecessor, word);
+            let absences = problem.earlier_predecessors(block).iter().filter(lacks).count() as u32;
+            Candidate { word, distance: self.next_uses.at_entry(liveness, block, word), absences }
+        }));
+        let kept = rank(&mut candidates);
         candidates
             .drain(kept..)
             .for_each(|left_out| _ = self.in_memory.insert(left_out.word.index()));
-        candidates.sort_unstable_by_key(|candidate| candidate.word);
-
-        let first = self.needed.len();
-        self.needed.resize(first + kept, false);
-        self.resident.extend(candidates.iter().enumerate().map(|(position, candidate)| {
-            self.position[candidate.word.index()] = position as u32;
-            let last_access = Access::Entry((first + position) as u32);
-            Resident { word: candidate.word, next_read: candidate.distance, last_access }
-        }));
-        self.offered.close_with(candidates.drain(..).map(|candidate| candidate.word));
+        self.offered.row_mut(block).fill(0);
+        let kept = candidates.drain(..).filter_map(|candidate| liveness.lanes.of(candidate.word));
+        kept.for_each(|lane| self.offered.insert(block, lane));
         self.candidates = candidates;
-        if seen == predecessors.len() {
-            self.inherit_slots(problem, liveness, block);
-        }
+    }
+
+    /// Whether the edge from `predecessor` would have to fill `word`.
+    pub(super) fn lacks(
+        &self,
+        problem: &Problem,
+        liveness: &Liveness,
+        predecessor: Block,
+        word: Word,
+    ) -> bool {
+        let source = liveness.across(predecessor, word);
+        problem.is_variable(source) && !self.exits.contains(&liveness.lanes, predecessor, source)
     }
 
     /// A phi is in memory for nothing if all its sources are.
     fn inherit_slots(&mut self, problem: &Problem, liveness: &Liveness, block: Block) {
-        for phi in problem.phis(block).iter().map(|&phi| problem.words(phi)[0]) {
+        for phi in problem.phi_words(block) {
             let is_stored = |&predecessor| {
                 let source = liveness.across(predecessor, phi);
                 source.is_defined() && self.in_memory.contains(source.index())
@@ -86,14 +91,6 @@ impl Spiller {
             if problem.predecessors(block).iter().all(is_stored) {
                 self.in_memory.insert(phi.index());
             }
-        }
-    }
-
-    /// Makes `marks` the words that `block` leaves in registers.
-    fn mark_exit(&mut self, problem: &Problem, block: Block) {
-        self.marks.reset(problem.word_count());
-        for resident in self.exits.get(block.index()) {
-            self.marks.insert(resident.word.index());
         }
     }
 }

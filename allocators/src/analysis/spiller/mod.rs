@@ -5,15 +5,18 @@
 //! departs from the paper in three ways. It works on words, so half a vector can be spilled. A word
 //! that is already in memory is the cheaper victim. And an eviction takes effect at the victim's
 //! last access instead of at the point of need, which leaves slack for the assignment.
+//!
+//! Most blocks evict nothing. A bound on the pressure shows that, and they are passed with a few
+//! operations on sets.
 
 mod entry;
 mod trim;
 
 use smallvec::SmallVec;
 
-use super::liveness::is_variable;
-use super::{Liveness, NextUses, Residency};
-use crate::lists::{Lists, Marks, reset};
+use super::sets::count_ones;
+use super::{BlockSets, Liveness, NextUses, Residency};
+use crate::lists::{Marks, reset};
 use crate::{Block, Inst, OperandId, Problem, RegSet, Word};
 
 /// The distance of a word that is never read again.
@@ -24,11 +27,14 @@ const NEVER: u32 = u32::MAX;
 #[derive(Clone, Debug, Default)]
 pub struct Spiller {
     next_uses: NextUses,
-    /// The words that each block is offered in registers, before trimming.
-    offered: Lists<Word>,
-    /// Beside `offered`: whether anything reads the word from that register.
-    needed: Vec<bool>,
-    exits: Lists<Resident>,
+    /// By block: the words that it is offered in registers, before trimming, and those it leaves there.
+    offered: BlockSets,
+    exits: BlockSets,
+    /// Of the offered: those that something reads from that register, and those that it leaves alone.
+    needed: BlockSets,
+    untouched: BlockSets,
+    /// By block: the words that its successors need in registers.
+    needed_later: BlockSets,
     /// Words that have been evicted somewhere, so that their store is paid for.
     in_memory: Marks,
     /// The words in registers at the current point.
@@ -38,12 +44,12 @@ pub struct Spiller {
     /// For each component of each operand of the block, last first: where its word is read next.
     next_reads: Vec<u32>,
     candidates: Vec<entry::Candidate>,
-    trimming: trim::Buffers,
+    /// By lane: the distance from the end of the block.
+    distances: Vec<f32>,
     /// Scratch, by word.
     number: Vec<u32>,
     marks: Marks,
-    entries: Lists<Word>,
-    stored_phis: Vec<bool>,
+    stored_phis: Vec<(Block, Word)>,
     released: Vec<u16>,
 }
 
@@ -52,14 +58,8 @@ struct Resident {
     word: Word,
     /// Where it is read next, counted from the start of the block.
     next_read: u32,
-    last_access: Access,
-}
-
-#[derive(Clone, Copy, Debug)]
-enum Access {
-    /// None in this block. This is the word's index among all that are `offered`.
-    Entry(u32),
-    Inst(Inst),
+    /// `None` if nothing in this block has touched it.
+    last_access: Option<Inst>,
 }
 
 impl Spiller {
@@ -67,33 +67,85 @@ impl Spiller {
     ///
     /// Pressure is within the limit wherever an instruction's own operands leave that possible. The
     /// plan counts registers: it does not promise that vectors fit without moves.
-    pub fn plan(
-        &mut self,
+    pub fn plan<'a>(
+        &'a mut self,
         problem: &Problem,
-        liveness: &Liveness,
+        liveness: &'a Liveness,
         allowed: RegSet,
-    ) -> Residency<'_> {
+    ) -> Residency<'a> {
+        let lanes = &liveness.lanes;
         self.next_uses.compute(problem, liveness);
-        self.offered.clear();
-        self.needed.clear();
-        self.exits.clear();
+        let Self { offered, exits, needed, untouched, needed_later, .. } = self;
+        [offered, exits, needed, untouched, needed_later]
+            .into_iter()
+            .for_each(|it| it.reset(lanes));
         self.in_memory.reset(problem.word_count());
         reset(&mut self.position, problem.word_count(), u32::MAX);
         self.number.resize(problem.word_count(), 0);
         liveness.residency().released.clone_into(&mut self.released);
         for block in problem.blocks() {
             self.enter(problem, liveness, block, allowed.len());
-            self.find_next_reads(problem, liveness, block);
-            for (offset, inst) in problem.insts(block).enumerate() {
-                self.step(problem, inst, offset as u32, allowed);
+            if !self.pass_without_evicting(problem, liveness, block, allowed.len()) {
+                self.walk(problem, liveness, block, allowed);
             }
-            self.exits.close_with(self.resident.drain(..));
         }
         self.trim(problem, liveness);
-        Residency {
-            entries: &self.entries,
-            released: &self.released,
-            stored_phis: &self.stored_phis,
+        let Self { needed, released, stored_phis, .. } = self;
+        Residency { lanes, entries: needed, released, stored_phis }
+    }
+
+    /// Does what [`walk`](Self::walk) would, if `block` is sure to have room for all that it touches.
+    fn pass_without_evicting(
+        &mut self,
+        problem: &Problem,
+        liveness: &Liveness,
+        block: Block,
+        limit: usize,
+    ) -> bool {
+        let lanes_read = liveness.reads(block).iter().filter_map(|read| liveness.lanes.of(read.0));
+        lanes_read.for_each(|lane| self.needed.insert(block, lane));
+        let (offered, read) = (self.offered.row(block), self.needed.row_mut(block));
+        let live = liveness.live_in.row(block).iter().zip(offered).zip(&*read);
+        let absent = count_ones(live.map(|((live, offered), read)| live & !offered & !read));
+        let fits = |inst| liveness.pressure(inst) + most_waste(problem, inst) <= limit + absent;
+        if !problem.insts(block).all(fits) {
+            read.fill(0);
+            return false;
+        }
+        let (live_out, unwritten) = (liveness.live_out.row(block), liveness.unwritten.row(block));
+        let (exits, untouched) = (self.exits.row_mut(block), self.untouched.row_mut(block));
+        for limb in 0..read.len() {
+            exits[limb] = (offered[limb] | read[limb] | !unwritten[limb]) & live_out[limb];
+            untouched[limb] = offered[limb] & !read[limb];
+            read[limb] &= offered[limb];
+        }
+        true
+    }
+
+    fn walk(&mut self, problem: &Problem, liveness: &Liveness, block: Block, allowed: RegSet) {
+        for word in self.offered.words(&liveness.lanes, block) {
+            self.position[word.index()] = self.resident.len() as u32;
+            let next_read = self.next_uses.at_entry(liveness, block, word);
+            self.resident.push(Resident { word, next_read, last_access: None });
+        }
+        self.find_next_reads(problem, liveness, block);
+        for (offset, inst) in problem.insts(block).enumerate() {
+            // Whatever is read while it is still untouched is needed from the entry.
+            problem.for_each_word_read(inst, |word| {
+                if self.find(word).is_some_and(|at| self.resident[at].last_access.is_none())
+                    && let Some(lane) = liveness.lanes.of(word)
+                {
+                    self.needed.insert(block, lane);
+                }
+            });
+            self.step(problem, inst, offset as u32, allowed);
+        }
+        for Resident { word, last_access, .. } in self.resident.drain(..) {
+            let lane = liveness.lanes.of(word).expect("it is live out");
+            self.exits.insert(block, lane);
+            if last_access.is_none() {
+                self.untouched.insert(block, lane);
+            }
         }
     }
 
@@ -101,16 +153,21 @@ impl Spiller {
         let (known, next_read) = (&mut self.marks, &mut self.number);
         known.reset(problem.word_count());
         let length = problem.insts(block).len() as u32;
-        self.next_uses.at_exit(problem, liveness, block).for_each(|(word, distance)| {
-            let read = distance.saturating_add(length).min(NEVER - 1);
-            if known.insert(word.index()) || read < next_read[word.index()] {
-                next_read[word.index()] = read;
+        self.next_uses.exit_row(problem, liveness, block, &mut self.distances);
+        let after_block = |word| match liveness.lanes.of(word) {
+            Some(lane) if liveness.live_out.has(block, lane) => {
+                (self.distances[lane] as u32).saturating_add(length).min(NEVER - 1)
             }
-        });
+            _ => NEVER,
+        };
         for (offset, inst) in problem.insts(block).enumerate().rev() {
             for word in words(problem, problem.sources(inst).chain(problem.results(inst))).rev() {
                 let is_read = known.contains(word.index());
-                self.next_reads.push(if is_read { next_read[word.index()] } else { NEVER });
+                self.next_reads.push(if is_read {
+                    next_read[word.index()]
+                } else {
+                    after_block(word)
+                });
             }
             for word in words(problem, problem.sources(inst)) {
                 known.insert(word.index());
@@ -125,7 +182,7 @@ impl Spiller {
         for word in words(problem, problem.sources(inst)) {
             let next_read = self.next_reads.pop().expect("one for each component");
             if !read.iter().any(|&(other, _)| other == word) {
-                self.access(Resident { word, next_read: offset, last_access: Access::Inst(inst) });
+                self.access(Resident { word, next_read: offset, last_access: Some(inst) });
                 read.push((word, next_read));
             }
         }
@@ -137,7 +194,7 @@ impl Spiller {
         for (word, next_read) in read {
             match next_read {
                 NEVER => self.remove(word),
-                _ => self.access(Resident { word, next_read, last_access: Access::Inst(inst) }),
+                _ => self.access(Resident { word, next_read, last_access: Some(inst) }),
             }
         }
         let room = match problem.plain(inst) {
@@ -148,7 +205,7 @@ impl Spiller {
         for word in words(problem, problem.results(inst)) {
             let next_read = self.next_reads.pop().expect("one for each component");
             if next_read != NEVER {
-                self.access(Resident { word, next_read, last_access: Access::Inst(inst) });
+                self.access(Resident { word, next_read, last_access: Some(inst) });
             }
         }
     }
@@ -163,10 +220,7 @@ impl Spiller {
             self.position[access.word.index()] = self.resident.len() as u32;
             return self.resident.push(access);
         };
-        let before = std::mem::replace(&mut self.resident[position], access);
-        if let Access::Entry(entry) = before.last_access {
-            self.needed[entry as usize] = true;
-        }
+        self.resident[position] = access;
     }
 
     fn remove(&mut self, word: Word) {
@@ -187,7 +241,7 @@ impl Spiller {
                     << u8::from(self.in_memory.contains(candidate.word.index()))
             };
             let candidates = self.resident.iter().filter(|candidate| candidate.next_read > now);
-            let Some(&victim) = candidates.max_by_key(gain) else { return };
+            let Some(&victim) = candidates.max_by_key(|it| (gain(it), it.word)) else { return };
             self.in_memory.insert(victim.word.index());
             self.release(problem, victim);
             self.remove(victim.word);
@@ -196,13 +250,21 @@ impl Spiller {
 
     /// Ends a residency at its last access. An entry that is never accessed is trimmed later.
     fn release(&mut self, problem: &Problem, resident: Resident) {
-        let Access::Inst(inst) = resident.last_access else { return };
-        for operand in problem.sources(inst).chain(problem.results(inst)) {
-            for (component, &word) in problem.operand_words(operand).iter().enumerate() {
-                self.released[operand.index()] |= u16::from(word == resident.word) << component;
-            }
+        let Some(inst) = resident.last_access else { return };
+        release_at(problem, &mut self.released, inst, resident.word);
+    }
+}
+
+/// Makes each access to `word` by `inst` release it, and says whether there is any.
+fn release_at(problem: &Problem, released: &mut [u16], inst: Inst, word: Word) -> bool {
+    let mut is_accessed = false;
+    for operand in problem.sources(inst).chain(problem.results(inst)) {
+        for (component, &other) in problem.operand_words(operand).iter().enumerate() {
+            released[operand.index()] |= u16::from(other == word) << component;
+            is_accessed |= other == word;
         }
     }
+    is_accessed
 }
 
 /// The components of `operands` that have to be kept somewhere.
@@ -211,7 +273,7 @@ fn words<'a>(
     operands: impl DoubleEndedIterator<Item = OperandId> + 'a,
 ) -> impl DoubleEndedIterator<Item = Word> + 'a {
     let all = operands.flat_map(|operand| problem.operand_words(operand));
-    all.copied().filter(|&word| is_variable(problem, word))
+    all.copied().filter(|&word| problem.is_variable(word))
 }
 
 /// The registers that the sources take beyond one for each of their `distinct` variable words:
@@ -229,6 +291,16 @@ fn extra_for_sources(problem: &Problem, inst: Inst, distinct: usize) -> usize {
         }
     }
     taken.saturating_sub(distinct)
+}
+
+/// At most how many more registers an instruction takes than its pressure counts.
+#[inline]
+fn most_waste(problem: &Problem, inst: Inst) -> usize {
+    if problem.plain(inst).is_some() {
+        return 0;
+    }
+    let widths = problem.sources(inst).map(|source| problem.operand_words(source).len());
+    widths.sum::<usize>() + problem.clobbers(inst).map_or(0, RegSet::len)
 }
 
 /// How many words can stay in registers across an instruction.

@@ -4,9 +4,11 @@
 //! source. Each of its registers is a cell. Two cells that hold different words at the same time
 //! forbid one bias between their nodes, the difference of their offsets.
 //!
-//! A cell's row lists the cells that were live when it began. That is a plain copy of the live
-//! list, and stores each constraint once, with its younger end.
+//! The constraints are not listed pair by pair. A clock ticks whenever cells begin, each cell has
+//! the segments of that time in which it is live, and cells constrain each other where those
+//! overlap. A [`Timeline`](super::timeline::Timeline) turns that into a mask of forbidden biases.
 
+mod blocks;
 mod build;
 
 use std::ops::Range;
@@ -34,6 +36,8 @@ impl Cell {
     }
 }
 
+pub(super) type Tick = u32;
+
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Node {
     pub first: Cell,
@@ -42,8 +46,8 @@ pub(super) struct Node {
     pub fixed: Option<Reg>,
     /// Its reads and writes, each weighted by its block.
     pub cost: u32,
-    /// How many nodes begin between its beginning and its last end.
-    pub span: u32,
+    /// In how many ticks its cells are live, all added up.
+    pub area: u32,
 }
 
 impl Node {
@@ -53,13 +57,32 @@ impl Node {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Copy, Debug)]
 pub(super) struct CellData {
-    pub node: u32,
-    row: Range<u32>,
-    /// What it holds, and its position in the live list, while it is live.
+    node: u32,
+    /// Its latest segment.
+    segment: u32,
+    /// What it holds, and since when, while it is live.
     word: Word,
-    position: u32,
+    since: Tick,
+}
+
+/// A time in which a cell is live.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Segment {
+    pub start: Tick,
+    pub end: Tick,
+    /// A cell that holds the same word meanwhile, and so can have the same register.
+    pub twin: Cell,
+    /// The cell's segment before this one.
+    earlier: u32,
+}
+
+impl Segment {
+    #[inline]
+    pub fn ticks(&self) -> Range<usize> {
+        self.start as usize..self.end as usize
+    }
 }
 
 /// A wish that two cells get the same register, worth `weight` copies.
@@ -75,39 +98,30 @@ pub(super) struct Graph {
     /// In program order.
     pub nodes: Vec<Node>,
     pub cells: Vec<CellData>,
-    rows: Vec<Cell>,
+    segments: Vec<Segment>,
+    /// How many ticks there are.
+    pub now: Tick,
     /// By node.
     pub affinities: Lists<Affinity>,
-    /// The cells that live across each clobber.
-    clobbers: Vec<(Range<u32>, RegSet)>,
+    /// A clobber has a tick of its own.
+    pub clobbers: Vec<(Tick, RegSet)>,
     /// The cell at which each operand starts.
     pub operand_cells: Vec<Cell>,
-    /// The cell of each word that enters a block.
-    pub entry_cells: Vec<Cell>,
+    /// For the entry and each join: the cell in each lane.
+    pub entry_cells: Lists<Cell>,
 }
 
 impl Graph {
-    /// The older cells that `cell` may not share a register with.
+    /// When `cell` is live, latest first.
     #[inline]
-    pub fn row(&self, cell: Cell) -> &[Cell] {
-        self.cells_in(&self.cells[cell.index()].row)
+    pub fn segments(&self, cell: Cell) -> impl Iterator<Item = &Segment> {
+        let latest = self.segments.get(self.cells[cell.index()].segment as usize);
+        std::iter::successors(latest, |segment| self.segments.get(segment.earlier as usize))
     }
 
     #[inline]
     pub fn node_of(&self, cell: Cell) -> usize {
         self.cells[cell.index()].node as usize
-    }
-
-    /// All the cells that `cell` may not share a register with. The younger ones are searched for
-    /// within its node's span, so this is for the rare case.
-    pub fn neighbours(&self, cell: Cell) -> impl Iterator<Item = Cell> {
-        let node = self.node_of(cell);
-        let younger =
-            self.nodes[node + 1..][..self.nodes[node].span as usize].iter().flat_map(Node::cells);
-        self.row(cell)
-            .iter()
-            .copied()
-            .chain(younger.filter(move |&other| self.row(other).contains(&cell)))
     }
 
     /// How far `cell` is from the start of its node.
@@ -122,15 +136,20 @@ impl Graph {
         self.offset_of(wish.own) as i32 - self.offset_of(wish.other) as i32
     }
 
-    /// Each cell that lives across a clobber, with the registers that it must avoid for that.
-    pub fn clobbered(&self) -> impl Iterator<Item = (Cell, RegSet)> {
-        self.clobbers
-            .iter()
-            .flat_map(|(row, set)| self.cells_in(row).iter().map(|&cell| (cell, *set)))
-    }
-
+    /// Notes that `cell` is live in the ticks from `start` to just before `end`.
     #[inline]
-    fn cells_in(&self, row: &Range<u32>) -> &[Cell] {
-        &self.rows[row.start as usize..row.end as usize]
+    fn cover(&mut self, cell: Cell, start: Tick, end: Tick, twin: Cell) {
+        if start >= end {
+            return;
+        }
+        let data = &mut self.cells[cell.index()];
+        self.nodes[data.node as usize].area += end - start;
+        match self.segments.get_mut(data.segment as usize) {
+            Some(latest) if latest.end == start && latest.twin == twin => latest.end = end,
+            _ => {
+                let earlier = std::mem::replace(&mut data.segment, self.segments.len() as u32);
+                self.segments.push(Segment { start, end, twin, earlier });
+            }
+        }
     }
 }
