@@ -24,10 +24,11 @@ pub(super) trait Mask:
 
     fn lowest(self) -> Option<Reg>;
 
-    /// The multiples of `align`, a power of two up to 16.
+    /// As [`RegSet::bases`].
     #[inline]
-    fn multiples(align: u8) -> Self {
-        Self::from_set((!RegSet::EMPTY).bases(0, align.into()))
+    fn starts(self, width: usize, align: u8) -> Self {
+        let multiples = Self::from_set((!RegSet::EMPTY).bases(0, align.into()));
+        (0..width).fold(multiples, |bases, offset| bases & self >> offset)
     }
 
     #[inline]
@@ -45,6 +46,30 @@ pub(super) trait Mask:
     fn lowered(self, offset: i32) -> Self {
         let distance = offset.unsigned_abs() as usize;
         if offset < 0 { self << distance } else { self >> distance }
+    }
+}
+
+/// Takes registers in turn, so that a scheduler meets few false dependencies, or else the lowest.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Turn<M> {
+    spread: bool,
+    /// The registers after the one chosen last.
+    upcoming: M,
+}
+
+impl<M: Mask> Turn<M> {
+    pub fn new(spread: bool) -> Self {
+        Self { spread, upcoming: M::default() }
+    }
+
+    #[inline]
+    pub fn choose(&mut self, candidates: M, width: u8) -> Option<Reg> {
+        let upcoming = candidates & self.upcoming;
+        let base = if upcoming.is_none() { candidates } else { upcoming }.lowest()?;
+        if self.spread {
+            self.upcoming = !M::default() << base.index() << width.into();
+        }
+        Some(base)
     }
 }
 

@@ -14,6 +14,7 @@ mod graph;
 mod groups;
 mod mask;
 mod solve;
+mod straight;
 #[cfg(test)]
 mod tests;
 mod timeline;
@@ -36,10 +37,12 @@ pub(crate) fn entry() -> Entry {
             prespill: options.switch("prespill")?,
             victims: options.switch("victims")?,
             spread: options.switch("spread")?,
+            straight: options.switch("straight")?,
         };
         Ok(Lcra { settings, ..Lcra::default() })
     })
     .option("coalesce", "on", "Place the two sides of a copy together")
+    .option("straight", "on", "Try a short cut first on a program of one block")
     .option("prespill", "on", "Split live ranges with the shared spiller before solving")
     .option("victims", "on", "Let a node without a register evict neighbours that need one less")
     .option(
@@ -55,11 +58,13 @@ struct Settings {
     prespill: bool,
     victims: bool,
     spread: bool,
+    straight: bool,
 }
 
 #[derive(Debug, Default)]
 struct Lcra {
     settings: Settings,
+    straight: straight::Straight,
     liveness: Liveness,
     spiller: Spiller,
     builder: GraphBuilder,
@@ -73,6 +78,12 @@ struct Lcra {
 
 impl Allocator for Lcra {
     fn allocate(&mut self, problem: &Problem) -> Result<Allocation, Error> {
+        let Settings { straight, coalesce, spread, .. } = self.settings;
+        if let Some(best) = problem.tiers().first().filter(|_| straight && coalesce)
+            && let Some(allocation) = self.straight.allocate(problem, best, spread)
+        {
+            return Ok(allocation);
+        }
         self.liveness.compute(problem);
         self.has_plain_graph = false;
         let pressure = self.liveness.peak_pressure();

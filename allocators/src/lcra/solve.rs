@@ -13,7 +13,7 @@ use smallvec::SmallVec;
 use super::Settings;
 use super::graph::{Cell, Graph, Node};
 use super::groups::{Groups, Member};
-use super::mask::Mask;
+use super::mask::{Mask, Turn};
 use super::timeline::Timeline;
 use super::victims::Tenants;
 use crate::lists::reset;
@@ -56,9 +56,7 @@ pub(super) struct Solver<M> {
     pub tenants: Tenants,
     /// The affinity mask of a scalar.
     scalar_bases: M,
-    /// The registers after the one chosen last.
-    upcoming: M,
-    spread: bool,
+    turn: Turn<M>,
     /// Whether large units too can take registers in turn, instead of packing tightly.
     is_roomy: bool,
     order: Vec<(Reverse<u64>, Unit)>,
@@ -86,7 +84,8 @@ impl<M: Mask> Solver<M> {
         let mut failed = Vec::new();
         for (index, node) in graph.nodes.iter().enumerate() {
             if !self.is_placed(node) {
-                match self.choose(self.candidates(graph, node), node.width) {
+                let candidates = self.candidates(graph, node);
+                match self.turn.choose(candidates, node.width) {
                     Some(base) => self.place(graph, node, base),
                     None => failed.push(index),
                 }
@@ -154,7 +153,7 @@ impl<M: Mask> Solver<M> {
             let wished_for = self.most_wished_for(graph, &part, common);
             let width = part.first().map_or(1, |first| graph.nodes[first.node as usize].width);
             let unwished =
-                || if self.is_roomy { self.choose(common, width) } else { common.lowest() };
+                || if self.is_roomy { self.turn.choose(common, width) } else { common.lowest() };
             if let Some(base) = wished_for.or_else(unwished) {
                 for member in part.drain(..) {
                     let base = Reg((i32::from(base.0) + member.offset) as u8);
@@ -190,7 +189,7 @@ impl<M: Mask> Solver<M> {
         reset(&mut self.solution.homes, graph.cells.len(), Home::default());
         self.timeline.reset(graph);
         self.timeline.add_clobbers(graph);
-        (self.upcoming, self.spread) = (M::default(), settings.spread);
+        self.turn = Turn::new(settings.spread);
         (self.allowed, self.scalar_bases) = (allowed, M::from_set(allowed));
     }
 
@@ -204,21 +203,12 @@ impl<M: Mask> Solver<M> {
     pub fn candidates(&self, graph: &Graph, node: &Node) -> M {
         let mut candidates = self.scalar_bases;
         if node.align > 1 {
-            candidates &= M::multiples(node.align);
+            candidates &= self.scalar_bases.starts(1, node.align);
         }
         for (offset, cell) in node.cells().enumerate() {
             candidates &= (self.scalar_bases & !self.timeline.forbidden(graph, cell)) >> offset;
         }
         candidates
-    }
-
-    #[inline]
-    pub fn choose(&mut self, candidates: M, width: u8) -> Option<Reg> {
-        let base = (candidates & self.upcoming).lowest().or(candidates.lowest())?;
-        if self.spread {
-            self.upcoming = !M::default() << base.index() << width.into();
-        }
-        Some(base)
     }
 
     #[inline]

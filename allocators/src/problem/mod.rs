@@ -405,6 +405,19 @@ impl Problem {
         }
     }
 
+    /// By operand: its word if it has just one, and otherwise [`Word::UNDEFINED`].
+    #[inline]
+    pub(crate) fn scalar_words(&self) -> &[Word] {
+        &self.scalar_words
+    }
+
+    /// Whether an operand is one word and has no constraint of its own.
+    #[inline]
+    pub(crate) fn is_loose(&self, id: OperandId) -> bool {
+        let operand = self.operand(id);
+        operand == Operand::new(operand.value) && self.operand_words(id).len() == 1
+    }
+
     /// What an instruction reads.
     #[inline]
     pub fn sources(&self, inst: Inst) -> Ids<OperandId> {

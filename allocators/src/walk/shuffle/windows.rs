@@ -88,15 +88,11 @@ impl<'a> Demand<'a> {
             loose_results: SmallVec::new(),
             surviving: RegSet::EMPTY,
         };
-        let is_loose = |id| {
-            let operand = problem.operand(id);
-            operand == Operand::new(operand.value) && problem.width(operand.value) == 1
-        };
         for result in problem.results(inst) {
             let tied =
                 problem.operand(result).tied.and_then(|n| problem.sources(inst).nth(n.into()));
             let home = task.plan.operand(result);
-            if is_loose(result) && !home.firm {
+            if problem.is_loose(result) && !home.firm {
                 demand.loose_results.push(result);
             } else {
                 demand.add_window(tied, Some(result), home);
@@ -105,7 +101,7 @@ impl<'a> Demand<'a> {
         for source in problem.sources(inst) {
             if demand.windows.iter().any(|window| window.source == Some(source)) {
                 continue;
-            } else if is_loose(source) {
+            } else if problem.is_loose(source) {
                 demand.loose_sources.push(source);
             } else {
                 demand.add_window(Some(source), None, task.plan.operand(source));
