@@ -87,6 +87,7 @@ impl<M: Mask> Solver<M> {
                 let candidates = self.candidates(graph, node);
                 match self.turn.choose(candidates, node.width) {
                     Some(base) => self.place(graph, node, base),
+                    None if node.is_constant => {}
                     None => failed.push(index),
                 }
             }

@@ -1,5 +1,5 @@
 use crate::testing::{allocate, builder, collect, define, edits, read};
-use crate::{Block, Operand, Reg, RegSet, random};
+use crate::{Allocation, Block, Edit, Operand, Reg, RegSet, check, random};
 
 #[test]
 fn scalars_are_written_straight_into_their_fixed_vector() {
@@ -82,6 +82,22 @@ fn a_word_read_in_place_and_as_a_copy_keeps_its_own_register() {
     b.inst(&[Operand::new(other).fixed_at(Reg(2))], &[]);
     b.inst(&[Operand::new(pair).fixed_at(Reg(4))], &[]);
     assert_eq!(edits("lcra", b), [3, 0, 0, 0]);
+}
+
+#[test]
+fn the_short_cut_is_right_whenever_it_answers() {
+    let (mut straight, mut answers, mut with_copies) = (super::straight::Straight::default(), 0, 0);
+    for problem in (0..6000).map(random::solvable) {
+        for (index, tier) in problem.tiers().iter().enumerate() {
+            let Some(allocation) = straight.allocate(&problem, tier, true) else { continue };
+            answers += 1;
+            with_copies +=
+                allocation.edits.iter().any(|it| matches!(it.1, Edit::Move { .. })) as u32;
+            let allocation = Allocation { tier: index, ..allocation };
+            check(&problem, &allocation).unwrap_or_else(|error| panic!("{error}\n{problem}"));
+        }
+    }
+    assert!(answers > 100 && with_copies > 20, "{answers} {with_copies}");
 }
 
 #[test]

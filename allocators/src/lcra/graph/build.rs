@@ -45,7 +45,7 @@ impl GraphBuilder {
             self.enter(problem, residency, block);
             for inst in problem.insts(block) {
                 match problem.plain(inst) {
-                    Some(plain) => self.step_plainly(liveness, residency, plain),
+                    Some(plain) => self.step_plainly(problem, liveness, residency, plain),
                     None => self.step(problem, liveness, residency, inst),
                 }
             }
@@ -70,11 +70,17 @@ impl GraphBuilder {
 
     /// [`step`](Self::step) for a plain instruction.
     #[inline]
-    fn step_plainly(&mut self, liveness: &Liveness, residency: Residency<'_>, plain: Plain<'_>) {
+    fn step_plainly(
+        &mut self,
+        problem: &Problem,
+        liveness: &Liveness,
+        residency: Residency<'_>,
+        plain: Plain<'_>,
+    ) {
         let (first, released) = (plain.operands.start, residency.released_of(&plain));
         let (sources, results) = plain.words.split_at(plain.sources);
         for (id, &word) in (first..).zip(sources) {
-            self.graph.operand_cells[id] = self.read(word);
+            self.graph.operand_cells[id] = self.read(problem, word);
         }
         for (id, &released) in (first..).zip(&released[..plain.sources]) {
             if released & !liveness.reread_constants(OperandId::new(id)) != 0 {
@@ -112,7 +118,7 @@ impl GraphBuilder {
                 (problem.operand(source), has_ties.then(|| tie_of(source)).flatten());
             match *problem.words(operand.value) {
                 [word] if operand == Operand::new(operand.value) && tie.is_none() => {
-                    self.graph.operand_cells[source.index()] = self.read(word);
+                    self.graph.operand_cells[source.index()] = self.read(problem, word);
                 }
                 _ => constrained.push((source, tie)),
             }
@@ -155,17 +161,24 @@ impl GraphBuilder {
 
     /// The cell in which a scalar source is read, which is a new one if the word has to be loaded.
     #[inline]
-    fn read(&mut self, word: Word) -> Cell {
-        if !word.is_defined() {
-            return Cell::NONE;
+    fn read(&mut self, problem: &Problem, word: Word) -> Cell {
+        match self.current(word) {
+            Some(cell) => {
+                self.charge(cell);
+                cell
+            }
+            None if word.is_defined() => self.load(problem, word),
+            None => Cell::NONE,
         }
-        let Some(cell) = self.current(word) else {
-            let cell = self.add_node(1, 1, None);
-            self.begin(cell, word);
-            self.tick();
-            return cell;
-        };
-        self.charge(cell);
+    }
+
+    #[inline(never)]
+    fn load(&mut self, problem: &Problem, word: Word) -> Cell {
+        let cell = self.add_node(1, 1, None);
+        let node = self.graph.node_of(cell);
+        self.graph.nodes[node].is_constant = !problem.is_variable(word);
+        self.begin(cell, word);
+        self.tick();
         cell
     }
 
@@ -237,7 +250,15 @@ impl GraphBuilder {
         let (first, node) = (Cell(cells.len() as u32), nodes.len() as u32);
         let cell = CellData { node, segment: u32::MAX, word: Word::UNDEFINED, since: 0 };
         cells.extend(std::iter::repeat_n(cell, width));
-        nodes.push(Node { first, width: width as u8, align, fixed, cost: self.weight, area: 0 });
+        nodes.push(Node {
+            first,
+            width: width as u8,
+            align,
+            fixed,
+            cost: self.weight,
+            is_constant: false,
+            area: 0,
+        });
         self.fixed.extend(fixed.map(|_| node));
         first
     }

@@ -46,6 +46,8 @@ pub(super) struct Node {
     pub fixed: Option<Reg>,
     /// Its reads and writes, each weighted by its block.
     pub cost: u32,
+    /// Whether it only keeps a constant, which is loaded again if it has no register.
+    pub is_constant: bool,
     /// In how many ticks its cells are live, all added up.
     pub area: u32,
 }
