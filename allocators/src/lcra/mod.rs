@@ -109,7 +109,13 @@ impl Lcra {
             false => liveness.residency(),
         };
         if !std::mem::replace(&mut self.has_plain_graph, !prespill) || prespill {
-            self.builder.build(problem, liveness, residency, self.settings.coalesce);
+            self.builder.build(
+                problem,
+                liveness,
+                residency,
+                tier.allowed.len(),
+                self.settings.coalesce,
+            );
             self.groups.form(&self.builder.graph);
         }
         let graph = &self.builder.graph;

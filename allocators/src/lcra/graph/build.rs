@@ -3,6 +3,7 @@
 use smallvec::SmallVec;
 
 use super::blocks::Rows;
+use super::gather::Gathered;
 use super::{Affinity, Cell, CellData, Graph, Node};
 use crate::analysis::{Liveness, Residency, ones};
 use crate::lists::reset;
@@ -14,6 +15,9 @@ pub(in crate::lcra) struct GraphBuilder {
     /// The live cell of each word.
     pub(super) cell_of: Vec<Cell>,
     pub(super) rows: Rows,
+    pub(super) gathered: Vec<Gathered>,
+    /// The pressure up to which there is room to keep copies.
+    easy_pressure: usize,
     wishes: Vec<Affinity>,
     /// The nodes that were fixed when they were made.
     fixed: Vec<u32>,
@@ -27,8 +31,10 @@ impl GraphBuilder {
         problem: &Problem,
         liveness: &Liveness,
         residency: Residency<'_>,
+        registers: usize,
         coalesce: bool,
     ) {
+        self.easy_pressure = if coalesce { registers - registers / 8 } else { 0 };
         self.graph.nodes.clear();
         self.graph.cells.clear();
         self.graph.segments.clear();
@@ -42,6 +48,7 @@ impl GraphBuilder {
         self.fixed.clear();
         for block in problem.blocks() {
             self.weight = problem.weight(block) as u32;
+            self.gathered.clear();
             self.enter(problem, residency, block);
             for inst in problem.insts(block) {
                 match problem.plain(inst) {
@@ -124,7 +131,7 @@ impl GraphBuilder {
             }
         }
         for &(source, tie) in &constrained {
-            self.gather(problem, source, tie);
+            self.gather(problem, source, tie, liveness.pressure(inst) <= self.easy_pressure);
         }
         self.tick();
         for source in problem.sources(inst) {
@@ -182,53 +189,6 @@ impl GraphBuilder {
         cell
     }
 
-    /// Makes the node of a constrained source, which is also that of a result tied to it.
-    /// All of an instruction's share one tick.
-    fn gather(&mut self, problem: &Problem, source: OperandId, tie: Option<OperandId>) {
-        let (operand, result) =
-            (problem.operand(source), tie.map(|result| problem.operand(result)));
-        let words = problem.words(operand.value);
-        if let Some(first) = self.already_in_a_row(operand, words).filter(|_| tie.is_none()) {
-            self.graph.operand_cells[source.index()] = first;
-            return self.charge(first);
-        }
-        let written = result.map_or(0, |result| problem.width(result.value));
-        let align = result.map_or(1, |result| result.align).max(operand.align);
-        let fixed = operand.fixed.or(result.and_then(|result| result.fixed));
-        let first = self.add_node(words.len().max(written), align, fixed);
-        for id in tie.into_iter().chain([source]) {
-            self.graph.operand_cells[id.index()] = first;
-        }
-        for (component, &word) in words.iter().enumerate().filter(|(_, word)| word.is_defined()) {
-            let (cell, current, now) = (first.plus(component), self.current(word), self.graph.now);
-            if let Some(current) = current {
-                // Copies of one word can share a register.
-                let since =
-                    std::mem::replace(&mut self.graph.cells[current.index()].since, now + 1);
-                self.graph.cover(current, since, now, Cell::NONE);
-                self.graph.cover(current, since.max(now), now + 1, cell);
-                self.wish(cell, current);
-            } else if component >= written {
-                // A word that is loaded straight into a vector goes on living in that cell.
-                self.begin(cell, word);
-                continue;
-            }
-            self.graph.cover(cell, now, now + 1, current.unwrap_or(Cell::NONE));
-        }
-    }
-
-    /// The first cell of `words`, if they are consecutive cells of a node that suits `operand`.
-    fn already_in_a_row(&self, operand: Operand, words: &[Word]) -> Option<Cell> {
-        let first = self.current(words[0]).filter(|_| operand.fixed.is_none())?;
-        let (node, offset) =
-            (&self.graph.nodes[self.graph.node_of(first)], self.graph.offset_of(first));
-        let suits = offset + words.len() <= node.width.into()
-            && node.align >= operand.align
-            && offset % usize::from(operand.align) == 0;
-        let follows = |(component, &word)| self.current(word) == Some(first.plus(component));
-        (suits && words.iter().enumerate().all(follows)).then_some(first)
-    }
-
     #[inline]
     fn write(&mut self, problem: &Problem, result: OperandId) {
         let operand = problem.operand(result);
@@ -270,7 +230,7 @@ impl GraphBuilder {
     }
 
     #[inline]
-    fn charge(&mut self, cell: Cell) {
+    pub(super) fn charge(&mut self, cell: Cell) {
         let node = self.graph.node_of(cell);
         self.graph.nodes[node].cost = self.graph.nodes[node].cost.saturating_add(self.weight);
     }
@@ -287,7 +247,7 @@ impl GraphBuilder {
 
     /// The live cell of `word`.
     #[inline]
-    fn current(&self, word: Word) -> Option<Cell> {
+    pub(super) fn current(&self, word: Word) -> Option<Cell> {
         self.cell_of.get(word.index()).copied().filter(|&cell| cell != Cell::NONE)
     }
 

@@ -10,6 +10,7 @@
 
 mod blocks;
 mod build;
+mod gather;
 
 use std::ops::Range;
 

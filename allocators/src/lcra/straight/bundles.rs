@@ -144,7 +144,9 @@ impl Straight {
     fn copy(&mut self, bundle: u32, word: Word, bias: i8, inst: Inst) -> Option<u32> {
         let (start, end, index) = (inst.0, inst.0 + 1, self.cells.len() as u32);
         let cell = Cell { start, end, bundle, next: ALONE, bias, register: Reg(0) };
-        if self.collides(self.bundles[bundle as usize], &cell, bias) {
+        // The full allocator can keep a copy for the next time.
+        let is_repeat = self.copies.iter().rev().take(4).any(|&copied| copied == word);
+        if is_repeat || self.collides(self.bundles[bundle as usize], &cell, bias) {
             return None;
         }
         self.cells.push(cell);

@@ -1,0 +1,129 @@
+//! Makes the nodes in which constrained sources are read.
+//!
+//! Each component's cell wishes for the register of its word, and is a copy if it does not get it.
+//! A word that is read again and again in the same place of a vector, beside ever new partners,
+//! would be copied each time. So such vectors share one node, in which the copy stays.
+
+use super::{Cell, GraphBuilder, Tick};
+use crate::{Operand, OperandId, Problem, Word};
+
+/// How many of a block's latest vectors are remembered, and for how many ticks.
+const REMEMBERED: usize = 4;
+const LONGEST_WAIT: Tick = 96;
+
+/// A vector that was gathered in this block.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Gathered {
+    source: OperandId,
+    first: Cell,
+    at: Tick,
+}
+
+impl GraphBuilder {
+    /// Finds the node of `source`, which is also that of a result tied to it. All of an instruction's
+    /// share one tick. Copies stay only if there `is_room` for them.
+    pub(super) fn gather(
+        &mut self,
+        problem: &Problem,
+        source: OperandId,
+        tie: Option<OperandId>,
+        is_room: bool,
+    ) {
+        let (operand, result) = (problem.operand(source), tie.map(|it| problem.operand(it)));
+        let words = problem.words(operand.value);
+        if let Some(first) = self.already_in_a_row(operand, words).filter(|_| tie.is_none()) {
+            self.graph.operand_cells[source.index()] = first;
+            return self.charge(first);
+        }
+        let written = result.map_or(0, |result| problem.width(result.value));
+        let align = result.map_or(1, |result| result.align).max(operand.align);
+        let fixed = operand.fixed.or(result.and_then(|result| result.fixed));
+        let can_share = is_room && tie.is_none() && fixed.is_none();
+        let earlier = can_share.then(|| self.take_similar(problem, operand, words)).flatten();
+        let first = match earlier {
+            Some(earlier) => earlier.first,
+            None => self.add_node(words.len().max(written), align, fixed),
+        };
+        for id in tie.into_iter().chain([source]) {
+            self.graph.operand_cells[id.index()] = first;
+        }
+        let now = self.graph.now;
+        for (component, &word) in words.iter().enumerate().filter(|(_, word)| word.is_defined()) {
+            let kept = earlier.filter(|it| problem.operand_words(it.source)[component] == word);
+            let start = kept.map_or(now, |earlier| earlier.at + 1);
+            match (first.plus(component), self.current(word)) {
+                (cell, Some(current)) if cell == current => {}
+                (cell, Some(current)) => {
+                    self.copy(current, cell, start);
+                    if kept.is_none() {
+                        self.wish(cell, current);
+                    }
+                }
+                // A word that is loaded straight into a vector goes on living in that cell.
+                (cell, None) if component >= written => self.begin(cell, word),
+                (cell, None) => self.graph.cover(cell, now, now + 1, Cell::NONE),
+            }
+        }
+        if can_share {
+            self.gathered.drain(..(self.gathered.len() + 1).saturating_sub(REMEMBERED));
+            self.gathered.push(Gathered { source, first, at: now });
+        }
+    }
+
+    /// Makes `cell` hold the word of `original` from `start` to the end of this tick. Meanwhile the
+    /// two can share a register.
+    fn copy(&mut self, original: Cell, cell: Cell, start: Tick) {
+        let end = self.graph.now + 1;
+        let since = std::mem::replace(&mut self.graph.cells[original.index()].since, end);
+        self.graph.cover(original, since, start, Cell::NONE);
+        self.graph.cover(original, since.max(start), end, cell);
+        self.graph.cover(cell, start, end, original);
+    }
+
+    /// The earlier vector whose node saves the most copies, if any saves some.
+    fn take_similar(
+        &mut self,
+        problem: &Problem,
+        operand: Operand,
+        words: &[Word],
+    ) -> Option<Gathered> {
+        let saving = |earlier: &Gathered| {
+            let (node, held) =
+                (self.graph.node_of(earlier.first), problem.operand_words(earlier.source));
+            let suits = held.len() == words.len() && self.graph.nodes[node].align == operand.align;
+            if !suits || !(1..=LONGEST_WAIT).contains(&(self.graph.now - earlier.at)) {
+                return 0;
+            }
+            let savings = words.iter().zip(held).enumerate().map(|(component, (&word, &held))| {
+                let since = |cell: Cell| self.graph.cells[cell.index()].since;
+                match self.current(word) {
+                    _ if word != held
+                        && self.current(held) == Some(earlier.first.plus(component)) =>
+                    {
+                        -(Problem::MAX_WIDTH as i32)
+                    }
+                    Some(_) if word == held => 1,
+                    // It was live beside the word that it replaces, so it must be copied in.
+                    Some(cell) if since(cell) <= earlier.at => -1,
+                    _ => 0,
+                }
+            });
+            savings.sum()
+        };
+        let savings = self.gathered.iter().map(saving).enumerate();
+        let (best, _) = savings.filter(|it| it.1 > 0).max_by_key(|it| it.1)?;
+        Some(self.gathered.remove(best))
+    }
+
+    /// The first cell of `words`, if they are consecutive cells of a node that suits `operand`.
+    fn already_in_a_row(&self, operand: Operand, words: &[Word]) -> Option<Cell> {
+        let first = self.current(words[0]).filter(|_| operand.fixed.is_none())?;
+        let (node, offset) =
+            (&self.graph.nodes[self.graph.node_of(first)], self.graph.offset_of(first));
+        let suits = offset + words.len() <= node.width.into()
+            && node.align >= operand.align
+            && offset % usize::from(operand.align) == 0;
+        let follows = |(component, &word)| self.current(word) == Some(first.plus(component));
+        (suits && words.iter().enumerate().all(follows)).then_some(first)
+    }
+}
