@@ -7,6 +7,9 @@ use super::{
     Source, StagingCount,
 };
 
+/// How many sources an instruction holds in place. Few have more.
+const INLINE_SOURCES: usize = 4;
+
 /// An instruction whose variables are of type `V`: [`Value`](super::Value) before allocation and
 /// [`Registers`](super::Registers) after it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -22,7 +25,7 @@ pub struct Instruction<V> {
     /// What it writes.
     pub results: SmallVec<[V; 2]>,
     /// What it reads.
-    pub sources: SmallVec<[Source<V>; 4]>,
+    pub sources: SmallVec<[Source<V>; INLINE_SOURCES]>,
 }
 
 /// Which operand of an instruction is meant.
@@ -52,10 +55,23 @@ impl<V: Copy> Instruction<V> {
         }
     }
 
+    /// [`new`](Self::new) for one result and one source, and several times as quick.
+    #[inline]
+    pub fn unary(opcode: Opcode, result: V, source: Source<V>) -> Self {
+        Self {
+            opcode,
+            modifiers: Modifiers::default(),
+            immediates: Immediates::default(),
+            target: None,
+            results: SmallVec::from_buf_and_len([result; 2], 1),
+            sources: SmallVec::from_buf_and_len([source; INLINE_SOURCES], 1),
+        }
+    }
+
     /// A one-word move.
     #[inline]
     pub fn mov(result: V, source: Source<V>) -> Self {
-        Self::new(Opcode::MovI32, [result], [source])
+        Self::unary(Opcode::MovI32, result, source)
     }
 
     /// Bifrost's unconditional jump.
@@ -85,6 +101,20 @@ impl<V: Copy> Instruction<V> {
     #[inline]
     pub fn info(&self) -> &'static OpcodeInfo {
         self.opcode.info()
+    }
+
+    /// Whether it has one result, and few enough sources to be [padded](Self::padded_sources).
+    #[inline]
+    pub fn is_short(&self) -> bool {
+        self.results.len() == 1 && !self.sources.spilled()
+    }
+
+    /// The sources of a [short](Self::is_short) instruction, then `_` up to a fixed length. A loop
+    /// over these has no exit to mispredict.
+    #[inline]
+    pub fn padded_sources(&self) -> [&Source<V>; INLINE_SOURCES] {
+        let (sources, null) = (&self.sources[..], &Source::NULL);
+        std::array::from_fn(|index| sources.get(index).unwrap_or(null))
     }
 
     /// The variables that it reads, with repeats.

@@ -231,7 +231,10 @@ spelled! {
 
 /// An instruction's immediate fields, in printed order.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Immediates([Option<(Field, u32)>; Immediates::LIMIT]);
+pub struct Immediates {
+    fields: [Option<Field>; Immediates::LIMIT],
+    values: [u32; Immediates::LIMIT],
+}
 
 impl Immediates {
     /// How many an instruction can have.
@@ -240,7 +243,7 @@ impl Immediates {
     /// Each in turn.
     #[inline]
     pub fn iter(&self) -> impl Iterator<Item = (Field, u32)> + '_ {
-        self.0.iter().map_while(|&immediate| immediate)
+        self.fields.iter().map_while(|&field| field).zip(self.values)
     }
 
     /// The value of `field`.
@@ -252,7 +255,7 @@ impl Immediates {
     /// Sets or appends `field`, and says whether there was room.
     #[must_use]
     pub fn try_set(&mut self, field: Field, value: u32) -> bool {
-        let slot = self.0.iter_mut().find(|slot| slot.is_none_or(|(name, _)| name == field));
-        slot.map(|slot| *slot = Some((field, value))).is_some()
+        let slot = self.fields.iter().position(|name| name.is_none_or(|name| name == field));
+        slot.map(|slot| (self.fields[slot], self.values[slot]) = (Some(field), value)).is_some()
     }
 }

@@ -83,6 +83,8 @@ impl Swizzle {
 
 /// Where a source's bits come from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+// With every payload at one offset, `map_variable` compiles to a copy, not a jump table.
+#[repr(u32)]
 pub enum Operand<V> {
     /// An SSA value or, after allocation, registers.
     Variable(V),
@@ -206,7 +208,7 @@ impl<V: Copy> Source<V> {
 
     /// The same, with its variable renamed.
     #[inline]
-    pub fn map_variable<W>(&self, rename: impl FnOnce(V) -> W) -> Source<W> {
+    pub fn map_variable<W>(self, rename: impl FnOnce(V) -> W) -> Source<W> {
         self.with_operand(match self.operand {
             Operand::Variable(variable) => Operand::Variable(rename(variable)),
             Operand::Preload(reg) => Operand::Preload(reg),

@@ -3,7 +3,7 @@
 //! Before: the checker has accepted the Allocation. After: operands are registers, edits are
 //! instructions, and no identity is left.
 
-use std::fmt;
+use std::{fmt, iter};
 
 use smallvec::SmallVec;
 
@@ -77,7 +77,13 @@ impl<T: Target + ?Sized> Applier<'_, T> {
         };
         for inst in block.instructions.iter().filter(is_posed) {
             self.due_edits();
-            self.instruction(inst);
+            if inst.is_short() && self.posed.problem.is_plain(self.next) {
+                self.plain(inst);
+            } else {
+                self.instruction(inst);
+            }
+            target.encode_registers(self.code.last_mut().expect("it has just been added"));
+            self.next = Inst::new(self.next.index() + 1);
         }
         self.due_edits();
         let successors = SmallVec::from_slice(&block.successors);
@@ -116,7 +122,28 @@ impl<T: Target + ?Sized> Applier<'_, T> {
         }
     }
 
+    /// [`instruction`](Self::instruction) for a short one on scalars, without a branch.
     #[inline]
+    fn plain(&mut self, inst: &Instruction<Value>) {
+        let problem = &self.posed.problem;
+        let mut operands = problem.sources(self.next).chain(problem.results(self.next));
+        let first = operands.next().expect("it has a result");
+        let registers = &self.allocation.registers[first.index()..];
+        // Unlike `push`, this makes room first, and so builds the instruction where it will lie.
+        self.code.extend(iter::once_with(|| {
+            let mut read = 0;
+            let sources = inst.padded_sources().map(|source| {
+                let next = Registers::one(registers[read]);
+                read += usize::from(source.variable().is_some());
+                source.map_variable(|_| next)
+            });
+            let sources = SmallVec::from_buf_and_len(sources, inst.sources.len());
+            let results = SmallVec::from_buf_and_len([Registers::one(registers[read]); 2], 1);
+            let Instruction { opcode, modifiers, immediates, target, .. } = *inst;
+            Instruction { opcode, modifiers, immediates, target, results, sources }
+        }));
+    }
+
     fn instruction(&mut self, inst: &Instruction<Value>) {
         let (problem, allocation) = (&self.posed.problem, self.allocation);
         let registers = |id: OperandId| {
@@ -142,7 +169,5 @@ impl<T: Target + ?Sized> Applier<'_, T> {
             });
         }
         problem.results(self.next).for_each(|id| applied.results.push(registers(id)));
-        self.target.encode_registers(applied);
-        self.next = Inst::new(self.next.index() + 1);
     }
 }

@@ -155,7 +155,8 @@ pub(crate) trait Target: Sync {
         None
     }
 
-    /// `operand` with the constraints on source `index` of `inst`.
+    /// `operand` with the constraints on source `index` of `inst`. Only messages and instructions
+    /// with a vector operand can have constraints or clobbers: posing asks about no others.
     fn constrain_source(
         &self,
         _stage: Stage,

@@ -6,9 +6,9 @@
 //! halves of a register pair, and all of its results. Applying an Allocation relies on this
 //! correspondence.
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 
-use smallvec::SmallVec;
+use foldhash::fast::FixedState;
 
 use super::{Prepared, Target, is_identity};
 use crate::allocators::{
@@ -41,27 +41,21 @@ struct Tables {
     values: Vec<Value>,
     /// Each constant's word and what it holds, in the order of the words.
     constants: Vec<(Word, ir::Source<Registers>)>,
-    /// The constants and preloads posed so far.
-    inputs: BTreeMap<Input, Value>,
-    /// The lists of the instruction or jump in hand.
-    operands: Vec<Operand>,
+    /// The constant and uniform words posed so far.
+    constant_values: HashMap<ir::Operand<ir::Value>, Value, FixedState>,
+    /// The preloads posed so far, of which there are few.
+    preloads: Vec<(Reg, Value)>,
+    /// The list of the jump in hand.
     phi_sources: Vec<Value>,
-}
-
-/// A word that no instruction defines.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Input {
-    Preload(Reg),
-    Constant(u32),
-    Uniform(u16, bool),
-    Special(u8, bool),
 }
 
 pub(super) fn pose<T: Target + ?Sized>(target: &T, prepared: &Prepared, posed: &mut Posed) {
     let Posed { problem, tables } = posed;
-    tables.values.resize(prepared.program.value_count(), Value::new(0));
+    // What the last program left there is overwritten before it counts.
+    tables.values.resize(tables.values.len().max(prepared.program.value_count()), Value::new(0));
     tables.constants.clear();
-    tables.inputs.clear();
+    tables.constant_values.clear();
+    tables.preloads.clear();
     let builder = ProblemBuilder::recycling(std::mem::take(problem), &prepared.tiers);
     let mut poser = Poser { target, prepared, program: &prepared.program, builder, tables };
     for block in prepared.program.block_ids() {
@@ -93,8 +87,8 @@ impl<T: Target + ?Sized> Poser<'_, T> {
             if is_identity(inst.opcode) {
                 self.identity(inst);
             } else if let Some(bits) = self.target.loaded_constant(inst) {
-                self.identity(&Instruction::mov(inst.results[0], Source::constant(bits)));
-            } else {
+                self.rename(IdentityKind::Move, &inst.results, &Source::constant(bits));
+            } else if !self.arithmetic(inst) {
                 self.instruction(inst);
             }
         }
@@ -104,56 +98,90 @@ impl<T: Target + ?Sized> Poser<'_, T> {
         }
     }
 
+    /// Poses `inst` if it is arithmetic on scalars, as most are, and says whether it was.
+    #[inline]
+    fn arithmetic(&mut self, inst: &Instruction) -> bool {
+        if !inst.is_short()
+            || inst.info().message.is_some()
+            || self.target.register_pair(inst).is_some()
+        {
+            return false;
+        }
+        // The result stands in for each source that is no variable, so that nothing branches.
+        let result = inst.results[0];
+        let mut widths = self.program.width(result);
+        let sources = inst.padded_sources().map(|source| {
+            let variable = source.variable().unwrap_or(result);
+            widths |= self.program.width(variable);
+            source.variable().and(Some(self.tables.values[variable.index()]))
+        });
+        if widths == 1 {
+            debug_assert!(self.is_unconstrained(inst), "{:?} has constraints", inst.opcode);
+            self.tables.values[result.index()] = self.builder.arithmetic(sources);
+        }
+        widths == 1
+    }
+
+    fn is_unconstrained(&self, inst: &Instruction) -> bool {
+        let (target, stage, free) = (self.target, self.program.stage, Operand::new(Value::new(0)));
+        (0..inst.sources.len()).all(|at| target.constrain_source(stage, inst, at, free) == free)
+            && target.constrain_result(stage, inst, 0, free) == free
+            && target.clobbers(stage, inst).is_none()
+    }
+
     fn identity(&mut self, inst: &Instruction) {
-        let first = &inst.sources[0];
         if inst.opcode == Opcode::CollectI32 {
-            let mut words = [None; Problem::MAX_WIDTH];
-            for (word, source) in words.iter_mut().zip(&inst.sources) {
-                *word = self.component(source, 0);
-            }
-            let words = words[..inst.sources.len()].iter().copied();
-            self.tables.values[inst.results[0].index()] =
-                self.builder.identity(IdentityKind::Collect, words);
+            self.tables.values[inst.results[0].index()] = self.collect(&inst.sources);
             return;
         }
         // A move or phi of a vector takes its first word.
-        let is_vector = first.variable().is_some_and(|variable| self.program.width(variable) > 1);
-        let is_split = is_vector || inst.opcode == Opcode::SplitI32;
+        let source = &inst.sources[0];
+        let is_split = inst.opcode == Opcode::SplitI32
+            || source.variable().is_some_and(|variable| self.program.width(variable) > 1);
         let kind = if is_split { IdentityKind::Split } else { IdentityKind::Move };
-        for (index, result) in inst.results.iter().enumerate() {
-            let word = self.component(first, index);
+        self.rename(kind, &inst.results, source);
+    }
+
+    /// Makes each of `results` the next word of `source`.
+    fn rename(&mut self, kind: IdentityKind, results: &[ir::Value], source: &Source) {
+        let value = self.value(source);
+        for (index, result) in (0..).zip(results) {
+            let word = value.map(|value| Component { value, index });
             self.tables.values[result.index()] = self.builder.identity(kind, [word]);
         }
     }
 
-    #[inline]
+    /// A vector of the first word of each of `sources`.
+    fn collect(&mut self, sources: &[Source]) -> Value {
+        let mut values = [None; Problem::MAX_WIDTH];
+        for (value, source) in values.iter_mut().zip(sources) {
+            *value = self.value(source);
+        }
+        let values = values[..sources.len()].iter();
+        let words = values.map(|value| value.map(|value| Component { value, index: 0 }));
+        self.builder.identity(IdentityKind::Collect, words)
+    }
+
     fn instruction(&mut self, inst: &Instruction) {
         let stage = self.program.stage;
         self.sources(inst);
-        let source_count = self.tables.operands.len();
         for (index, &result) in inst.results.iter().enumerate() {
             let value = self.builder.result(self.program.width(result));
             self.tables.values[result.index()] = value;
             let operand = self.target.constrain_result(stage, inst, index, Operand::new(value));
-            self.tables.operands.push(operand);
+            self.builder.operand(operand);
         }
-        let (sources, results) = self.tables.operands.split_at(source_count);
-        let posed = self.builder.inst(sources, results);
+        let posed = self.builder.close_inst(inst.results.len());
         if let Some(registers) = self.target.clobbers(stage, inst) {
             self.builder.clobber(posed, registers);
         }
     }
 
-    /// Starts the list of operands with the sources of `inst`.
-    #[inline]
     fn sources(&mut self, inst: &Instruction) {
-        self.tables.operands.clear();
         let pair = self.target.register_pair(inst);
         for (index, source) in inst.sources.iter().enumerate() {
-            if pair == Some(index) {
-                let halves = [source, &inst.sources[index + 1]].map(|half| self.component(half, 0));
-                let value = self.builder.identity(IdentityKind::Collect, halves);
-                self.tables.operands.push(Operand::new(value).aligned_to(2));
+            let operand = if pair == Some(index) {
+                Operand::new(self.collect(&inst.sources[index..index + 2])).aligned_to(2)
             } else if pair.is_none_or(|low| index != low + 1)
                 && let Some(variable) = source.variable()
             {
@@ -162,10 +190,11 @@ impl<T: Target + ?Sized> Poser<'_, T> {
                     1 => self.tables.values[variable.index()],
                     _ => self.prefix(variable, inst.source_width(index)),
                 });
-                let operand =
-                    self.target.constrain_source(self.program.stage, inst, index, operand);
-                self.tables.operands.push(operand);
-            }
+                self.target.constrain_source(self.program.stage, inst, index, operand)
+            } else {
+                continue;
+            };
+            self.builder.operand(operand);
         }
     }
 
@@ -183,21 +212,25 @@ impl<T: Target + ?Sized> Poser<'_, T> {
     }
 
     fn branch(&mut self, branch: Option<&Instruction>, successors: &[BlockId]) {
-        match branch {
-            Some(branch) => self.sources(branch),
-            None => self.tables.operands.clear(),
+        if let Some(branch) = branch {
+            self.sources(branch);
         }
-        let posed = successors.iter().map(|next| Block::new(next.index()));
-        self.builder.branch(&self.tables.operands, &posed.collect::<SmallVec<[_; 2]>>());
+        let posed = |next: BlockId| Block::new(next.index());
+        match *successors {
+            [taken, other] => self.builder.branch(&[], &[posed(taken), posed(other)]),
+            _ => self.builder.branch(&[], &[]),
+        };
     }
 
     /// The first `width` words of `variable`.
     #[inline]
     fn prefix(&mut self, variable: ir::Value, width: usize) -> Value {
         let value = self.tables.values[variable.index()];
-        if self.program.width(variable) == width {
-            return value;
-        }
+        if self.program.width(variable) == width { value } else { self.split(value, width) }
+    }
+
+    #[cold]
+    fn split(&mut self, value: Value, width: usize) -> Value {
         let words = (0..width as u8).map(|index| Some(Component { value, index }));
         self.builder.identity(IdentityKind::Split, words)
     }
@@ -206,40 +239,40 @@ impl<T: Target + ?Sized> Poser<'_, T> {
     fn scalar(&mut self, source: &Source) -> Value {
         match source.variable() {
             Some(variable) => self.prefix(variable, 1),
-            None => self.input(source).unwrap_or_else(|| self.builder.undefined(1)),
+            None => self.value(source).unwrap_or_else(|| self.builder.undefined(1)),
         }
     }
 
-    /// Word `index` of `source`, if that is defined. Only a variable has several.
+    /// What `source` reads, if that is defined.
     #[inline]
-    fn component(&mut self, source: &Source, index: usize) -> Option<Component> {
-        let value = match source.variable() {
-            Some(variable) => self.tables.values[variable.index()],
-            None => self.input(source)?,
-        };
-        Some(Component { value, index: index as u8 })
+    fn value(&mut self, source: &Source) -> Option<Value> {
+        match source.operand {
+            ir::Operand::Variable(variable) => Some(self.tables.values[variable.index()]),
+            ir::Operand::Null | ir::Operand::DontCare => None,
+            ir::Operand::Preload(reg) => Some(self.preload(reg)),
+            constant => Some(self.constant(constant)),
+        }
     }
 
-    /// The one value that stands for a preloaded register, constant or uniform word.
-    fn input(&mut self, source: &Source) -> Option<Value> {
-        let input = match source.operand {
-            ir::Operand::Preload(reg) => Input::Preload(reg),
-            ir::Operand::Constant(bits) => Input::Constant(bits),
-            ir::Operand::Uniform { slot, high } => Input::Uniform(slot, high),
-            ir::Operand::Special { slot, high } => Input::Special(slot as u8, high),
-            ir::Operand::Variable(_) | ir::Operand::Null | ir::Operand::DontCare => return None,
-        };
-        let value = self.tables.inputs.entry(input).or_insert_with(|| {
-            if let Input::Preload(reg) = input {
-                let rank = |all: RegSet| Reg((all & RegSet::range(0..reg.index())).len() as u8);
-                return self.builder.preload(self.prepared.packed_preloads.map_or(reg, rank), 1);
-            }
+    /// The one value that stands for a preloaded register.
+    fn preload(&mut self, reg: Reg) -> Value {
+        if let Some(&(_, value)) = self.tables.preloads.iter().find(|&&(other, _)| other == reg) {
+            return value;
+        }
+        let rank = |all: RegSet| Reg((all & RegSet::range(0..reg.index())).len() as u8);
+        let value = self.builder.preload(self.prepared.packed_preloads.map_or(reg, rank), 1);
+        self.tables.preloads.push((reg, value));
+        value
+    }
+
+    /// The one value that stands for a constant or uniform word.
+    fn constant(&mut self, operand: ir::Operand<ir::Value>) -> Value {
+        *self.tables.constant_values.entry(operand).or_insert_with(|| {
             let value = self.builder.constant();
             // Modifiers on an identity's source mean nothing.
-            let plain = Source::new(source.operand).map_variable(|_| unreachable!("a constant"));
+            let plain = Source::new(operand).map_variable(|_| unreachable!("a constant"));
             self.tables.constants.push((self.builder.words(value)[0], plain));
             value
-        });
-        Some(*value)
+        })
     }
 }

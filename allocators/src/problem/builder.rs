@@ -1,6 +1,6 @@
 //! Poses a Problem, block by block.
 
-use super::{BlockData, IdentityData, InstData, Span};
+use super::{BlockData, IdentityData, InstData, Span, ValueData};
 use crate::{
     Block, Component, IdentityKind, Inst, Operand, Origin, Problem, Reg, RegSet, Tier, Value, Word,
 };
@@ -18,6 +18,10 @@ use crate::{
 #[derive(Clone, Debug)]
 pub struct ProblemBuilder {
     problem: Problem,
+    /// Where the operands of the next instruction start.
+    first_operand: u32,
+    /// Whether those added so far are plain.
+    is_plain: bool,
 }
 
 impl ProblemBuilder {
@@ -27,6 +31,7 @@ impl ProblemBuilder {
     }
 
     /// Like [`new`](Self::new), in the memory of a problem that has served its purpose.
+    #[inline]
     pub fn recycling(mut problem: Problem, tiers: &[Tier]) -> Self {
         tiers.clone_into(&mut problem.tiers);
         problem.origins.clear();
@@ -43,7 +48,7 @@ impl ProblemBuilder {
         problem.operands.clear();
         problem.scalar_words.clear();
         problem.clobber_sets.clear();
-        Self { problem }
+        Self { problem, first_operand: 0, is_plain: true }
     }
 
     /// The components of a value made so far.
@@ -53,8 +58,9 @@ impl ProblemBuilder {
     }
 
     /// A value that is in the registers from `base` on at the entry.
+    #[inline]
     pub fn preload(&mut self, base: Reg, width: usize) -> Value {
-        let value = self.fresh((0..width).map(|offset| Origin::Preload(base.plus(offset))));
+        let value = self.fresh(width, |offset| Origin::Preload(base.plus(offset)));
         self.problem.preloads.push((value, base));
         value
     }
@@ -62,16 +68,17 @@ impl ProblemBuilder {
     /// A one-word constant. Ask once for each, so that a register that holds it can serve all uses.
     #[inline]
     pub fn constant(&mut self) -> Value {
-        self.fresh([Origin::Constant])
+        self.fresh(1, |_| Origin::Constant)
     }
 
     /// A value with no defined component.
     pub fn undefined(&mut self, width: usize) -> Value {
         self.problem.value_words.extend(std::iter::repeat_n(Word::UNDEFINED, width));
-        self.close_value()
+        self.close_value(width, Word::UNDEFINED)
     }
 
     /// Starts the next block.
+    #[inline]
     pub fn block(&mut self, loop_depth: u32) -> Block {
         let (insts, phis) = (self.problem.insts.len(), self.problem.phis.len());
         let (insts, phis) = (Span::new(insts, insts), Span::new(phis, phis));
@@ -82,7 +89,8 @@ impl ProblemBuilder {
     /// Adds a phi to the current block.
     pub fn phi(&mut self) -> Value {
         self.current_block().phis.end += 1;
-        let value = self.fresh([Origin::Phi(Block::new(self.problem.blocks.len() - 1))]);
+        let origin = Origin::Phi(Block::new(self.problem.blocks.len() - 1));
+        let value = self.fresh(1, |_| origin);
         self.problem.phis.push(value);
         value
     }
@@ -90,7 +98,8 @@ impl ProblemBuilder {
     /// A value for the next instruction to write.
     #[inline]
     pub fn result(&mut self, width: usize) -> Value {
-        self.fresh(std::iter::repeat_n(Origin::Result(self.next_inst()), width))
+        let origin = Origin::Result(self.next_inst());
+        self.fresh(width, |_| origin)
     }
 
     /// A value made of existing components, at this point of the program. `None` is undefined.
@@ -101,35 +110,75 @@ impl ProblemBuilder {
         sources: impl IntoIterator<Item = Option<Component>>,
     ) -> Value {
         let start = self.problem.components.len();
+        let mut word = Word::UNDEFINED;
         for source in sources {
-            let word = source.map_or(Word::UNDEFINED, |c| self.words(c.value)[c.index as usize]);
+            word = source.map_or(Word::UNDEFINED, |c| self.words(c.value)[c.index as usize]);
             self.problem.value_words.push(word);
             self.problem.components.push(source);
         }
-        let (before, result) = (self.next_inst(), self.close_value());
-        let sources = Span::new(start, self.problem.components.len());
+        let end = self.problem.components.len();
+        let (before, sources) = (self.next_inst(), Span::new(start, end));
+        let result = self.close_value(end - start, word);
         self.problem.identities.push(IdentityData { kind, before, result, sources });
         result
     }
 
     /// Adds an instruction. Its results are the values that [`result`](Self::result) has made since
     /// the last one.
-    #[inline]
     pub fn inst(&mut self, sources: &[Operand], results: &[Operand]) -> Inst {
-        let inst = self.next_inst();
-        let Problem { operands, scalar_words, values, value_words, insts, .. } = &mut self.problem;
-        let first_source = operands.len() as u32;
-        let mut is_plain = true;
-        for &operand in sources.iter().chain(results) {
-            let words = values.get(operand.value.index()).map(|span| &value_words[span.range()]);
-            let word = if let Some(&[word]) = words { word } else { Word::UNDEFINED };
-            is_plain &= word.is_defined() && operand == Operand::new(operand.value);
-            operands.push(operand);
-            scalar_words.push(word);
-        }
-        let (first_result, end) = (first_source + sources.len() as u32, operands.len() as u32);
-        insts.push(InstData { first_source, first_result, end, clobbers: u32::MAX, is_plain });
+        sources.iter().chain(results).for_each(|&operand| self.operand(operand));
+        self.close_inst(results.len())
+    }
+
+    /// Adds an operand to the next instruction or terminator, for a caller that has no list of
+    /// them. Sources come first.
+    #[inline]
+    pub fn operand(&mut self, operand: Operand) {
+        let value = self.problem.values.get(operand.value.index());
+        let word = value.map_or(Word::UNDEFINED, |value| value.scalar);
+        self.is_plain &= word.is_defined() && operand == Operand::new(operand.value);
+        self.problem.operands.push(operand);
+        self.problem.scalar_words.push(word);
+    }
+
+    /// Makes an instruction of the [operands](Self::operand) added since the last one, of which the
+    /// last `results` are written.
+    #[inline]
+    pub fn close_inst(&mut self, results: usize) -> Inst {
+        let (inst, end) = (self.next_inst(), self.problem.operands.len() as u32);
+        self.problem.insts.push(InstData {
+            first_source: std::mem::replace(&mut self.first_operand, end),
+            first_result: end - results as u32,
+            end,
+            clobbers: u32::MAX,
+            is_plain: std::mem::replace(&mut self.is_plain, true),
+        });
         inst
+    }
+
+    /// Adds an instruction without constraints that reads those `sources` that are present, and
+    /// gives the one word that it writes. This is the quickest way to add the most common kind.
+    #[inline]
+    pub fn arithmetic<const N: usize>(&mut self, sources: [Option<Value>; N]) -> Value {
+        let result = self.result(1);
+        let Problem { operands, scalar_words, values, .. } = &mut self.problem;
+        let start = operands.len();
+        operands.extend([Operand::new(result); N]);
+        scalar_words.extend([Word::UNDEFINED; N]);
+        // No processor can predict which are present, so each is written and only those are kept.
+        let (places, words) = (&mut operands[start..][..N], &mut scalar_words[start..][..N]);
+        let mut count = 0;
+        for source in sources {
+            let value = source.unwrap_or(result);
+            (places[count].value, words[count]) = (value, values[value.index()].scalar);
+            self.is_plain &= words[count].is_defined();
+            count += usize::from(source.is_some());
+        }
+        operands.truncate(start + count);
+        scalar_words.truncate(start + count);
+        self.operand(Operand::new(result));
+        self.close_inst(1);
+        result
     }
 
     /// Says which registers `inst` destroys.
@@ -150,8 +199,10 @@ impl ProblemBuilder {
     }
 
     /// Ends the block with a terminator that reads `sources` and has several successors, or none.
+    #[inline]
     pub fn branch(&mut self, sources: &[Operand], successors: &[Block]) -> Inst {
-        let terminator = self.inst(sources, &[]);
+        sources.iter().for_each(|&source| self.operand(source));
+        let terminator = self.close_inst(0);
         let start = self.problem.neighbours.len();
         self.problem.neighbours.extend_from_slice(successors);
         let block = self.current_block();
@@ -192,24 +243,27 @@ impl ProblemBuilder {
         Inst::new(self.problem.insts.len())
     }
 
+    #[inline]
     fn current_block(&mut self) -> &mut BlockData {
         self.problem.blocks.last_mut().expect("a block has been started")
     }
 
     #[inline]
-    fn fresh(&mut self, origins: impl IntoIterator<Item = Origin>) -> Value {
-        for origin in origins {
-            self.problem.value_words.push(Word::new(self.problem.origins.len()));
-            self.problem.origins.push(origin);
+    fn fresh(&mut self, width: usize, origin: impl Fn(usize) -> Origin) -> Value {
+        let first = self.problem.origins.len();
+        for offset in 0..width {
+            self.problem.value_words.push(Word::new(first + offset));
+            self.problem.origins.push(origin(offset));
         }
-        self.close_value()
+        self.close_value(width, Word::new(first))
     }
 
-    /// Makes a value of the words pushed since the last one.
+    /// Makes a value of the last `width` words pushed, one of which is `word`.
     #[inline]
-    fn close_value(&mut self) -> Value {
-        let start = self.problem.values.last().map_or(0, |span| span.end as usize);
-        self.problem.values.push(Span::new(start, self.problem.value_words.len()));
-        Value::new(self.problem.values.len() - 1)
+    fn close_value(&mut self, width: usize, word: Word) -> Value {
+        let (value, end) = (Value::new(self.problem.values.len()), self.problem.value_words.len());
+        let scalar = if width == 1 { word } else { Word::UNDEFINED };
+        self.problem.values.push(ValueData { words: Span::new(end - width, end), scalar });
+        value
     }
 }

@@ -37,8 +37,7 @@ use crate::{Block, Ids, Inst, OperandId, Reg, RegSet, Value, Word};
 pub struct Problem {
     tiers: Vec<Tier>,
     origins: Vec<Origin>,
-    /// Each value's part of `value_words`.
-    values: Vec<Span>,
+    values: Vec<ValueData>,
     value_words: Vec<Word>,
     preloads: Vec<(Value, Reg)>,
     identities: Vec<IdentityData>,
@@ -186,6 +185,14 @@ impl Span {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+struct ValueData {
+    /// Its part of `value_words`.
+    words: Span,
+    /// Its word if it has just one, and otherwise [`Word::UNDEFINED`].
+    scalar: Word,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 struct IdentityData {
     kind: IdentityKind,
     before: Inst,
@@ -260,13 +267,13 @@ impl Problem {
     /// A value's components, seen through all identities. Some can be [`Word::UNDEFINED`].
     #[inline]
     pub fn words(&self, value: Value) -> &[Word] {
-        &self.value_words[self.values[value.index()].range()]
+        &self.value_words[self.values[value.index()].words.range()]
     }
 
     /// How many consecutive registers a value takes.
     #[inline]
     pub fn width(&self, value: Value) -> usize {
-        self.values[value.index()].range().len()
+        self.values[value.index()].words.range().len()
     }
 
     /// The values that are in registers at the entry, each with its first register.
@@ -432,8 +439,14 @@ impl Problem {
         Ids::new(data.first_result..data.end)
     }
 
-    /// The words that an instruction reads and writes, if it is plain: every operand is one defined
-    /// word without constraints, and nothing is clobbered. Most are, so this is the fast path.
+    /// Whether each of an instruction's operands is one defined word without constraints, and
+    /// nothing is clobbered. Most instructions are plain, so they deserve a fast path.
+    #[inline]
+    pub fn is_plain(&self, inst: Inst) -> bool {
+        self.insts[inst.index()].is_plain
+    }
+
+    /// The words that an instruction reads and writes, if it [is plain](Self::is_plain).
     #[inline]
     pub(crate) fn plain(&self, inst: Inst) -> Option<Plain<'_>> {
         let data = self.insts.get(inst.index()).filter(|data| data.is_plain)?;

@@ -105,10 +105,15 @@ impl Target for Valhall {
         let ir::Operand::Constant(bits) = constant.operand else {
             return Instruction::mov(to, constant);
         };
-        Instruction::new(Opcode::IaddImmI32, [to], [isa::zero()]).with_immediate(Field::Index, bits)
+        Instruction::unary(Opcode::IaddImmI32, to, isa::zero()).with_immediate(Field::Index, bits)
     }
 
     fn split_accesses(&self, allocation: &mut Allocation) {
+        let is_access =
+            |(_, edit): &(_, Edit)| matches!(edit, Edit::Spill { .. } | Edit::Fill { .. });
+        if !allocation.edits.iter().any(is_access) {
+            return;
+        }
         for (at, edit) in std::mem::take(&mut allocation.edits) {
             let (Edit::Spill { from: reg, to: slot, words }
             | Edit::Fill { from: slot, to: reg, words }) = edit
