@@ -2,34 +2,24 @@
 //!
 //! `RABENCH_ROWS` sets the number of rows in each log.
 
+mod common;
+
 use std::fs::{self, File};
 use std::io::{BufWriter, Write};
 use std::path::Path;
-use std::process::{Command, ExitCode, Stdio};
+use std::process::ExitCode;
 use std::time::Instant;
 
-use anyhow::ensure;
-use rabench::allocators::Registry;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
-/// Set for a copy of this program that acts as `rabench`, so that its memory is the command's.
-const CHILD: &str = "RABENCH_BENCH_CHILD";
+use self::common::Purpose;
 
 fn main() -> anyhow::Result<ExitCode> {
-    if std::env::var_os(CHILD).is_some() {
-        let status = rabench::main(&Registry::builtin());
-        eprint!("{}", peak_mib().map_or("unknown".to_owned(), |mib| format!("{mib} MiB")));
-        return Ok(status);
-    }
-    let arguments: Vec<_> = std::env::args().skip(1).collect();
-    let filter = arguments.first().filter(|first| !first.starts_with('-'));
-    if filter.is_none_or(|filter| "report".contains(filter)) {
-        // `cargo test` runs a benchmark too, without this flag, only to see that it works.
-        let default = if arguments.iter().any(|flag| flag == "--bench") { 500_000 } else { 100 };
-        measure(std::env::var("RABENCH_ROWS").map_or(Ok(default), |rows| rows.parse())?)?;
-    }
-    Ok(ExitCode::SUCCESS)
+    common::measuring_main("report", |purpose| {
+        let default = if purpose == Purpose::Bench { 500_000 } else { 100 };
+        measure(std::env::var("RABENCH_ROWS").map_or(Ok(default), |rows| rows.parse())?)
+    })
 }
 
 fn measure(rows: usize) -> anyhow::Result<()> {
@@ -42,13 +32,10 @@ fn measure(rows: usize) -> anyhow::Result<()> {
     for flags in
         ["--summary-only", "--format=text", "--format=markdown", "--format=json", "--format=csv"]
     {
-        let mut command = Command::new(std::env::current_exe()?);
-        command.env(CHILD, "1").args(["report", flags]).args([&before, &after]);
         let start = Instant::now();
-        let output = command.stdout(Stdio::null()).output()?;
-        let (seconds, said) = (start.elapsed().as_secs_f64(), String::from_utf8(output.stderr)?);
-        ensure!(output.status.success(), "report {flags} failed: {said}");
-        println!("{flags:18} {seconds:6.2} s, peak memory {said}");
+        let peak = common::peak_kib(&format!("report {flags}"), &[&before, &after])?;
+        let peak = peak.map_or("unknown".to_owned(), |kib| format!("{} MiB", kib >> 10));
+        println!("{flags:18} {:6.2} s, peak memory {peak}", start.elapsed().as_secs_f64());
     }
     Ok(())
 }
@@ -80,11 +67,4 @@ fn write_log(path: &Path, rows: usize, is_later: bool) -> anyhow::Result<()> {
         )?;
     }
     Ok(out.flush()?)
-}
-
-/// The most memory that this process has had resident, which Linux alone tells.
-fn peak_mib() -> Option<u64> {
-    let status = fs::read_to_string("/proc/self/status").ok()?;
-    let kib = status.split_once("VmHWM:")?.1.split_whitespace().next()?;
-    Some(kib.parse::<u64>().ok()? >> 10)
 }

@@ -9,7 +9,7 @@ use anyhow::{bail, ensure};
 use super::flags::{Compilation, DEFAULT_ALLOCATOR, Verify, pass_names};
 use super::{complain, print, remark, remark_skipped, warn_unfinished};
 use crate::allocators::Registry;
-use crate::pipeline::Verification;
+use crate::pipeline::{Stopwatch, Verification};
 use crate::results::Miss;
 use crate::runner::{Code, Input, Shader, isolate};
 use crate::target::Posed;
@@ -28,6 +28,9 @@ pub struct Args {
     /// Also print the program as this pass leaves it; may be repeated
     #[arg(long, value_name = "PASS", value_delimiter = ',', value_parser = pass_names())]
     print_after: Vec<String>,
+    /// Say on standard error how long each stage took
+    #[arg(long)]
+    time_passes: bool,
     /// What to print
     #[arg(long, value_enum, default_value_t = Emit::Listing)]
     emit: Emit,
@@ -49,9 +52,9 @@ pub fn run(args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
     ensure!(!has_no_code, "--emit problem stops before there is any code for --verify to run");
     let factory = registry.resolve(&args.allocator)?;
     let mut status = ExitCode::SUCCESS;
-    for Shader { name, stage, code } in
-        Input::file(&args.file).read(args.compilation.target()).map_err(anyhow::Error::msg)?.shaders
-    {
+    let mut stopwatch = Stopwatch::start();
+    let contents = Input::file(&args.file).read(args.compilation.target());
+    for Shader { name, stage, code } in contents.map_err(anyhow::Error::msg)?.shaders {
         let program = match code {
             Ok(Code::Program(program)) => program,
             Err(Miss::Skipped(feature)) => {
@@ -70,8 +73,10 @@ pub fn run(args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
         };
         let mut dumps = String::new();
         let observe = &mut |pass: &str, output: &dyn Display| {
+            stopwatch.lap(pass);
             if args.print_after.iter().any(|wanted| wanted == pass) {
                 _ = writeln!(dumps, "after {pass}:\n{output}");
+                stopwatch.lap("print");
             }
         };
         let mut verification = None;
@@ -87,6 +92,9 @@ pub fn run(args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
                 }
             })
         });
+        if emitted.is_err() {
+            stopwatch.lap("failed");
+        }
         // What came before a failure is what helps to understand it.
         print(|out| write!(out, "{dumps}{}", emitted.as_deref().unwrap_or_default()))?;
         match verification {
@@ -100,6 +108,10 @@ pub fn run(args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
             complain(format_args!("{name} ({stage}): {cause}"));
             status = ExitCode::FAILURE;
         }
+        stopwatch.lap("print");
+    }
+    if args.time_passes {
+        remark(stopwatch);
     }
     Ok(status)
 }

@@ -4,12 +4,11 @@
 //! results depend only on its operands and a like one dominates it, its readers read that one.
 
 use std::collections::HashMap;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use super::operands::reads_whole_words;
 use super::rewrite::{Inst, Src, drop_unreachable, rewrite};
-use crate::ir::{
-    BlockId, Comparison, Dominators, Message, Opcode, Operand, Program, Update, Value,
-};
+use crate::ir::{BlockId, Comparison, Dominators, Message, Opcode, Operand, Program, Update};
 use crate::sim;
 
 pub(crate) fn share_common_subexpressions(program: &mut Program) {
@@ -18,9 +17,10 @@ pub(crate) fn share_common_subexpressions(program: &mut Program) {
     let varyings_have_state = program.instructions().any(|inst| {
         inst.modifiers.contains(Update::Retrieve) || inst.modifiers.contains(Update::Conditional)
     });
-    // The latest instance of each. Once the walk has left the blocks that it dominates, it rarely
-    // returns to them.
-    let mut known: HashMap<Inst, (BlockId, smallvec::SmallVec<[Value; 2]>)> = HashMap::new();
+    // Where the latest instance of each is. Once the walk has left the blocks that it dominates, it
+    // rarely returns to them. Keeping hashes, and not instructions, keeps the table in the cache.
+    let mut known = HashMap::<u64, (BlockId, u32)>::with_capacity(program.instructions().count());
+    let hasher = BuildHasherDefault::<DefaultHasher>::new();
     rewrite(program, |rewriter, inst| {
         if !is_pure(&inst, varyings_have_state) {
             return rewriter.keep(inst);
@@ -31,14 +31,16 @@ pub(crate) fn share_common_subexpressions(program: &mut Program) {
             Opcode::Phi => block == here,
             _ => dominators.dominates(block, here),
         };
-        match known.get(&key) {
-            Some((block, results)) if reaches(*block) && results.len() >= inst.results.len() => {
-                for (&result, &earlier) in inst.results.iter().zip(results) {
+        let hash = hasher.hash_one(&key);
+        let place = known.get(&hash).filter(|&&(block, _)| reaches(block));
+        match place.map(|&(block, index)| &rewriter.program()[block].instructions[index as usize]) {
+            Some(twin) if twin.results.len() >= inst.results.len() && expression(twin) == key => {
+                for (&result, earlier) in inst.results.iter().zip(twin.results.clone()) {
                     rewriter.replace(result, Operand::Variable(earlier));
                 }
             }
             _ => {
-                known.insert(key, (here, inst.results.clone()));
+                known.insert(hash, (here, rewriter.program()[here].instructions.len() as u32));
                 rewriter.keep(inst);
             }
         }

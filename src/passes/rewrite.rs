@@ -41,7 +41,8 @@ pub(super) fn rewrite(program: &mut Program, mut visit: impl FnMut(&mut Rewriter
             (0..rewriter.program[block].successors.len()).for_each(|_| rewriter.cut_edge(0));
             rewriter.program[block].instructions.clear();
         }
-        for mut inst in std::mem::take(&mut rewriter.program[block].instructions) {
+        let instructions = &mut rewriter.program[block].instructions;
+        for mut inst in std::mem::replace(instructions, Vec::with_capacity(instructions.len())) {
             rewriter.substitute(&mut inst);
             inst.variables_read().for_each(|value| rewriter.facts[value.index()].reads -= 1);
             visit(&mut rewriter, inst);

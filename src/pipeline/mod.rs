@@ -11,6 +11,7 @@ mod mutation_tests;
 #[cfg(test)]
 mod pass_tests;
 mod steps;
+mod stopwatch;
 mod verify;
 
 use std::fmt::Display;
@@ -18,6 +19,7 @@ use std::time::{Duration, Instant};
 
 use self::steps::{ALLOCATE, INPUT, LOWERING, POSE, SCHEDULE, Transform};
 pub(crate) use self::steps::{Pass, passes, refinements};
+pub(crate) use self::stopwatch::Stopwatch;
 pub(crate) use self::verify::{Coverage, Verification};
 use self::verify::{Disagreement, Reference};
 use crate::allocators::analysis::Liveness;
@@ -26,8 +28,11 @@ use crate::ir::{Invalid, Program};
 use crate::results::Metric;
 use crate::target::{Code, Posed, Prepared, Target, TargetError};
 
-/// Is shown the name and the output of each pass that runs.
+/// Is shown the name and the output of each stage as it ends: the passes, and the work between them.
 pub(crate) type Observer<'a> = &'a mut dyn FnMut(&str, &dyn Display);
+
+/// The output of a stage that is not a pass.
+const NOTHING: &dyn Display = &"";
 
 /// What is measured of one compilation, in the order in which it is printed.
 pub(crate) type Metrics = Vec<(Metric, f64)>;
@@ -74,14 +79,20 @@ impl Pipeline {
         observe(INPUT.name, &program);
         steps::optimise(&mut program, &mut |program, step| self.run(program, step, observe))?;
         program.validate().map_err(Failure::Passes)?;
+        observe("validate-program", NOTHING);
         // Optimisation may change rounding. From here on, no bit may change.
         let reference = self.verify.map(|seed| Reference::new(&program, seed));
+        if reference.is_some() {
+            observe("verify", NOTHING);
+        }
         LOWERING.iter().try_for_each(|step| self.run(&mut program, step, observe))?;
         let prepared = Prepared::new(program, target);
         let ((), pose_time) = timed(|| target.pose(&prepared, posed));
-        posed.problem.validate()?;
         observe(POSE.name, &posed.problem);
+        posed.problem.validate()?;
+        observe("validate-problem", NOTHING);
         let pressure = Liveness::new(&posed.problem).peak_pressure();
+        observe("measure", NOTHING);
         Ok(Front { target, prepared, posed, pressure, pose_time, reference })
     }
 
@@ -134,7 +145,7 @@ impl Front<'_> {
         allocator: &mut dyn Allocator,
         observe: Observer,
     ) -> Result<Compiled, Failure> {
-        let (mut allocation, solve_time) = solve(self.problem(), allocator)?;
+        let (mut allocation, solve_time) = solve(self.problem(), allocator, observe)?;
         let (allocated, apply_time) = timed(|| {
             self.target.split_accesses(&mut allocation);
             self.target.apply(&self.prepared, self.posed, &allocation)
@@ -143,6 +154,7 @@ impl Front<'_> {
         let code = self.target.schedule(allocated)?;
         observe(SCHEDULE.name, &code);
         code.validate().map_err(Failure::Schedule)?;
+        observe("validate-code", NOTHING);
 
         let mut metrics = code.metrics();
         metrics.push((Metric::Loops, self.prepared.loop_count() as f64));
@@ -152,8 +164,11 @@ impl Front<'_> {
         };
         metrics.extend(measure::allocation(self.problem(), &allocation).map(physical));
         metrics.extend(measure::limits(self.problem(), &allocation, self.pressure));
+        observe("measure", NOTHING);
         let check = |reference: &Reference| {
-            reference.check(&*code, self.prepared.spill_base(), &mut metrics)
+            let verification = reference.check(&*code, self.prepared.spill_base(), &mut metrics);
+            observe("verify", NOTHING);
+            verification
         };
         let verification = self.reference.as_ref().map(check).transpose()?;
         metrics.extend([
@@ -166,7 +181,7 @@ impl Front<'_> {
 
 /// Solves a valid Problem that comes without its program, and so gives no code to measure.
 pub(crate) fn replay(problem: &Problem, allocator: &mut dyn Allocator) -> Result<Metrics, Failure> {
-    let (allocation, solve_time) = solve(problem, allocator)?;
+    let (allocation, solve_time) = solve(problem, allocator, &mut |_, _| {})?;
     let mut metrics = vec![(Metric::Tier, allocation.tier as f64)];
     metrics.extend(measure::allocation(problem, &allocation));
     metrics.extend(measure::limits(problem, &allocation, Liveness::new(problem).peak_pressure()));
@@ -178,10 +193,13 @@ pub(crate) fn replay(problem: &Problem, allocator: &mut dyn Allocator) -> Result
 fn solve(
     problem: &Problem,
     allocator: &mut dyn Allocator,
+    observe: Observer,
 ) -> Result<(Allocation, Duration), Failure> {
     let (answer, time) = timed(|| allocator.allocate(problem));
+    observe("solve", NOTHING);
     let allocation = answer?;
     allocators::check(problem, &allocation).map_err(|error| Failure::Allocation(error.into()))?;
+    observe("check", NOTHING);
     Ok((allocation, time))
 }
 

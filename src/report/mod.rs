@@ -24,6 +24,7 @@ mod warnings;
 pub use comparison::{Comparison, Options};
 pub(crate) use folder::{PAGE, file_stems};
 pub use gate::{Policy, Verdict};
+pub(crate) use table::aligned;
 pub use text::TextOptions;
 
 use crate::results::ResultSet;

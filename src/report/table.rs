@@ -136,7 +136,7 @@ pub(super) fn amount(metric: &Metric, total: f64) -> String {
 }
 
 /// Sets the first column flush left and the others flush right.
-pub(super) fn aligned(lines: &[Vec<String>]) -> String {
+pub(crate) fn aligned(lines: &[Vec<String>]) -> String {
     let width = |at: usize| lines.iter().map(|line| line[at].chars().count()).max().unwrap_or(0);
     let widths: Vec<_> = (0..lines[0].len()).map(width).collect();
     let set = |line: &Vec<String>| {

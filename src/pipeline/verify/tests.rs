@@ -110,7 +110,7 @@ fn a_wrong_spill_offset_fails_the_compilation() {
     let (pipeline, posed) = (pipeline(), &mut Posed::default());
     let front = pipeline.front(generate(&settings).unwrap(), posed, &mut |_, _| {}).unwrap();
     let mut lcra = Registry::builtin().resolve("lcra").unwrap().instantiate().unwrap();
-    let (allocation, _) = solve(front.problem(), &mut *lcra).unwrap();
+    let (allocation, _) = solve(front.problem(), &mut *lcra, &mut |_, _| {}).unwrap();
     let mut allocated = front.target.apply(&front.prepared, front.posed, &allocation);
     let mut code = allocated.blocks[0].instructions.iter_mut();
     let fill = code.find(|inst| {
