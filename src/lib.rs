@@ -6,6 +6,7 @@
 
 mod cli;
 mod exec;
+mod explain;
 mod frontend;
 mod fuzz;
 mod generate;
@@ -18,6 +19,7 @@ mod results;
 mod runner;
 mod sim;
 mod target;
+mod text;
 
 pub use cli::main;
 pub use rabench_allocators as allocators;

@@ -5,10 +5,11 @@ use std::process::ExitCode;
 
 use clap::{Arg, ArgMatches, Command};
 
-use super::flags::Workload;
+use super::flags::{Workload, resolve_all};
 use super::{print, report_failures, report_verification};
-use crate::allocators::{Entry, Factory, Registry};
-use crate::report::{Bench, PAGE};
+use crate::allocators::{Factory, Registry};
+use crate::explain::{Request, write_pages};
+use crate::report::{Bench, Links, PAGE, budget_folder};
 use crate::runner::Outcome;
 
 #[derive(clap::Args)]
@@ -28,6 +29,9 @@ pub struct Args {
     /// Write the results, reports and charts into this folder
     #[arg(short, long, value_name = "FOLDER", default_value = "reports/latest")]
     out: PathBuf,
+    /// Write a page that explains each of the first N shaders in the lists of the worst and best
+    #[arg(long, value_name = "N", default_value_t = 10)]
+    explain: usize,
 }
 
 /// Every distinct value of the workload's `--registers`, which takes a list in this command alone.
@@ -35,7 +39,7 @@ struct Budgets(Vec<u32>);
 
 impl Budgets {
     fn widen(registers: Arg) -> Arg {
-        let help = "Use at most this many registers (Bifrost: 20 to 64); with several, run each";
+        let help = "Use at most this many registers (`rabench list` gives each target's range); with several, run each";
         registers.value_delimiter(',').value_name("N,...").help(help)
     }
 }
@@ -68,70 +72,61 @@ impl clap::Args for Budgets {
 
 pub fn run(mut args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
     let allocators = resolve_all(Some(&args.baseline), &args.allocator, registry)?;
-    let status = match &args.budgets.0[..] {
+    let status = match &std::mem::take(&mut args.budgets.0)[..] {
         [] | [_] => {
-            let (outcome, status) = measure(&args.workload, &allocators)?;
-            bench(&outcome).write_folder(&args.out)?;
-            status
+            let run = Run::new(&args, &allocators, &args.out)?;
+            run.bench().write_folder(&args.out)?;
+            run.status
         }
-        budgets => sweep(budgets, &mut args.workload, &allocators, &args.out)?,
+        budgets => sweep(budgets, &mut args, &allocators)?,
     };
     print(|out| writeln!(out, "\nThe report is {}", args.out.join(PAGE).display()))?;
     Ok(status)
 }
 
-/// Runs the workload and prints its table.
-fn measure(workload: &Workload, allocators: &[Factory]) -> anyhow::Result<(Outcome, ExitCode)> {
-    let outcome = workload.run(allocators)?;
-    let status = report_failures(&outcome);
-    report_verification(&outcome);
-    print(|out| writeln!(out, "{}", bench(&outcome).table().trim_end()))?;
-    Ok((outcome, status))
+/// The workload at one budget.
+struct Run {
+    outcome: Outcome,
+    links: Links,
+    status: ExitCode,
 }
 
-fn sweep(
-    budgets: &[u32],
-    workload: &mut Workload,
-    allocators: &[Factory],
-    folder: &Path,
-) -> anyhow::Result<ExitCode> {
+impl Run {
+    /// Runs the workload, prints its table and writes its explanations below `folder`.
+    fn new(args: &Args, allocators: &[Factory], folder: &Path) -> anyhow::Result<Self> {
+        args.workload.with_plan(allocators, |plan, inputs| {
+            let outcome = plan.run(&inputs)?;
+            let status = report_failures(&outcome);
+            report_verification(&outcome);
+            let bench = Bench::new(&outcome.results[0], &outcome.results[1..]);
+            print(|out| writeln!(out, "{}", bench.table().trim_end()))?;
+            let links = bench.extremes(args.explain)?;
+            let requests = links.iter().map(|(&row, pages)| Request {
+                row,
+                pages: pages.iter().map(|(&run, page)| (run, folder.join(page))).collect(),
+            });
+            write_pages(plan, &inputs, &outcome, &requests.collect::<Vec<_>>())?;
+            Ok(Self { outcome, links, status })
+        })
+    }
+
+    fn bench(&self) -> Bench<'_> {
+        Bench::new(&self.outcome.results[0], &self.outcome.results[1..]).linking(&self.links)
+    }
+}
+
+fn sweep(budgets: &[u32], args: &mut Args, allocators: &[Factory]) -> anyhow::Result<ExitCode> {
     // A bad budget is refused before any is run.
-    budgets.iter().try_for_each(|&registers| workload.set_registers(registers))?;
-    let (mut outcomes, mut status) = (Vec::new(), ExitCode::SUCCESS);
+    budgets.iter().try_for_each(|&registers| args.workload.set_registers(registers))?;
+    let mut runs = Vec::new();
     for &registers in budgets {
-        let gap = if outcomes.is_empty() { "" } else { "\n" };
+        let gap = if runs.is_empty() { "" } else { "\n" };
         print(|out| writeln!(out, "{gap}With {registers} registers:"))?;
-        workload.set_registers(registers)?;
-        let (outcome, own) = measure(workload, allocators)?;
-        if status == ExitCode::SUCCESS {
-            status = own;
-        }
-        outcomes.push(outcome);
+        args.workload.set_registers(registers)?;
+        runs.push(Run::new(args, allocators, &args.out.join(budget_folder(registers)))?);
     }
-    let benches: Vec<_> = budgets.iter().copied().zip(outcomes.iter().map(bench)).collect();
-    Bench::write_sweep(&benches, folder)?;
-    Ok(status)
-}
-
-fn bench(outcome: &Outcome) -> Bench<'_> {
-    Bench::new(&outcome.results[0], &outcome.results[1..])
-}
-
-/// `first`, then the allocators that `lists` name or else the default ones, each once.
-pub(super) fn resolve_all(
-    first: Option<&str>,
-    lists: &[String],
-    registry: &Registry,
-) -> anyhow::Result<Vec<Factory>> {
-    let mut named: Vec<_> = lists.iter().flat_map(|list| registry.split_specs(list)).collect();
-    if named.is_empty() {
-        named.extend(registry.defaults().map(Entry::name).map(String::from));
-    }
-    let mut allocators: Vec<Factory> = Vec::new();
-    for spec in first.into_iter().chain(named.iter().map(String::as_str)) {
-        if allocators.iter().all(|other| other.spec() != spec) {
-            allocators.push(registry.resolve(spec)?);
-        }
-    }
-    Ok(allocators)
+    let benches: Vec<_> = budgets.iter().copied().zip(runs.iter().map(Run::bench)).collect();
+    Bench::write_sweep(&benches, &args.out)?;
+    let mut statuses = runs.iter().map(|run| run.status);
+    Ok(statuses.find(|&status| status != ExitCode::SUCCESS).unwrap_or(ExitCode::SUCCESS))
 }

@@ -1,30 +1,25 @@
 //! `rabench compile`: one file, step by step.
 
 use std::fmt::{Display, Write};
-use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{bail, ensure};
 
-use super::flags::{Compilation, DEFAULT_ALLOCATOR, Verify, pass_names};
+use super::flags::{DEFAULT_ALLOCATOR, OneFile, pass_names};
 use super::{complain, print, remark, remark_skipped, warn_unfinished};
 use crate::allocators::Registry;
-use crate::pipeline::{Stopwatch, Verification};
+use crate::pipeline::{self, Stopwatch, Verification};
 use crate::results::Miss;
-use crate::runner::{Code, Input, Shader, isolate};
+use crate::runner::{Code, Shader, isolate};
 use crate::target::Posed;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A source, SPIR-V module, listing or Mesa dump; each shader in it is compiled
-    file: PathBuf,
+    #[command(flatten)]
+    file: OneFile,
     /// The allocator, with any options: NAME[:OPTION=VALUE,...]
     #[arg(short, long, value_name = "SPEC", default_value = DEFAULT_ALLOCATOR)]
     allocator: String,
-    #[command(flatten)]
-    compilation: Compilation,
-    #[command(flatten)]
-    verify: Verify,
     /// Also print the program as this pass leaves it; may be repeated
     #[arg(long, value_name = "PASS", value_delimiter = ',', value_parser = pass_names())]
     print_after: Vec<String>,
@@ -47,14 +42,16 @@ enum Emit {
 pub fn run(args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
     let is_mixed = args.emit == Emit::Problem && !args.print_after.is_empty();
     ensure!(!is_mixed, "--print-after would mix text into the JSON of --emit problem");
-    let pipeline = args.verify.apply(args.compilation.pipeline()?, true)?;
+    let factory = registry.resolve(&args.allocator)?;
+    let mut stopwatch = Stopwatch::start();
+    let (pipeline, shaders) = args.file.open()?;
     let has_no_code = args.emit == Emit::Problem && pipeline.verify.is_some();
     ensure!(!has_no_code, "--emit problem stops before there is any code for --verify to run");
-    let factory = registry.resolve(&args.allocator)?;
+    let printed =
+        pipeline::passes().filter(|pass| args.print_after.iter().any(|it| it == pass.name));
+    let printed: Vec<_> = printed.collect();
     let mut status = ExitCode::SUCCESS;
-    let mut stopwatch = Stopwatch::start();
-    let contents = Input::file(&args.file).read(args.compilation.target());
-    for Shader { name, stage, code } in contents.map_err(anyhow::Error::msg)?.shaders {
+    for Shader { name, stage, code, .. } in shaders {
         let program = match code {
             Ok(Code::Program(program)) => program,
             Err(Miss::Skipped(feature)) => {
@@ -72,10 +69,10 @@ pub fn run(args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
             }
         };
         let mut dumps = String::new();
-        let observe = &mut |pass: &str, output: &dyn Display| {
-            stopwatch.lap(pass);
-            if args.print_after.iter().any(|wanted| wanted == pass) {
-                _ = writeln!(dumps, "after {pass}:\n{output}");
+        let observe = &mut |ended: &str, output: &dyn Display| {
+            stopwatch.lap(ended);
+            for pass in printed.iter().filter(|pass| pass.stage() == ended) {
+                _ = writeln!(dumps, "after {}:\n{output}", pass.name);
                 stopwatch.lap("print");
             }
         };

@@ -7,10 +7,10 @@ use anyhow::{Context, bail, ensure};
 use clap::builder::PossibleValuesParser;
 use globset::{Glob, GlobSetBuilder};
 
-use crate::allocators::Factory;
+use crate::allocators::{Entry, Factory, Registry};
 use crate::pipeline::{self, Pipeline};
 use crate::results::{Provenance, Shard};
-use crate::runner::{self, Input, Outcome, Plan};
+use crate::runner::{self, Input, Outcome, Plan, Shader};
 use crate::target::TargetName;
 
 /// The allocator of `run` and `compile`, unless the user names another.
@@ -19,6 +19,25 @@ pub const DEFAULT_ALLOCATOR: &str = "lcra";
 /// Takes the name of any pass.
 pub fn pass_names() -> PossibleValuesParser {
     PossibleValuesParser::new(pipeline::passes().map(|pass| pass.name))
+}
+
+/// `first`, then the allocators that `lists` name or else the default ones, each once.
+pub fn resolve_all(
+    first: Option<&str>,
+    lists: &[String],
+    registry: &Registry,
+) -> anyhow::Result<Vec<Factory>> {
+    let mut named: Vec<_> = lists.iter().flat_map(|list| registry.split_specs(list)).collect();
+    if named.is_empty() {
+        named.extend(registry.defaults().map(Entry::name).map(String::from));
+    }
+    let mut allocators: Vec<Factory> = Vec::new();
+    for spec in first.into_iter().chain(named.iter().map(String::as_str)) {
+        if allocators.iter().all(|other| other.spec() != spec) {
+            allocators.push(registry.resolve(spec)?);
+        }
+    }
+    Ok(allocators)
 }
 
 /// How many threads `--jobs` stands for.
@@ -99,10 +118,62 @@ pub struct Verify {
 
 impl Verify {
     /// Sets up `pipeline` as the flags say. `has_files` is whether the user named the shaders.
-    pub fn apply(&self, pipeline: Pipeline, has_files: bool) -> anyhow::Result<Pipeline> {
+    fn apply(&self, pipeline: Pipeline, has_files: bool) -> anyhow::Result<Pipeline> {
         let is_idle = self.seed.is_some() && has_files && !self.verify;
         ensure!(!is_idle, "on files, --seed has no effect without --verify");
         Ok(Pipeline { verify: self.verify.then(|| self.seed.unwrap_or(0)), ..pipeline })
+    }
+
+    fn bundled(&self, target: TargetName) -> Vec<Input> {
+        Input::bundled(self.seed.unwrap_or(0), target.isa())
+    }
+}
+
+// The shaders of one file, and how to compile them.
+#[derive(clap::Args)]
+pub struct OneFile {
+    /// A source, SPIR-V module, listing or Mesa dump, or the name of a bundled shader
+    file: PathBuf,
+    /// Take only the file's shaders of this stage, such as `fragment`
+    #[arg(long)]
+    stage: Option<String>,
+    /// Take only its Nth shader of each stage, which results call NAME#N
+    #[arg(long, value_name = "N")]
+    nth: Option<NonZeroUsize>,
+    #[command(flatten)]
+    compilation: Compilation,
+    #[command(flatten)]
+    verify: Verify,
+}
+
+impl OneFile {
+    pub fn path(&self) -> &PathBuf {
+        &self.file
+    }
+
+    pub fn has_budget(&self) -> bool {
+        self.compilation.registers.is_some()
+    }
+
+    /// The pipeline, and at least one shader.
+    pub fn open(&self) -> anyhow::Result<(Pipeline, Vec<Shader>)> {
+        let target = self.compilation.target;
+        let bundled = if self.file.exists() { Vec::new() } else { self.verify.bundled(target) };
+        let bundled = bundled.into_iter().find(|input| self.file.as_os_str() == &*input.name);
+        let pipeline = self.verify.apply(self.compilation.pipeline()?, bundled.is_none())?;
+        let input = bundled.unwrap_or_else(|| Input::file(&self.file));
+        let shaders = input.read(target).map_err(anyhow::Error::msg)?.shaders;
+        let (taken, others): (Vec<_>, _) = shaders.into_iter().partition(|it| self.takes(it));
+        let titles = || others.iter().map(Shader::title).collect::<Vec<_>>().join(", ");
+        ensure!(!taken.is_empty(), "no shader matches --stage and --nth; there are: {}", titles());
+        Ok((pipeline, taken))
+    }
+
+    fn takes(&self, shader: &Shader) -> bool {
+        let names = [shader.stage, shader.stage.trim_start_matches("MESA_SHADER_")];
+        let is_named = |stage: &String| names.iter().any(|name| name.eq_ignore_ascii_case(stage));
+        self.stage.as_ref().is_none_or(is_named)
+            && self.nth.is_none_or(|n| n.get() == shader.number)
     }
 }
 
@@ -125,24 +196,24 @@ pub struct Workload {
 }
 
 impl Workload {
-    pub fn run(&self, allocators: &[Factory]) -> anyhow::Result<Outcome> {
-        self.run_part(allocators, None)
+    /// Runs one shard, or with `None` everything.
+    pub fn run(&self, allocators: &[Factory], shard: Option<Shard>) -> anyhow::Result<Outcome> {
+        self.with_plan(allocators, |plan, inputs| match shard {
+            Some(shard) => plan.run_shard(inputs, shard),
+            None => plan.run(&inputs),
+        })
     }
 
-    /// Runs one shard, or with `None` everything.
-    pub fn run_part(
+    /// Hands `work` the plan and the inputs that the flags describe.
+    pub fn with_plan<T>(
         &self,
         allocators: &[Factory],
-        shard: Option<Shard>,
-    ) -> anyhow::Result<Outcome> {
+        work: impl FnOnce(&Plan, Vec<Input>) -> anyhow::Result<T>,
+    ) -> anyhow::Result<T> {
         let pipeline = &self.verify.apply(self.compilation.pipeline()?, !self.paths.is_empty())?;
-        let jobs = threads(self.jobs);
-        let target = self.compilation.target;
+        let (target, jobs) = (self.compilation.target, threads(self.jobs));
         let plan = Plan { target, pipeline, allocators, provenance: self.provenance(), jobs };
-        match shard {
-            Some(shard) => plan.run_shard(self.inputs()?, shard),
-            None => plan.run(&self.inputs()?),
-        }
+        work(&plan, self.inputs()?)
     }
 
     /// Replaces the register budget, if the target allows the new one.
@@ -153,7 +224,7 @@ impl Workload {
 
     fn inputs(&self) -> anyhow::Result<Vec<Input>> {
         let mut inputs = match &self.paths[..] {
-            [] => Input::bundled(self.verify.seed.unwrap_or(0), self.compilation.target.isa()),
+            [] => self.verify.bundled(self.compilation.target),
             paths => runner::find(paths)?,
         };
         let Some(example) = inputs.first().map(|input| input.name.clone()) else {

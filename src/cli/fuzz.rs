@@ -7,8 +7,7 @@ use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
 
-use super::bench::resolve_all;
-use super::flags::{Compilation, threads};
+use super::flags::{Compilation, resolve_all, threads};
 use super::{complain, print};
 use crate::allocators::{Factory, Registry};
 use crate::fuzz::{Campaign, Counts, Event, Extent, Failed, Finding, Part, Specimen, Tally};

@@ -147,7 +147,7 @@ impl Gate<'_> {
             }
         }
         let workload = workload(recorded, self.args.jobs)?;
-        let mut outcome = workload.run(&[self.registry.resolve(spec)?])?;
+        let mut outcome = workload.run(&[self.registry.resolve(spec)?], None)?;
         if outcome.has_unreadable {
             report_failures(&outcome);
         }

@@ -1,6 +1,5 @@
 //! `rabench list`: the names that other commands take.
 
-use std::io::{self, Write};
 use std::process::ExitCode;
 
 use clap::ValueEnum;
@@ -9,6 +8,7 @@ use super::print;
 use crate::allocators::Registry;
 use crate::pipeline;
 use crate::target::TargetName;
+use crate::text::columns;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -25,7 +25,7 @@ enum Topic {
 }
 
 /// A name, and what it stands for.
-type Line = (String, String);
+type Line = [String; 2];
 
 pub fn run(args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
     let sections = [
@@ -42,7 +42,8 @@ pub fn run(args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
     print(|out| {
         wanted.enumerate().try_for_each(|(index, (_, heading, lines))| {
             writeln!(out, "{}{heading}:", if index > 0 { "\n" } else { "" })?;
-            write_aligned(out, lines)
+            let lines: Vec<_> = lines.iter().map(|line| line.to_vec()).collect();
+            columns(&lines, |_| false).lines().try_for_each(|line| writeln!(out, "  {line}"))
         })
     })?;
     Ok(ExitCode::SUCCESS)
@@ -52,9 +53,9 @@ fn allocators(registry: &Registry) -> Vec<Line> {
     let mut lines = Vec::new();
     for entry in registry.entries() {
         let remark = if entry.is_default() { "" } else { " (on request)" };
-        lines.push((entry.name().into(), format!("{}{remark}", entry.summary())));
+        lines.push([entry.name().into(), format!("{}{remark}", entry.summary())]);
         for option in entry.options() {
-            lines.push((format!("  {}={}", option.name, option.default), option.summary.into()));
+            lines.push([format!("  {}={}", option.name, option.default), option.summary.into()]);
         }
     }
     lines
@@ -64,7 +65,7 @@ fn targets() -> Vec<Line> {
     let line = |target: &TargetName| {
         let (value, (least, most)) = (target.to_possible_value()?, target.budgets().into_inner());
         let summary = format!("{} (--registers {least} to {most})", value.get_help()?);
-        Some((target.to_string(), summary))
+        Some([target.to_string(), summary])
     };
     TargetName::value_variants().iter().filter_map(line).collect()
 }
@@ -72,12 +73,7 @@ fn targets() -> Vec<Line> {
 fn passes() -> Vec<Line> {
     let line = |pass: &pipeline::Pass| {
         let remark = if pass.optional { " (optional)" } else { "" };
-        (pass.name.into(), format!("{}{remark}", pass.summary))
+        [pass.name.into(), format!("{}{remark}", pass.summary)]
     };
     pipeline::passes().map(line).collect()
-}
-
-fn write_aligned(out: &mut dyn Write, lines: &[Line]) -> io::Result<()> {
-    let width = lines.iter().map(|(name, _)| name.chars().count()).max().unwrap_or(0);
-    lines.iter().try_for_each(|(name, summary)| writeln!(out, "  {name:width$}  {summary}"))
 }

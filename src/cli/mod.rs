@@ -2,6 +2,7 @@
 
 mod bench;
 mod compile;
+mod explain;
 mod flags;
 mod fuzz;
 mod gate;
@@ -68,6 +69,9 @@ enum Command {
     /// Compile one file and print its final listing
     #[command(after_help = "Example:\n  rabench compile blur.frag --print-after allocate")]
     Compile(compile::Args),
+    /// Say why a shader came out as it did, with one allocator or two side by side
+    #[command(after_help = "Example:\n  rabench explain blur.frag -a lcra,ssa -o blur.html")]
+    Explain(explain::Args),
     /// Shrink a shader while it still fails, or while a comparison holds
     #[command(
         after_help = "Example:\n  rabench reduce big.bir --while 'lcra.spills>0' -o small.bir"
@@ -105,6 +109,7 @@ pub fn main(registry: &Registry) -> ExitCode {
         Command::Gate(args) => gate::run(args, registry),
         Command::Merge(args) => merge::run(args),
         Command::Compile(args) => compile::run(args, registry),
+        Command::Explain(args) => explain::run(args, registry),
         Command::Reduce(args) => reduce::run(args, registry),
         Command::Fuzz(args) => fuzz::run(args, registry),
         Command::Generate(args) => generate::run(args),

@@ -1,24 +1,24 @@
 //! `rabench reduce`: a small program that shows what a large one does.
 
-use std::io::{self, Write};
+use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::bail;
 use indicatif::ProgressBar;
 
-use super::flags::{Compilation, DEFAULT_ALLOCATOR, Verify};
-use super::{prepare_output, print};
+use super::flags::{DEFAULT_ALLOCATOR, OneFile};
+use super::{prepare_output, print, remark};
 use crate::allocators::Registry;
 use crate::ir::Program;
 use crate::reduce::{Goal, Verdict, reduce};
 use crate::results::{Miss, write_whole};
-use crate::runner::{Code, Input, Shader};
+use crate::runner::{Code, Shader};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A source, SPIR-V module, listing or Mesa dump; the first shader that fails, or meets --while, is reduced
-    file: PathBuf,
+    #[command(flatten)]
+    file: OneFile,
     /// Keep this true instead of a failure, as in 'lcra.spills > linear-scan.spills'; may be repeated
     ///
     /// Each side is numbers, METRIC and ALLOCATOR.METRIC, joined by + and *. Between them stands
@@ -28,21 +28,17 @@ pub struct Args {
     /// The allocator that fails, or that --while means where it names none: NAME[:OPTION=VALUE,...]
     #[arg(short, long, value_name = "SPEC", default_value = DEFAULT_ALLOCATOR)]
     allocator: String,
-    #[command(flatten)]
-    compilation: Compilation,
-    #[command(flatten)]
-    verify: Verify,
     /// Write the listing to this file, not to standard output
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
 }
 
 pub fn run(args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
-    let pipeline = args.verify.apply(args.compilation.pipeline()?, true)?;
+    let (pipeline, shaders) = args.file.open()?;
     let mut goal = Goal::new(&pipeline, registry, &args.allocator, &args.conditions)?;
-    let (name, program) = first_to_meet(&mut goal, &args)?;
+    let (name, program) = first_to_meet(&mut goal, shaders, &args)?;
     if let Some(output) = &args.output {
-        prepare_output(output, &args.file)?;
+        prepare_output(output, args.file.path())?;
     }
 
     // It draws itself only on a terminal.
@@ -68,23 +64,25 @@ pub fn run(args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
     let [before, after] = [&program, &reduced.program].map(|p| p.instructions().count());
     let tries = reduced.tries;
     let ending = if reduced.is_minimal { "" } else { "; the effort ran out, so reduce it again" };
-    _ = writeln!(io::stderr(), "{name}: instructions {before} -> {after}, tries {tries}{ending}");
+    remark(format_args!("{name}: instructions {before} -> {after}, tries {tries}{ending}"));
     Ok(ExitCode::SUCCESS)
 }
 
 /// The first program in the file that meets the goal, with its name.
-fn first_to_meet(goal: &mut Goal, args: &Args) -> anyhow::Result<(String, Program)> {
+fn first_to_meet(
+    goal: &mut Goal,
+    shaders: Vec<Shader>,
+    args: &Args,
+) -> anyhow::Result<(String, Program)> {
     let mut reasons = String::new();
-    for Shader { name, stage, code } in
-        Input::file(&args.file).read(args.compilation.target()).map_err(anyhow::Error::msg)?.shaders
-    {
-        let name = format!("{name} ({stage})");
-        let program = match code {
+    for shader in shaders {
+        let name = shader.title();
+        let program = match shader.code {
             Ok(Code::Program(program)) => program,
             Ok(Code::Problem(_)) => {
                 bail!(
                     "{} is a saved problem; reduce the shader that it came from",
-                    args.file.display()
+                    args.file.path().display()
                 )
             }
             Err(Miss::Failed(cause) | Miss::Skipped(cause)) => {

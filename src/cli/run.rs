@@ -27,7 +27,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
-    let outcome = args.workload.run_part(&[registry.resolve(&args.allocator)?], args.shard)?;
+    let outcome = args.workload.run(&[registry.resolve(&args.allocator)?], args.shard)?;
     let format = args.format.or(args.shard.map(|_| Format::Json)).unwrap_or_default();
     deliver(args.output.as_deref(), &[], |out| outcome.results[0].write(format, out))?;
     let status = report_failures(&outcome);

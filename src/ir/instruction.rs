@@ -112,9 +112,9 @@ impl<V: Copy> Instruction<V> {
     /// The sources of a [short](Self::is_short) instruction, then `_` up to a fixed length. A loop
     /// over these has no exit to mispredict.
     #[inline]
-    pub fn padded_sources(&self) -> [&Source<V>; INLINE_SOURCES] {
+    pub fn padded_sources(&self) -> [Source<V>; INLINE_SOURCES] {
         let (sources, null) = (&self.sources[..], &Source::NULL);
-        std::array::from_fn(|index| sources.get(index).unwrap_or(null))
+        std::array::from_fn(|index| *sources.get(index).unwrap_or(null))
     }
 
     /// The variables that it reads, with repeats.

@@ -32,13 +32,23 @@ pub(super) fn limits(
     allocation: &Allocation,
     pressure: usize,
 ) -> impl Iterator<Item = (Metric, f64)> {
-    let best = problem.tiers().iter().position(|tier| pressure <= tier.allowed.len());
+    let best = best_tier(problem, pressure);
     // Spilling, or fixed registers outside a tier, can do better than the pressure allows.
     let lost = best.map_or(0, |best| allocation.tier.saturating_sub(best));
     let proven = allocation.proven.map(|proven| (Metric::Proven, proven.into()));
     [(Metric::Pressure, pressure as f64), (Metric::TiersLost, lost as f64)]
         .into_iter()
         .chain(proven)
+}
+
+/// The best tier that has a register for each of `pressure` words.
+pub(crate) fn best_tier(problem: &Problem, pressure: usize) -> Option<usize> {
+    problem.tiers().iter().position(|tier| pressure <= tier.allowed.len())
+}
+
+/// What one spill or fill adds to `spill_cost`, by Mesa's formula.
+pub(crate) fn access_cost(loop_depth: u32) -> usize {
+    10 * (loop_depth as usize + 1)
 }
 
 #[derive(Default)]
@@ -82,8 +92,7 @@ impl Counts {
     }
 
     fn access(&mut self, base: Reg, slot: Slot, words: usize, loop_depth: u32) {
-        // Mesa's formula.
-        self.spill_cost += 10 * (loop_depth as usize + 1);
+        self.spill_cost += access_cost(loop_depth);
         self.spill_words += words;
         self.slots = self.slots.max(slot.index() + words);
         self.touch(base, words);

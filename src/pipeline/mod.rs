@@ -17,6 +17,7 @@ mod verify;
 use std::fmt::Display;
 use std::time::{Duration, Instant};
 
+pub(crate) use self::measure::{access_cost, best_tier};
 use self::steps::{ALLOCATE, INPUT, LOWERING, POSE, SCHEDULE, Transform};
 pub(crate) use self::steps::{Pass, passes, refinements};
 pub(crate) use self::stopwatch::Stopwatch;
@@ -26,7 +27,7 @@ use crate::allocators::analysis::Liveness;
 use crate::allocators::{self, Allocation, Allocator, CheckError, InvalidProblem, Problem};
 use crate::ir::{Invalid, Program};
 use crate::results::Metric;
-use crate::target::{Code, Posed, Prepared, Target, TargetError};
+use crate::target::{Code, Labels, Posed, Prepared, Target, TargetError};
 
 /// Is shown the name and the output of each stage as it ends: the passes, and the work between them.
 pub(crate) type Observer<'a> = &'a mut dyn FnMut(&str, &dyn Display);
@@ -128,6 +129,7 @@ pub(crate) struct Front<'a> {
 
 /// A program that has been through the back half.
 pub(crate) struct Compiled {
+    pub allocation: Allocation,
     pub code: Box<dyn Code>,
     pub metrics: Metrics,
     /// Present if the pipeline verifies.
@@ -137,6 +139,10 @@ pub(crate) struct Compiled {
 impl Front<'_> {
     pub fn problem(&self) -> &Problem {
         &self.posed.problem
+    }
+
+    pub fn labels(&self) -> Labels {
+        Labels::of_program(self.target, &self.prepared, self.posed)
     }
 
     /// Takes the program to its finished code.
@@ -175,18 +181,21 @@ impl Front<'_> {
             (Metric::SolveNs, nanoseconds(solve_time)),
             (Metric::AllocateNs, nanoseconds(self.pose_time + solve_time + apply_time)),
         ]);
-        Ok(Compiled { code, metrics, verification })
+        Ok(Compiled { allocation, code, metrics, verification })
     }
 }
 
 /// Solves a valid Problem that comes without its program, and so gives no code to measure.
-pub(crate) fn replay(problem: &Problem, allocator: &mut dyn Allocator) -> Result<Metrics, Failure> {
+pub(crate) fn replay(
+    problem: &Problem,
+    allocator: &mut dyn Allocator,
+) -> Result<(Allocation, Metrics), Failure> {
     let (allocation, solve_time) = solve(problem, allocator, &mut |_, _| {})?;
     let mut metrics = vec![(Metric::Tier, allocation.tier as f64)];
     metrics.extend(measure::allocation(problem, &allocation));
     metrics.extend(measure::limits(problem, &allocation, Liveness::new(problem).peak_pressure()));
     metrics.push((Metric::SolveNs, nanoseconds(solve_time)));
-    Ok(metrics)
+    Ok((allocation, metrics))
 }
 
 /// The allocator's answer, checked, and the time of its call alone.

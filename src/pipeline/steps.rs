@@ -82,14 +82,23 @@ pub(super) const ALLOCATE: Pass =
 pub(super) const SCHEDULE: Pass =
     required("schedule", "Order and synchronise the code, and validate it");
 
-const TOKEN_RANGES: Pass =
-    optional("token-ranges", "Gen12: assign scoreboard tokens by live range, not in turn");
+const TOKEN_RANGES: Pass = optional(
+    "token-ranges",
+    "Gen12, a part of `schedule`: assign tokens by live range, not in turn",
+);
 
 /// What is left of a back end's optional parts after `--disable`. They follow allocation, so
 /// `--no-opt` keeps them.
 pub(crate) fn refinements(disabled: &[String]) -> Refinements {
     let is_kept = |pass: &Pass| disabled.iter().all(|name| name != pass.name);
     Refinements { depth: is_kept(&DEPTH.pass), token_ranges: is_kept(&TOKEN_RANGES) }
+}
+
+impl Pass {
+    /// The stage whose output is this pass's too.
+    pub fn stage(&self) -> &'static str {
+        if self.name == TOKEN_RANGES.name { SCHEDULE.name } else { self.name }
+    }
 }
 
 /// How often a group of passes is repeated at most. Shaders settle in two or three rounds.
@@ -146,7 +155,7 @@ pub(crate) fn passes() -> impl Iterator<Item = &'static Pass> {
     [&INPUT].into_iter().chain(transforms.map(|step| &step.pass)).chain([
         &POSE,
         &ALLOCATE,
-        &TOKEN_RANGES,
         &SCHEDULE,
+        &TOKEN_RANGES,
     ])
 }

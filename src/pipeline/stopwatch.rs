@@ -4,7 +4,7 @@ use std::fmt;
 use std::time::{Duration, Instant};
 
 use super::steps::ALLOCATE;
-use crate::report::aligned;
+use crate::text::aligned;
 
 /// Times the stages that an [`Observer`](super::Observer) is told of. Each starts where the last
 /// one ended, so they add up to the whole. It displays as a table.

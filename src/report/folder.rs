@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use super::sweep::{Budget, Sweep};
+use super::sweep::Sweep;
 use super::warnings::shaders;
 use super::{Bench, Comparison, Options, TextOptions, charts, run_name};
 use crate::results::{Format, Metric, ResultSet, write_whole};
@@ -13,6 +13,11 @@ const MAX_STEM: usize = 100;
 
 /// The name of the HTML report in a folder.
 pub(crate) const PAGE: &str = "index.html";
+
+/// Where one budget's files go, below the folder of a sweep.
+pub(crate) fn budget_folder(registers: u32) -> String {
+    format!("registers-{registers}")
+}
 
 impl<'a> Bench<'a> {
     /// Writes each run's results in every format, and for each run but the baseline its comparison
@@ -56,18 +61,20 @@ impl<'a> Bench<'a> {
     /// Writes a folder for each register budget. Beside them go the chart of spill cost against
     /// the budget, and the first budget's page with that chart in it.
     pub(crate) fn write_sweep(benches: &[(u32, Self)], folder: &Path) -> io::Result<()> {
-        let Some((_, first)) = benches.first() else { return Ok(()) };
+        let Some((budget, first)) = benches.first() else { return Ok(()) };
         for (registers, bench) in benches {
-            bench.write_folder(&folder.join(Budget::folder(*registers)))?;
+            bench.write_folder(&folder.join(budget_folder(*registers)))?;
         }
         let (sweep, comparisons) = (Sweep::new(benches), first.comparisons()?);
         let chart = charts::budgets(&sweep)?;
         write_whole(&folder.join("budgets.svg"), |out| out.write_all(chart.as_bytes()))?;
-        write_whole(&folder.join(PAGE), |out| first.write_html(&comparisons, Some(&sweep), out))
+        write_whole(&folder.join(PAGE), |out| {
+            first.write_html(&comparisons, Some((&sweep, *budget)), out)
+        })
     }
 
     /// Each other run against the baseline. Naming every shared metric brings in the times.
-    fn comparisons(&self) -> io::Result<Vec<Comparison<'a>>> {
+    pub(super) fn comparisons(&self) -> io::Result<Vec<Comparison<'a>>> {
         let compare = |run: &'a ResultSet| {
             let metrics = self.baseline.columns().iter().map(|column| column.metric().clone());
             self.compare(run, metrics.filter(|metric| run.column(metric).is_some()).collect())

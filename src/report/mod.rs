@@ -5,6 +5,7 @@ mod comparison;
 mod csv;
 mod distance;
 mod effect;
+mod extremes;
 mod findings;
 mod folder;
 mod gate;
@@ -22,9 +23,9 @@ mod text;
 mod warnings;
 
 pub use comparison::{Comparison, Options};
-pub(crate) use folder::{PAGE, file_stems};
+pub(crate) use extremes::Links;
+pub(crate) use folder::{PAGE, budget_folder, file_stems};
 pub use gate::{Policy, Verdict};
-pub(crate) use table::aligned;
 pub use text::TextOptions;
 
 use crate::results::ResultSet;
@@ -34,12 +35,19 @@ use crate::results::ResultSet;
 pub struct Bench<'a> {
     baseline: &'a ResultSet,
     others: &'a [ResultSet],
+    links: &'a Links,
 }
 
 impl<'a> Bench<'a> {
     /// Each run is named after the allocator in its provenance.
     pub fn new(baseline: &'a ResultSet, others: &'a [ResultSet]) -> Self {
-        Self { baseline, others }
+        static NONE: Links = Links::new();
+        Self { baseline, others, links: &NONE }
+    }
+
+    /// The same, with a page that links to the explanations of these shaders.
+    pub fn linking(self, links: &'a Links) -> Self {
+        Self { links, ..self }
     }
 
     /// The baseline, then the others.

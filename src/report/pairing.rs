@@ -6,6 +6,7 @@ use std::fmt;
 use smallvec::SmallVec;
 
 use crate::results::{Entry, ResultSet};
+pub(super) use crate::text::Printable;
 
 /// A shader and stage, numbered if a file repeats it.
 #[derive(Clone, Copy, Debug)]
@@ -22,22 +23,6 @@ impl fmt::Display for Name<'_> {
             write!(f, "#{}", self.repeat + 1)?;
         }
         write!(f, " {}", Printable(&self.entry.stage))
-    }
-}
-
-/// Shows control characters as escapes, so that a name can neither break a line, steer a terminal
-/// nor spoil an XML file.
-pub(super) struct Printable<'a>(pub &'a str);
-
-impl fmt::Display for Printable<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let unprintable = |c: char| c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}');
-        let mut start = 0;
-        for (at, character) in self.0.match_indices(unprintable) {
-            write!(f, "{}{}", &self.0[start..at], character.escape_default())?;
-            start = at + character.len();
-        }
-        f.write_str(&self.0[start..])
     }
 }
 

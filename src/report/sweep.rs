@@ -46,10 +46,3 @@ impl<'a> Sweep<'a> {
         Self { allocators, budgets, shaders }
     }
 }
-
-impl Budget {
-    /// Where this budget's files go, below the folder of the whole sweep.
-    pub fn folder(registers: u32) -> String {
-        format!("registers-{registers}")
-    }
-}

@@ -5,6 +5,7 @@ use super::pairing::{Pairing, Printable};
 use super::warnings::shaders;
 use super::{Bench, run_name, signed_percent};
 use crate::results::{Direction, Entry, Metric, ResultSet, Unit};
+pub(super) use crate::text::aligned;
 
 /// A metric and each run's total.
 type Totals<'a> = (&'a Metric, Vec<Option<f64>>);
@@ -133,19 +134,4 @@ pub(super) fn amount(metric: &Metric, total: f64) -> String {
         Unit::Cycles => format!("{total:.1}"),
         Unit::Count | Unit::Bytes => format!("{total:.0}"),
     }
-}
-
-/// Sets the first column flush left and the others flush right.
-pub(crate) fn aligned(lines: &[Vec<String>]) -> String {
-    let width = |at: usize| lines.iter().map(|line| line[at].chars().count()).max().unwrap_or(0);
-    let widths: Vec<_> = (0..lines[0].len()).map(width).collect();
-    let set = |line: &Vec<String>| {
-        let cells = line.iter().zip(&widths).enumerate().map(|(at, (cell, &width))| match at {
-            0 => format!("{cell:width$}"),
-            _ if width == 0 => String::new(),
-            _ => format!("  {cell:>width$}"),
-        });
-        cells.collect::<String>().trim_end().to_owned() + "\n"
-    };
-    lines.iter().map(set).collect()
 }

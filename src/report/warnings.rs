@@ -64,7 +64,7 @@ impl Comparison<'_> {
 }
 
 pub(super) fn shaders(count: usize) -> String {
-    format!("{count} shader{}", if count == 1 { "" } else { "s" })
+    crate::text::counted(count, "shader")
 }
 
 fn some(statement: &str, names: &[Name]) -> Option<String> {

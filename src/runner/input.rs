@@ -79,7 +79,16 @@ pub(crate) struct Shader {
     pub name: String,
     /// As result rows give it.
     pub stage: &'static str,
+    /// Its place among the input's shaders of that stage, counted from 1.
+    pub number: usize,
     pub code: Result<Code, Miss>,
+}
+
+impl Shader {
+    /// What messages call it.
+    pub fn title(&self) -> String {
+        format!("{} ({})", self.name, self.stage)
+    }
 }
 
 /// What an input holds.
@@ -129,11 +138,12 @@ impl Input {
     fn name_each(&self, shaders: Vec<Unnamed>) -> Vec<Shader> {
         let mut counts = std::collections::BTreeMap::<_, usize>::new();
         let named = shaders.into_iter().map(|(stage, code)| {
-            let name = match counts.entry(stage).and_modify(|count| *count += 1).or_insert(1) {
+            let number = *counts.entry(stage).and_modify(|count| *count += 1).or_insert(1);
+            let name = match number {
                 1 => self.name.clone(),
-                number => format!("{}#{number}", self.name),
+                _ => format!("{}#{number}", self.name),
             };
-            Shader { name, stage, code }
+            Shader { name, stage, number, code }
         });
         named.collect()
     }

@@ -6,6 +6,7 @@ mod input;
 mod isolate;
 #[cfg(test)]
 mod tests;
+mod worker;
 
 use std::collections::BTreeMap;
 use std::sync::Mutex;
@@ -13,15 +14,16 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 pub(crate) use find::{ENDINGS, find};
 use indicatif::{ProgressBar, ProgressStyle};
-use input::UNKNOWN_STAGE;
 pub(crate) use input::{Code, Input, Shader};
 pub(crate) use isolate::isolate;
+use worker::Batch;
+pub(crate) use worker::{FIXED_BUDGET, Worker};
 
-use crate::allocators::{Allocator, Factory};
-use crate::pipeline::{self, Compiled, Coverage, Failure, Metrics, Pipeline, Verification};
-use crate::results::{Miss, Part, Provenance, ResultSet, Row, Shard};
+use crate::allocators::Factory;
+use crate::pipeline::{Coverage, Pipeline, Verification};
+use crate::results::{Miss, Part, Provenance, ResultSet, Shard};
 use crate::sim::Stop;
-use crate::target::{Posed, TargetName};
+use crate::target::TargetName;
 
 /// What to do with each shader.
 pub(crate) struct Plan<'a> {
@@ -49,30 +51,51 @@ pub(crate) struct Outcome {
     pub unfinished: BTreeMap<usize, Stop>,
 }
 
+impl Outcome {
+    /// The position of a row's input, and that of its shader within the input.
+    pub fn origin(&self, row: usize) -> (usize, usize) {
+        let input = self.origins[row];
+        (input, row - self.origins.partition_point(|&earlier| earlier < input))
+    }
+}
+
 impl Plan<'_> {
     /// Compiles every input with every allocator. Only rows are kept, and a shader that fails or
     /// panics stops no other.
     pub fn run(&self, inputs: &[Input]) -> anyhow::Result<Outcome> {
-        let threads = self.jobs.min(inputs.len()).max(1);
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build()?;
-        // It draws itself only on a terminal.
-        let progress = ProgressBar::new(inputs.len() as u64)
-            .with_style(ProgressStyle::with_template("{wide_bar} {pos}/{len} files, {eta} left")?);
         let collector = Mutex::new(Collector::new(self));
+        self.share_out(inputs.len(), "files", |worker, number| {
+            let batch = worker.input(self, &inputs[number]);
+            collector.lock().expect("collecting does not panic").add(number, batch);
+        })?;
+        Ok(collector.into_inner().expect("collecting does not panic").outcome)
+    }
+
+    /// Does `work` on the plan's threads for each number below `count`. The progress bar calls
+    /// those `things`.
+    pub fn share_out(
+        &self,
+        count: usize,
+        things: &'static str,
+        work: impl Fn(&mut Worker, usize) + Sync,
+    ) -> anyhow::Result<()> {
+        let pool =
+            rayon::ThreadPoolBuilder::new().num_threads(self.jobs.min(count).max(1)).build()?;
+        // It draws itself only on a terminal.
+        let style = ProgressStyle::with_template("{wide_bar} {pos}/{len} {msg}, {eta} left")?;
+        let progress = ProgressBar::new(count as u64).with_style(style).with_message(things);
         let next = AtomicUsize::new(0);
-        // Taking inputs one at a time, in order, balances the load and keeps few rows waiting.
+        // Taking them one at a time, in order, balances the load and keeps few rows waiting.
         pool.broadcast(|_| {
-            let allocators = self.allocators.iter().map(Instance::new).collect();
-            let mut worker = Worker { plan: self, allocators, posed: Posed::default() };
+            let mut worker = Worker::new(self.pipeline, self.allocators);
             let numbers = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
-            for number in numbers.take_while(|&number| number < inputs.len()) {
-                let batch = worker.input(&inputs[number]);
-                collector.lock().expect("collecting does not panic").add(number, batch);
+            for number in numbers.take_while(|&number| number < count) {
+                work(&mut worker, number);
                 progress.inc(1);
             }
         });
         progress.finish_and_clear();
-        Ok(collector.into_inner().expect("collecting does not panic").outcome)
+        Ok(())
     }
 
     /// Runs one shard of the inputs, and records where its rows belong among the others'.
@@ -86,13 +109,6 @@ impl Plan<'_> {
         outcome.results.iter_mut().for_each(|set| set.part = Some(part.clone()));
         Ok(outcome)
     }
-}
-
-/// The rows of one input.
-struct Batch {
-    /// For each of its shaders, a row for each allocator, with what was verified of it.
-    rows: Vec<(Row, Option<Verification>)>,
-    is_unreadable: bool,
 }
 
 /// Puts batches back into the order of their inputs.
@@ -138,102 +154,5 @@ impl Collector {
             origins.resize(results.first().map_or(0, |set| set.entries().len()), self.next);
             self.next += 1;
         }
-    }
-}
-
-/// What is kept of one compilation.
-type Measured = (Metrics, Option<Verification>);
-
-/// One thread's allocators and buffers.
-struct Worker<'a> {
-    plan: &'a Plan<'a>,
-    allocators: Vec<Instance<'a>>,
-    posed: Posed,
-}
-
-impl Worker<'_> {
-    fn input(&mut self, input: &Input) -> Batch {
-        let contents = match isolate(|| input.read(self.plan.target)) {
-            Ok(contents) => contents,
-            Err(cause) => {
-                let (shader, stage) = (input.name.clone(), UNKNOWN_STAGE.to_owned());
-                let row =
-                    Row { shader, stage, input_hash: None, outcome: Err(Miss::Failed(cause)) };
-                return Batch {
-                    rows: vec![(row, None); self.allocators.len()],
-                    is_unreadable: true,
-                };
-            }
-        };
-        let mut rows = Vec::new();
-        for Shader { name, stage, code } in contents.shaders {
-            let input_hash = Some(contents.hash);
-            let row = |outcome: Result<Measured, Miss>| {
-                let verification = outcome.as_ref().ok().and_then(|(_, found)| found.clone());
-                let outcome = outcome.map(|(metrics, _)| metrics);
-                (
-                    Row { shader: name.clone(), stage: stage.into(), input_hash, outcome },
-                    verification,
-                )
-            };
-            match code.and_then(|code| self.shader(code).map_err(Miss::Failed)) {
-                Ok(outcomes) => {
-                    rows.extend(outcomes.into_iter().map(|one| row(one.map_err(Miss::Failed))))
-                }
-                Err(cause) => rows.extend(self.allocators.iter().map(|_| row(Err(cause.clone())))),
-            }
-        }
-        Batch { rows, is_unreadable: false }
-    }
-
-    /// Each allocator's outcome, or why none of them could be run.
-    fn shader(&mut self, code: Code) -> Result<Vec<Result<Measured, String>>, String> {
-        let (pipeline, instances) = (self.plan.pipeline, self.allocators.iter_mut());
-        Ok(match code {
-            Code::Program(program) => {
-                let posed = &mut self.posed;
-                let front = isolate(move || pipeline.front(program, posed, &mut |_, _| {}))?;
-                let back = |allocator: &mut dyn Allocator| {
-                    let Compiled { metrics, verification, .. } =
-                        front.back(allocator, &mut |_, _| {})?;
-                    Ok((metrics, verification))
-                };
-                instances.map(|instance| instance.run(back)).collect()
-            }
-            Code::Problem(_) if self.plan.provenance.registers.is_some() => {
-                return Err("a saved problem lists its own registers: drop --registers".to_owned());
-            }
-            Code::Problem(problem) => {
-                let replay = |allocator: &mut dyn Allocator| {
-                    Ok((pipeline::replay(&problem, allocator)?, None))
-                };
-                instances.map(|instance| instance.run(replay)).collect()
-            }
-        })
-    }
-}
-
-/// An allocator that is made when first needed, and anew after a panic.
-struct Instance<'a> {
-    factory: &'a Factory,
-    allocator: Option<Box<dyn Allocator>>,
-}
-
-impl<'a> Instance<'a> {
-    fn new(factory: &'a Factory) -> Self {
-        Self { factory, allocator: None }
-    }
-
-    fn run(
-        &mut self,
-        work: impl FnOnce(&mut dyn Allocator) -> Result<Measured, Failure>,
-    ) -> Result<Measured, String> {
-        isolate(|| {
-            let mut allocator =
-                self.allocator.take().map_or_else(|| self.factory.instantiate(), Ok)?;
-            let outcome = work(&mut *allocator);
-            self.allocator = Some(allocator);
-            anyhow::Ok(outcome?)
-        })
     }
 }

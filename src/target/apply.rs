@@ -7,7 +7,7 @@ use std::{fmt, iter};
 
 use smallvec::SmallVec;
 
-use super::{Posed, Prepared, Target, is_identity};
+use super::{Posed, Prepared, Target, is_posed};
 use crate::allocators::{self, Allocation, Edit, Inst, OperandId, Slot, Tier};
 use crate::ir::{Block, BlockId, Instruction, Operand, Registers, Stage, Value};
 
@@ -72,10 +72,7 @@ impl<T: Target + ?Sized> Applier<'_, T> {
     fn block(mut self, id: BlockId) -> Block<Registers> {
         let block = &self.prepared.program[id];
         let target = self.target;
-        let is_posed = |inst: &&Instruction<Value>| {
-            !is_identity(inst.opcode) && target.loaded_constant(inst).is_none()
-        };
-        for inst in block.instructions.iter().filter(is_posed) {
+        for inst in block.instructions.iter().filter(|inst| is_posed(target, inst)) {
             self.due_edits();
             if inst.is_short() && self.posed.problem.is_plain(self.next) {
                 self.plain(inst);

@@ -8,6 +8,7 @@ mod apply;
 mod bifrost;
 mod dataflow;
 mod gen12;
+mod labels;
 mod legal;
 mod linear;
 mod mali;
@@ -21,6 +22,7 @@ use std::fmt;
 use std::ops::RangeInclusive;
 
 pub(crate) use apply::Allocated;
+pub(crate) use labels::Labels;
 pub(crate) use pose::Posed;
 
 use clap::ValueEnum;
@@ -305,4 +307,10 @@ impl Prepared {
 #[inline]
 fn is_identity(opcode: Opcode) -> bool {
     matches!(opcode, Opcode::Phi | Opcode::CollectI32 | Opcode::SplitI32 | Opcode::MovI32)
+}
+
+/// Whether `inst` is an instruction or terminator of its program's Problem.
+#[inline]
+fn is_posed<T: Target + ?Sized>(target: &T, inst: &Instruction<Value>) -> bool {
+    !is_identity(inst.opcode) && target.loaded_constant(inst).is_none()
 }

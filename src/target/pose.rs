@@ -27,6 +27,11 @@ pub(crate) struct Posed {
 }
 
 impl Posed {
+    /// What a value of the program has become.
+    pub(super) fn value(&self, value: ir::Value) -> Value {
+        self.tables.values[value.index()]
+    }
+
     /// What to read to rematerialise a constant word.
     pub(super) fn constant(&self, word: Word) -> ir::Source<Registers> {
         let constants = &self.tables.constants;

@@ -5,16 +5,16 @@ use std::collections::BTreeMap;
 use std::io;
 
 use super::table::{Cell, Row, Table};
-use super::verdict::leading;
 use crate::report::charts;
 use crate::report::comparison::{Change, Comparison, MetricChange};
+use crate::report::extremes::{MAX_SHADERS, Ranking, leading, rankings};
 use crate::report::pairing::{Pair, Printable};
 use crate::report::text::Number;
 
 const MAX_APPLICATIONS: usize = 200;
-const MAX_SHADERS: usize = 10;
-/// For how many of the leading metrics the worst and best shaders are listed.
-const RANKED_METRICS: usize = 3;
+
+/// Gives the explanation of the shader in a row of the baseline, if there is one.
+type Link<'a> = &'a dyn Fn(usize) -> Option<String>;
 
 pub(super) struct Details {
     pub title: String,
@@ -24,7 +24,7 @@ pub(super) struct Details {
 }
 
 impl Details {
-    pub fn new(comparison: &Comparison, names: [&str; 2]) -> io::Result<Self> {
+    pub fn new(comparison: &Comparison, names: [&str; 2], link: Link) -> io::Result<Self> {
         let title = format!("{} against {}", names[1], names[0]);
         let metrics = leading(comparison);
         let mut charts = vec![charts::totals(comparison, "Change in the totals")?];
@@ -33,11 +33,7 @@ impl Details {
             charts.push(charts::before_after(comparison, &metrics, names)?);
         }
         let mut extremes = Vec::from_iter(lost(comparison));
-        for metric in metrics.iter().take(RANKED_METRICS) {
-            for (rank, changes) in [("Worst", &metric.hurt), ("Best", &metric.helped)] {
-                extremes.extend(ranking(comparison, metric, rank, changes, names));
-            }
-        }
+        extremes.extend(rankings(comparison).map(|it| ranking(comparison, &it, names, link)));
         let applications = (!metrics.is_empty()).then(|| applications(comparison, &metrics));
         Ok(Self { title, charts, applications, extremes })
     }
@@ -92,27 +88,15 @@ fn lost(comparison: &Comparison) -> Option<Table> {
     (!lost.is_empty()).then(|| Table::new(caption, "Shader", [""; 0], rows))
 }
 
-/// The largest changes in percent. A rise from zero outranks all, and the difference breaks ties.
-fn ranking(
-    comparison: &Comparison,
-    metric: &MetricChange,
-    rank: &str,
-    changes: &[Change],
-    [before, after]: [&str; 2],
-) -> Option<Table> {
-    let sizes =
-        |change: &Change| [change.absolute() / change.before, change.absolute()].map(f64::abs);
-    let mut ranked: Vec<_> = changes.iter().collect();
-    ranked.sort_by(|a, b| {
-        let (a, b) = (sizes(a), sizes(b));
-        b[0].total_cmp(&a[0]).then(b[1].total_cmp(&a[1]))
-    });
-    let rows = ranked.into_iter().take(MAX_SHADERS).map(|&Change { pair, before, after }| {
-        let change = Cell::between(metric.columns.metric(), (before, after));
+fn ranking(comparison: &Comparison, ranking: &Ranking, names: [&str; 2], link: Link) -> Table {
+    let columns = ranking.metric.columns;
+    let rows = ranking.first.iter().map(|&&Change { pair, before, after }| {
+        let (pair, change) =
+            (comparison.pairing.pairs[pair], Cell::between(columns.metric(), (before, after)));
         let cells = [Cell::figure(Number(before)), Cell::figure(Number(after)), change];
-        Row::new(comparison.pairing.pairs[pair].name, cells)
+        Row { link: link(pair.before), ..Row::new(pair.name, cells) }
     });
-    let label = Printable(metric.columns.label());
-    let caption = format!("{rank} for {label}: {} of {}", rows.len(), changes.len());
-    (!changes.is_empty()).then(|| Table::new(caption, "Shader", [before, after, "Change"], rows))
+    let Ranking { end, count, .. } = ranking;
+    let caption = format!("{end} for {}: {} of {count}", Printable(columns.label()), rows.len());
+    Table::new(caption, "Shader", [names[0], names[1], "Change"], rows)
 }

@@ -18,9 +18,9 @@ use askama::Template;
 use super::distance::Distance;
 use super::pairing::Printable;
 use super::roster::Roster;
-use super::sweep::{Budget, Sweep};
+use super::sweep::Sweep;
 use super::warnings::shaders;
-use super::{Bench, Comparison, TextOptions, charts, run_name};
+use super::{Bench, Comparison, TextOptions, budget_folder, charts, run_name};
 use crate::results::{Metric, ResultSet};
 use details::Details;
 use listing::Listing;
@@ -59,7 +59,7 @@ impl Comparison<'_> {
             _ => printable(["before", "after"]),
         };
         let totals = Table::of_comparison(self, &names, options.changes_only);
-        let mut page = Page::new(&roster, names, std::slice::from_ref(self), totals)?;
+        let mut page = Page::new(&roster, names, std::slice::from_ref(self), totals, |_, _| None)?;
         if options.summary_only {
             page.listing = None;
             page.details[0].extremes.clear();
@@ -69,24 +69,27 @@ impl Comparison<'_> {
 }
 
 impl Bench<'_> {
-    /// `comparisons` has one for each run but the baseline.
+    /// `comparisons` has one for each run but the baseline. The page of a sweep is one folder above
+    /// that of the budget that it shows.
     pub(super) fn write_html(
         &self,
         comparisons: &[Comparison],
-        sweep: Option<&Sweep>,
+        sweep: Option<(&Sweep, u32)>,
         out: &mut dyn Write,
     ) -> io::Result<()> {
         let roster = Roster::new(self.runs().collect(), None);
         let names = printable(self.runs().map(run_name));
-        let mut page = Page::new(&roster, names, comparisons, Table::of_bench(self))?;
+        let folder = sweep.map(|(_, budget)| budget_folder(budget) + "/").unwrap_or_default();
+        let link = |run, row| Some(format!("{folder}{}", self.links.get(&row)?.get(&run)?));
+        let mut page = Page::new(&roster, names, comparisons, Table::of_bench(self), link)?;
         if let Some(distance) = Distance::new(self) {
             let (heading, table) = (Distance::HEADING, Table::of_distance(&distance, &page.names));
             page.overviews
                 .insert(1, Overview { id: "limit", heading, chart: None, table: Some(table) });
         }
-        if let Some(sweep) = sweep {
+        if let Some((sweep, _)) = sweep {
             let chart = Some(charts::budgets(sweep)?);
-            let link = |registers| format!("{}/index.html", Budget::folder(registers));
+            let link = |registers| format!("{}/index.html", budget_folder(registers));
             let table = Some(Table::of_sweep(sweep, &page.names, link));
             page.overviews.insert(1, Overview { id: "budgets", heading: "Budgets", chart, table });
         }
@@ -95,11 +98,13 @@ impl Bench<'_> {
 }
 
 impl Page {
+    /// `link` gives the explanation for a run and a row of the baseline, if there is one.
     fn new(
         roster: &Roster,
         names: Vec<String>,
         comparisons: &[Comparison],
         totals: Table,
+        link: impl Fn(usize, usize) -> Option<String>,
     ) -> io::Result<Self> {
         let mut overviews =
             vec![Overview { id: "totals", heading: "Totals", chart: None, table: Some(totals) }];
@@ -107,11 +112,13 @@ impl Page {
             overviews.push(Overview { id: "time", heading: "Time", chart, table: None });
         }
         let named = || comparisons.iter().zip(&names[1..]).map(|(c, name)| (c, [&*names[0], name]));
+        let details =
+            named().zip(1..).map(|((c, names), run)| Details::new(c, names, &|row| link(run, row)));
         Ok(Self {
             subtitle: subtitle(roster),
             verdicts: named().map(|(comparison, names)| Verdict::new(comparison, names)).collect(),
             overviews,
-            details: named().map(|(c, names)| Details::new(c, names)).collect::<Result<_, _>>()?,
+            details: details.collect::<Result<_, _>>()?,
             listing: Some(Listing::new(roster, comparisons)),
             names,
         })

@@ -3,26 +3,10 @@
 use super::table::Cell;
 use crate::report::comparison::{Comparison, MetricChange};
 use crate::report::effect::Effect;
+use crate::report::extremes::leading;
 use crate::report::pairing::Printable;
 use crate::report::signed_percent;
 use crate::report::warnings::shaders;
-use crate::results::{Metric, Unit};
-
-/// What decides how fast a shader runs. Moves or registers matter only through these.
-const DECISIVE: [Metric; 10] = [
-    Metric::Inst,
-    Metric::SpillCost,
-    Metric::Threads,
-    Metric::Waves,
-    Metric::MaxWaves,
-    Metric::Spills,
-    Metric::Fills,
-    Metric::Cycles,
-    Metric::Tuples,
-    Metric::Clauses,
-];
-/// As many as there is room for across a page.
-const MAX_METRICS: usize = DECISIVE.len();
 
 pub(super) struct Verdict {
     pub sentence: String,
@@ -65,17 +49,4 @@ impl Verdict {
         let effect = if pairing.lost.is_empty() { effect } else { Effect::Hurt };
         Self { sentence, effect, figures, warnings: comparison.warnings() }
     }
-}
-
-/// The decisive metrics that changed or, if none did, the others that did. Times always change.
-pub(super) fn leading<'c, 'a>(comparison: &'c Comparison<'a>) -> Vec<&'c MetricChange<'a>> {
-    let changed = || comparison.metrics.iter().filter(|metric| metric.changed() > 0);
-    let find = |wanted| changed().find(|metric| metric.columns.metric() == wanted);
-    let decisive: Vec<_> = DECISIVE.iter().filter_map(find).collect();
-    if !decisive.is_empty() {
-        return decisive;
-    }
-    let is_time = |metric: &MetricChange| metric.columns.metric().unit() == Unit::Nanoseconds;
-    let only_times = comparison.metrics.iter().all(is_time);
-    changed().filter(|metric| only_times || !is_time(metric)).take(MAX_METRICS).collect()
 }

@@ -1,0 +1,76 @@
+//! `rabench explain`: why a shader came out as it did.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::ensure;
+
+use super::flags::{DEFAULT_ALLOCATOR, OneFile, resolve_all};
+use super::{complain, deliver, print, remark, remark_skipped};
+use crate::allocators::Registry;
+use crate::explain::{Study, write_page};
+use crate::results::Miss;
+use crate::runner::{Code, FIXED_BUDGET, Worker};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    file: OneFile,
+    /// One allocator, or two to set side by side: NAME[:OPTION=VALUE,...] or, last, exec:COMMAND
+    #[arg(short, long, value_name = "SPEC,...", default_value = DEFAULT_ALLOCATOR)]
+    allocator: Vec<String>,
+    /// The allocator to set it against: the same as naming that one first
+    #[arg(short, long, value_name = "SPEC")]
+    baseline: Option<String>,
+    /// Also write a page with the registers as a picture, beside the final listing
+    #[arg(short, long, value_name = "PAGE.html")]
+    output: Option<PathBuf>,
+}
+
+pub fn run(args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
+    let allocators = resolve_all(args.baseline.as_deref(), &args.allocator, registry)?;
+    ensure!(allocators.len() <= 2, "explain takes one allocator or two; `bench` compares more");
+    let (pipeline, shaders) = args.file.open()?;
+    let worker = &mut Worker::new(&pipeline, &allocators);
+    let (mut studies, mut status, mut gap) = (Vec::new(), ExitCode::SUCCESS, "");
+    for shader in shaders {
+        let title = shader.title();
+        let study = match shader.code {
+            Ok(code) => {
+                let is_saved = matches!(code, Code::Problem(_));
+                ensure!(!(is_saved && args.file.has_budget()), "{title}: {FIXED_BUDGET}");
+                let study = Study::new(&title, code, worker, &[0, 1][..allocators.len()]);
+                study.map_err(|cause| format!("{title}: {cause}"))
+            }
+            Err(Miss::Skipped(feature)) => {
+                remark_skipped(&shader.name, shader.stage, &feature);
+                continue;
+            }
+            // The cause names the file.
+            Err(Miss::Failed(cause)) => Err(cause),
+        };
+        if study.as_ref().map_or(true, Study::has_failure) {
+            status = ExitCode::FAILURE;
+        }
+        match study {
+            Ok(study) => {
+                print(|out| write!(out, "{gap}{}", study.explanation()))?;
+                studies.extend(args.output.is_some().then_some(study));
+                gap = "\n";
+            }
+            Err(cause) => complain(cause),
+        }
+    }
+    match args.output.as_deref() {
+        Some(page) if studies.is_empty() => {
+            remark(format_args!("nothing compiled, so {} is not written", page.display()));
+        }
+        Some(page) => {
+            let explanations: Vec<_> = studies.iter().map(Study::explanation).collect();
+            deliver(Some(page), &[args.file.path()], |out| write_page(&explanations, out))?;
+            remark(format_args!("\nThe page is {}", page.display()));
+        }
+        None => {}
+    }
+    Ok(status)
+}

@@ -1,0 +1,201 @@
+//! What there is to say about a shader, and about each allocator's answer.
+
+use std::fmt;
+
+use super::reasons::{Copy, Purpose, Reason};
+use super::section::{Column, Row, Section, Statement, Table, figure};
+use super::spills::Spilled;
+use super::{Account, Answer, Explanation, Subject, differences};
+use crate::allocators::{Edit, Inst, Obstacle, Origin, Value};
+use crate::pipeline::best_tier;
+use crate::results::Metric;
+use crate::text::counted;
+
+impl Explanation<'_> {
+    /// The shader, each allocator, and for two of them what differs.
+    pub(super) fn sections(&self) -> (Section, Vec<Section>, Option<Section>) {
+        let subject = self.subject;
+        let accounts = self.accounts.iter().map(|account| subject.account(account)).collect();
+        let differences = match self.accounts[..] {
+            [a, b] => differences::between(subject, [a, b]),
+            _ => None,
+        };
+        (subject.pressure(), accounts, differences)
+    }
+}
+
+/// The differences come last, where a terminal leaves them in view.
+impl fmt::Display for Explanation<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (shader, accounts, differences) = self.sections();
+        shader.fmt(f)?;
+        accounts.iter().chain(&differences).try_for_each(|section| write!(f, "\n{section}"))
+    }
+}
+
+impl Subject {
+    fn pressure(&self) -> Section {
+        let (problem, peak) = (&self.problem, self.liveness.peak_pressure());
+        let above = |words: usize| {
+            let insts = (0..problem.inst_count()).map(Inst::new);
+            insts.filter(move |&inst| self.liveness.pressure(inst) > words)
+        };
+        let size = counted(problem.inst_count(), "instruction");
+        let blocks = counted(problem.blocks().len(), "block");
+        let mut statements = vec![format!("The problem has {size} in {blocks}.").into()];
+        let first_peak = above(peak.saturating_sub(1)).next();
+        let text = format!("Pressure peaks at {}", counted(peak, "word"));
+        statements.push(self.statement(text, first_peak));
+        let best = best_tier(problem, peak);
+        for (number, tier) in problem.tiers().iter().enumerate().take(best.unwrap_or(usize::MAX)) {
+            let count = counted(above(tier.allowed.len()).count(), "instruction");
+            let text = format!("It is above {} at {count}", self.tier(number));
+            statements.push(self.statement(text, above(tier.allowed.len()).next()));
+        }
+        statements.push(Statement::from(match best {
+            Some(best) => format!("It allows {}.", self.tier(best)),
+            None => "It allows no tier without spilling.".to_owned(),
+        }));
+        Section { heading: self.title.clone(), statements, tables: Vec::new() }
+    }
+
+    pub(super) fn tier(&self, number: usize) -> String {
+        let registers = self.problem.tiers()[number].allowed.len();
+        format!("tier {number} ({})", counted(registers, "register"))
+    }
+
+    /// `text` as a sentence, ending with the place of `inst`.
+    fn statement(&self, text: String, inst: Option<Inst>) -> Statement {
+        let Some(inst) = inst else { return format!("{text}.").into() };
+        let place = match (self.problem.block_of(inst), self.loop_depth(inst)) {
+            (block, 0) => block.to_string(),
+            (block, depth) => format!("{block}, at loop depth {depth}"),
+        };
+        let quote = Some((inst, self.labels.inst(inst).to_owned()));
+        Statement { text: format!("{text}, first in {place}:"), quote }
+    }
+
+    fn account(&self, account: &Account) -> Section {
+        let (statements, tables) = match &account.outcome {
+            Ok(answer) => {
+                let tables = [self.spill_table(answer), self.copy_table(answer)];
+                (self.statements(answer), tables.into_iter().flatten().collect())
+            }
+            Err(cause) => (vec![format!("It fails: {cause}").into()], Vec::new()),
+        };
+        Section { heading: account.allocator.clone(), statements, tables }
+    }
+
+    fn statements(&self, answer: &Answer) -> Vec<Statement> {
+        let (reached, peak) = (answer.allocation.tier, self.liveness.peak_pressure());
+        let best = best_tier(&self.problem, peak);
+        let standing = match best {
+            Some(best) if best < reached => {
+                format!(", although pressure allows {}", self.tier(best))
+            }
+            Some(best) if best == reached => ", the best that pressure allows".to_owned(),
+            _ => ", although pressure is above it".to_owned(),
+        };
+        let mut statements = vec![format!("It reaches {}{standing}.", self.tier(reached)).into()];
+        if let Some(better) = reached.checked_sub(1) {
+            statements.push(self.obstacle(better, answer.allocation.obstacle));
+        }
+        let count = |metric, noun| counted(answer.metric(&metric).unwrap_or(0.0) as usize, noun);
+        let (spills, fills) = (count(Metric::Spills, "spill"), count(Metric::Fills, "fill"));
+        let (moves, remats) = (count(Metric::Moves, "move"), count(Metric::Remats, "remat"));
+        statements.push(format!("It adds {spills}, {fills}, {moves} and {remats}.").into());
+        let by_reason = Reason::ALL.into_iter().map(|reason| (answer.moves_for(reason), reason));
+        let by_reason = by_reason.filter(|&(moves, _)| moves > 0);
+        let parts: Vec<_> = by_reason.map(|(n, reason)| format!("{} {n}", reason.name())).collect();
+        if !parts.is_empty() {
+            statements.push(format!("Moves by reason: {}.", parts.join(", ")).into());
+        }
+        statements
+    }
+
+    /// The checker does not look at an obstacle, so it can name what does not exist.
+    fn obstacle(&self, tier: usize, obstacle: Option<Obstacle>) -> Statement {
+        let Obstacle { value, at } = obstacle.unwrap_or_default();
+        let value = value.filter(|value| value.index() < self.problem.values().len());
+        let at = at.filter(|inst| inst.index() < self.problem.inst_count());
+        let tier = self.tier(tier);
+        let text = match value {
+            Some(value) => {
+                format!(
+                    "In {tier} it finds no room for {}",
+                    self.labels.operand(&self.problem, value)
+                )
+            }
+            None if at.is_some() => format!("In {tier} it runs out of registers"),
+            None => format!("It does not say where {tier} failed"),
+        };
+        self.statement(text, at)
+    }
+
+    fn spill_table(&self, answer: &Answer) -> Option<Table> {
+        let row = |&Spilled { value, spills, fills, cost, first }: &Spilled| {
+            let (name, origin) = self.describe(value);
+            let cells = vec![name, spills.to_string(), fills.to_string(), figure(cost), origin];
+            Row { cells, at: Some(first) }
+        };
+        let figures = ["spills", "fills", "cost"].map(Column::figure);
+        let columns = [Column::text("value")].into_iter().chain(figures);
+        let columns = columns.chain([Column::text("defined by")]);
+        Table::new("Spilled values, dearest first", columns, answer.spilled.iter().map(row))
+    }
+
+    /// The name of a spilled value, and where it comes from.
+    pub(super) fn describe(&self, value: Option<Value>) -> (String, String) {
+        let Some(value) = value else { return ("-".to_owned(), "never read".to_owned()) };
+        let origin = match self.problem.origin(self.problem.words(value)[0]) {
+            Origin::Result(inst) => format!("{inst}: {}", self.labels.inst(inst)),
+            Origin::Phi(block) => format!("a phi of {block}"),
+            Origin::Preload(_) => "a preload".to_owned(),
+            Origin::Constant => "a constant".to_owned(),
+        };
+        (self.labels.value(value).to_owned(), origin)
+    }
+
+    fn copy_table(&self, answer: &Answer) -> Option<Table> {
+        let row = |copy: &Copy| {
+            let inst = answer.allocation.edits[copy.edit].0;
+            let purpose = match copy.purpose {
+                Some(Purpose::Inst(inst)) => format!("{inst}: {}", self.labels.inst(inst)),
+                Some(Purpose::Phi(phi)) => self.labels.word(phi).to_owned(),
+                None => String::new(),
+            };
+            let (depth, reason) =
+                (self.loop_depth(inst).to_string(), copy.reason.name().to_owned());
+            let cells =
+                vec![inst.to_string(), depth, self.edit(answer, copy.edit), reason, purpose];
+            Row { cells, at: Some(inst) }
+        };
+        let columns = [Column::text("before"), Column::figure("loop depth")];
+        let columns = columns.into_iter().chain(["copy", "reason", "for"].map(Column::text));
+        Table::new("Copies", columns, answer.copies.iter().map(row))
+    }
+
+    /// An edit with the words that it carries.
+    pub(super) fn edit(&self, answer: &Answer, position: usize) -> String {
+        let cargo = answer.trace.cargo[position].iter();
+        let names: Vec<_> = cargo.map(|word| word.map_or("_", |it| self.labels.word(it))).collect();
+        let words = names.join(" ");
+        match answer.allocation.edits[position].1 {
+            Edit::Move { from, to } => format!("move {words} from {from} to {to}"),
+            Edit::Swap(a, b) => format!("swap {} in {a} and {} in {b}", names[0], names[1]),
+            Edit::Remat { to, .. } => format!("remat {words} in {to}"),
+            Edit::Spill { from, to, .. } => format!("spill {words} from {from} to slot {}", to.0),
+            Edit::Fill { from, to, .. } => format!("fill {words} from slot {} to {to}", from.0),
+        }
+    }
+}
+
+impl Answer {
+    pub(super) fn metric(&self, wanted: &Metric) -> Option<f64> {
+        self.metrics.iter().find(|(metric, _)| metric == wanted).map(|&(_, value)| value)
+    }
+
+    pub(super) fn moves_for(&self, reason: Reason) -> usize {
+        self.copies.iter().filter(|copy| copy.reason == reason).map(|copy| copy.moves).sum()
+    }
+}

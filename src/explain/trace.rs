@@ -1,0 +1,223 @@
+//! Which word is in which register when, and what each edit carries.
+//!
+//! An Allocation names only registers and slots. The words follow from what is read later, so this
+//! goes backwards, as the checker does: a read needs a word in a place, an edit passes the need on
+//! to its source, and a write meets it. What nothing needs has no name, and so shows as free.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+use smallvec::{SmallVec, smallvec};
+
+use crate::allocators::{
+    Allocation, Block, Edit, Inst, OperandId, Origin, Problem, Reg, Slot, Word,
+};
+
+/// A time in the allocated program.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Point {
+    /// Where a block starts and the one before it ends. That can be past the last one.
+    Start(Block),
+    /// By its position in the Allocation.
+    Edit(usize),
+    Inst(Inst),
+}
+
+/// A word's stay in a register.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Bar {
+    pub reg: Reg,
+    pub word: Word,
+    pub from: Point,
+    pub to: Point,
+}
+
+/// The word that arrives in each place that an edit writes, unless nothing reads it from there.
+pub(super) type Cargo = SmallVec<[Option<Word>; Edit::MAX_WORDS]>;
+
+#[derive(Default)]
+pub(super) struct Trace {
+    pub bars: Vec<Bar>,
+    /// By edit.
+    pub cargo: Vec<Cargo>,
+    /// By block: the phis that start in registers.
+    pub phis: Vec<Vec<(Reg, Word)>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Place {
+    Reg(Reg),
+    Slot(Slot),
+}
+
+/// A place can be needed under several names: a phi's and its source's.
+type Needs = BTreeSet<(Place, Word)>;
+type Names = SmallVec<[Word; 2]>;
+
+impl Trace {
+    /// `allocation` has passed the checker.
+    pub fn new(problem: &Problem, allocation: &Allocation) -> Self {
+        let mut at_end = vec![Needs::new(); problem.blocks().len()];
+        // Each sweep takes needs round one more back edge. The one that adds none has seen them all.
+        loop {
+            let mut sweep = Sweep::new(problem, allocation);
+            if !sweep.run(&mut at_end) {
+                return sweep.trace;
+            }
+        }
+    }
+}
+
+/// The positions of the edits that precede `inst`.
+pub(super) fn edits_before(allocation: &Allocation, inst: Inst) -> Range<usize> {
+    let edits = &allocation.edits;
+    edits.partition_point(|&(at, _)| at < inst)..edits.partition_point(|&(at, _)| at <= inst)
+}
+
+/// Each component of an operand, with its register.
+pub(super) fn components<'a>(
+    problem: &'a Problem,
+    allocation: &Allocation,
+    operand: OperandId,
+) -> impl Iterator<Item = (Reg, Word)> + use<'a> {
+    let base = allocation.registers[operand.index()];
+    let words = problem.operand_words(operand).iter().enumerate();
+    words.map(move |(offset, &word)| (base.plus(offset), word))
+}
+
+/// One pass over the program, from its end.
+struct Sweep<'a> {
+    problem: &'a Problem,
+    allocation: &'a Allocation,
+    needs: Needs,
+    /// By register: the bar whose start is still to be found.
+    open: Vec<Option<(Word, Point)>>,
+    trace: Trace,
+}
+
+impl<'a> Sweep<'a> {
+    fn new(problem: &'a Problem, allocation: &'a Allocation) -> Self {
+        let trace = Trace {
+            bars: Vec::new(),
+            cargo: vec![Cargo::new(); allocation.edits.len()],
+            phis: vec![Vec::new(); problem.blocks().len()],
+        };
+        Self { problem, allocation, needs: Needs::new(), open: vec![None; Reg::LIMIT], trace }
+    }
+
+    /// Returns whether a block that it had passed gained a need.
+    fn run(&mut self, at_end: &mut [Needs]) -> bool {
+        let (problem, mut is_unsettled) = (self.problem, false);
+        for block in problem.blocks().rev() {
+            self.resume(at_end[block.index()].clone(), Point::Start(Block::new(block.index() + 1)));
+            problem.insts(block).rev().for_each(|inst| self.inst(inst));
+            let is_phi = |word: Word| problem.origin(word) == Origin::Phi(block);
+            self.trace.phis[block.index()] =
+                self.in_registers().filter(|it| is_phi(it.1)).collect();
+            for &predecessor in problem.predecessors(block) {
+                let earlier_name = |word: Word| match is_phi(word) {
+                    true => phi_source(problem, word, block, predecessor),
+                    false => word,
+                };
+                let needs = self.needs.iter().map(|&(place, word)| (place, earlier_name(word)));
+                for need in needs.filter(|(_, word)| word.is_defined()) {
+                    let is_new = at_end[predecessor.index()].insert(need);
+                    is_unsettled |= is_new && predecessor >= block;
+                }
+            }
+        }
+        self.resume(Needs::new(), Point::Start(Block::new(0)));
+        is_unsettled
+    }
+
+    fn in_registers(&self) -> impl Iterator<Item = (Reg, Word)> {
+        self.needs.iter().map_while(|&(place, word)| match place {
+            Place::Reg(reg) => Some((reg, word)),
+            Place::Slot(_) => None,
+        })
+    }
+
+    /// Goes on from the end of another block. A word that stays where it is keeps its bar.
+    fn resume(&mut self, needs: Needs, at: Point) {
+        self.needs = needs;
+        for reg in (0..=u8::MAX).map(Reg) {
+            let stays = |(word, _)| self.needs.contains(&(Place::Reg(reg), word));
+            if !self.open[reg.index()].is_none_or(stays) {
+                self.close(reg, at);
+            }
+        }
+        for (reg, word) in self.in_registers().collect::<Vec<_>>() {
+            self.open[reg.index()].get_or_insert((word, at));
+        }
+    }
+
+    fn inst(&mut self, inst: Inst) {
+        let (problem, allocation, at) = (self.problem, self.allocation, Point::Inst(inst));
+        for (reg, word) in problem.results(inst).flat_map(|id| components(problem, allocation, id))
+        {
+            // A dead result takes its register too.
+            self.open[reg.index()].get_or_insert((word, at));
+            self.write(Place::Reg(reg), at);
+        }
+        for (reg, word) in problem.sources(inst).flat_map(|id| components(problem, allocation, id))
+        {
+            if word.is_defined() {
+                self.read(Place::Reg(reg), &[word], at);
+            }
+        }
+        for position in edits_before(allocation, inst).rev() {
+            self.trace.cargo[position] = self.edit(allocation.edits[position].1, position);
+        }
+    }
+
+    fn edit(&mut self, edit: Edit, position: usize) -> Cargo {
+        let (at, reg, slot) = (Point::Edit(position), Place::Reg, Place::Slot);
+        let copies: SmallVec<[_; Edit::MAX_WORDS]> = match edit {
+            Edit::Move { from, to } if from == to => SmallVec::new(),
+            Edit::Move { from, to } => smallvec![(reg(from), reg(to))],
+            Edit::Swap(a, b) => smallvec![(reg(a), reg(b)), (reg(b), reg(a))],
+            Edit::Spill { from, to, words } => {
+                (0..words.into()).map(|n| (reg(from.plus(n)), slot(to.plus(n)))).collect()
+            }
+            Edit::Fill { from, to, words } => {
+                (0..words.into()).map(|n| (slot(from.plus(n)), reg(to.plus(n)))).collect()
+            }
+            Edit::Remat { word, to } => {
+                self.write(reg(to), at);
+                return smallvec![Some(word)];
+            }
+        };
+        let carried: Vec<_> = copies.iter().map(|&(_, to)| self.write(to, at)).collect();
+        copies.iter().zip(&carried).for_each(|(&(from, _), names)| self.read(from, names, at));
+        carried.iter().map(|names| names.first().copied()).collect()
+    }
+
+    fn read(&mut self, place: Place, names: &[Word], at: Point) {
+        self.needs.extend(names.iter().map(|&word| (place, word)));
+        if let (Place::Reg(reg), [word, ..]) = (place, names) {
+            self.open[reg.index()].get_or_insert((*word, at));
+        }
+    }
+
+    /// Takes the needs of `place`.
+    fn write(&mut self, place: Place, at: Point) -> Names {
+        let needs = self.needs.range((place, Word::new(0))..=(place, Word::UNDEFINED));
+        let names: Names = needs.map(|&(_, word)| word).collect();
+        names.iter().for_each(|&word| _ = self.needs.remove(&(place, word)));
+        if let Place::Reg(reg) = place {
+            self.close(reg, at);
+        }
+        names
+    }
+
+    fn close(&mut self, reg: Reg, from: Point) {
+        let bar = self.open[reg.index()].take().map(|(word, to)| Bar { reg, word, from, to });
+        self.trace.bars.extend(bar);
+    }
+}
+
+fn phi_source(problem: &Problem, phi: Word, join: Block, predecessor: Block) -> Word {
+    // Words are numbered in the order of their definitions.
+    let position = problem.phis(join).partition_point(|&value| problem.words(value)[0] < phi);
+    problem.words(problem.phi_sources(predecessor)[position])[0]
+}
