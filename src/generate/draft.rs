@@ -17,8 +17,8 @@ pub(super) trait Draft {
 
     fn rng(&mut self) -> &mut ChaCha8Rng;
 
-    /// How many instructions the program has.
-    fn emitted(&mut self) -> &mut usize;
+    /// Called for each instruction that is emitted.
+    fn count_instruction(&mut self) {}
 
     fn chance(&mut self, percent: u32) -> bool {
         self.rng().random_ratio(percent, 100)
@@ -46,7 +46,7 @@ pub(super) trait Draft {
     fn emit(&mut self, instruction: Instruction<Value>) {
         let block = self.block();
         self.program()[block].instructions.push(instruction);
-        *self.emitted() += 1;
+        self.count_instruction();
     }
 
     /// Emits `instruction` with a new result.

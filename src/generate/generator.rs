@@ -165,7 +165,7 @@ impl Draft for Generator {
         &mut self.rng
     }
 
-    fn emitted(&mut self) -> &mut usize {
-        &mut self.emitted
+    fn count_instruction(&mut self) {
+        self.emitted += 1;
     }
 }

@@ -43,17 +43,6 @@ impl fmt::Display for Place {
     }
 }
 
-impl Space {
-    fn name(self) -> &'static str {
-        match self {
-            Space::Global => "global",
-            Space::Uniform => "uniform",
-            Space::Workgroup => "workgroup",
-            Space::ThreadLocal => "thread-local",
-        }
-    }
-}
-
 /// The outputs, stores and discards of a run. Only writes to the same place have an order.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Effects {

@@ -42,7 +42,7 @@ pub fn interpret(program: &Program, inputs: &Inputs, step_limit: u64) -> Interpr
 
 /// One invocation of a program. A step is an instruction or an edge.
 #[derive(Clone)]
-pub struct Interpreter<'a> {
+struct Interpreter<'a> {
     program: &'a Program,
     /// For each value, where its words start in `words`.
     starts: Vec<u32>,
@@ -59,7 +59,7 @@ pub struct Interpreter<'a> {
 
 impl<'a> Interpreter<'a> {
     /// An invocation at the entry of `program`, which must be valid.
-    pub fn new(program: &'a Program, step_limit: u64) -> Self {
+    fn new(program: &'a Program, step_limit: u64) -> Self {
         let mut total = 0;
         let starts = (0..program.value_count()).map(|index| {
             let start = total as u32;

@@ -18,6 +18,15 @@ pub enum Space {
 }
 
 impl Space {
+    pub(super) fn name(self) -> &'static str {
+        match self {
+            Space::Global => "global",
+            Space::Uniform => "uniform",
+            Space::Workgroup => "workgroup",
+            Space::ThreadLocal => "thread-local",
+        }
+    }
+
     /// The global address at which the first 4 GiB of this space can also be reached, if not zero.
     pub(super) fn base(self) -> u64 {
         match self {

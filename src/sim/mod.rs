@@ -19,11 +19,13 @@ mod workgroup;
 
 pub use effects::{Difference, Effects, Place};
 pub use environment::{CONSTANT_TABLE, CONSTANT_TABLE_SLOT, Environment};
-pub use inputs::{Draw, Inputs, Kind, Origin, Site};
+use inputs::{Draw, Kind};
+pub use inputs::{Inputs, Origin, Site};
 pub use interpreter::{Interpretation, Stop, interpret};
 pub use memory::Space;
 pub use search::choose_inputs;
 pub use semantics::{Control, Results, execute, is_exact};
 pub use undefined::computes_with_undefined;
 pub use word::Word;
-pub use workgroup::{Pause, Resume, run_workgroup};
+pub use workgroup::Pause;
+use workgroup::{Resume, run_workgroup};

@@ -1,5 +1,7 @@
 //! Runs the invocations of a workgroup in turn, from barrier to barrier.
 
+use std::collections::VecDeque;
+
 use super::Environment;
 
 /// Why an invocation gave way.
@@ -12,7 +14,7 @@ pub enum Pause {
 }
 
 /// An invocation that can run until its next barrier.
-pub trait Resume {
+pub(super) trait Resume {
     /// What can stop it for good.
     type Error;
 
@@ -24,11 +26,11 @@ pub trait Resume {
 ///
 /// They take turns in order, so even a racy program has one outcome. An invocation that has ended
 /// holds up no barrier.
-pub fn run_workgroup<R: Resume>(
+pub(super) fn run_workgroup<R: Resume>(
     invocations: &mut [R],
     environment: &mut Environment,
 ) -> Result<(), R::Error> {
-    let mut turns: std::collections::VecDeque<_> = invocations.iter_mut().enumerate().collect();
+    let mut turns: VecDeque<_> = invocations.iter_mut().enumerate().collect();
     while let Some((index, invocation)) = turns.pop_front() {
         environment.switch_to(index);
         if invocation.resume(environment)? == Pause::Barrier {

@@ -6,6 +6,7 @@
 use std::fmt;
 
 use super::Allocated;
+use super::dataflow::{self, State};
 use crate::ir::{Block, BlockId, Instruction, Registers, Stage};
 use crate::sim::machine::{Fault, Hazard, Launch, Sequencer, Tally, Thread};
 use crate::sim::{Control, Effects, Environment, Pause};
@@ -47,14 +48,38 @@ impl<Note> Listing<Note> {
         self.blocks.iter().flat_map(|block| &block.lines)
     }
 
-    /// For [`dataflow::forward`](super::dataflow::forward).
-    pub fn successors(&self, block: usize) -> impl Iterator<Item = usize> + use<Note> {
-        self.blocks[block].edges.successors.clone().into_iter().map(BlockId::index)
+    pub fn lines_mut(&mut self) -> impl Iterator<Item = &mut Line<Note>> {
+        self.blocks.iter_mut().flat_map(|block| &mut block.lines)
     }
 
-    /// For [`dataflow::backward`](super::dataflow::backward).
-    pub fn predecessors(&self, block: usize) -> impl Iterator<Item = usize> + use<Note> {
-        self.blocks[block].edges.predecessors.clone().into_iter().map(BlockId::index)
+    pub fn successors(&self, block: usize) -> impl Iterator<Item = usize> {
+        self.blocks[block].edges.successors.iter().map(|to| to.index())
+    }
+
+    pub fn predecessors(&self, block: usize) -> impl Iterator<Item = usize> {
+        self.blocks[block].edges.predecessors.iter().map(|from| from.index())
+    }
+
+    /// [`dataflow::forward`] over its blocks.
+    pub fn forward<S: State>(&self, transfer: impl FnMut(usize, &mut S)) -> Vec<S> {
+        dataflow::forward(self.blocks.len(), |block| self.successors(block), transfer)
+    }
+
+    /// [`dataflow::backward`] over its blocks.
+    pub fn backward<S: State>(&self, transfer: impl FnMut(usize, &mut S)) -> Vec<S> {
+        dataflow::backward(self.blocks.len(), |block| self.predecessors(block), transfer)
+    }
+
+    /// Has `step` write the note of each line and carry a state over it. A line's last `step` is
+    /// given what holds before it on every path.
+    pub fn annotate<S: State>(&mut self, mut step: impl FnMut(&mut S, &mut Line<Note>)) {
+        let (mut lines, edges): (Vec<_>, Vec<_>) =
+            self.blocks.iter_mut().map(|block| (&mut block.lines, &block.edges)).unzip();
+        dataflow::forward(
+            edges.len(),
+            |block| edges[block].successors.iter().map(|to| to.index()),
+            |block, state| lines[block].iter_mut().for_each(|line| step(state, line)),
+        );
     }
 
     /// Runs it on the machine. Each invocation starts with a copy of `timing`.

@@ -1,9 +1,31 @@
 //! What the two model targets, Adreno and Gen12, have in common: Mali's instructions without
-//! Mali's fixed registers or limits on uniforms.
+//! Mali's fixed registers or limits on uniforms, and sources that are read late.
 
+use super::dataflow::State;
 use super::is_identity;
 use super::legal::{jump_where_one_way, load_sources};
-use crate::ir::{Instruction, Operand, Program};
+use crate::allocators::RegSet;
+use crate::ir::{Instruction, Operand, Program, Registers};
+
+/// The registers that some instructions read and write, or have yet to.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(super) struct Access {
+    pub reads: RegSet,
+    pub writes: RegSet,
+}
+
+impl Access {
+    pub fn of(inst: &Instruction<Registers>) -> Self {
+        Self { reads: inst.registers_read(), writes: inst.registers_written() }
+    }
+}
+
+impl State for Access {
+    fn join(&mut self, other: &Self) {
+        self.reads |= other.reads;
+        self.writes |= other.writes;
+    }
+}
 
 /// Puts staging sources in registers, and makes a branch with one successor a plain jump.
 pub(super) fn legalise(program: &mut Program) {

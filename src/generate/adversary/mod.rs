@@ -1,9 +1,8 @@
 //! Small programs that are hard to allocate, and in which a wrong word shows.
 //!
-//! A word ends its life as an operand of an operation that loses none or
-//! few of them, so that each reaches an output. Pressure climbs to a limit and returns to it after
-//! each step. `steps`, `control` and `mali` use only what every target takes; a [`Dialect`] adds
-//! the rest.
+//! A word ends its life in an operation that loses few or none of its bits, so that each reaches an
+//! output. Pressure climbs to a limit and returns to it after each step. `steps`, `control` and
+//! `mali` use only what every target takes; a [`Dialect`] adds the rest.
 
 mod bifrost;
 mod control;
@@ -41,7 +40,6 @@ pub fn generate(dialect: &'static Dialect, stage: Stage, registers: usize, seed:
         dialect,
         program: Program::with_entry(stage, dialect.isa),
         rng: ChaCha8Rng::seed_from_u64(seed),
-        emitted: 0,
         steps: Vec::new(),
         limit: registers,
         live: Vec::new(),
@@ -63,7 +61,6 @@ struct Adversary {
     dialect: &'static Dialect,
     program: Program,
     rng: ChaCha8Rng,
-    emitted: usize,
     /// The steps that this program uses.
     steps: Vec<Step>,
     /// How many words should be live.
@@ -89,10 +86,6 @@ impl Draft for Adversary {
 
     fn rng(&mut self) -> &mut ChaCha8Rng {
         &mut self.rng
-    }
-
-    fn emitted(&mut self) -> &mut usize {
-        &mut self.emitted
     }
 }
 

@@ -62,6 +62,20 @@ pub trait Sequencer<'a>: Clone {
 }
 
 impl<'a> Launch<'a> {
+    /// For a test's few instructions, in which poison is an error.
+    #[cfg(test)]
+    pub fn brief(inputs: &'a Inputs, preloads: RegSet) -> Self {
+        Self {
+            inputs,
+            pushed: &[],
+            preloads,
+            packs_preloads: false,
+            spill_base: 0,
+            edge_limit: 100,
+            tolerates_poison: false,
+        }
+    }
+
     /// Runs a workgroup, each invocation from `start`, and adds what it executes to `tally`.
     pub fn run(self, start: impl Sequencer<'a>, tally: &mut Tally) -> Result<Effects, Fault> {
         let mut environment = Environment::new(self.inputs).with_pushed(self.pushed);

@@ -2,6 +2,7 @@
 
 use crate::allocators::{Reg, RegSet};
 use crate::ir::{Class, Instruction, Message, Opcode, Segment};
+use crate::target::mali::loads_uniform_buffer;
 
 /// How many general registers there are.
 pub(super) const REGISTERS: usize = 192;
@@ -53,7 +54,6 @@ pub(super) fn delay_slots_of(reg: Reg, reader: Opcode, index: usize) -> u8 {
 /// The offset of `inst`, its source 0, if it reads a uniform at a computed one.
 pub(super) fn computed_index<V: Copy>(inst: &Instruction<V>) -> Option<V> {
     let reads_uniform = inst.info().message == Some(Message::Load)
-        && (inst.modifiers.contains(Segment::Uniform)
-            || inst.opcode.name().starts_with("LD_BUFFER"));
+        && (inst.modifiers.contains(Segment::Uniform) || loads_uniform_buffer(inst.opcode));
     reads_uniform.then(|| inst.sources[0].variable()).flatten()
 }

@@ -6,48 +6,32 @@
 use super::{Note, isa};
 use crate::allocators::RegSet;
 use crate::ir::{Class, Instruction, Registers};
-use crate::target::dataflow::{self, State};
+use crate::target::dataflow::State;
 use crate::target::linear::{Line, Listing};
+use crate::target::model::Access;
 
 pub(super) fn synchronise(listing: &mut Listing<Note>) {
-    let successors: Vec<_> = listing.blocks.iter().map(|b| b.edges.successors.clone()).collect();
-    let transfer = |block: usize, pending: &mut Pending| {
-        for Line { inst, note } in &mut listing.blocks[block].lines {
-            note.nops = pending.fill_delay_slots(inst);
-            (note.ss, note.sy) = pending.wait(inst);
-            pending.issue(inst);
-        }
-    };
-    dataflow::forward(successors.len(), |b| successors[b].iter().map(|to| to.index()), transfer);
-}
-
-/// What the instructions of one asynchronous kind may still do.
-#[derive(Clone, Copy, Default, PartialEq)]
-struct Unit {
-    reads: RegSet,
-    writes: RegSet,
-}
-
-impl Unit {
-    fn add(&mut self, other: Unit) {
-        self.reads |= other.reads;
-        self.writes |= other.writes;
-    }
+    listing.annotate(|pending: &mut Pending, Line { inst, note }| {
+        note.nops = pending.fill_delay_slots(inst);
+        (note.ss, note.sy) = pending.wait(inst);
+        pending.issue(inst);
+    });
 }
 
 #[derive(Clone, Default, PartialEq)]
 struct Pending {
     /// The ALU's results, by how many slots have passed since they were written.
     recent: [RegSet; isa::LONGEST_DELAY as usize],
-    special: Unit,
-    messages: Unit,
+    /// What the instructions of each asynchronous kind may still do.
+    special: Access,
+    messages: Access,
 }
 
 impl State for Pending {
     fn join(&mut self, other: &Self) {
-        self.recent.iter_mut().zip(other.recent).for_each(|(ours, theirs)| *ours |= theirs);
-        self.special.add(other.special);
-        self.messages.add(other.messages);
+        self.recent.join(&other.recent);
+        self.special.join(&other.special);
+        self.messages.join(&other.messages);
     }
 }
 
@@ -80,12 +64,12 @@ impl Pending {
         // This comes first: a message that is done has read its sources, which can save an `(ss)`.
         let sy = !(touched & self.messages.writes).is_empty();
         if sy {
-            self.messages = Unit::default();
+            self.messages = Access::default();
         }
         let unread = self.special.reads | self.messages.reads;
         let ss = !(touched & self.special.writes | written & unread).is_empty();
         if ss {
-            (self.special, self.messages.reads) = (Unit::default(), RegSet::EMPTY);
+            (self.special, self.messages.reads) = (Access::default(), RegSet::EMPTY);
         }
         (ss, sy)
     }
@@ -94,10 +78,10 @@ impl Pending {
         let writes = inst.registers_written();
         self.recent.iter_mut().for_each(|earlier| *earlier &= !writes);
         self.pass_slot(if isa::is_alu(inst.opcode) { writes } else { RegSet::EMPTY });
-        let sent = Unit { reads: isa::without_address(inst.registers_read()), writes };
+        let sent = Access { reads: isa::without_address(inst.registers_read()), writes };
         match inst.opcode.class() {
-            Class::SpecialFunction => self.special.add(sent),
-            Class::Texture | Class::Memory => self.messages.add(sent),
+            Class::SpecialFunction => self.special.join(&sent),
+            Class::Texture | Class::Memory => self.messages.join(&sent),
             Class::Meta | Class::Alu | Class::MultiplyAdd | Class::Flow => {}
         }
     }

@@ -4,13 +4,13 @@ mod isa;
 mod legalise;
 mod machine;
 mod schedule;
+#[cfg(test)]
+mod testing;
 mod validate;
 
 use std::fmt;
 
 pub(super) use self::isa::Version;
-#[cfg(test)]
-pub(super) use self::schedule::assemble::assemble;
 use self::schedule::{Schedule, schedule};
 use self::validate::validate;
 use super::{Allocated, Code, Target, TargetError, mali};

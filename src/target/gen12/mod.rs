@@ -79,7 +79,7 @@ impl Target for Gen12 {
 
 fn synchronise(program: Allocated, policy: Policy) -> Listing {
     let mut listing = Listing::new(program);
-    for line in listing.blocks.iter_mut().flat_map(|block| &mut block.lines) {
+    for line in listing.lines_mut() {
         line.note.no_mask = isa::ignores_mask(&line.inst);
     }
     tokens::assign(&mut listing, policy);
@@ -123,7 +123,7 @@ impl fmt::Display for Synchronised {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let scale = self.registers_per_word() as u8;
         let mut physical = self.listing.clone();
-        for line in physical.blocks.iter_mut().flat_map(|block| &mut block.lines) {
+        for line in physical.lines_mut() {
             line.inst = line.inst.map_variables(|_, Registers { base, count }| Registers {
                 base: Reg(base.0 * scale),
                 count: count * scale,

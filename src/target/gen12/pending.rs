@@ -4,7 +4,7 @@
 
 use super::isa::{self, Instruction, Line, Listing, Mode};
 use crate::allocators::RegSet;
-use crate::target::dataflow::{self, State};
+use crate::target::dataflow::State;
 
 /// An instruction's place in the listing, counted across blocks.
 pub(super) type Position = u32;
@@ -109,7 +109,7 @@ impl Ranges {
         }
         let run =
             |block: usize, state: &mut Pending| state.run(&blocks[block].lines, starts[block]);
-        let incoming = dataflow::forward(blocks.len(), |block| listing.successors(block), run);
+        let incoming = listing.forward(run);
 
         let mut links: Vec<Position> = (0..end).collect();
         for (block, state) in incoming.iter().enumerate() {

@@ -15,45 +15,23 @@ use smallvec::SmallVec;
 use super::isa::{self, Annotation, Line, Listing, MAX_DISTANCE, Mode, PIPELINE_DEPTH, TOKENS};
 use crate::allocators::RegSet;
 use crate::sim::machine::Token;
-use crate::target::dataflow::{self, State};
+use crate::target::dataflow::State;
+use crate::target::model::Access;
 
 pub(super) fn annotate(listing: &mut Listing) {
-    let successors: Vec<_> = listing.blocks.iter().map(|it| it.edges.successors.clone()).collect();
-    dataflow::forward(
-        successors.len(),
-        |block| successors[block].iter().map(|successor| successor.index()),
-        |block, scoreboard: &mut Scoreboard| {
-            for line in &mut listing.blocks[block].lines {
-                let access = Access {
-                    reads: line.inst.registers_read(),
-                    writes: line.inst.registers_written(),
-                };
-                scoreboard.annotate(line, access);
-                scoreboard.issue(line, access);
-            }
-        },
-    );
+    listing.annotate(|scoreboard: &mut Scoreboard, line| {
+        let access = Access::of(&line.inst);
+        scoreboard.annotate(line, access);
+        scoreboard.issue(line, access);
+    });
 }
 
-#[derive(Clone, Copy, Default, PartialEq)]
-struct Access {
-    reads: RegSet,
-    writes: RegSet,
-}
-
-impl Access {
-    fn add(&mut self, other: Self) {
-        self.reads |= other.reads;
-        self.writes |= other.writes;
-    }
-
-    /// How much of this must be over before `later` starts.
-    fn blocks(&self, later: Self) -> Option<Mode> {
-        if !(self.writes & (later.reads | later.writes)).is_empty() {
-            Some(Mode::Results)
-        } else {
-            (!(self.reads & later.writes).is_empty()).then_some(Mode::Sources)
-        }
+/// How much of `earlier` must be over before `later` starts.
+fn conflict(earlier: Access, later: Access) -> Option<Mode> {
+    if !(earlier.writes & (later.reads | later.writes)).is_empty() {
+        Some(Mode::Results)
+    } else {
+        (!(earlier.reads & later.writes).is_empty()).then_some(Mode::Sources)
     }
 }
 
@@ -65,18 +43,19 @@ struct Unfinished {
     tokens: [Access; TOKENS],
 }
 
-impl Unfinished {
-    fn add(&mut self, other: &Self) {
-        let theirs = other.pipeline.iter().chain(&other.tokens);
-        let mine = self.pipeline.iter_mut().chain(&mut self.tokens);
-        mine.zip(theirs).for_each(|(mine, &theirs)| mine.add(theirs));
+impl State for Unfinished {
+    fn join(&mut self, other: &Self) {
+        self.pipeline.join(&other.pipeline);
+        self.tokens.join(&other.tokens);
     }
+}
 
+impl Unfinished {
     /// The distance that covers `access`. The pipeline reads in order, so only an out-of-order
     /// write can overtake a read.
     fn distance(&self, access: Access, is_out_of_order: bool) -> Option<u8> {
-        let blocks = |stage: &Access| {
-            stage.blocks(access).is_some_and(|mode| mode == Mode::Results || is_out_of_order)
+        let blocks = |&stage: &Access| {
+            conflict(stage, access).is_some_and(|mode| mode == Mode::Results || is_out_of_order)
         };
         self.pipeline.iter().position(blocks).map(|stage| MAX_DISTANCE.min(stage as u8 + 1))
     }
@@ -108,8 +87,8 @@ struct Scoreboard {
 
 impl State for Scoreboard {
     fn join(&mut self, other: &Self) {
-        self.masked.add(&other.masked);
-        self.no_mask.add(&other.no_mask);
+        self.masked.join(&other.masked);
+        self.no_mask.join(&other.no_mask);
     }
 }
 
@@ -146,7 +125,7 @@ impl Scoreboard {
     fn token_waits(&self, access: Access) -> SmallVec<[(Token, Mode, bool); 4]> {
         let wait = |token: usize| {
             let [masked, no_mask] =
-                [&self.masked, &self.no_mask].map(|kind| kind.tokens[token].blocks(access));
+                [&self.masked, &self.no_mask].map(|kind| conflict(kind.tokens[token], access));
             let mode = if masked == Some(Mode::Results) { masked } else { no_mask.or(masked) };
             Some((token as Token, mode?, no_mask.is_some()))
         };
@@ -167,7 +146,7 @@ impl Scoreboard {
         }
         let kind = if note.no_mask { &mut self.no_mask } else { &mut self.masked };
         match token {
-            Some((token, _)) => kind.tokens[usize::from(token)].add(access),
+            Some((token, _)) => kind.tokens[usize::from(token)].join(&access),
             None => kind.pipeline[0] = access,
         }
     }

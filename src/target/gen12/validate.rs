@@ -7,30 +7,23 @@ use super::isa::{self, Annotation, Line, Listing, Mode, PIPELINE_DEPTH, REGISTER
 use crate::allocators::RegSet;
 use crate::ir::BlockId;
 use crate::target::TargetError;
-use crate::target::dataflow::{self, State};
+use crate::target::dataflow::State;
+use crate::target::dataflow::checking::on_every_path;
 
 pub(super) fn validate(listing: &Listing) -> Result<(), TargetError> {
-    let blame = |block: usize, line: &Line, cause: &str| {
-        TargetError(format!("{}: `{}` {cause}", BlockId::new(block), line.inst))
-    };
-    for (index, block) in listing.blocks.iter().enumerate() {
-        for line in &block.lines {
-            isa::check_encoding(line).map_err(|cause| blame(index, line, cause))?;
-        }
-    }
-    // States only grow, so what is wrong on one visit is wrong in the end.
-    let mut verdict = Ok(());
     let check = |block: usize, file: &mut File| {
         for line in &listing.blocks[block].lines {
+            let blame = |cause: &str| {
+                TargetError(format!("{}: `{}` {cause}", BlockId::new(block), line.inst))
+            };
+            isa::check_encoding(line).map_err(blame)?;
             line.note.annotations().for_each(|(wait, no_mask)| file.wait(wait, no_mask));
-            if verdict.is_ok() {
-                verdict = file.admit(line).map_err(|cause| blame(block, line, &cause));
-            }
+            file.admit(line).map_err(|cause| blame(&cause))?;
             file.start(line);
         }
+        Ok(())
     };
-    dataflow::forward(listing.blocks.len(), |block| listing.successors(block), check);
-    verdict
+    on_every_path(listing.blocks.len(), |block| listing.successors(block), check)
 }
 
 /// A bit for each token, and above those a bit for each distance.

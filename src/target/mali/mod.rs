@@ -1,12 +1,14 @@
 //! What Bifrost and Valhall have in common: the register file, its tiers and its fixed registers.
 
+#[cfg(test)]
+pub(super) mod assemble;
 mod machine;
 
 use std::ops::RangeInclusive;
 
 pub(super) use self::machine::admit_message;
 use crate::allocators::{Operand, Reg, RegSet, Tier};
-use crate::ir::{Instruction, Opcode, Stage, Value};
+use crate::ir::{Format, Instruction, Opcode, Registers, Stage, Value};
 
 /// How many registers a thread can name.
 pub(super) const REGISTERS: usize = 64;
@@ -109,6 +111,18 @@ pub(super) fn clobbers(stage: Stage, opcode: Opcode) -> Option<RegSet> {
 /// How many registers from r0 on `opcode` destroys, by calling a blend shader.
 pub(super) fn clobbered_registers(opcode: Opcode, stage: Stage) -> usize {
     if calls_blend_shader(stage, opcode) { BLEND_REGISTERS } else { 0 }
+}
+
+/// The registers that `inst` may read at any time until it is awaited.
+pub(super) fn staging_sources(inst: &Instruction<Registers>) -> RegSet {
+    let staging = (0..inst.sources.len()).filter(|&index| inst.is_staging_source(index));
+    staging.fold(RegSet::EMPTY, |all, index| all | inst.source_registers(index))
+}
+
+/// How many 16-bit components the varying load `inst` interpolates.
+pub(super) fn interpolated_halves(inst: &Instruction<Registers>) -> usize {
+    let halves = if inst.modifiers.format().is_some_and(Format::is_16_bit) { 1 } else { 2 };
+    halves * inst.modifiers.elements()
 }
 
 /// Whether `opcode` is Valhall's load from a uniform buffer, which nothing writes.

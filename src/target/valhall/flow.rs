@@ -6,7 +6,6 @@
 use super::isa::{self, Flow, Slots, WAIT_ALL};
 use super::{Listing, Note};
 use crate::ir::{BlockId, Instruction, Opcode, Stage};
-use crate::target::dataflow;
 use crate::target::linear::{self, LinearBlock};
 
 type Line = linear::Line<Note>;
@@ -83,8 +82,8 @@ fn discards(listing: &Listing) -> Vec<bool> {
     }
     let uses =
         |block: usize| listing.blocks[block].lines.iter().any(|l| isa::needs_helpers(&l.inst));
-    let transfer = |block, needed: &mut u64| *needed |= u64::from(uses(block));
-    let needed_after = dataflow::backward(count, |block| listing.predecessors(block), transfer);
+    let needed_after =
+        listing.backward(|block, needed: &mut u64| *needed |= u64::from(uses(block)));
     let has_helpers = |block: usize| {
         block == 0 || listing.predecessors(block).any(|earlier| needed_after[earlier] != 0)
     };

@@ -233,12 +233,6 @@ pub(super) fn needs_helpers(inst: &Instruction<Registers>) -> bool {
     }
 }
 
-/// The registers that `inst` may read at any time until it is awaited.
-pub(super) fn staging_sources(inst: &Instruction<Registers>) -> RegSet {
-    let staging = (0..inst.sources.len()).filter(|&index| inst.is_staging_source(index));
-    staging.fold(RegSet::EMPTY, |all, index| all | inst.source_registers(index))
-}
-
 /// The registers that `inst` may write at any time until it is awaited.
 pub(super) fn staging_results(inst: &Instruction<Registers>) -> RegSet {
     if inst.info().writes_staging { inst.registers_written() } else { RegSet::EMPTY }

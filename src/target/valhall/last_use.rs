@@ -9,30 +9,19 @@ use super::isa::{self, SLOTS};
 use super::{Listing, Note};
 use crate::allocators::RegSet;
 use crate::ir::{Instruction, Registers};
-use crate::target::dataflow::{self, State};
 use crate::target::linear::Line;
+use crate::target::mali;
 
 pub(super) fn mark(listing: &mut Listing) {
-    let count = listing.blocks.len();
     let lines = |block: usize| listing.blocks[block].lines.iter();
-    let live_out = dataflow::backward(
-        count,
-        |block| listing.predecessors(block),
-        |block, live: &mut Live| {
-            lines(block).rev().for_each(|line| _ = live.undo(&line.inst));
-        },
-    );
-    let staged_in = dataflow::forward(
-        count,
-        |block| listing.successors(block),
-        |block, staged: &mut Staged| {
-            lines(block).for_each(|line| _ = staged.pass(line));
-        },
-    );
+    let live_out = listing
+        .backward(|block, live| lines(block).rev().for_each(|line| _ = undo(live, &line.inst)));
+    let staged_in =
+        listing.forward(|block, staged| lines(block).for_each(|line| _ = pass(staged, line)));
     for ((block, mut live), mut staged) in listing.blocks.iter_mut().zip(live_out).zip(staged_in) {
-        let held: Vec<_> = block.lines.iter().map(|line| staged.pass(line)).collect();
+        let held: Vec<_> = block.lines.iter().map(|line| pass(&mut staged, line)).collect();
         for (line, held) in block.lines.iter_mut().zip(held).rev() {
-            let needed = live.undo(&line.inst) | held;
+            let needed = undo(&mut live, &line.inst) | held;
             mark_sources(&mut line.inst, needed);
         }
     }
@@ -50,43 +39,20 @@ fn mark_sources(inst: &mut Instruction<Registers>, needed: RegSet) {
     }
 }
 
-/// The registers that a later instruction reads.
-#[derive(Clone, Default, PartialEq)]
-struct Live(RegSet);
-
-impl State for Live {
-    fn join(&mut self, other: &Self) {
-        self.0 |= other.0;
-    }
+/// Carries `live` back over `inst`, and gives the registers whose content must outlast it.
+fn undo(live: &mut RegSet, inst: &Instruction<Registers>) -> RegSet {
+    let through = *live - inst.registers_written();
+    *live = through | inst.registers_read();
+    through
 }
 
-impl Live {
-    /// Steps back over `inst`, and gives the registers whose content must outlast it.
-    fn undo(&mut self, inst: &Instruction<Registers>) -> RegSet {
-        let through = self.0 - inst.registers_written();
-        self.0 = through | inst.registers_read();
-        through
+/// `staged` has, by slot, the registers that messages may still read. Carries it over `line`, and
+/// gives those that are staged while that runs.
+fn pass(staged: &mut [RegSet; SLOTS], line: &Line<Note>) -> RegSet {
+    if let Some(slot) = line.note.slot {
+        staged[usize::from(slot)] |= mali::staging_sources(&line.inst);
     }
-}
-
-/// By slot, the registers that messages may still read.
-#[derive(Clone, Default, PartialEq)]
-struct Staged([RegSet; SLOTS]);
-
-impl State for Staged {
-    fn join(&mut self, other: &Self) {
-        self.0.iter_mut().zip(other.0).for_each(|(own, other)| *own |= other);
-    }
-}
-
-impl Staged {
-    /// Steps over `line`, and gives the registers that are staged while it runs.
-    fn pass(&mut self, line: &Line<Note>) -> RegSet {
-        if let Some(slot) = line.note.slot {
-            self.0[usize::from(slot)] |= isa::staging_sources(&line.inst);
-        }
-        let staged = self.0.iter().fold(RegSet::EMPTY, |all, &slot| all | slot);
-        isa::members(line.note.flow.awaited()).for_each(|slot| self.0[slot] = RegSet::EMPTY);
-        staged
-    }
+    let held = staged.iter().fold(RegSet::EMPTY, |all, &slot| all | slot);
+    isa::members(line.note.flow.awaited()).for_each(|slot| staged[slot] = RegSet::EMPTY);
+    held
 }

@@ -49,7 +49,7 @@ impl<'a> Slots<'a> {
         let offset = inst.immediates.get(Field::ByteOffset).unwrap_or(0);
         let is_spill = inst.modifiers.contains(Segment::ThreadLocal)
             && (self.spill_base..=i32::MAX as u32).contains(&offset);
-        let words = (isa::staging_sources(inst) | isa::staging_results(inst)).len();
+        let words = (mali::staging_sources(inst) | isa::staging_results(inst)).len();
         let crosses = offset as usize / 4 % SPILL_LINE_WORDS + words > SPILL_LINE_WORDS;
         require(!(is_spill && crosses), "crosses a 16-byte boundary")
     }
@@ -99,7 +99,7 @@ impl<'a> Timing<'a, Note> for Slots<'a> {
         let (marked, written) = (isa::marked(inst), inst.registers_written());
         let is_staged = thread
             .in_flight()
-            .any(|(message, _)| !(isa::staging_sources(message) & marked).is_empty());
+            .any(|(message, _)| !(mali::staging_sources(message) & marked).is_empty());
         require(!is_staged, "marks a register that a message may not have read yet")?;
         thread.poison(marked - written, Poison::LastUse);
         let clobbered =

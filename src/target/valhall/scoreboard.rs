@@ -7,13 +7,12 @@ use super::Listing;
 use super::isa::{self, GENERAL_SLOTS, SLOTS, Slot, Slots};
 use crate::allocators::RegSet;
 use crate::ir::{Instruction, Opcode, Registers};
-use crate::target::dataflow::{self, State};
+use crate::target::dataflow::State;
 
 /// Deals the general slots in turn, so that a wait seldom covers more than it needs to.
 pub(super) fn assign_slots(listing: &mut Listing) {
     let mut turns = (0..GENERAL_SLOTS).cycle();
-    let lines = listing.blocks.iter_mut().flat_map(|block| &mut block.lines);
-    for line in lines.filter(|line| line.inst.info().message.is_some()) {
+    for line in listing.lines_mut().filter(|line| line.inst.info().message.is_some()) {
         line.note.slot = isa::fixed_slot(line.inst.opcode).or_else(|| turns.next());
     }
 }
@@ -21,7 +20,7 @@ pub(super) fn assign_slots(listing: &mut Listing) {
 /// For each block, the wait before each of its lines, and then the one at its end.
 pub(super) fn waits(listing: &Listing) -> Vec<Vec<Slots>> {
     let mut waits = vec![Vec::new(); listing.blocks.len()];
-    let transfer = |block: usize, pending: &mut Pending| {
+    listing.forward(|block, pending: &mut Pending| {
         waits[block].clear();
         for line in &listing.blocks[block].lines {
             let inst = &line.inst;
@@ -33,8 +32,7 @@ pub(super) fn waits(listing: &Listing) -> Vec<Vec<Slots>> {
         }
         waits[block].push(pending.varyings);
         pending.settle(pending.varyings);
-    };
-    dataflow::forward(listing.blocks.len(), |block| listing.successors(block), transfer);
+    });
     waits
 }
 
@@ -51,7 +49,7 @@ struct Pending {
 
 impl State for Pending {
     fn join(&mut self, other: &Self) {
-        self.results.iter_mut().zip(other.results).for_each(|(own, other)| *own |= other);
+        self.results.join(&other.results);
         self.busy |= other.busy;
         self.accesses |= other.accesses;
         self.varyings |= other.varyings;

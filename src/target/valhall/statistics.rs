@@ -1,8 +1,9 @@
 //! The figures that Mesa's shader-db line gives for a Valhall program, and its marked reads.
 
 use super::{Listing, isa};
-use crate::ir::{Format, Instruction, Registers, ValhallUnit};
+use crate::ir::{Instruction, Registers, ValhallUnit};
 use crate::results::Metric;
+use crate::target::mali;
 
 /// Each unit's metric, and the work that it does in a cycle.
 const UNITS: [(ValhallUnit, Metric, f64); 6] = [
@@ -48,10 +49,7 @@ pub(super) fn count(listing: &Listing, threads: u8) -> Vec<(Metric, f64)> {
 fn work(inst: &Instruction<Registers>, unit: ValhallUnit) -> usize {
     match unit {
         ValhallUnit::Fma | ValhallUnit::Cvt | ValhallUnit::Sfu => inst.result_width(0),
-        ValhallUnit::Vary => {
-            let halves = if inst.modifiers.format().is_some_and(Format::is_16_bit) { 1 } else { 2 };
-            halves * inst.modifiers.elements()
-        }
+        ValhallUnit::Vary => mali::interpolated_halves(inst),
         _ => 1,
     }
 }

@@ -9,37 +9,29 @@ use super::isa::{self, Flow, GENERAL_SLOTS, Slot, Slots, WAIT_0126, WAIT_ALL};
 use super::{Listing, Note};
 use crate::allocators::{Reg, RegSet};
 use crate::ir::{BlockId, Opcode, Stage};
-use crate::target::dataflow::{self, State};
+use crate::target::dataflow::State;
+use crate::target::dataflow::checking::{on_every_path, require};
 use crate::target::linear::Line;
 use crate::target::{TargetError, mali};
 
 /// The rule that is broken.
 type Checked = Result<(), &'static str>;
 
-fn require(holds: bool, rule: &'static str) -> Checked {
-    if holds { Ok(()) } else { Err(rule) }
-}
-
 pub(super) fn validate(listing: &Listing) -> Result<(), TargetError> {
-    let transfer = |block: usize, paths: &mut Paths| {
-        listing.blocks[block].lines.iter().for_each(|line| paths.pass(line));
-    };
-    let starts = dataflow::forward(listing.blocks.len(), |b| listing.successors(b), transfer);
-    let is_empty = listing.lines().next().is_none();
-    for (index, (block, mut paths)) in listing.blocks.iter().zip(starts).enumerate() {
-        let id = BlockId::new(index);
-        for (place, line) in block.lines.iter().enumerate() {
-            check_encoding(line, place + 1 == block.lines.len())
+    if listing.lines().next().is_none() {
+        return Ok(());
+    }
+    let check = |block: usize, paths: &mut Paths| {
+        let (id, lines) = (BlockId::new(block), &listing.blocks[block].lines);
+        for (place, line) in lines.iter().enumerate() {
+            check_encoding(line, place + 1 == lines.len())
                 .and_then(|()| paths.check(line, listing.stage))
                 .map_err(|rule| TargetError(format!("{id}: `{line}`: {rule}")))?;
             paths.pass(line);
         }
-        if !is_empty {
-            check_end(listing, index, &paths)
-                .map_err(|rule| TargetError(format!("{id}: {rule}")))?;
-        }
-    }
-    Ok(())
+        check_end(listing, block, paths).map_err(|rule| TargetError(format!("{id}: {rule}")))
+    };
+    on_every_path(listing.blocks.len(), |block| listing.successors(block), check)
 }
 
 fn check_encoding(line: &Line<Note>, is_last: bool) -> Checked {
@@ -125,7 +117,8 @@ impl Paths {
             "it touches a pending result",
         )?;
         require((read & self.released).is_empty(), "it reads a register after its last use")?;
-        let is_staged = |reg| self.has(Task::Read(reg)) || isa::staging_sources(inst).contains(reg);
+        let is_staged =
+            |reg| self.has(Task::Read(reg)) || mali::staging_sources(inst).contains(reg);
         require(!marked.iter().any(is_staged), "it marks a register that a message may read")?;
         let overtakes = isa::accesses_memory(opcode) && self.has(Task::Access)
             || isa::replaces_interpolation(inst) && self.has(Task::Interpolate)
@@ -145,7 +138,7 @@ impl Paths {
         let Line { inst, note: Note { slot, flow } } = line;
         self.released = (self.released | isa::marked(inst)) - inst.registers_written();
         if let Some(slot) = *slot {
-            let tasks = (isa::staging_sources(inst).iter().map(Task::Read))
+            let tasks = (mali::staging_sources(inst).iter().map(Task::Read))
                 .chain(isa::staging_results(inst).iter().map(Task::Write))
                 .chain(isa::accesses_memory(inst.opcode).then_some(Task::Access))
                 .chain(isa::loads_varying(inst.opcode).then_some(Task::Interpolate))

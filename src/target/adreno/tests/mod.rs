@@ -6,7 +6,7 @@ mod ordering;
 use super::validate::{Rule, validate};
 use super::*;
 use crate::sim::Inputs;
-use crate::target::bifrost::assemble;
+use crate::target::mali::assemble::assemble;
 
 fn scheduled(text: &str, reorders: bool) -> Scheduled {
     let code = schedule::schedule(Stage::Compute, assemble(text), reorders);
@@ -20,16 +20,7 @@ fn broken_rule(code: &Scheduled) -> Option<Rule> {
 
 /// Runs `code` with r0 to r3 preloaded.
 fn run(code: &Scheduled, tally: &mut Tally) -> Result<Effects, Fault> {
-    let launch = Launch {
-        inputs: &Inputs::new(1),
-        pushed: &[],
-        preloads: RegSet::range(0..4),
-        packs_preloads: false,
-        spill_base: 0,
-        edge_limit: 100,
-        tolerates_poison: false,
-    };
-    code.run(launch, tally)
+    code.run(Launch::brief(&Inputs::new(1), RegSet::range(0..4)), tally)
 }
 
 fn metric(code: &Scheduled, wanted: Metric) -> f64 {

@@ -3,7 +3,8 @@
 use super::{Rule, Violation, require};
 use crate::ir::{BlockId, Class};
 use crate::target::adreno::{Note, isa};
-use crate::target::dataflow::{self, State};
+use crate::target::dataflow::State;
+use crate::target::dataflow::checking::on_every_path;
 use crate::target::linear::{Line, Listing};
 
 /// What may be outstanding for a register.
@@ -40,19 +41,13 @@ impl State for File {
 
 /// Requires that all operands lie in the register file.
 pub(super) fn check(listing: &Listing<Note>) -> Result<(), Violation> {
-    // With the notes fixed, states only grow: what is wrong on the way is wrong at the end.
-    let mut verdict = Ok(());
-    let transfer = |block: usize, file: &mut File| {
-        for (place, line) in listing.blocks[block].lines.iter().enumerate() {
-            if let Err(rule) = file.step(line)
-                && verdict.is_ok()
-            {
-                verdict = Err(Violation { block: BlockId::new(block), line: Some(place), rule });
-            }
-        }
+    let check = |block: usize, file: &mut File| {
+        listing.blocks[block].lines.iter().enumerate().try_for_each(|(place, line)| {
+            let blame = |rule| Violation { block: BlockId::new(block), line: Some(place), rule };
+            file.step(line).map_err(blame)
+        })
     };
-    dataflow::forward(listing.blocks.len(), |block| listing.successors(block), transfer);
-    verdict
+    on_every_path(listing.blocks.len(), |block| listing.successors(block), check)
 }
 
 impl File {

@@ -7,6 +7,7 @@ mod order;
 
 use super::Scheduled;
 use crate::ir::BlockId;
+use crate::target::dataflow::checking::require;
 
 /// A rule that code can break.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -46,8 +47,4 @@ pub(super) fn validate(code: &Scheduled) -> Result<(), Violation> {
         order::check(&block.lines, &input.instructions).map_err(blame)?;
     }
     hazards::check(&code.listing)
-}
-
-fn require(holds: bool, rule: Rule) -> Result<(), Rule> {
-    if holds { Ok(()) } else { Err(rule) }
 }

@@ -161,14 +161,9 @@ impl<'a> Running<'a, '_, '_> {
         self.thread.poison(clobbered, Poison::Clobbered);
         self.recent.forget(clobbered);
 
-        let (mut reads, mut writes) = (RegSet::EMPTY, RegSet::EMPTY);
-        for index in (0..inst.sources.len()).filter(|&index| inst.is_staging_source(index)) {
-            reads |= inst.source_registers(index);
-        }
-        for index in (0..inst.results.len()).filter(|&i| isa::is_staging_result(inst.opcode, i)) {
-            writes |= inst.result_registers(index);
-        }
-        self.thread.send(inst, self.clause.slot, reads, writes);
+        let staged = (0..inst.results.len()).filter(|&i| isa::is_staging_result(inst.opcode, i));
+        let writes = staged.fold(RegSet::EMPTY, |all, index| all | inst.result_registers(index));
+        self.thread.send(inst, self.clause.slot, mali::staging_sources(inst), writes);
         Ok(control)
     }
 }

@@ -4,21 +4,13 @@ use super::*;
 use crate::ir::{Source, Stage, parse};
 use crate::sim::machine::{Launch, Tally};
 use crate::sim::{Effects, Inputs, interpret};
-use crate::target::bifrost::schedule::assemble::{instruction, scheduled, scheduled_for};
+use crate::target::bifrost::testing::{scheduled, scheduled_for};
+use crate::target::mali::assemble::instruction;
 
 const BLEND: &str = "r48 = BLEND.f32 r0, r60, u0, u0[1], _, sr_count:4, sr_count_2:2";
 
 fn launch(inputs: &Inputs) -> Launch<'_> {
-    let preloads = RegSet::range(0..4) | RegSet::range(55..63);
-    Launch {
-        inputs,
-        pushed: &[],
-        preloads,
-        packs_preloads: false,
-        spill_base: 0,
-        edge_limit: 100,
-        tolerates_poison: false,
-    }
+    Launch::brief(inputs, RegSet::range(0..4) | RegSet::range(55..63))
 }
 
 fn run(schedule: &Schedule, launch: Launch) -> Result<Effects, Fault> {

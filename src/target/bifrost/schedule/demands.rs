@@ -109,7 +109,7 @@ impl Demands {
         for (index, source) in inst.sources.iter().enumerate() {
             let staged = inst.is_staging_source(index);
             let base = match source.operand {
-                Operand::Variable(Registers { base, .. }) | Operand::Preload(base) => base,
+                Operand::Variable(Registers { base, .. }) => base,
                 Operand::Null | Operand::DontCare => continue,
                 _ if staged => return Err("a staging source must be in registers"),
                 _ => continue,

@@ -8,8 +8,6 @@
 //! The choices are those of Mesa 22.3's list scheduler, so that an allocation costs here what it
 //! would cost there. Time and memory are linear in the number of instructions.
 
-#[cfg(test)]
-pub(super) mod assemble;
 mod constants;
 mod demands;
 mod pack;

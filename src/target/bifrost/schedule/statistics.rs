@@ -1,8 +1,9 @@
 //! The figures that Mesa's shader-db line gives for a Bifrost program.
 
 use super::{Clause, Schedule, ScheduledBlock, Slot};
-use crate::ir::{Format, Instruction, Message, Modifier, Registers};
+use crate::ir::{Instruction, Message, Modifier, Registers};
 use crate::target::bifrost::isa;
+use crate::target::mali;
 
 /// The quadwords that the prefetcher may read from the start of the last clause on.
 const PREFETCH_QUADWORDS: usize = 8;
@@ -82,11 +83,7 @@ impl Statistics {
         match inst.info().message {
             // The fragment's depth comes from the depth unit, not the interpolator.
             Some(Message::Varying) if inst.modifiers.contains(Modifier::FragZ) => {}
-            Some(Message::Varying) => {
-                let halves =
-                    if inst.modifiers.format().is_some_and(Format::is_16_bit) { 1 } else { 2 };
-                self.vary += (halves * inst.modifiers.elements()) as f64;
-            }
+            Some(Message::Varying) => self.vary += mali::interpolated_halves(inst) as f64,
             Some(Message::VaryingTexture) => {
                 // Two 32-bit coordinates.
                 self.vary += 4.0;

@@ -2,9 +2,10 @@ use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
-use super::assemble::{assemble, scheduled, scheduled_for};
 use super::statistics::Statistics;
 use super::*;
+use crate::target::bifrost::testing::{scheduled, scheduled_for};
+use crate::target::mali::assemble::assemble;
 
 const ATEST: &str = "r60 = ATEST r60, r3, atest-param";
 const BLEND: &str = "r48 = BLEND.f32 r0, r60, blend_descriptor_0, blend_descriptor_0[1], _, sr_count:4, sr_count_2:2";

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::{Footprint, Rule, disjoint, require, source_registers};
+use super::{Footprint, Rule, disjoint, require};
 use crate::allocators::RegSet;
 use crate::ir::{Instruction, Opcode, Operand, Registers, Stage};
 use crate::target::bifrost::isa;
@@ -79,7 +79,7 @@ fn check_operands(inst: &Inst, print: &Footprint) -> Result<(), Rule> {
         // A clause's header names one staging register, for reading and writing alike.
         let result = inst.results.first().filter(|_| inst.info().writes_staging);
         let is_encodable = match source.operand {
-            Operand::Variable(Registers { base, .. }) | Operand::Preload(base) => {
+            Operand::Variable(Registers { base, .. }) => {
                 result.is_none_or(|result| result.base == base)
             }
             Operand::Null | Operand::DontCare => true,
@@ -98,7 +98,7 @@ fn check_passthroughs(
     for (inst, beside) in [(fma, RegSet::EMPTY), (add, fma_results)] {
         let Some(inst) = inst else { continue };
         for index in 0..inst.sources.len() {
-            let registers = source_registers(inst, index);
+            let registers = inst.source_registers(index);
             if !disjoint(registers, beside) {
                 require(isa::takes_fma_result(inst, index), Rule::FmaPassthrough)?;
             } else if !disjoint(registers, previous_results) {

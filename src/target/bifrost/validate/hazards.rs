@@ -1,13 +1,14 @@
 //! Checks, along every path, that no clause uses a register before its contents are there.
 //!
-//! The state is the set of dangers that some path brings. Waits are fixed by now, so a clause
-//! that starts with more dangers ends with no fewer, and the fixed point is exact.
+//! The state is the set of dangers that some path brings.
 
 use super::{Footprint, Rule, Violation, disjoint, require};
 use crate::allocators::RegSet;
 use crate::ir::{Opcode, Stage};
 use crate::target::bifrost::isa;
 use crate::target::bifrost::schedule::{Clause, Schedule, ScheduledBlock};
+use crate::target::dataflow::State;
+use crate::target::dataflow::checking::on_every_path;
 
 /// What the messages that signal one slot may have yet to do.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -18,8 +19,8 @@ struct InFlight {
     is_barrier: bool,
 }
 
-impl InFlight {
-    fn include(&mut self, other: &InFlight) {
+impl State for InFlight {
+    fn join(&mut self, other: &InFlight) {
         self.reads |= other.reads;
         self.writes |= other.writes;
         self.is_serialised |= other.is_serialised;
@@ -34,40 +35,26 @@ struct Dangers {
     stale: RegSet,
 }
 
+impl State for Dangers {
+    fn join(&mut self, other: &Dangers) {
+        self.slots.join(&other.slots);
+        self.stale |= other.stale;
+    }
+}
+
 /// Requires that each clause is valid on its own.
 pub(super) fn check(schedule: &Schedule) -> Result<(), Violation> {
-    let mut at_start = vec![Dangers::default(); schedule.blocks.len()];
-    let mut is_due = vec![true; schedule.blocks.len()];
-    let mut id = 0;
-    while let Some(block) = schedule.blocks.get(id) {
-        let mut next = id + 1;
-        if std::mem::take(&mut is_due[id]) {
-            let mut dangers = at_start[id];
-            for (index, clause) in block.clauses.iter().enumerate() {
-                (dangers.run(block, clause, schedule.stage))
-                    .map_err(|rule| Violation::new(id, Some(index), rule))?;
-            }
-            for successor in block.input.successors.iter().map(|to| to.index()) {
-                if at_start[successor].include(&dangers) {
-                    is_due[successor] = true;
-                    next = next.min(successor);
-                }
-            }
-        }
-        id = next;
-    }
-    Ok(())
+    let blocks = &schedule.blocks;
+    let successors = |id: usize| blocks[id].input.successors.iter().map(|to| to.index());
+    on_every_path(blocks.len(), successors, |id, dangers: &mut Dangers| {
+        blocks[id].clauses.iter().enumerate().try_for_each(|(index, clause)| {
+            (dangers.run(&blocks[id], clause, schedule.stage))
+                .map_err(|rule| Violation::new(id, Some(index), rule))
+        })
+    })
 }
 
 impl Dangers {
-    /// Adds those of `other`, and says whether any was new.
-    fn include(&mut self, other: &Dangers) -> bool {
-        let before = *self;
-        self.slots.iter_mut().zip(&other.slots).for_each(|(ours, theirs)| ours.include(theirs));
-        self.stale |= other.stale;
-        *self != before
-    }
-
     /// Does the waits of `clause`, and returns what is in flight after them.
     fn wait(&mut self, clause: &Clause) -> InFlight {
         let mut left = InFlight::default();
@@ -77,7 +64,7 @@ impl Dangers {
             } else if clause.staging_barrier {
                 slot.reads = RegSet::EMPTY;
             }
-            left.include(slot);
+            left.join(slot);
         }
         left
     }
@@ -103,7 +90,7 @@ impl Dangers {
                 if inst.info().message.is_some() {
                     let is_serialised = isa::is_serialised(inst.opcode);
                     require(!(is_serialised && in_flight.is_serialised), Rule::SerialWait)?;
-                    self.slots[usize::from(clause.slot)].include(&InFlight {
+                    self.slots[usize::from(clause.slot)].join(&InFlight {
                         reads: print.staging_reads,
                         writes: print.staging_results,
                         is_serialised,

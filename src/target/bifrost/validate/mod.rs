@@ -13,7 +13,8 @@ mod tests;
 use super::isa::{self, Version};
 use super::schedule::Schedule;
 use crate::allocators::RegSet;
-use crate::ir::{BlockId, Instruction, Operand, Registers};
+use crate::ir::{BlockId, Instruction, Registers};
+use crate::target::dataflow::checking::require;
 
 /// A rule that a schedule breaks, and where.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -99,10 +100,6 @@ enum Rule {
     FirstClauseWait,
 }
 
-fn require(holds: bool, rule: Rule) -> Result<(), Rule> {
-    if holds { Ok(()) } else { Err(rule) }
-}
-
 /// Finds the first rule that `schedule` breaks, if any.
 pub fn validate(schedule: &Schedule) -> Result<(), Violation> {
     let mut is_first = true;
@@ -133,12 +130,12 @@ impl Footprint {
         for index in 0..inst.sources.len() {
             let staged = inst.is_staging_source(index);
             *(if staged { &mut print.staging_reads } else { &mut print.reads }) |=
-                source_registers(inst, index);
+                inst.source_registers(index);
         }
-        for (index, result) in inst.results.iter().enumerate() {
+        for index in 0..inst.results.len() {
             let staged = isa::is_staging_result(inst.opcode, index);
             *(if staged { &mut print.staging_results } else { &mut print.results }) |=
-                RegSet::span(result.base, inst.result_width(index));
+                inst.result_registers(index);
         }
         print
     }
@@ -149,15 +146,6 @@ impl Footprint {
 
     fn destinations(&self) -> RegSet {
         self.results | self.staging_results
-    }
-}
-
-fn source_registers(inst: &Instruction<Registers>, index: usize) -> RegSet {
-    match inst.sources[index].operand {
-        Operand::Variable(Registers { base, .. }) | Operand::Preload(base) => {
-            RegSet::span(base, inst.source_width(index))
-        }
-        _ => RegSet::EMPTY,
     }
 }
 

@@ -3,8 +3,9 @@
 use super::*;
 use crate::allocators::Reg;
 use crate::ir::Stage;
-use crate::target::bifrost::schedule::assemble::{instruction, scheduled, scheduled_for};
 use crate::target::bifrost::schedule::{Clause, Constant, Slot, Tuple};
+use crate::target::bifrost::testing::{scheduled, scheduled_for};
+use crate::target::mali::assemble::instruction;
 
 const BLEND: &str = "r48 = BLEND.f32 r0, r60, u0, u0[1], _, sr_count:4, sr_count_2:2";
 /// Makes r0 to r3 live at the end of the block before.

@@ -11,7 +11,7 @@ use super::*;
 use crate::ir::Source;
 use crate::sim::Inputs;
 use crate::sim::machine::Hazard;
-use crate::target::bifrost::assemble;
+use crate::target::mali::assemble::assemble;
 
 fn synchronised_with(text: &str, policy: Policy) -> Listing {
     let blocks = assemble(&text.replace("COND", "BRANCHZ.i32.eq #0x0, #0x0"));
@@ -30,15 +30,9 @@ fn synchronised(text: &str) -> Listing {
 }
 
 fn run(listing: &Listing) -> Result<Tally, Hazard> {
-    let launch = Launch {
-        inputs: &Inputs::new(1),
-        pushed: &[],
-        preloads: RegSet::range(0..64),
-        packs_preloads: true,
-        spill_base: 0,
-        edge_limit: 20,
-        tolerates_poison: true,
-    };
+    let inputs = Inputs::new(1);
+    let brief = Launch::brief(&inputs, RegSet::range(0..64));
+    let launch = Launch { edge_limit: 20, tolerates_poison: true, ..brief };
     let mut tally = Tally::default();
     match listing.run(machine::Pipes::default(), launch, &mut tally) {
         Err(Fault::Hazard { hazard, .. }) => Err(hazard),
@@ -49,20 +43,16 @@ fn run(listing: &Listing) -> Result<Tally, Hazard> {
 /// What the machine finds with every branch taken, or with none.
 fn hazard(listing: &Listing) -> Option<Hazard> {
     let mut untaken = listing.clone();
-    for line in lines(&mut untaken).filter(|line| line.inst.opcode.is_branch()) {
+    for line in untaken.lines_mut().filter(|line| line.inst.opcode.is_branch()) {
         line.inst.sources[0] = Source::constant(1);
     }
     run(listing).and_then(|_| run(&untaken)).err()
 }
 
-fn lines(listing: &mut Listing) -> impl Iterator<Item = &mut Line> {
-    listing.blocks.iter_mut().flat_map(|block| &mut block.lines)
-}
-
 /// `listing` with another note on line `index`.
 fn changed(listing: &Listing, index: usize, change: impl FnOnce(&mut Note)) -> Listing {
     let mut listing = listing.clone();
-    change(&mut lines(&mut listing).nth(index).unwrap().note);
+    change(&mut listing.lines_mut().nth(index).unwrap().note);
     listing
 }
 

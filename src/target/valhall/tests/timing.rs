@@ -6,7 +6,7 @@ use crate::ir::Stage;
 use crate::results::Metric;
 use crate::sim::Inputs;
 use crate::sim::machine::{Launch, Tally};
-use crate::target::bifrost::assemble;
+use crate::target::mali::assemble::assemble;
 use crate::target::valhall::isa::{self, Flow, WAIT_0126, WAIT_ALL};
 use crate::target::valhall::{Listing, Synchronised};
 use crate::target::{Allocated, Code};
@@ -30,15 +30,8 @@ fn finish(stage: Stage, text: &str) -> Synchronised {
 }
 
 fn run(code: &Synchronised) -> Result<Tally, String> {
-    let launch = Launch {
-        inputs: &Inputs::new(1),
-        pushed: &[],
-        preloads: RegSet::range(0..4) | RegSet::range(55..63),
-        packs_preloads: false,
-        spill_base: 0,
-        edge_limit: 100,
-        tolerates_poison: false,
-    };
+    let inputs = Inputs::new(1);
+    let launch = Launch::brief(&inputs, RegSet::range(0..4) | RegSet::range(55..63));
     let mut tally = Tally::default();
     code.run(launch, &mut tally).map(|_| tally).map_err(|fault| fault.to_string())
 }

@@ -5,10 +5,14 @@
 //! messages pending, a block may wait and leave fewer behind. The result then covers every path
 //! without being the least one that does.
 
+pub(super) mod checking;
+
 use std::collections::BTreeSet;
 
+use crate::allocators::RegSet;
+
 /// What is known at a point of the program. The default is the state that no path has reached.
-pub(crate) trait State: Clone + Default + PartialEq {
+pub(super) trait State: Clone + Default + PartialEq {
     /// Adds what holds on another path to the same point.
     fn join(&mut self, other: &Self);
 }
@@ -20,12 +24,27 @@ impl State for u64 {
     }
 }
 
+impl State for RegSet {
+    fn join(&mut self, other: &Self) {
+        *self |= *other;
+    }
+}
+
+impl<S: State, const N: usize> State for [S; N]
+where
+    Self: Default,
+{
+    fn join(&mut self, other: &Self) {
+        self.iter_mut().zip(other).for_each(|(own, other)| own.join(other));
+    }
+}
+
 /// The state at the start of each of `blocks` blocks, given that `transfer` carries a state
 /// through a block.
 ///
 /// The last call of `transfer` for each block is given the state that is returned for it, so
 /// `transfer` may record its decisions as it goes.
-pub(crate) fn forward<S: State, Edges: IntoIterator<Item = usize>>(
+pub(super) fn forward<S: State, Edges: IntoIterator<Item = usize>>(
     blocks: usize,
     successors: impl Fn(usize) -> Edges,
     mut transfer: impl FnMut(usize, &mut S),
@@ -48,7 +67,7 @@ pub(crate) fn forward<S: State, Edges: IntoIterator<Item = usize>>(
 }
 
 /// The state at the end of each block, given that `transfer` carries a state back to its start.
-pub(crate) fn backward<S: State, Edges: IntoIterator<Item = usize>>(
+pub(super) fn backward<S: State, Edges: IntoIterator<Item = usize>>(
     blocks: usize,
     predecessors: impl Fn(usize) -> Edges,
     mut transfer: impl FnMut(usize, &mut S),

@@ -1,31 +1,14 @@
 //! Reads the tests' programs on registers, which are not in SSA form and so are not listings.
 
-use super::{Schedule, schedule};
 use crate::allocators::Reg;
 use crate::ir::{
     Block, BlockId, Field, Instruction, Modifier, Opcode, Operand, Registers, Source, Special,
-    Stage, Swizzle,
+    Swizzle,
 };
-use crate::target::bifrost::isa::Version;
-use crate::target::bifrost::validate::validate;
-
-/// The validated schedule of `text` as a v7 fragment shader.
-pub(crate) fn scheduled(text: &str) -> Schedule {
-    scheduled_for(text, Stage::Fragment, Version::V7)
-}
-
-/// The validated schedule of `text`.
-pub(crate) fn scheduled_for(text: &str, stage: Stage, version: Version) -> Schedule {
-    let schedule = schedule(assemble(text), stage, version).unwrap();
-    if let Err(violation) = validate(&schedule) {
-        panic!("{violation}\n{schedule}");
-    }
-    schedule
-}
 
 /// The blocks in `text`. A `;` or newline ends an instruction and a `|` ends a block, which leads
 /// to its branch's target and, unless that is a `JUMP`, to the next.
-pub(crate) fn assemble(text: &str) -> Vec<Block<Registers>> {
+pub fn assemble(text: &str) -> Vec<Block<Registers>> {
     let mut blocks: Vec<Block<Registers>> = (text.split('|'))
         .map(|block| {
             let lines = block.split([';', '\n']).map(str::trim).filter(|line| !line.is_empty());
@@ -45,7 +28,7 @@ pub(crate) fn assemble(text: &str) -> Vec<Block<Registers>> {
 }
 
 /// One instruction, with each vector named by its first register.
-pub(crate) fn instruction(line: &str) -> Instruction<Registers> {
+pub fn instruction(line: &str) -> Instruction<Registers> {
     let (line, target) = line.split_once(" -> block").map_or((line, None), |(l, t)| (l, Some(t)));
     let (results, line) = line.split_once(" = ").unwrap_or(("", line));
     let (word, operands) = line.split_once(' ').unwrap_or((line, ""));
