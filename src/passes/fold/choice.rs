@@ -170,6 +170,12 @@ impl Folder<'_, '_, '_> {
         (is_whole && !is_inverted && is_plain(choice.yes) && is_plain(choice.no)).then_some(choice)
     }
 
+    /// The two constants between which `inst` chooses, if it does.
+    pub(super) fn constant_arms(&self, inst: &Inst) -> Option<[u32; 2]> {
+        let Choice { yes, no, .. } = self.as_choice(inst)?;
+        Some([bits(yes)?, bits(no)?])
+    }
+
     fn choice_behind(&self, source: Src) -> Option<Choice> {
         self.as_choice(self.rewriter.definition(source)?)
     }

@@ -13,6 +13,7 @@ mod float;
 mod integer;
 #[cfg(test)]
 mod tests;
+mod two_valued;
 
 use super::rewrite::{Inst, Rewriter, Src, rewrite};
 use super::simplify_control_flow;
@@ -27,7 +28,12 @@ const MOST_RULES_PER_INSTRUCTION: usize = 8;
 pub(crate) fn fold(program: &mut Program) {
     let inputs = Inputs::new(0);
     for _ in 0..MOST_WALKS {
-        let mut state = State { inputs: &inputs, is_boolean: Vec::new(), has_cut: false };
+        let mut state = State {
+            inputs: &inputs,
+            is_boolean: Vec::new(),
+            two_words: Vec::new(),
+            has_cut: false,
+        };
         let phis_changed = rewrite(program, |rewriter, inst| {
             Folder { rewriter, state: &mut state }.visit(inst);
         });
@@ -43,6 +49,8 @@ struct State<'a> {
     inputs: &'a Inputs,
     /// Whether a value is known to be zero or all ones. Those past the end are not.
     is_boolean: Vec<bool>,
+    /// The two words that a value can be, where that is known.
+    two_words: Vec<Option<[u32; 2]>>,
     has_cut: bool,
 }
 
@@ -86,11 +94,12 @@ impl Folder<'_, '_, '_> {
             }
             inst = Inst { results: inst.results, ..simpler };
         }
+        self.note_two_words(&inst);
         self.keep(inst);
     }
 
     fn simplify(&mut self, inst: &Inst) -> Option<Inst> {
-        if let Some(bits) = self.constant_result(inst) {
+        if let Some(bits) = self.constant_result(inst).or_else(|| self.same_either_way(inst)) {
             return Some(copy(Source::constant(bits)));
         }
         self.choice(inst).or_else(|| self.float(inst)).or_else(|| self.integer(inst))

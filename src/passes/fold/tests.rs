@@ -63,6 +63,16 @@ fn comparisons_merge_into_their_readers() {
 }
 
 #[test]
+fn a_choice_that_makes_no_difference_is_a_constant() {
+    let least = |bound| {
+        format!("3 = FCMP.f32.lt.f1 0, 1; 4 = FADD.f32 3, #0x40000000; 5 = FMIN.f32 4, {bound}")
+    };
+    let (below_both, between) = (least("#0x40000000"), least("#0x40200000"));
+    let two_choices = "3 = ICMP.s32.i1.lt 0, 1; 4 = ICMP.s32.i1.lt 0, 2; 5 = ISUB.s32 3, 4";
+    assert_folds(&[(&below_both, "#0x40000000"), (&between, &between), (two_choices, two_choices)]);
+}
+
+#[test]
 fn an_address_gathers_its_constants() {
     assert_folds(&[(
         "3 = IADD.s32 0, #0x1; 4 = IMUL.i32 3, #0x10; 5 = IADD.s32 4, #0x8",
