@@ -103,8 +103,8 @@ fn a_fault_fails_one_shader_and_the_next_gets_a_working_process() {
 
 #[test]
 fn a_child_that_never_reads_or_never_stops_complaining_runs_out_of_time() {
-    for script in [format!("{GREET}; sleep 600"), format!("{GREET}; yes >&2")] {
-        let folder = Folder::with_script(&script);
+    for script in ["sleep 600", "yes >&2", "yes ''"] {
+        let folder = Folder::with_script(&format!("{GREET}; {script}"));
         // More than a pipe holds.
         let inst = r#"{"sources": [], "results": []}"#;
         let large = PROBLEM.replace(inst, &[inst; 10_000].join(","));
@@ -112,6 +112,19 @@ fn a_child_that_never_reads_or_never_stops_complaining_runs_out_of_time() {
         for cause in folder.causes("exec:timeout=0.2,sh mine.sh") {
             assert!(cause.contains("within the time limit of 0.2 s") && cause.len() < 10_000);
         }
+    }
+}
+
+#[test]
+fn carriage_returns_byte_order_marks_and_blank_lines_are_passed_over() {
+    for format in [r"%s\r\n", r"\357\273\277%s\n", r"\357\273\277\n \r\n%s\n\n"] {
+        let folder = Folder::with_script(&format!(
+            r#"answer() {{ printf '{format}' "{{\"id\": $id, $1}}"; }}
+            read hello; printf '{format}' '{{"protocol": 1}}'; id=0
+            while read -r request; do id=$((id + 1)); {SOLVE}; done"#
+        ));
+        let [rows, _] = folder.expect(0, "run . --jobs 1", "exec:timeout=300,sh mine.sh");
+        assert_eq!(rows.matches("1 proven").count(), 3, "{format}: {rows}");
     }
 }
 

@@ -36,13 +36,15 @@ pub(super) enum Silence {
     Flood(u64),
 }
 
+type Reply = Result<String, Silence>;
+
 pub(super) struct Process {
     child: Child,
     #[cfg(unix)]
     group: super::group::Group,
     /// Taking it closes the child's input.
     requests: Option<Sender<Vec<u8>>>,
-    replies: Receiver<Result<Vec<u8>, Silence>>,
+    replies: Receiver<Reply>,
     /// Gets one message, when standard error closes.
     tail: Receiver<Vec<u8>>,
 }
@@ -77,7 +79,7 @@ impl Process {
 
     /// Sends a line and waits for one. After an error, the process is only good for
     /// [`abandon`](Self::abandon).
-    pub fn exchange(&mut self, mut line: Vec<u8>, timeout: Duration) -> Result<Vec<u8>, Silence> {
+    pub fn exchange(&mut self, mut line: Vec<u8>, timeout: Duration) -> Reply {
         line.push(b'\n');
         _ = self.requests.as_ref().map(|requests| requests.send(line));
         match self.replies.recv_timeout(timeout).unwrap_or(Err(Silence::TimedOut(timeout))) {
@@ -125,19 +127,30 @@ fn converse(
     mut input: ChildStdin,
     output: ChildStdout,
     requests: &Receiver<Vec<u8>>,
-    replies: &Sender<Result<Vec<u8>, Silence>>,
+    replies: &Sender<Reply>,
 ) {
     let mut output = BufReader::new(output);
     for request in requests {
         // If the child has stopped reading, its output or its exit will say more than this error.
         _ = input.write_all(&request);
         let limit = REPLY_BYTES + REPLY_BYTES_PER_REQUEST_BYTE * request.len() as u64;
+        _ = replies.send(next_reply(&mut output, limit));
+    }
+}
+
+/// The next line that is not blank, without the byte order mark that .NET's writers put first.
+fn next_reply(output: &mut impl BufRead, limit: u64) -> Reply {
+    loop {
         let mut line = Vec::new();
-        _ = replies.send(match output.by_ref().take(limit).read_until(b'\n', &mut line) {
-            Ok(_) if line.ends_with(b"\n") => Ok(line),
-            Ok(length) if length as u64 == limit => Err(Silence::Flood(limit)),
-            _ => Err(Silence::Closed),
-        });
+        match output.by_ref().take(limit).read_until(b'\n', &mut line) {
+            Ok(_) if line.ends_with(b"\n") => {}
+            Ok(length) if length as u64 == limit => return Err(Silence::Flood(limit)),
+            _ => return Err(Silence::Closed),
+        }
+        match encoding_rs::UTF_8.decode_with_bom_removal(&line).0.trim() {
+            "" => {}
+            text => return Ok(text.to_owned()),
+        }
     }
 }
 

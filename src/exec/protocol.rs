@@ -11,7 +11,7 @@ use crate::allocators::{Allocation, Error, Obstacle, Problem};
 const VERSION: u32 = 1;
 
 /// How much of a bad line is quoted.
-const QUOTED_BYTES: usize = 80;
+const QUOTED_CHARACTERS: usize = 80;
 
 /// The first line in each direction. Other keys are ignored, so that any version can be told.
 #[derive(Serialize, Deserialize)]
@@ -92,12 +92,11 @@ fn exchange<T: DeserializeOwned>(
 ) -> Result<T, String> {
     let request = serde_json::to_vec(message).expect("every key is a string");
     let line = process.exchange(request, timeout).map_err(|silence| silence.to_string())?;
-    let line = line.trim_ascii_end();
-    serde_json::from_slice(line).map_err(|error| {
+    serde_json::from_str(&line).map_err(|error| {
         // serde quotes an unexpected string or key in full.
-        let error: String = error.to_string().chars().take(4 * QUOTED_BYTES).collect();
-        let start = String::from_utf8_lossy(&line[..line.len().min(QUOTED_BYTES)]);
-        let rest = if line.len() > QUOTED_BYTES { "…" } else { "" };
+        let error: String = error.to_string().chars().take(4 * QUOTED_CHARACTERS).collect();
+        let start: String = line.chars().take(QUOTED_CHARACTERS).collect();
+        let rest = if line.len() > start.len() { "…" } else { "" };
         format!("bad JSON: {error}, in `{start}{rest}`").replace(char::is_control, " ")
     })
 }
