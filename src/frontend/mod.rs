@@ -16,5 +16,5 @@ mod wgsl;
 pub(crate) use error::Error;
 use error::{Result, ensure};
 pub(crate) use source::{Language, Lowered, MAX_SOURCE_BYTES, STACK_BYTES, lower_module};
-#[cfg(test)]
+#[cfg(all(test, feature = "glsl"))]
 pub(crate) use spirv::Dispatch;

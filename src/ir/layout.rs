@@ -88,6 +88,15 @@ impl Program {
         middle
     }
 
+    /// Removes the edge to successor number `index` of `from`, with what it gives to phis. Any
+    /// branch is the caller's to mend.
+    pub fn remove_edge(&mut self, from: BlockId, index: usize) {
+        let to = self[from].successors.remove(index);
+        let (edge, phis) = (self.edge_index(from, to), self[to].phis().len());
+        self[to].predecessors.remove(edge);
+        self[to].instructions[..phis].iter_mut().for_each(|phi| _ = phi.sources.remove(edge));
+    }
+
     /// Changes where `block` and its branch lead, but no list of predecessors.
     pub fn rename_successors(&mut self, block: BlockId, rename: impl Fn(BlockId) -> BlockId) {
         let block = &mut self[block];

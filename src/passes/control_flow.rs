@@ -5,7 +5,8 @@
 //! seams between blocks that always run together, unless a branch needs them to fall through to.
 //! Blocks keep their order, and edges may have become critical.
 
-use crate::ir::{BlockId, Dominators, Instruction, Opcode, Program, Value};
+use super::rewrite::drop_unreachable;
+use crate::ir::{BlockId, Instruction, Opcode, Program, Value};
 
 /// `jump` makes the target's unconditional jump.
 pub(crate) fn simplify_control_flow(
@@ -34,12 +35,6 @@ pub(crate) fn simplify_control_flow(
             program[id].instructions.push(jump(next));
         }
     }
-}
-
-fn drop_unreachable(program: &mut Program) {
-    let dominators = Dominators::new(&program.blocks);
-    let kept: Vec<_> = program.block_ids().filter(|&id| dominators.is_reachable(id)).collect();
-    program.rearrange(&kept);
 }
 
 /// Leads the edges into each empty block on to its successor, which leaves the block unreachable.

@@ -149,14 +149,7 @@ impl Rewriter<'_> {
 
     /// Removes the edge from this block to its successor number `index`.
     pub fn cut_edge(&mut self, index: usize) {
-        let next = self.program[self.block].successors.remove(index);
-        let edge = self.program.edge_index(self.block, next);
-        let next = &mut self.program[next];
-        next.predecessors.remove(edge);
-        let phis = next.phis().len();
-        for phi in &mut next.instructions[..phis] {
-            phi.sources.remove(edge);
-        }
+        self.program.remove_edge(self.block, index);
     }
 
     fn replacement(&self, source: &Src) -> Option<Operand<Value>> {

@@ -1,7 +1,7 @@
 //! Steps that remove edges, and with them blocks, loops and the sources of phis.
 
 use super::Sites;
-use crate::ir::{BlockId, Instruction, Program};
+use crate::ir::{Instruction, Program};
 use crate::passes::simplify_control_flow;
 
 pub(super) fn simplify(program: &mut Program) {
@@ -12,7 +12,7 @@ pub(super) fn simplify(program: &mut Program) {
 pub(super) fn fold<const KEPT: usize>(program: &mut Program, sites: &mut Sites) {
     for id in program.block_ids() {
         if program[id].successors.len() == 2 && sites.take() {
-            remove_edge(program, id, 1 - KEPT);
+            program.remove_edge(id, 1 - KEPT);
             program[id].instructions.pop();
         }
     }
@@ -25,18 +25,11 @@ pub(super) fn stop_early(program: &mut Program, sites: &mut Sites) {
         if !program[id].successors.is_empty() && sites.take() {
             program[id].instructions.pop_if(|last| last.opcode.is_branch());
             for index in (0..program[id].successors.len()).rev() {
-                remove_edge(program, id, index);
+                program.remove_edge(id, index);
             }
         }
     }
     simplify(program);
-}
-
-fn remove_edge(program: &mut Program, from: BlockId, successor: usize) {
-    let to = program[from].successors.remove(successor);
-    let (edge, phis) = (program.edge_index(from, to), program[to].phis().len());
-    program[to].predecessors.remove(edge);
-    program[to].instructions[..phis].iter_mut().for_each(|phi| _ = phi.sources.remove(edge));
 }
 
 /// Whether no path leads from some block to an end of the program.

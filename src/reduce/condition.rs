@@ -107,8 +107,11 @@ fn parse_factor(text: &str, default_spec: &str) -> Result<Factor> {
     }
     // An option's value can have a dot, but a metric's name cannot.
     let (spec, name) = text.rsplit_once('.').unwrap_or((default_spec, text));
-    let is_name = !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || c == '_');
-    let metric = (is_name && !text.contains([' ', '<', '>'])).then(|| Metric::named(name));
+    let is_word = !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || c == '_');
+    // Adreno's `non-nops` and `(ss)` are no words.
+    let metric = Some(Metric::named(name))
+        .filter(|metric| is_word || !matches!(metric, Metric::Other(_)))
+        .filter(|_| !text.contains([' ', '<', '>']));
     let metric = metric.with_context(|| {
         format!("`{text}` is not a number, METRIC or ALLOCATOR.METRIC; join those with + and *")
     })?;
@@ -123,6 +126,7 @@ mod tests {
     fn read(text: &str) -> Result<bool> {
         let measure = |Figure { spec, metric }: &Figure| match (spec.as_str(), metric) {
             ("lcra", Metric::Inst) => Ok(10.0),
+            ("lcra", Metric::NonNops | Metric::Ss) => Ok(3.0),
             ("a-b:x=0.5,y=off", Metric::Spills) => Ok(4.0),
             _ => bail!("no {spec} {metric}"),
         };
@@ -137,6 +141,7 @@ mod tests {
             assert_eq!(read(&tight).unwrap(), holds, "{tight}");
         }
         assert!(read(" lcra.inst  >\n9.5 ").unwrap() && read("inst + -1 < 10").unwrap());
+        assert!(read("non-nops + lcra.(ss) == 6").unwrap());
     }
 
     #[test]

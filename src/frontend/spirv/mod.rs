@@ -21,7 +21,7 @@ mod variables;
 
 use self::module::{EntryPoint, Module};
 
-#[cfg(test)]
+#[cfg(all(test, feature = "glsl"))]
 pub(crate) use self::io::dispatch::Dispatch;
 use super::{Result, ensure};
 use crate::ir::{Isa, Program, Stage};

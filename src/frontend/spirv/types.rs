@@ -1,7 +1,7 @@
 //! SPIR-V's types, and how their values flatten into scalars.
 
 use rspirv::dr::{Instruction, Operand};
-use rspirv::spirv::{Dim, ImageFormat, Op, StorageClass, Word};
+use rspirv::spirv::{Dim, Op, StorageClass, Word};
 
 use super::operands::Operands;
 use super::{Module, limits};
@@ -37,14 +37,11 @@ pub(super) enum TypeKind {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct ImageType {
-    /// The type of a texel's components.
-    pub sampled_type: Word,
     pub dim: Dim,
     pub arrayed: bool,
     pub multisampled: bool,
     /// Whether it is read and written without a sampler.
     pub storage: bool,
-    pub format: ImageFormat,
 }
 
 impl TypeKind {
@@ -137,17 +134,13 @@ impl Module {
                 _ => return Err(Error::failed("a pointer has a storage class")),
             },
             Op::TypeImage => match declaration.operands[..] {
-                [_, Operand::Dim(dim), _, _, _, _, Operand::ImageFormat(format), ..] => {
-                    TypeKind::Image(ImageType {
-                        sampled_type: earlier(0)?,
-                        dim,
-                        arrayed: declaration.literal(3)? != 0,
-                        multisampled: declaration.literal(4)? != 0,
-                        storage: declaration.literal(5)? == 2,
-                        format,
-                    })
-                }
-                _ => return Err(Error::failed("an image has a dimension and a format")),
+                [_, Operand::Dim(dim), ..] => TypeKind::Image(ImageType {
+                    dim,
+                    arrayed: declaration.literal(3)? != 0,
+                    multisampled: declaration.literal(4)? != 0,
+                    storage: declaration.literal(5)? == 2,
+                }),
+                _ => return Err(Error::failed("an image has a dimension")),
             },
             Op::TypeSampler => TypeKind::Sampler,
             Op::TypeSampledImage => TypeKind::SampledImage { image: earlier(0)? },

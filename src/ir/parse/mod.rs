@@ -27,7 +27,6 @@ pub struct ParseError {
 
 /// Reads and validates every program in `text`, of which there must be at least one.
 pub fn parse(text: &str) -> Result<Vec<Program>, ParseError> {
-    let text = text.strip_prefix('\u{feff}').unwrap_or(text);
     read_programs(text).map_err(|Fault { offset, cause }| {
         let before = &text[..offset];
         let line_start = before.rfind('\n').map_or(0, |newline| newline + 1);
@@ -40,9 +39,6 @@ fn read_programs(text: &str) -> Parsed<Vec<Program>> {
     let whole = |cause: &str| Fault { offset: 0, cause: cause.into() };
     if text.len() > SIZE_LIMIT {
         return Err(whole("the text is larger than 1 GiB"));
-    }
-    if !text.contains('\n') && text.contains('\r') {
-        return Err(whole("its lines end in CR alone: save it with LF or CRLF"));
     }
     let mut lines = Cursor::lines(text).peekable();
     // An application's own output can come before a dump.

@@ -26,7 +26,6 @@ fn a_text_needs_a_program() {
     refused_text("\n«block0 {\n}\n", "`shader: MESA_SHADER_FRAGMENT` must come first");
     refused_text("«shader: MESA_SHADER_VERTEX\nname: cut short\n", "no block follows");
     refused_text(&format!("{SAMPLE}«block0 {{\n}}\n"), "already has a block0");
-    refused_text(&format!("«{}", SAMPLE.replace('\n', "\r")), "CR alone");
     refused("MESA_SHADER_FRAGMENT", "«pixel", "expected a stage");
     refused("block0 {", "«blok0 {", "found `blok0`");
     refused("block2 {\n} -> block3 from block0", "«block2 {", "no closing `}`");

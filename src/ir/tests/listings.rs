@@ -26,7 +26,6 @@ fn operands_and_modifiers_have_their_meaning() {
 #[test]
 fn the_way_a_file_is_saved_does_not_matter() {
     let variants = [
-        format!("\u{feff}{SAMPLE}"),
         SAMPLE.replace('\n', "\r\n"),
         SAMPLE.replace(' ', "\t"),
         SAMPLE.replace('\n', "  \n\n"),

@@ -4,14 +4,15 @@ use rspirv::dr::Operand;
 use rspirv::spirv::{BuiltIn, ExecutionMode};
 
 use super::messages::{self, Address, Offset, SAMPLE, half, load_special_varying, preload};
-use super::{constant, one};
+use super::one;
 use crate::allocators::Reg;
-use crate::frontend::builder::{Builder, Scalar, Scalars, instruction};
+use crate::frontend::builder::{Builder, Scalar, Scalars, known};
 use crate::frontend::math::Bits;
+use crate::frontend::spirv::composite::equals;
 use crate::frontend::spirv::context::Context;
 use crate::frontend::spirv::module::Declared;
 use crate::frontend::{Error, Result, ensure};
-use crate::ir::{Comparison, Modifier, Opcode, Special, Stage, Truth};
+use crate::ir::{Modifier, Opcode, Special, Stage};
 
 /// Zero if the primitive faces the viewer.
 const BACK_FACING: Reg = Reg(58);
@@ -100,7 +101,7 @@ fn of_fragment(b: &mut Builder, name: BuiltIn) -> Option<Scalars> {
         BuiltIn::PointCoord => load_special_varying(b, Modifier::Point, 2),
         BuiltIn::FrontFacing => {
             let back_facing = preload(b, BACK_FACING);
-            one(is_zero(b, back_facing))
+            one(equals(b, back_facing, 0))
         }
         BuiltIn::SampleId => one(sample_id(b)),
         BuiltIn::SampleMask => one(sample_mask(b)),
@@ -118,11 +119,6 @@ pub fn pixel(b: &mut Builder) -> [Scalar; 2] {
 
 fn halves_as_floats(b: &mut Builder, word: Scalar) -> [Scalar; 2] {
     [0, 1].map(|index| b.op(Opcode::U16ToF32, [half(word, index)]))
-}
-
-fn is_zero(b: &mut Builder, word: Scalar) -> Scalar {
-    let compare = instruction(Opcode::IcmpI32, [word, Scalar::ZERO]);
-    b.emit(compare.with(Comparison::Eq).with(Truth::AllOnes))
 }
 
 fn sample_id(b: &mut Builder) -> Scalar {
@@ -153,7 +149,7 @@ fn sample_position(b: &mut Builder) -> Scalars {
 /// A helper covers no sample.
 pub(super) fn is_helper_invocation(b: &mut Builder) -> Scalar {
     let mask = sample_mask(b);
-    is_zero(b, mask)
+    equals(b, mask, 0)
 }
 
 fn of_invocation(b: &mut Builder, name: BuiltIn, size: [u32; 3]) -> Option<Scalars> {
@@ -189,7 +185,7 @@ pub(super) fn workgroup_size(cx: &Context) -> Result<[u32; 3]> {
     let module = cx.module;
     let built_in = (0..module.bound() as u32).find_map(|id| match module.declared(id) {
         Declared::Constant(size) if module.built_in(id, None) == Some(BuiltIn::WorkgroupSize) => {
-            Some(size.iter().filter_map(|&extent| constant(extent)).collect())
+            Some(size.iter().filter_map(|&extent| known(extent)).collect())
         }
         _ => None,
     });

@@ -24,6 +24,7 @@ impl<'a> Dispatch<'a> {
         self.fill(Some((set, binding)), words)
     }
 
+    #[cfg(feature = "glsl")]
     pub fn push_constants(self, words: impl IntoIterator<Item = u32>) -> Self {
         self.fill(None, words)
     }

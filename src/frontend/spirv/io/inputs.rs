@@ -8,8 +8,8 @@ use rspirv::spirv::Word;
 
 use super::messages::{self, Offset, Sample};
 use super::slots::{Qualifiers, Slot, slot_count, slots};
-use super::{built_ins, constant, one};
-use crate::frontend::builder::{Builder, Scalar, Scalars, instruction};
+use super::{built_ins, one};
+use crate::frontend::builder::{Builder, Scalar, Scalars, instruction, known};
 use crate::frontend::spirv::context::{Context, Pointer};
 use crate::frontend::spirv::module::{Module, Variable};
 use crate::frontend::spirv::types::TypeKind;
@@ -41,8 +41,8 @@ impl Inputs {
         let mut first = Offset::from(self.first_slot(module, pointer.variable)?);
         let (mut ty, mut element) = (pointer.variable.ty, None);
         for &index in &pointer.path {
-            let part = module.part_type(ty, constant(index))?;
-            match (module.kind(ty)?, constant(index)) {
+            let part = module.part_type(ty, known(index))?;
+            match (module.kind(ty)?, known(index)) {
                 (TypeKind::Vector { .. }, _) => {
                     element = Some(index);
                     break;
@@ -90,7 +90,7 @@ fn load_slot(b: &mut Builder, at: Offset, slot: Slot, sample: Option<Sample>) ->
 /// The element of `vector` at `index`, or its last if there is no such; without an index, all.
 fn component(b: &mut Builder, vector: Scalars, index: Option<Scalar>) -> Scalars {
     let (Some(index), Some((&last, others))) = (index, vector.split_last()) else { return vector };
-    one(match constant(index) {
+    one(match known(index) {
         Some(index) => others.get(index as usize).copied().unwrap_or(last),
         None => (0..).zip(others).fold(last, |rest, (position, &element)| {
             let sources = [index, Scalar::constant(position), element, rest];

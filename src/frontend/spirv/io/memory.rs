@@ -8,10 +8,9 @@ use std::collections::BTreeMap;
 use rspirv::spirv::{Decoration, StorageClass, Word};
 
 use super::built_ins::local_index;
-use super::constant;
 use super::layout::{Layout, dense_size, runs};
 use super::messages::{self, Address, Offset};
-use crate::frontend::builder::{Builder, Scalar, Scalars, instruction};
+use crate::frontend::builder::{Builder, Scalar, Scalars, instruction, known};
 use crate::frontend::spirv::context::{Context, Pointer};
 use crate::frontend::spirv::module::{Module, Variable};
 use crate::frontend::spirv::types::TypeKind;
@@ -125,7 +124,7 @@ impl Memory {
             class => return Err(Error::skipped(format!("numbers of storage class {class:?}"))),
         };
         for &index in path {
-            (layout, address.offset) = match (layout.kind()?, constant(index)) {
+            (layout, address.offset) = match (layout.kind()?, known(index)) {
                 (TypeKind::Struct { .. }, Some(member)) => {
                     let (member, offset) = layout.member(member)?;
                     (member, address.offset.plus(offset))

@@ -2,9 +2,8 @@
 
 use smallvec::SmallVec;
 
-use super::constant;
 use crate::allocators::Reg;
-use crate::frontend::builder::{Builder, Scalar, Scalars, instruction};
+use crate::frontend::builder::{Builder, Scalar, Scalars, instruction, known};
 use crate::frontend::math::Bits;
 use crate::ir::{
     BlockId, Buffer, Field, Format, Instruction, Isa, Modifier, Opcode, Segment, Source, Swizzle,
@@ -40,7 +39,7 @@ impl Offset {
 
     /// Adds `index` times `stride`.
     pub fn step(self, b: &mut Builder, index: Scalar, stride: u32) -> Self {
-        if let Some(index) = constant(index) {
+        if let Some(index) = known(index) {
             return self.plus(index.wrapping_mul(stride));
         }
         let term = match stride {

@@ -23,7 +23,7 @@ use self::messages::Sample;
 use super::context::{Context, Lowered, Pointer};
 use super::module::{Declared, Variable};
 use super::operands::Operands;
-use crate::frontend::builder::{Scalar, Scalars, instruction, known as constant};
+use crate::frontend::builder::{Scalar, Scalars, instruction};
 use crate::frontend::math::Bits;
 use crate::frontend::{Error, Result};
 use crate::ir::{Interface, Opcode, Stage};
