@@ -38,7 +38,7 @@ impl Mender {
             let wish = (0..).zip(words).find_map(|(component, word)| {
                 home(word.index())?.0.checked_sub(component).map(Reg)
             });
-            let bases = tier.allowed.bases(words.len(), operand.align.into());
+            let bases = problem.legal_bases(operand, tier.allowed);
             operand.fixed.or(wish.filter(|&base| bases.contains(base)))
         };
         let Wishes { operands, entries } = &mut self.wishes;

@@ -26,6 +26,12 @@ impl Reg {
         debug_assert!(self.index() + count < Reg::LIMIT, "a vector ends inside the register file");
         Reg((self.index() + count) as u8)
     }
+
+    /// The register `distance` after this one, if there is one.
+    #[inline]
+    pub(crate) fn shifted(self, distance: isize) -> Option<Reg> {
+        u8::try_from(isize::from(self.0) + distance).ok().map(Reg)
+    }
 }
 
 impl fmt::Display for Reg {
@@ -120,7 +126,7 @@ impl RegSet {
 
     /// The members, lowest first.
     #[inline]
-    pub fn iter(&self) -> impl Iterator<Item = Reg> + use<> {
+    pub fn iter(&self) -> impl Iterator<Item = Reg> + Clone + use<> {
         let (limbs, mut limb, mut bits) = (self.0, 0, self.0[0]);
         std::iter::from_fn(move || {
             while bits == 0 {
@@ -133,11 +139,19 @@ impl RegSet {
         })
     }
 
-    /// Where `width` consecutive members start at a multiple of `align`, a power of two up to 16.
+    /// Where `width` consecutive members start at a multiple of `align`, which must be 1, 2, 4, 8
+    /// or 16.
     #[inline]
     pub fn bases(&self, width: usize, align: usize) -> RegSet {
         let multiples = RegSet([u64::MAX / ((1 << align) - 1); 4]);
         (0..width).fold(multiples, |bases, offset| bases & (*self >> offset))
+    }
+
+    /// The members renumbered `distance` lower, as far as they then exist.
+    #[inline]
+    pub(crate) fn lowered_by(self, distance: isize) -> RegSet {
+        let count = distance.unsigned_abs();
+        if distance < 0 { self << count } else { self >> count }
     }
 }
 

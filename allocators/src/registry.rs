@@ -38,9 +38,7 @@ impl Registry {
     /// The allocators of this crate.
     pub fn builtin() -> Self {
         let entries = vec![
-            Entry::new("lcra-classic", "The baseline: LCRA as in Mesa 22.3", |_| {
-                Ok(crate::lcra_classic::LcraClassic::default())
-            }),
+            crate::lcra_classic::entry(),
             crate::lcra::entry(),
             crate::linear_scan::entry(),
             crate::briggs::entry(),
@@ -209,6 +207,7 @@ impl Factory {
 pub enum SpecError {
     /// No allocator has the name.
     #[error("unknown allocator `{name}`; {}", choices(valid))]
+    #[non_exhaustive]
     UnknownAllocator {
         /// What the user wrote.
         name: String,
@@ -217,6 +216,7 @@ pub enum SpecError {
     },
     /// The allocator has no such option.
     #[error("unknown option `{name}`; {}", choices(valid))]
+    #[non_exhaustive]
     UnknownOption {
         /// What the user wrote.
         name: String,
@@ -231,6 +231,7 @@ pub enum SpecError {
     RepeatedOption(&'static str),
     /// The allocator cannot use an option's value.
     #[error("option `{name}` cannot be `{value}`: {cause}")]
+    #[non_exhaustive]
     BadValue {
         /// The option.
         name: String,

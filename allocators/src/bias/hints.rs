@@ -7,7 +7,7 @@
 use std::cmp::Reverse;
 
 use super::intervals::{Intervals, Range, read_position};
-use crate::{Inst, Operand, Origin, Problem, Reg, RegSet, Word};
+use crate::{Inst, Operand, Problem, Reg, RegSet, Word};
 
 /// A group stops growing at this many pieces, which keeps the work per hint constant.
 const MAX_PIECES: usize = 512;
@@ -70,9 +70,8 @@ impl Hints {
         blocks.sort_by_key(|&block| Reverse(problem.loop_depth(block)));
         for block in blocks {
             problem.insts(block).for_each(|inst| finder.inst(inst));
-            let phis = problem.successors(block).iter().flat_map(|&join| problem.phis(join));
-            for (&phi, &source) in phis.zip(problem.phi_sources(block)) {
-                finder.join(problem.words(source)[0], problem.words(phi)[0], 0);
+            for (phi, source) in problem.phi_copies(block) {
+                finder.join(source, phi, 0);
             }
         }
         finder.hints
@@ -99,19 +98,6 @@ struct Finder<'a> {
     hints: Hints,
 }
 
-/// The registers at which an operand can start.
-pub(crate) fn legal_bases(problem: &Problem, operand: Operand, allowed: RegSet) -> RegSet {
-    match operand.fixed {
-        Some(reg) => RegSet::span(reg, 1),
-        None => allowed.bases(problem.width(operand.value), operand.align.into()),
-    }
-}
-
-/// Whether any one register will do for an operand.
-pub(crate) fn is_plain(problem: &Problem, operand: Operand) -> bool {
-    operand.fixed.is_none() && operand.align == 1 && problem.width(operand.value) == 1
-}
-
 impl Finder<'_> {
     fn add_group(&mut self, words: &[Word], bases: RegSet) {
         let pieces = self.intervals.pieces(words, 0).collect();
@@ -120,18 +106,15 @@ impl Finder<'_> {
     }
 
     fn definition(&mut self, operand: Operand) {
-        if !is_plain(self.problem, operand) {
-            let bases = legal_bases(self.problem, operand, self.allowed);
+        if !self.problem.takes_any_register(operand) {
+            let bases = self.problem.legal_bases(operand, self.allowed);
             self.add_group(self.problem.words(operand.value), bases);
         }
     }
 
     /// The group and lane of a word that has an interval. It is given a group if it has none.
     fn member(&mut self, word: Word) -> Option<(usize, usize)> {
-        if word.is_defined()
-            && self.problem.origin(word) != Origin::Constant
-            && self.hints.of(word).is_none()
-        {
+        if self.problem.is_variable(word) && self.hints.of(word).is_none() {
             self.add_group(&[word], self.allowed);
         }
         self.hints.of(word)
@@ -157,14 +140,14 @@ impl Finder<'_> {
     fn inst(&mut self, inst: Inst) {
         let problem = self.problem;
         for source in problem.sources(inst).map(|id| problem.operand(id)) {
-            if !is_plain(problem, source) {
+            if !problem.takes_any_register(source) {
                 self.source(inst, source);
             }
         }
-        for result in problem.results(inst).map(|id| problem.operand(id)) {
-            if let Some(source) = result.tied.and_then(|n| problem.sources(inst).nth(n.into())) {
-                let written = problem.words(result.value)[0];
-                let mut read = problem.words(problem.operand(source).value).iter().zip(0..);
+        for result in problem.results(inst) {
+            if let Some(source) = problem.source_tied_to(inst, result) {
+                let written = problem.operand_words(result)[0];
+                let mut read = problem.operand_words(source).iter().zip(0..);
                 read.any(|(&word, offset)| self.join(written, word, offset));
             }
         }
@@ -192,7 +175,7 @@ impl Finder<'_> {
             lane,
             is_copy: true,
         };
-        let bases = legal_bases(self.problem, source, self.allowed);
+        let bases = self.problem.legal_bases(source, self.allowed);
         let operand = Group { pieces: copies.map(piece).collect(), bases };
         if let Some(merged) = self.hints.groups[index].merged(&operand, shift) {
             self.hints.set(index, merged);

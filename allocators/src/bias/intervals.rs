@@ -2,7 +2,7 @@
 
 use crate::analysis::Liveness;
 use crate::lists::{Lists, reset};
-use crate::{Block, Inst, OperandId, Origin, Problem, Reg, RegSet, Word};
+use crate::{Block, Inst, OperandId, Problem, Reg, RegSet, Word};
 
 /// A point of the program. Each instruction has three: it reads, clobbers and writes.
 pub(crate) type Position = u32;
@@ -14,6 +14,10 @@ const MAX_RANGES: usize = 64;
 
 pub(crate) fn read_position(inst: Inst) -> Position {
     3 * inst.0
+}
+
+pub(crate) fn clobber_position(inst: Inst) -> Position {
+    3 * inst.0 + 1
 }
 
 pub(crate) fn write_position(inst: Inst) -> Position {
@@ -41,7 +45,6 @@ pub(crate) struct Intervals {
     of_word: Lists<Range>,
     /// By register, in order: its fixed operands, and its clobbers as [`Word::UNDEFINED`].
     of_register: Lists<Range>,
-    fixed_sources: RegSet,
     ranges: Vec<Range>,
     /// For each word, how many of `ranges` are its own and where the latest is.
     latest: Vec<(u8, u32)>,
@@ -52,7 +55,6 @@ impl Intervals {
     pub fn compute(&mut self, problem: &Problem, liveness: &Liveness) {
         self.ranges.clear();
         self.fixed.clear();
-        self.fixed_sources = RegSet::EMPTY;
         reset(&mut self.latest, problem.word_count(), (0, 0));
         for block in problem.blocks() {
             self.add_block(problem, liveness, block);
@@ -72,11 +74,6 @@ impl Intervals {
         after(self.of_register.get(reg.index()), now)
     }
 
-    /// The registers to which some source is fixed.
-    pub fn fixed_sources(&self) -> RegSet {
-        self.fixed_sources
-    }
-
     fn add_block(&mut self, problem: &Problem, liveness: &Liveness, block: Block) {
         for &word in liveness.live_in(block) {
             self.open(word, read_position(problem.first_inst(block)));
@@ -84,20 +81,19 @@ impl Intervals {
         for inst in problem.insts(block) {
             let (read, write) = (read_position(inst), write_position(inst));
             for source in problem.sources(inst) {
-                let fixed = self.add_fixed(problem, source, read);
-                self.fixed_sources |= fixed;
-                for &word in problem.words(problem.operand(source).value) {
-                    if word.is_defined() && problem.origin(word) != Origin::Constant {
+                self.add_fixed(problem, source, read);
+                for &word in problem.operand_words(source) {
+                    if problem.is_variable(word) {
                         self.extend(word, read + 1);
                     }
                 }
             }
             for reg in problem.clobbers(inst).into_iter().flat_map(RegSet::iter) {
-                self.fixed.push((reg.index(), Range::at(read + 1, Word::UNDEFINED)));
+                self.fixed.push((reg.index(), Range::at(clobber_position(inst), Word::UNDEFINED)));
             }
             for result in problem.results(inst) {
                 self.add_fixed(problem, result, write);
-                for &word in problem.words(problem.operand(result).value) {
+                for &word in problem.operand_words(result) {
                     self.open(word, write);
                 }
             }
@@ -121,15 +117,12 @@ impl Intervals {
         self.ranges[self.latest[word.index()].1 as usize].end = end;
     }
 
-    /// Returns the registers to which the operand is fixed.
-    fn add_fixed(&mut self, problem: &Problem, id: OperandId, position: Position) -> RegSet {
-        let operand = problem.operand(id);
-        let Some(base) = operand.fixed else { return RegSet::EMPTY };
-        let words = problem.words(operand.value);
+    fn add_fixed(&mut self, problem: &Problem, id: OperandId, position: Position) {
+        let Some(base) = problem.operand(id).fixed else { return };
+        let words = problem.operand_words(id);
         for (offset, &word) in words.iter().enumerate().filter(|(_, word)| word.is_defined()) {
             self.fixed.push((base.index() + offset, Range::at(position, word)));
         }
-        RegSet::span(base, words.len())
     }
 }
 

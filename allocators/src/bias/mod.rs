@@ -1,4 +1,4 @@
-//! Advice on registers, for allocators that assign them in one pass.
+//! Advice on registers, for allocators that choose them without an interference graph.
 //!
 //! Each word has a lifetime interval (`intervals`). Words that phis, ties and vectors would like in
 //! the same or in neighbouring registers form groups (`hints`). When the first member of a group
@@ -9,5 +9,4 @@ mod hints;
 mod intervals;
 
 pub(crate) use claims::Claims;
-pub(crate) use hints::{is_plain, legal_bases};
-pub(crate) use intervals::{Intervals, read_position, write_position};
+pub(crate) use intervals::{Intervals, Range, clobber_position, read_position, write_position};

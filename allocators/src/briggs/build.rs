@@ -11,7 +11,7 @@ use super::class::Class;
 use super::graph::{Cell, Graph, Move, Node};
 use super::spills::{Cut, Spills};
 use crate::analysis::Liveness;
-use crate::{Block, Inst, Operand, OperandId, Origin, Problem, Reg, RegSet, Tier, Word};
+use crate::{Block, Inst, OperandId, Origin, Problem, Reg, RegSet, Tier, Word};
 
 /// The cost of a store or a fill, where that of rematerialising a constant is 1.
 const MEMORY_COST: u64 = 2;
@@ -34,7 +34,7 @@ pub(super) fn build(problem: &Problem, liveness: &Liveness, spills: &Spills, tie
         problem.insts(block).for_each(|inst| builder.step(inst));
         builder.leave();
     }
-    problem.blocks().for_each(|block| builder.join_phis(liveness, block));
+    problem.blocks().for_each(|block| builder.join_phis(block));
     let Builder { mut graph, edges, .. } = builder;
     let both_ways = edges.iter().flat_map(|&[a, b]| [(a.index(), b), (b.index(), a)]);
     graph.neighbours.group(graph.node_of.len(), both_ways);
@@ -106,11 +106,9 @@ impl Builder<'_> {
     }
 
     /// Adds the moves into the phis of the successor of `block`.
-    fn join_phis(&mut self, liveness: &Liveness, block: Block) {
-        let &[join] = self.problem.successors(block) else { return };
+    fn join_phis(&mut self, block: Block) {
         let weight = self.problem.weight(block);
-        for phi in self.problem.phis(join).iter().map(|&phi| self.problem.words(phi)[0]) {
-            let source = liveness.across(block, phi);
+        for (phi, source) in self.problem.phi_copies(block) {
             let cell_of = |word: Word| {
                 self.defined_in.get(word.index())?.filter(|_| !self.spills.is_spilled(word))
             };
@@ -134,15 +132,13 @@ impl Builder<'_> {
         let problem = self.problem;
         problem.for_each_word_read(inst, |word| self.charge_read(word, inst));
         let mut constrained = SmallVec::<[(OperandId, Option<OperandId>); 4]>::new();
-        for (number, source) in problem.sources(inst).enumerate() {
-            let is_tied = |&result: &OperandId| problem.operand(result).tied == Some(number as u8);
-            let (operand, tie) = (problem.operand(source), problem.results(inst).find(is_tied));
-            match *problem.operand_words(source) {
-                [word] if operand == Operand::new(operand.value) && tie.is_none() => {
+        for source in problem.sources(inst) {
+            match (problem.operand_words(source), problem.result_tied_to(inst, source)) {
+                (&[word], None) if problem.is_loose(source) => {
                     self.graph.operand_cells[source.index()] =
                         word.is_defined().then(|| self.load(word));
                 }
-                _ => constrained.push((source, tie)),
+                (_, tie) => constrained.push((source, tie)),
             }
         }
         let mut copies = SmallVec::<[Cell; 16]>::new();
@@ -152,10 +148,8 @@ impl Builder<'_> {
         self.live.retain(|live| !copies.contains(&live.cell));
         self.finish_accesses(inst, problem.sources(inst));
 
-        let fixed = problem
-            .results(inst)
-            .map(|result| problem.operand(result))
-            .filter_map(|result| Some(RegSet::span(result.fixed?, problem.width(result.value))));
+        let fixed = problem.results(inst).map(|result| problem.fixed_span(result));
+        let fixed = fixed.filter(|span| !span.is_empty());
         for destroyed in fixed.chain(problem.clobbers(inst).copied()) {
             self.destroy(destroyed);
         }

@@ -44,11 +44,7 @@ impl Clashes {
 
     /// Where the neighbour may not start if the node starts at `base`.
     pub fn around(self, base: Reg) -> RegSet {
-        let bits = RegSet([self.0, 0, 0, 0]);
-        match base.index().checked_sub(MAX_SPAN) {
-            Some(up) => bits << up,
-            None => bits >> (MAX_SPAN - base.index()),
-        }
+        RegSet([self.0, 0, 0, 0]).lowered_by(MAX_SPAN as isize - isize::from(base.0))
     }
 }
 

@@ -10,17 +10,13 @@ use crate::{Reg, RegSet};
 pub(super) struct Colouring {
     /// By cell.
     registers: Vec<Option<Reg>>,
-    failures: Vec<usize>,
+    /// The groups that found no register.
+    pub failures: Vec<usize>,
 }
 
 impl Colouring {
     pub fn register(&self, cell: Cell) -> Option<Reg> {
         self.registers[cell.index()]
-    }
-
-    /// The groups that found no register.
-    pub fn failures(&self) -> impl Iterator<Item = usize> {
-        self.failures.iter().copied()
     }
 }
 
@@ -93,7 +89,7 @@ impl Selector<'_> {
         while let Some((group, base)) = pending.pop() {
             for partner in self.partners.get(group) {
                 if self.hopes[partner.group].is_none()
-                    && let Some(hope) = displaced(base, partner.distance)
+                    && let Some(hope) = base.shifted(partner.distance)
                     && self.groups[partner.group].class.bases().contains(hope)
                 {
                     self.hopes[partner.group] = Some(hope);
@@ -106,7 +102,7 @@ impl Selector<'_> {
     fn choose(&self, group: usize) -> Option<Reg> {
         let mut candidates = self.free_bases(group);
         let partners = self.partners.get(group);
-        let matching = |partner: &Partner| displaced(self.bases[partner.group]?, -partner.distance);
+        let matching = |partner: &Partner| self.bases[partner.group]?.shifted(-partner.distance);
         let saved = |&base: &Reg| -> u64 {
             partners.iter().filter(|p| matching(p) == Some(base)).map(|p| p.weight).sum()
         };
@@ -121,8 +117,7 @@ impl Selector<'_> {
             }
         };
         for partner in partners.iter().filter(|partner| self.bases[partner.group].is_none()) {
-            let (free, count) = (self.free_bases(partner.group), partner.distance.unsigned_abs());
-            narrow(if partner.distance < 0 { free << count } else { free >> count });
+            narrow(self.free_bases(partner.group).lowered_by(partner.distance));
         }
         narrow(!self.blocked(group, |cell| {
             let seat = self.groups.seat(cell);
@@ -142,8 +137,4 @@ impl Selector<'_> {
             blocked | neighbours.filter_map(|&other| register(other)).collect::<RegSet>() >> offset
         })
     }
-}
-
-fn displaced(base: Reg, distance: isize) -> Option<Reg> {
-    u8::try_from(base.index() as isize + distance).ok().map(Reg)
 }

@@ -102,7 +102,7 @@ impl Simplifier<'_> {
         }
     }
 
-    pub fn degree_among(&self, group: usize, neighbours: &Neighbours) -> u32 {
+    fn degree_among(&self, group: usize, neighbours: &Neighbours) -> u32 {
         let class = &self.groups[group].class;
         neighbours
             .iter()
@@ -111,7 +111,7 @@ impl Simplifier<'_> {
     }
 
     /// Puts a group in the queue that suits it now.
-    pub fn enqueue(&mut self, group: usize) {
+    fn enqueue(&mut self, group: usize) {
         if self.groups[group].state != State::InGraph {
             return;
         }

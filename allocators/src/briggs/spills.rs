@@ -77,7 +77,7 @@ impl Spills {
 /// Each piece is a node of the next round, and is cut between its reads if it fails in turn.
 pub(super) fn cuts_for(graph: &Graph, groups: &Groups, colouring: &Colouring) -> Vec<Cut> {
     let mut cuts = Vec::new();
-    for group in colouring.failures() {
+    for &group in &colouring.failures {
         let all = groups[group].nodes.iter().flat_map(|&node| &graph.nodes[node].cuts);
         let between_blocks = all.clone().filter(|cut| !matches!(cut, Cut::Gap(..)));
         match between_blocks.clone().next() {

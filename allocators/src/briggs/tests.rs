@@ -1,29 +1,10 @@
 use super::class::{Clashes, Class};
 use super::groups::State;
 use super::spills::Spills;
-use super::{Briggs, build, select, simplify};
+use super::{build, select, simplify};
 use crate::analysis::Liveness;
-use crate::{
-    Allocator, Block, Component, Edit, IdentityKind, Operand, ProblemBuilder, Reg, RegSet, Tier,
-    Value, check, random,
-};
-
-fn builder(registers: usize) -> ProblemBuilder {
-    let mut builder =
-        ProblemBuilder::new(&[Tier { allowed: RegSet::range(0..registers), may_spill: true }]);
-    builder.block(0);
-    builder
-}
-
-fn define(builder: &mut ProblemBuilder) -> Value {
-    let value = builder.result(1);
-    builder.inst(&[], &[Operand::new(value)]);
-    value
-}
-
-fn read(builder: &mut ProblemBuilder, values: &[Value]) {
-    builder.inst(&values.iter().copied().map(Operand::new).collect::<Vec<_>>(), &[]);
-}
+use crate::testing::{allocate, builder, collect, define, read};
+use crate::{Block, Edit, Operand, ProblemBuilder, Reg, RegSet, random};
 
 /// Defines a word that dies at once, which takes one more register for a moment.
 fn crowd(builder: &mut ProblemBuilder) {
@@ -37,10 +18,8 @@ fn edits(mut builder: ProblemBuilder) -> [u64; 4] {
     builder.branch(&[], &[]);
     let problem = builder.finish();
     problem.validate().unwrap();
-    let allocation = Briggs::default().allocate(&problem).unwrap();
-    check(&problem, &allocation).unwrap();
     let mut counts = [0; 4];
-    for (inst, edit) in allocation.edits {
+    for (inst, edit) in allocate("briggs", &problem).edits {
         counts[match edit {
             Edit::Move { .. } | Edit::Swap(..) => 0,
             Edit::Remat { .. } => 1,
@@ -77,7 +56,10 @@ fn a_group_that_passes_the_test_gets_a_register_that_no_neighbour_has() {
         let graph = build::build(&problem, &liveness, &spills, &problem.tiers()[0]);
         let (groups, stack) = simplify::simplify(&graph);
         let colouring = select::select(&graph, &groups, &stack);
-        assert!(colouring.failures().all(|group| groups[group].is_significant()), "seed {seed}");
+        assert!(
+            colouring.failures.iter().all(|&group| groups[group].is_significant()),
+            "seed {seed}"
+        );
         for &group in &stack {
             assert_eq!(groups[group].state, State::Removed);
             for (cell, _) in groups.cells(&graph, group) {
@@ -96,8 +78,7 @@ fn scalars_are_written_straight_into_their_vector() {
     {
         let mut b = builder(8);
         let [x, y, z] = [(); 3].map(|()| define(&mut b));
-        let components = [z, x, y].map(|value| Some(Component { value, index: 0 }));
-        let vector = b.identity(IdentityKind::Collect, components);
+        let vector = collect(&mut b, &[z, x, y]);
         b.inst(&[constrain(Operand::new(vector))], &[]);
         assert_eq!(edits(b), [0; 4]);
     }

@@ -43,6 +43,7 @@ pub enum Fault {
     NoSuchTier(usize),
     /// There is not one register for each operand.
     #[error("{found} registers are given for {expected} operands")]
+    #[non_exhaustive]
     OperandCount {
         /// How many operands there are.
         expected: usize,
@@ -63,6 +64,7 @@ pub enum Fault {
     PastLastSlot(Slot),
     /// A fixed operand is elsewhere.
     #[error("it is fixed to {expected}, but placed at {found}")]
+    #[non_exhaustive]
     NotAtFixed {
         /// Where it must start.
         expected: Reg,
@@ -71,6 +73,7 @@ pub enum Fault {
     },
     /// An operand is not aligned.
     #[error("it must start at a multiple of {align}, not at {found}")]
+    #[non_exhaustive]
     Misaligned {
         /// Its alignment.
         align: u8,
@@ -79,6 +82,7 @@ pub enum Fault {
     },
     /// A result does not start where the source to which it is tied does.
     #[error("it is tied to a source at {expected}, but placed at {found}")]
+    #[non_exhaustive]
     BrokenTie {
         /// Where the source starts.
         expected: Reg,
@@ -105,6 +109,7 @@ pub enum Fault {
     SwapWithItself,
     /// On some path, a source does not find its word.
     #[error("{word} is not in {reg}: {loss}")]
+    #[non_exhaustive]
     Missing {
         /// The word that the source wants.
         word: Word,

@@ -10,7 +10,7 @@ use std::collections::BTreeMap;
 use rustsat::encodings::card::Totalizer;
 use rustsat::types::Lit;
 
-use super::model::{Affinity, Cell, Model, shifted};
+use super::model::{Affinity, Cell, Model};
 use super::sat::Sat;
 use super::{Effort, Exhausted};
 use crate::Reg;
@@ -157,6 +157,6 @@ impl Allowance {
 
 /// The literal for starting `bias` registers after `base`, if that is among `starts`.
 fn start_at(starts: &[(Reg, Lit)], base: Reg, bias: isize) -> Option<Lit> {
-    let index = starts.binary_search_by_key(&shifted(base, bias)?, |start| start.0).ok()?;
+    let index = starts.binary_search_by_key(&base.shifted(bias)?, |start| start.0).ok()?;
     Some(starts[index].1)
 }

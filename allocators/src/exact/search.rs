@@ -5,7 +5,7 @@
 //! on, without the nodes that are sure to find a register afterwards.
 
 use super::formula::Formula;
-use super::model::{Affinity, Cell, Model, shifted};
+use super::model::{Affinity, Cell, Model};
 use super::{Effort, Exhausted};
 use crate::Reg;
 
@@ -45,8 +45,7 @@ pub(super) fn fewest_copies(
     for &node in easy.iter().rev() {
         let mut free = model.nodes[node].bases;
         for constraint in &model.nodes[node].constraints {
-            if let Some(taken) = bases[constraint.other].and_then(|b| shifted(b, -constraint.bias))
-            {
+            if let Some(taken) = bases[constraint.other].and_then(|b| b.shifted(-constraint.bias)) {
                 free.remove(taken);
             }
         }

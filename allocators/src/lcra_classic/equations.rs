@@ -7,7 +7,9 @@
 use super::code::{Access, Code, Mask, Node, Op, Step, offsets};
 use super::liveness::{LiveSet, Liveness};
 use super::plan::Plan;
-use crate::{OperandId, Problem, Reg, RegSet, Tier};
+use crate::allocator::FixedRegisters;
+use crate::lists::reset;
+use crate::{Problem, Reg, RegSet, Tier};
 
 /// A tier's registers, and what the Problem's fixed operands add to them.
 pub(super) struct File {
@@ -22,15 +24,8 @@ pub(super) struct File {
 
 impl File {
     pub fn new(problem: &Problem, tier: &Tier) -> File {
-        let add_fixed = |set: RegSet, id: OperandId| {
-            let operand = problem.operand(id);
-            operand.fixed.map_or(set, |reg| set | RegSet::span(reg, problem.width(operand.value)))
-        };
-        let (mut editable, mut fixed_results) = (tier.allowed, RegSet::EMPTY);
-        for inst in problem.blocks().flat_map(|block| problem.insts(block)) {
-            editable = problem.sources(inst).fold(editable, add_fixed);
-            fixed_results = problem.results(inst).fold(fixed_results, add_fixed);
-        }
+        let fixed = FixedRegisters::new(problem);
+        let (editable, fixed_results) = (tier.allowed | fixed.sources, fixed.results);
         let mut bases = tier.allowed;
         let allowed_bases = std::array::from_fn(|last| {
             bases &= tier.allowed >> last;
@@ -131,13 +126,11 @@ impl Equations {
     fn reset(&mut self, node_count: usize) {
         let all = !RegSet::EMPTY;
         let free = Unknown { legal: all, affinity: all, is_fixed: false, preload: None };
-        self.unknowns.clear();
-        self.unknowns.resize(node_count, free);
+        reset(&mut self.unknowns, node_count, free);
         self.rows.resize_with(node_count.max(self.rows.len()), Vec::new);
         self.rows[..node_count].iter_mut().for_each(Vec::clear);
         self.hints.clear();
-        self.bases.clear();
-        self.bases.resize(node_count, None);
+        reset(&mut self.bases, node_count, None);
         self.merged.resize(node_count, 0);
         self.live.reserve(node_count);
     }

@@ -1,6 +1,7 @@
 //! Which words of which nodes are live, and the copies that nothing reads.
 
 use super::code::{Code, Mask, Node, Op, Step};
+use crate::lists::reset;
 use crate::{Block, Problem};
 
 /// The live words at one point: a sparse set, so that a walk over it skips the dead nodes.
@@ -85,8 +86,7 @@ impl Liveness {
         self.live.reserve(code.node_count());
         self.live_in.resize_with(block_count.max(self.live_in.len()), Vec::new);
         self.live_in[..block_count].iter_mut().for_each(Vec::clear);
-        self.stale.resize(block_count, true);
-        self.stale.fill(true);
+        reset(&mut self.stale, block_count, true);
         while self.stale.contains(&true) {
             for block in problem.blocks().rev() {
                 if !std::mem::take(&mut self.stale[block.index()]) {

@@ -10,6 +10,7 @@
 use smallvec::SmallVec;
 
 use super::code::{Access, Code, Mask, Node, Op, offsets};
+use crate::lists::reset;
 use crate::{Block, Identity, IdentityKind, Inst, Operand, Origin, Problem, Value};
 
 /// What is known about one value.
@@ -34,8 +35,7 @@ pub(super) struct Lowering {
 impl Lowering {
     pub fn lower(&mut self, problem: &Problem, code: &mut Code) {
         code.clear();
-        self.bindings.clear();
-        self.bindings.resize(problem.values().len(), Binding::default());
+        reset(&mut self.bindings, problem.values().len(), Binding::default());
         let mut pass = Pass { problem, code, bindings: &mut self.bindings };
         pass.survey();
         pass.let_producers_write_variables();

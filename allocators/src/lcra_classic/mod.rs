@@ -17,7 +17,6 @@ mod repair;
 #[cfg(test)]
 mod tests;
 
-use crate::{Allocation, Allocator, Edit, Error, Inst, Problem, Reg, Tier, first_tier_that_fits};
 use code::{Access, Code, Op};
 use equations::{Equations, File};
 use liveness::Liveness;
@@ -25,9 +24,17 @@ use lower::Lowering;
 use plan::{Plan, Rewritten};
 use repair::Repair;
 
+use crate::{
+    Allocation, Allocator, Edit, Entry, Error, Inst, Problem, Reg, Tier, first_tier_that_fits,
+};
+
+pub(crate) fn entry() -> Entry {
+    Entry::new("lcra-classic", "The baseline: LCRA as in Mesa 22.3", |_| Ok(LcraClassic::default()))
+}
+
 /// Mesa's LCRA, with its heuristics and without its wrong results: `lcra-classic`.
 #[derive(Debug, Default)]
-pub(crate) struct LcraClassic {
+struct LcraClassic {
     lowering: Lowering,
     code: Code,
     liveness: Liveness,

@@ -5,6 +5,7 @@ use std::cmp::Reverse;
 use smallvec::SmallVec;
 
 use super::code::{Access, Code, Mask, Node, Op, Step, offsets, span};
+use crate::lists::reset;
 use crate::{Edit, Reg, RegSet, Slot};
 
 /// How an access reaches its node. A repair only ever moves it down this list.
@@ -39,10 +40,8 @@ pub(super) struct Plan {
 
 impl Plan {
     pub fn reset(&mut self, code: &Code) {
-        self.routes.clear();
-        self.routes.resize(code.accesses.len(), Route::Direct);
-        self.spilled.clear();
-        self.spilled.resize(code.node_count(), None);
+        reset(&mut self.routes, code.accesses.len(), Route::Direct);
+        reset(&mut self.spilled, code.node_count(), None);
         (self.spill_count, self.slot_count) = (0, 0);
     }
 

@@ -100,13 +100,13 @@ impl Scan<'_> {
         let arrival =
             |&word| Arrival { word, register: None, is_disputed: false, present: 0, absent: 0 };
         let mut arrivals: Vec<_> = liveness.live_in(block).iter().map(arrival).collect();
-        for &predecessor in problem.predecessors(block).iter().filter(|&&earlier| earlier < block) {
+        for &predecessor in problem.earlier_predecessors(block) {
             // No word is active now, so `home` is free to describe the predecessor.
             let exit = self.rewriter.exit_of(predecessor);
             exit.clone().for_each(|(word, reg)| self.home[word.index()] = Some(reg));
             for arrival in &mut arrivals {
                 let source = liveness.across(predecessor, arrival.word);
-                if !source.is_defined() || self.is_constant(source) {
+                if !problem.is_variable(source) {
                     arrival.present += 1;
                 } else if let Some(reg) = self.home[source.index()] {
                     arrival.present += 1;

@@ -17,6 +17,7 @@ mod seats;
 mod tests;
 
 use self::scan::Scan;
+use crate::allocator::FixedRegisters;
 use crate::analysis::{Liveness, NextUses};
 use crate::bias::Intervals;
 use crate::edits::Rewriter;
@@ -39,6 +40,7 @@ struct Facts {
     liveness: Liveness,
     next_uses: NextUses,
     intervals: Intervals,
+    fixed: FixedRegisters,
 }
 
 impl Allocator for LinearScan {
@@ -47,6 +49,7 @@ impl Allocator for LinearScan {
         facts.liveness.compute(problem);
         facts.next_uses.compute(problem, &facts.liveness);
         facts.intervals.compute(problem, &facts.liveness);
+        facts.fixed = FixedRegisters::new(problem);
         first_tier_that_fits(problem, |tier| {
             rewriter.start(problem);
             let registers = Scan::new(problem, facts, *tier, rewriter).run();

@@ -8,8 +8,7 @@ use smallvec::SmallVec;
 
 use super::Facts;
 use super::seats::Seats;
-use crate::bias::Claims;
-use crate::bias::{read_position, write_position};
+use crate::bias::{Claims, read_position, write_position};
 use crate::edits::{ParallelCopy, Rewriter};
 use crate::{
     Block, Edit, Ids, Inst, Obstacle, OperandId, Origin, Problem, Reg, RegSet, Slot, Tier, Word,
@@ -129,10 +128,7 @@ impl<'a> Scan<'a> {
 
     pub fn write(&mut self, reg: Reg, word: Word) {
         self.content[reg.index()] = word;
-        match word.is_defined() && self.is_constant(word) {
-            true => self.constants.insert(reg),
-            false => self.constants.remove(reg),
-        }
+        self.constants.set(reg, word.is_defined() && self.is_constant(word));
     }
 
     pub fn activate(&mut self, word: Word, reg: Reg) {
@@ -186,7 +182,7 @@ impl<'a> Scan<'a> {
         }
         for result in problem.results(inst) {
             let base = self.registers[result.index()];
-            for (offset, &word) in problem.words(problem.operand(result).value).iter().enumerate() {
+            for (offset, &word) in problem.operand_words(result).iter().enumerate() {
                 self.activate(word, base.plus(offset));
                 if !self.lives_on(word) {
                     self.deactivate(base.plus(offset));
@@ -278,6 +274,6 @@ pub(super) fn words(
     problem: &Problem,
     operands: Ids<OperandId>,
 ) -> impl DoubleEndedIterator<Item = Word> {
-    let all = operands.flat_map(|id| problem.words(problem.operand(id).value));
+    let all = operands.flat_map(|id| problem.operand_words(id));
     all.copied().filter(|word| word.is_defined())
 }

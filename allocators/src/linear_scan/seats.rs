@@ -8,7 +8,6 @@ use std::cmp::Reverse;
 use smallvec::SmallVec;
 
 use super::scan::{Scan, words};
-use crate::bias::{is_plain, legal_bases};
 use crate::bias::{read_position, write_position};
 use crate::{Inst, Obstacle, OperandId, Reg, RegSet, Word};
 
@@ -140,12 +139,9 @@ impl<'a> Scan<'a> {
 
     fn parties(&self, inst: Inst) -> SmallVec<[Party<'a>; 6]> {
         let problem = self.problem;
-        let partner =
-            |id| problem.operand(id).tied.and_then(|n| problem.sources(inst).nth(n.into()));
-        let is_untied =
-            |&source: &OperandId| problem.results(inst).all(|id| partner(id) != Some(source));
-        let sources = problem.sources(inst).filter(is_untied).map(|id| [Some(id), None]);
-        let results = problem.results(inst).map(|id| [partner(id), Some(id)]);
+        let untied = problem.sources(inst).filter(|&id| problem.result_tied_to(inst, id).is_none());
+        let sources = untied.map(|id| [Some(id), None]);
+        let results = problem.results(inst).map(|id| [problem.source_tied_to(inst, id), Some(id)]);
         let mut parties: SmallVec<_> = sources.chain(results).map(|ids| self.party(ids)).collect();
         parties.sort_by_key(|party: &Party| party.rank);
         parties
@@ -158,7 +154,7 @@ impl<'a> Scan<'a> {
             [source, result].map(|o| o.map_or(&[][..], |o| problem.words(o.value)));
         let all = || source.into_iter().chain(result);
         if let (Some(operand), None) | (None, Some(operand)) = (source, result)
-            && is_plain(problem, operand)
+            && problem.takes_any_register(operand)
         {
             let has_home = |word: &Word| self.home.get(word.index()).is_some_and(Option::is_some);
             let source_rank = |word| Rank::PlainSource { needs_load: !has_home(word) };
@@ -175,13 +171,13 @@ impl<'a> Scan<'a> {
         // Edits can bring a source to any register to which some source is fixed.
         let editable = if rank == Rank::Fixed { self.editable() } else { allowed };
         let bases = [(source, editable), (result, allowed)].into_iter();
-        let bases = bases.filter_map(|(operand, file)| Some(legal_bases(problem, operand?, file)));
+        let bases = bases.filter_map(|(operand, file)| Some(problem.legal_bases(operand?, file)));
         Party { operands, read, written, bases: bases.fold(!RegSet::EMPTY, |a, b| a & b), rank }
     }
 
     /// The registers that edits may write.
     pub fn editable(&self) -> RegSet {
-        self.tier.allowed | self.facts.intervals.fixed_sources()
+        self.tier.allowed | self.facts.fixed.sources
     }
 
     fn seat(&mut self, party: &Party, base: Reg) {

@@ -1,20 +1,7 @@
 //! What a good linear scan achieves, beyond being correct.
 
-use super::*;
-use crate::{
-    Block, Component, Edit, IdentityKind, Operand, ProblemBuilder, Reg, RegSet, Tier, Value, check,
-};
-
-fn start(registers: usize) -> ProblemBuilder {
-    let mut b =
-        ProblemBuilder::new(&[Tier { allowed: RegSet::range(0..registers), may_spill: true }]);
-    b.block(0);
-    b
-}
-
-fn read(b: &mut ProblemBuilder, sources: &[Value]) {
-    b.inst(&Vec::from_iter(sources.iter().copied().map(Operand::new)), &[]);
-}
+use crate::testing::{allocate, builder, collect, read};
+use crate::{Block, Edit, Operand, ProblemBuilder, Reg, RegSet, Value};
 
 fn compute(b: &mut ProblemBuilder, sources: &[Value]) -> Value {
     let result = b.result(1);
@@ -26,18 +13,17 @@ fn compute(b: &mut ProblemBuilder, sources: &[Value]) -> Value {
 fn edits(mut b: ProblemBuilder) -> Vec<(u32, Edit)> {
     b.branch(&[], &[]);
     let problem = b.finish();
-    let allocation = LinearScan::default().allocate(&problem).unwrap();
-    assert_eq!((problem.validate(), check(&problem, &allocation)), (Ok(()), Ok(())));
+    problem.validate().unwrap();
+    let allocation = allocate("linear-scan", &problem);
     let depth = |inst| problem.loop_depth(problem.block_of(inst));
     allocation.edits.iter().map(|&(inst, edit)| (depth(inst), edit)).collect()
 }
 
 #[test]
 fn a_vector_is_built_where_a_tied_and_fixed_instruction_wants_it() {
-    let mut b = start(8);
+    let mut b = builder(8);
     let [z, other, x, y] = [(); 4].map(|()| compute(&mut b, &[]));
-    let components = [x, y, z].map(|value| Some(Component { value, index: 0 }));
-    let vector = b.identity(IdentityKind::Collect, components);
+    let vector = collect(&mut b, &[x, y, z]);
     let updated = b.result(3);
     b.inst(&[Operand::new(vector)], &[Operand::new(updated).tied_to(0)]);
     b.inst(&[Operand::new(updated).fixed_at(Reg(1)), Operand::new(other)], &[]);
@@ -46,7 +32,7 @@ fn a_vector_is_built_where_a_tied_and_fixed_instruction_wants_it() {
 
 #[test]
 fn a_word_that_outlives_a_clobber_starts_clear_of_it() {
-    let mut b = start(4);
+    let mut b = builder(4);
     let (survivor, call) = (compute(&mut b, &[]), b.inst(&[], &[]));
     b.clobber(call, RegSet::range(0..3));
     read(&mut b, &[survivor]);
@@ -55,7 +41,7 @@ fn a_word_that_outlives_a_clobber_starts_clear_of_it() {
 
 #[test]
 fn a_register_is_lent_during_a_hole_and_phis_need_no_copy() {
-    let mut b = start(2);
+    let mut b = builder(2);
     let [x, y] = [(); 2].map(|()| compute(&mut b, &[]));
     b.branch(&[], &[Block(1), Block(2)]);
     b.block(0);
@@ -71,7 +57,7 @@ fn a_register_is_lent_during_a_hole_and_phis_need_no_copy() {
 
 #[test]
 fn the_word_used_last_is_spilled_and_outside_the_loop() {
-    let mut b = start(2);
+    let mut b = builder(2);
     let [late, counter] = [(); 2].map(|()| compute(&mut b, &[]));
     b.jump(Block(1), [counter]);
     b.block(1);
@@ -89,7 +75,7 @@ fn the_word_used_last_is_spilled_and_outside_the_loop() {
 #[test]
 fn a_constant_is_kept_while_there_is_room_and_never_stored() {
     for (registers, loads) in [(3, 1), (2, 2)] {
-        let mut b = start(registers);
+        let mut b = builder(registers);
         let constant = b.constant();
         let words = [compute(&mut b, &[constant]), compute(&mut b, &[])];
         read(&mut b, &words);

@@ -15,6 +15,7 @@ use std::fmt::{self, Formatter};
 
 use crate::{Block, Inst, Operand, OperandId, Origin, Problem, RegSet, Value, Word};
 
+/// A compact listing for people, whose form can change. Programs read the serialised form.
 impl fmt::Display for Problem {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         for (index, tier) in self.tiers().iter().enumerate() {

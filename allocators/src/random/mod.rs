@@ -1,7 +1,8 @@
 //! Seeded problems that range over the whole contract, for testing allocators.
 //!
 //! Each seed first draws which features its problem has at all, so that plain problems occur as well
-//! as those that combine everything. A seed gives the same problem on every machine.
+//! as those that combine everything. A seed gives the same problem on every machine, though not
+//! in every version of this crate.
 
 mod code;
 mod flaw;

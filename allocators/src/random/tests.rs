@@ -41,7 +41,7 @@ fn shapes_of_operand(problem: &Problem, liveness: &Liveness, inst: Inst, id: Ope
     let Operand { value, fixed, align, tied } = problem.operand(id);
     let (words, ending) = (problem.words(value), liveness.ending(id).count_ones() as usize);
     let is_result = problem.results(inst).any(|result| result == id);
-    let source = tied.and_then(|source| problem.sources(inst).nth(source.into()));
+    let source = problem.source_tied_to(inst, id);
     let width_of = |id| problem.width(problem.operand(id).value);
     let file = problem.tiers()[problem.tiers().len() - 1].allowed;
     let repeats = |(n, word): (usize, &Word)| word.is_defined() && words[..n].contains(word);

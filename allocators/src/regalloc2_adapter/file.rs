@@ -2,7 +2,8 @@
 
 use regalloc2::{MachineEnv, PReg, PRegSet, RegClass};
 
-use crate::{OperandId, Problem, Reg, RegSet};
+use crate::allocator::FixedRegisters;
+use crate::{Problem, Reg, RegSet};
 
 /// Not `Int`, whose last register doubles as regalloc2's invalid one.
 pub(super) const CLASS: RegClass = RegClass::Float;
@@ -27,21 +28,8 @@ pub(super) struct File {
 
 impl File {
     pub fn new(problem: &Problem, allowed: RegSet) -> Self {
-        let (mut fixed, mut editable) = (RegSet::EMPTY, allowed);
-        for &(value, base) in problem.preloads() {
-            fixed |= RegSet::span(base, problem.width(value));
-        }
-        let span = |id: OperandId| {
-            let operand = problem.operand(id);
-            Some(RegSet::span(operand.fixed?, problem.width(operand.value)))
-        };
-        for inst in problem.blocks().flat_map(|block| problem.insts(block)) {
-            for source in problem.sources(inst).filter_map(span) {
-                editable |= source;
-                fixed |= source;
-            }
-            problem.results(inst).filter_map(span).for_each(|result| fixed |= result);
-        }
+        let named = FixedRegisters::new(problem);
+        let (fixed, editable) = (named.all(), allowed | named.sources);
         let favoured: RegSet = (fixed & allowed).iter().take(FIXED_SHARE).collect();
         let managed: RegSet =
             favoured.iter().chain((allowed - favoured).iter()).take(CAPACITY).collect();

@@ -211,8 +211,7 @@ impl Builder<'_> {
                 }
                 continue;
             }
-            let tied =
-                problem.operand(result).tied.and_then(|n| problem.sources(inst).nth(n.into()));
+            let tied = problem.source_tied_to(inst, result);
             for id in tied.into_iter().chain([result]) {
                 self.bind(id, self.operands.len());
             }

@@ -12,7 +12,8 @@ use smallvec::SmallVec;
 use super::file::File;
 use super::windows::{Window, Windows};
 use crate::analysis::Liveness;
-use crate::lists::{Lists, reset};
+use crate::bias::{Intervals, Range, clobber_position, read_position, write_position};
+use crate::lists::reset;
 use crate::{Inst, Problem, Reg, RegSet, Word};
 
 /// A link is dropped rather than compare more pairs of claims than this.
@@ -20,18 +21,6 @@ const MAX_COMPARISONS: usize = 1 << 14;
 
 /// The shape whose lanes are the registers themselves.
 const FIXED: usize = 0;
-
-/// The moments of an instruction.
-#[derive(Clone, Copy)]
-enum Phase {
-    Read,
-    Clobber,
-    Write,
-}
-
-fn time(inst: Inst, phase: Phase) -> u32 {
-    3 * inst.0 + phase as u32
-}
 
 /// A word in one lane of a shape, from `start` to just before `end`.
 #[derive(Clone, Copy)]
@@ -43,8 +32,8 @@ struct Claim {
 }
 
 impl Claim {
-    fn moment(start: u32, word: Word, lane: i32) -> Self {
-        Self { start, end: start + 1, word, lane }
+    fn new(Range { start, end, word }: Range, lane: i32) -> Self {
+        Self { start, end, word, lane }
     }
 }
 
@@ -67,15 +56,11 @@ struct Seat {
 
 #[derive(Default)]
 pub(super) struct Plan {
-    /// By word: its live ranges.
-    ranges: Lists<Claim>,
-    found: Vec<Claim>,
-    /// By word: its latest range in `found`.
-    latest: Vec<usize>,
+    intervals: Intervals,
     shapes: Vec<Shape>,
     /// For each word, then for each window.
     seats: Vec<Option<Seat>>,
-    /// By time: the registers that the shapes packed so far claim.
+    /// By position: the registers that the shapes packed so far claim.
     taken: Vec<RegSet>,
 }
 
@@ -90,41 +75,10 @@ impl Plan {
         if windows.list.iter().all(|window| window.fixed.is_some()) {
             return;
         }
-        self.find_ranges(problem, liveness);
+        self.intervals.compute(problem, liveness);
         self.start_shapes(problem, &windows.list);
-        self.link_all(problem, liveness, file, &windows.list);
+        self.link_all(problem, file, &windows.list);
         self.pack(problem, &mut windows.list);
-    }
-
-    fn find_ranges(&mut self, problem: &Problem, liveness: &Liveness) {
-        let Self { found, latest, ranges, .. } = self;
-        found.clear();
-        reset(latest, problem.word_count(), usize::MAX);
-        let mut reach = |word: Word, now: u32, is_arrival: bool| {
-            match found.get_mut(latest[word.index()]) {
-                Some(range) if !is_arrival || range.end == now => range.end = now + 1,
-                _ if is_arrival => {
-                    latest[word.index()] = found.len();
-                    found.push(Claim::moment(now, word, 0));
-                }
-                // A constant, which never arrives.
-                _ => {}
-            }
-        };
-        for block in problem.blocks() {
-            let start = time(problem.first_inst(block), Phase::Read);
-            liveness.live_in(block).iter().for_each(|&word| reach(word, start, true));
-            for inst in problem.insts(block) {
-                problem
-                    .for_each_word_read(inst, |word| reach(word, time(inst, Phase::Read), false));
-                for &word in problem.results(inst).flat_map(|id| problem.operand_words(id)) {
-                    reach(word, time(inst, Phase::Write), true);
-                }
-            }
-            let end = time(problem.terminator(block), Phase::Write);
-            liveness.live_out(problem, block).for_each(|word| reach(word, end, false));
-        }
-        ranges.group(problem.word_count(), found.iter().map(|&range| (range.word.index(), range)));
     }
 
     /// Makes the fixed shape, and one for each other window.
@@ -133,17 +87,15 @@ impl Plan {
         let mut fixed = Shape { bases: RegSet::span(Reg(0), 1), ..Shape::default() };
         for &(value, base) in problem.preloads() {
             for (word, lane) in problem.words(value).iter().zip(base.0.into()..) {
-                let ranges = self.ranges.get(word.index()).iter();
-                fixed.claims.extend(ranges.map(|&range| Claim { lane, ..range }));
+                let ranges = self.intervals.remaining(*word, 0).iter();
+                fixed.claims.extend(ranges.map(|&range| Claim::new(range, lane)));
                 self.seats[word.index()] = Some(Seat { shape: FIXED, lane });
             }
         }
         for inst in (0..problem.inst_count()).map(Inst::new) {
-            let claim =
-                |r: Reg| Claim::moment(time(inst, Phase::Clobber), Word::UNDEFINED, r.0.into());
-            if let Some(clobbers) = problem.clobbers(inst) {
-                fixed.claims.extend(clobbers.iter().map(claim));
-            }
+            let moment = Range::at(clobber_position(inst), Word::UNDEFINED);
+            let clobbers = problem.clobbers(inst).into_iter().flat_map(RegSet::iter);
+            fixed.claims.extend(clobbers.map(|reg| Claim::new(moment, reg.0.into())));
         }
         self.shapes.clear();
         self.shapes.push(fixed);
@@ -155,11 +107,13 @@ impl Plan {
             };
             self.seats[member] = Some(seat);
             let shape = &mut self.shapes[seat.shape];
-            let sides =
-                [(window.read(problem), Phase::Read), (window.written(problem), Phase::Write)];
-            for (words, phase) in sides {
+            let sides = [
+                (window.read(problem), read_position(window.inst)),
+                (window.written(problem), write_position(window.inst)),
+            ];
+            for (words, position) in sides {
                 for (&word, lane) in words.iter().zip(seat.lane..).filter(|(w, _)| w.is_defined()) {
-                    shape.claims.push(Claim::moment(time(window.inst, phase), word, lane));
+                    shape.claims.push(Claim::new(Range::at(position, word), lane));
                     shape.highest_lane = shape.highest_lane.max(lane);
                 }
             }
@@ -172,13 +126,7 @@ impl Plan {
         Seat { shape: self.shapes.len() - 1, lane: 0 }
     }
 
-    fn link_all(
-        &mut self,
-        problem: &Problem,
-        liveness: &Liveness,
-        file: &File,
-        windows: &[Window],
-    ) {
+    fn link_all(&mut self, problem: &Problem, file: &File, windows: &[Window]) {
         let link_window = |plan: &mut Self, index: usize, words: &[Word]| {
             for (&word, offset) in words.iter().zip(0..) {
                 plan.link(file, problem.word_count() + index, offset, word);
@@ -195,10 +143,9 @@ impl Plan {
             for (window, index) in windows[first..end].iter().zip(first..) {
                 link_window(self, index, window.read(problem));
             }
-            let phis = problem.successors(block).iter().flat_map(|&join| problem.phis(join));
-            for phi in phis.map(|&phi| problem.words(phi)[0]) {
+            for (phi, source) in problem.phi_copies(block) {
                 if self.seat_word(file, phi).is_some() {
-                    self.link(file, phi.index(), 0, liveness.across(block, phi));
+                    self.link(file, phi.index(), 0, source);
                 }
             }
         }
@@ -206,12 +153,13 @@ impl Plan {
 
     /// The seat of a word that is ever live. It is given a shape if it has none.
     fn seat_word(&mut self, file: &File, word: Word) -> Option<Seat> {
-        if !word.is_defined() || self.ranges.get(word.index()).is_empty() {
+        if !word.is_defined() || self.intervals.remaining(word, 0).is_empty() {
             return None;
         }
         if self.seats[word.index()].is_none() {
             let seat = self.new_shape(word.index(), file.managed);
-            self.shapes[seat.shape].claims.extend_from_slice(self.ranges.get(word.index()));
+            let ranges = self.intervals.remaining(word, 0).iter();
+            self.shapes[seat.shape].claims.extend(ranges.map(|&range| Claim::new(range, 0)));
             self.seats[word.index()] = Some(seat);
         }
         self.seats[word.index()]
@@ -234,7 +182,7 @@ impl Plan {
     /// Moves all of shape `from` into shape `into`, `shift` lanes further on, if they agree.
     fn absorb(&mut self, into: usize, from: usize, shift: i32) {
         let (host, guest) = (&self.shapes[into], &self.shapes[from]);
-        let bases = host.bases & lowered_by(guest.bases, shift);
+        let bases = host.bases & guest.bases.lowered_by(shift as isize);
         let lowest = host.lowest_lane.min(guest.lowest_lane + shift);
         let highest = host.highest_lane.max(guest.highest_lane + shift);
         let collides = |new: &Claim| {
@@ -274,7 +222,7 @@ impl Plan {
             let start = shape.claims.iter().map(|claim| claim.start).min();
             (index != FIXED, Reverse(shape.highest_lane - shape.lowest_lane), start)
         });
-        reset(taken, 3 * problem.inst_count(), RegSet::EMPTY);
+        reset(taken, read_position(Inst::new(problem.inst_count())) as usize, RegSet::EMPTY);
         for index in order {
             let shape = &mut shapes[index];
             let Some(base) = least_crowded_base(shape, taken) else { continue };
@@ -297,7 +245,7 @@ impl Plan {
 fn least_crowded_base(shape: &Shape, taken: &[RegSet]) -> Option<Reg> {
     let blocked = |claim: &Claim| {
         let during = &taken[claim.start as usize..claim.end as usize];
-        lowered_by(during.iter().fold(RegSet::EMPTY, |all, &now| all | now), claim.lane)
+        during.iter().fold(RegSet::EMPTY, |all, &now| all | now).lowered_by(claim.lane as isize)
     };
     let free = shape.claims.iter().fold(shape.bases, |free, claim| free - blocked(claim));
     free.first().or_else(|| {
@@ -311,9 +259,4 @@ fn least_crowded_base(shape: &Shape, taken: &[RegSet]) -> Option<Reg> {
 
 fn register(base: Reg, lane: i32) -> Reg {
     Reg((i32::from(base.0) + lane) as u8)
-}
-
-fn lowered_by(registers: RegSet, lanes: i32) -> RegSet {
-    let count = lanes.unsigned_abs() as usize;
-    if lanes < 0 { registers << count } else { registers >> count }
 }

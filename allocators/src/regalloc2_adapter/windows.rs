@@ -9,6 +9,7 @@ use std::cmp::Reverse;
 use smallvec::SmallVec;
 
 use super::file::File;
+use crate::allocator::{Parcel, pack};
 use crate::lists::reset;
 use crate::{Ids, Inst, OperandId, Problem, Reg, RegSet, Word};
 
@@ -43,10 +44,8 @@ impl Window {
     /// Where it can start if its operands that are not fixed keep within `registers`.
     fn bases_in(&self, problem: &Problem, registers: RegSet) -> RegSet {
         let operands = self.source.into_iter().chain(self.result).map(|id| problem.operand(id));
-        operands.fold(!RegSet::EMPTY, |bases, operand| match operand.fixed {
-            Some(reg) => bases & RegSet::span(reg, 1),
-            None => bases & registers.bases(problem.width(operand.value), operand.align.into()),
-        })
+        operands
+            .fold(!RegSet::EMPTY, |bases, operand| bases & problem.legal_bases(operand, registers))
     }
 
     /// Every place at which it can start, managed or not.
@@ -79,10 +78,7 @@ impl Windows {
         let (sources, results) = (problem.sources(inst), problem.results(inst));
         let width = |id| problem.operand_words(id).len();
         let total = |ids: &Ids<OperandId>| ids.clone().map(width).sum::<usize>();
-        let is_scalar = |id| {
-            let operand = problem.operand(id);
-            operand.fixed.is_none() && operand.align == 1 && width(id) == 1
-        };
+        let is_scalar = |id| problem.takes_any_register(problem.operand(id));
         let clobbers = problem.clobbers(inst);
         let sources_fit = total(&sources) <= file.managed.len();
         // regalloc2 puts no result in a clobbered register.
@@ -96,7 +92,7 @@ impl Windows {
 
         let first = self.list.len();
         for result in results {
-            let tied = problem.operand(result).tied.and_then(|n| sources.clone().nth(n.into()));
+            let tied = problem.source_tied_to(inst, result);
             if !(results_fit && is_scalar(result) && (tied.is_none() || can_tie)) {
                 self.add(problem, file, inst, tied, Some(result));
             }
@@ -128,16 +124,12 @@ impl Windows {
     pub fn make_consistent(&mut self, problem: &Problem, file: &File) -> Result<(), Inst> {
         reset(&mut self.pins, problem.operand_count(), None);
         for windows in self.list.chunk_by_mut(|a, b| a.inst == b.inst) {
-            let arrange = |windows: &mut [Window]| {
-                let contents = SmallVec::new();
-                Search { problem, file, contents, effort: EFFORT }.place(windows, RegSet::EMPTY)
-            };
-            if !arrange(windows) {
-                // The plan can lead the search astray; packing from the bottom wastes least.
-                windows.iter_mut().for_each(|window| window.base = None);
-                arrange(windows).then_some(()).ok_or(windows[0].inst)?;
-            }
-            for window in windows {
+            // The plan can lead the search astray; packing from the bottom wastes least.
+            let bases = arrange(problem, file, windows, true)
+                .or_else(|| arrange(problem, file, windows, false))
+                .ok_or(windows[0].inst)?;
+            for (window, base) in windows.iter_mut().zip(bases) {
+                window.base = Some(base);
                 for id in window.source.into_iter().chain(window.result) {
                     self.pins[id.index()] = window.base;
                 }
@@ -159,54 +151,22 @@ impl Windows {
     }
 }
 
-/// A depth-first search over the windows of one instruction.
-struct Search<'a> {
-    problem: &'a Problem,
-    file: &'a File,
-    /// What the windows placed so far must hold before the instruction.
-    contents: SmallVec<[(Reg, Word); 16]>,
-    effort: u32,
-}
-
-impl Search<'_> {
-    fn place(&mut self, windows: &mut [Window], written: RegSet) -> bool {
-        let Some((window, rest)) = windows.split_first_mut() else { return true };
-        let (problem, file, planned) = (self.problem, self.file, *window);
-        let unmanaged = std::iter::once_with(|| planned.legal_bases(problem, file) - planned.bases);
-        let mut bases = (planned.base.into_iter())
-            .chain(planned.bases.iter())
-            .chain(unmanaged.flat_map(|bases| bases.iter()));
-        let found = bases.find(|&base| self.try_base(&planned, base, rest, written));
-        window.base = found.or(planned.base);
-        found.is_some()
-    }
-
-    fn try_base(
-        &mut self,
-        window: &Window,
-        base: Reg,
-        rest: &mut [Window],
-        written: RegSet,
-    ) -> bool {
-        let span = RegSet::span(base, window.written(self.problem).len());
-        if self.effort == 0 || !(span & written).is_empty() {
-            return false;
+/// Consistent bases for the windows of one instruction. Each tries its planned base if it
+/// `follows_plan`, then the managed registers, then the others.
+fn arrange(
+    problem: &Problem,
+    file: &File,
+    windows: &[Window],
+    follows_plan: bool,
+) -> Option<SmallVec<[Reg; 8]>> {
+    let parcels = windows.iter().map(|window| {
+        let planned = window.base.filter(|_| follows_plan).into_iter();
+        let unmanaged = std::iter::once_with(|| window.legal_bases(problem, file) - window.bases);
+        Parcel {
+            read: window.read(problem),
+            written: window.written(problem).len(),
+            bases: planned.chain(window.bases.iter()).chain(unmanaged.flat_map(|set| set.iter())),
         }
-        let words = window.read(self.problem);
-        let (start, end) = (base.index(), base.index() + words.len());
-        let collides = |&(reg, word): &(Reg, Word)| {
-            (start..end).contains(&reg.index())
-                && ![word, Word::UNDEFINED].contains(&words[reg.index() - start])
-        };
-        if self.contents.iter().any(collides) {
-            return false;
-        }
-        self.effort -= 1;
-        let before = self.contents.len();
-        let defined = words.iter().enumerate().filter(|(_, word)| word.is_defined());
-        self.contents.extend(defined.map(|(offset, &word)| (base.plus(offset), word)));
-        let fits = self.place(rest, written | span);
-        self.contents.truncate(before);
-        fits
-    }
+    });
+    pack(&parcels.collect::<SmallVec<[_; 4]>>(), EFFORT)
 }

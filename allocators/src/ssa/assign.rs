@@ -4,7 +4,7 @@
 //! one that no other web has a claim on. The shared walk does the moving.
 
 use crate::analysis::{Liveness, Residency};
-use crate::bias::{Claims, Intervals, legal_bases, read_position, write_position};
+use crate::bias::{Claims, Intervals, read_position, write_position};
 use crate::lists::reset;
 use crate::walk::{Home, Plan, RegisterFile, Task, Walker};
 use crate::{Allocation, Block, Error, Inst, OperandId, Problem, RegSet, Tier, Word};
@@ -111,7 +111,7 @@ impl<'a> Assigner<'a> {
             let words = self.problem.operand_words(source);
             let register = match *words {
                 [word] if word.is_defined() && file.find(word).is_none() => {
-                    let bases = legal_bases(self.problem, self.problem.operand(source), free);
+                    let bases = self.problem.legal_bases(self.problem.operand(source), free);
                     self.claims
                         .choose(words, bases, self.constants)
                         .inspect(|&reg| free.remove(reg))
@@ -119,7 +119,7 @@ impl<'a> Assigner<'a> {
                 [_] => None,
                 _ => self.claims.hint(words).filter(|&base| {
                     let operand = self.problem.operand(source);
-                    legal_bases(self.problem, operand, self.tier.allowed).contains(base)
+                    self.problem.legal_bases(operand, self.tier.allowed).contains(base)
                 }),
             };
             self.choices.operands[source.index()].register = register;
@@ -146,10 +146,8 @@ impl<'a> Assigner<'a> {
         for result in self.problem.results(inst) {
             let (operand, words) =
                 (self.problem.operand(result), self.problem.operand_words(result));
-            let bases = legal_bases(self.problem, operand, free);
-            let tied =
-                operand.tied.and_then(|number| self.problem.sources(inst).nth(number.into()));
-            let register = match tied {
+            let bases = self.problem.legal_bases(operand, free);
+            let register = match self.problem.source_tied_to(inst, result) {
                 Some(source) => {
                     let in_place = file.find_all(self.problem.operand_words(source));
                     in_place.or(self.claims.hint(words)).filter(|&base| bases.contains(base))

@@ -6,11 +6,7 @@ use crate::{Inst, Operand, Problem, random};
 fn demand_is_pressure(problem: &Problem) -> bool {
     (0..problem.inst_count()).map(Inst::new).all(|inst| {
         let mut operands = problem.sources(inst).chain(problem.results(inst));
-        problem.clobbers(inst).is_none()
-            && operands.all(|id| {
-                let operand = problem.operand(id);
-                operand == Operand::new(operand.value) && problem.width(operand.value) == 1
-            })
+        problem.clobbers(inst).is_none() && operands.all(|id| problem.is_loose(id))
     })
 }
 

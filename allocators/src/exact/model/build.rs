@@ -5,7 +5,7 @@
 use super::{Affinity, Cell, Constraint, Delivery, File, Model, Node, Transfer};
 use crate::analysis::Liveness;
 use crate::exact::{Effort, Exhausted};
-use crate::{Block, Inst, Operand, OperandId, Origin, Problem, RegSet, Word};
+use crate::{Block, Inst, OperandId, Origin, Problem, RegSet, Word};
 
 impl Model {
     pub fn new(
@@ -81,19 +81,14 @@ impl Builder<'_> {
                 }
             }
         }
-        let is_tied = |number| {
-            problem
-                .results(inst)
-                .any(|id| problem.operand(id).tied.map(usize::from) == Some(number))
-        };
-        let is_free = |(number, source)| is_unconstrained(problem, source) && !is_tied(number);
+        let is_free = |id| problem.is_loose(id) && problem.result_tied_to(inst, id).is_none();
         // A dying word may have to make way for a constrained source.
-        let is_calm = problem.sources(inst).enumerate().all(is_free);
+        let is_calm = problem.sources(inst).all(is_free);
         let (mut cells, mut deliveries) = (Vec::new(), Vec::new());
-        for (number, source) in problem.sources(inst).enumerate() {
+        for source in problem.sources(inst) {
             let words = problem.operand_words(source);
-            let is_at_home = is_free((number, source))
-                && self.origin_of(words[0]).is_some()
+            let is_at_home = is_free(source)
+                && problem.is_variable(words[0])
                 && (is_calm || self.live.contains(&words[0]));
             let first = if is_at_home { home(words[0]) } else { self.add_operand_node(source) };
             self.model.operands.push(first.node);
@@ -117,16 +112,16 @@ impl Builder<'_> {
             }
         }
         let is_at_home = file.editable == file.allowed
-            && problem.results(inst).all(|result| is_unconstrained(problem, result));
+            && problem.results(inst).all(|result| problem.is_loose(result));
         let (mut cells, mut deliveries) = (Vec::new(), Vec::new());
         for result in problem.results(inst) {
             let (operand, words) = (problem.operand(result), problem.operand_words(result));
-            let first = match operand.tied.and_then(|n| problem.sources(inst).nth(n.into())) {
+            let first = match problem.source_tied_to(inst, result) {
                 Some(source) => Cell { node: self.model.operands[source.index()], offset: 0 },
                 None if is_at_home => home(words[0]),
                 None => self.add_operand_node(result),
             };
-            self.restrict(first, bases(problem, result));
+            self.restrict(first, problem.legal_bases(operand, !RegSet::EMPTY));
             self.model.operands.push(first.node);
             for (component, &word) in words.iter().enumerate() {
                 let cell = first.plus(component);
@@ -163,11 +158,11 @@ impl Builder<'_> {
 
     /// The home of `word`, unless it is a constant or undefined.
     fn origin_of(&self, word: Word) -> Option<Cell> {
-        (word.is_defined() && self.problem.origin(word) != Origin::Constant).then(|| home(word))
+        self.problem.is_variable(word).then(|| home(word))
     }
 
     fn add_operand_node(&mut self, operand: OperandId) -> Cell {
-        self.add_node(bases(self.problem, operand))
+        self.add_node(self.problem.legal_bases(self.problem.operand(operand), !RegSet::EMPTY))
     }
 
     fn add_node(&mut self, bases: RegSet) -> Cell {
@@ -232,16 +227,4 @@ impl Builder<'_> {
         self.model.transfers.push(Transfer { before, deliveries, bystanders });
         Ok(())
     }
-}
-
-fn is_unconstrained(problem: &Problem, id: OperandId) -> bool {
-    let operand = problem.operand(id);
-    operand == Operand::new(operand.value) && problem.width(operand.value) == 1
-}
-
-/// Where an operand can start, whatever the tier.
-fn bases(problem: &Problem, id: OperandId) -> RegSet {
-    let operand = problem.operand(id);
-    let aligned = (!RegSet::EMPTY).bases(problem.width(operand.value), operand.align.into());
-    operand.fixed.map_or(aligned, |base| aligned & RegSet::span(base, 1))
 }

@@ -8,7 +8,8 @@ mod build;
 
 use smallvec::SmallVec;
 
-use crate::{Inst, OperandId, Origin, Problem, Reg, RegSet, Tier, Word};
+use crate::allocator::FixedRegisters;
+use crate::{Inst, Origin, Problem, Reg, RegSet, Tier, Word};
 
 /// What a tier lets an allocation do with each register. Each set contains the one before.
 #[derive(Clone, Copy, Debug)]
@@ -23,29 +24,19 @@ pub(super) struct File {
 
 impl File {
     pub fn new(problem: &Problem, tier: &Tier) -> Self {
-        let span = |value, base| RegSet::span(base, problem.width(value));
-        let fixed = |id| {
-            let operand = problem.operand(id);
-            operand.fixed.map_or(RegSet::EMPTY, |base| span(operand.value, base))
-        };
-        let sources = (0..problem.inst_count()).flat_map(|inst| problem.sources(Inst::new(inst)));
-        let editable = sources.map(fixed).fold(tier.allowed, |all, set| all | set);
-        let operands = (0..problem.operand_count()).map(OperandId::new).map(fixed);
-        let preloads = problem.preloads().iter().map(|&(value, base)| span(value, base));
-        let reachable = operands.chain(preloads).fold(editable, |all, set| all | set);
-        let reachable = if has_empty_phi(problem) { !RegSet::EMPTY } else { reachable };
+        let fixed = FixedRegisters::new(problem);
+        let editable = tier.allowed | fixed.sources;
+        let reachable =
+            if has_empty_phi(problem) { !RegSet::EMPTY } else { editable | fixed.all() };
         Self { allowed: tier.allowed, editable, reachable }
     }
 }
 
 /// Whether some phi receives nothing but undefined words. It is then in every register at once.
 fn has_empty_phi(problem: &Problem) -> bool {
-    let word = |&value| problem.words(value)[0];
     let mut fed_by = vec![Vec::new(); problem.word_count()];
     for block in problem.blocks() {
-        let phis = problem.successors(block).iter().flat_map(|&join| problem.phis(join));
-        let edges = problem.phi_sources(block).iter().map(word).zip(phis.map(word));
-        for (source, phi) in edges.filter(|(source, _)| source.is_defined()) {
+        for (phi, source) in problem.phi_copies(block).filter(|(_, source)| source.is_defined()) {
             fed_by[source.index()].push(phi);
         }
     }
@@ -145,9 +136,4 @@ impl Model {
         }
         hints
     }
-}
-
-/// The register `distance` after `reg`, if there is one.
-pub(super) fn shifted(reg: Reg, distance: isize) -> Option<Reg> {
-    u8::try_from(isize::from(reg.0) + distance).ok().map(Reg)
 }

@@ -1,4 +1,10 @@
-//! The trait that every allocator implements.
+//! The trait that every allocator implements, and the handling of operands that they share.
+
+mod constraints;
+mod packing;
+
+pub(crate) use constraints::FixedRegisters;
+pub(crate) use packing::{Parcel, pack};
 
 use crate::{Allocation, Obstacle, Problem, Tier};
 

@@ -1,0 +1,67 @@
+//! What the constraints on operands allow. The checker works this out for itself.
+
+use crate::{Inst, Operand, OperandId, Problem, RegSet};
+
+impl Problem {
+    /// The source at whose first register a result of `inst` must start.
+    #[inline]
+    pub(crate) fn source_tied_to(&self, inst: Inst, result: OperandId) -> Option<OperandId> {
+        self.sources(inst).nth(self.operand(result).tied?.into())
+    }
+
+    /// The result that must start at the first register of a source of `inst`.
+    #[inline]
+    pub(crate) fn result_tied_to(&self, inst: Inst, source: OperandId) -> Option<OperandId> {
+        self.results(inst).find(|&result| self.source_tied_to(inst, result) == Some(source))
+    }
+
+    /// Whether any one register will do for an operand, ties aside.
+    #[inline]
+    pub(crate) fn takes_any_register(&self, operand: Operand) -> bool {
+        operand.fixed.is_none() && operand.align == 1 && self.width(operand.value) == 1
+    }
+
+    /// Where an operand can start, ties aside: where it is fixed, or else so as to lie in `file`.
+    #[inline]
+    pub(crate) fn legal_bases(&self, operand: Operand, file: RegSet) -> RegSet {
+        match operand.fixed {
+            Some(base) => RegSet::span(base, 1),
+            None => file.bases(self.width(operand.value), operand.align.into()),
+        }
+    }
+
+    /// The registers of an operand if it is fixed, and otherwise none.
+    #[inline]
+    pub(crate) fn fixed_span(&self, id: OperandId) -> RegSet {
+        let Operand { value, fixed, .. } = self.operand(id);
+        fixed.map_or(RegSet::EMPTY, |base| RegSet::span(base, self.width(value)))
+    }
+}
+
+/// The registers that a problem names, whatever the tier.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct FixedRegisters {
+    pub preloads: RegSet,
+    /// Edits may write these, besides the tier's.
+    pub sources: RegSet,
+    pub results: RegSet,
+}
+
+impl FixedRegisters {
+    pub fn new(problem: &Problem) -> Self {
+        let mut fixed = Self::default();
+        for &(value, base) in problem.preloads() {
+            fixed.preloads |= RegSet::span(base, problem.width(value));
+        }
+        let insts = (0..problem.inst_count()).map(Inst::new);
+        for inst in insts.filter(|&inst| !problem.is_plain(inst)) {
+            problem.sources(inst).for_each(|id| fixed.sources |= problem.fixed_span(id));
+            problem.results(inst).for_each(|id| fixed.results |= problem.fixed_span(id));
+        }
+        fixed
+    }
+
+    pub fn all(&self) -> RegSet {
+        self.preloads | self.sources | self.results
+    }
+}
