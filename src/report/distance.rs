@@ -1,10 +1,10 @@
 //! How far each allocator is from the limit: the tier that the pressure allows, and the copies of
 //! an allocator that proves its answers optimal.
 
-use super::pairing::Printable;
 use super::warnings::shaders;
 use super::{Bench, run_name};
 use crate::results::{Metric, ResultSet};
+use crate::text::Printable;
 
 /// Counts over the same shaders as the totals.
 pub(super) struct Distance {

@@ -5,10 +5,10 @@ use std::io::{self, Write};
 
 use super::comparison::{Comparison, MetricChange};
 use super::distance::Distance;
-use super::pairing::Printable;
 use super::text::Number;
 use super::warnings::shaders;
 use super::{Bench, TextOptions, signed_percent};
+use crate::text::Printable;
 
 /// Markdown that shows `text` as it is, in a paragraph, a list or a table's cell. Control
 /// characters show as escapes.

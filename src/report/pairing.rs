@@ -6,7 +6,7 @@ use std::fmt;
 use smallvec::SmallVec;
 
 use crate::results::{Entry, ResultSet};
-pub(super) use crate::text::Printable;
+use crate::text::Printable;
 
 /// A shader and stage, numbered if a file repeats it.
 #[derive(Clone, Copy, Debug)]

@@ -1,11 +1,11 @@
 //! The table of allocators against a baseline, for a terminal.
 
 use super::distance::Distance;
-use super::pairing::{Pairing, Printable};
+use super::pairing::Pairing;
 use super::warnings::shaders;
 use super::{Bench, run_name, signed_percent};
 use crate::results::{Direction, Entry, Metric, ResultSet, Unit};
-pub(super) use crate::text::aligned;
+use crate::text::{Printable, aligned};
 
 /// A metric and each run's total.
 type Totals<'a> = (&'a Metric, Vec<Option<f64>>);

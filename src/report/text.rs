@@ -4,9 +4,10 @@ use std::fmt::{self, Write as _};
 use std::io::{self, Write};
 
 use super::comparison::{Change, Comparison, MetricChange, Significance, Verdict};
-use super::pairing::{Pair, Printable};
+use super::pairing::Pair;
 use super::statistics::Summary;
 use crate::results::Metric;
+use crate::text::Printable;
 
 /// The width to which a shader's name is padded.
 const NAME_WIDTH: usize = 50;

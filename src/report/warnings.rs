@@ -1,8 +1,9 @@
 //! What a reader must know before trusting a comparison.
 
 use super::Comparison;
-use super::pairing::{Name, Printable};
+use super::pairing::Name;
 use crate::results::{ResultSet, Unit};
+use crate::text::Printable;
 
 /// How many new failures are spelt out.
 const MAX_FAILURES: usize = 20;

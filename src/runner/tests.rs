@@ -1,7 +1,7 @@
 //! The runner, with allocators that misbehave.
 
 use super::*;
-use crate::allocators::{Allocation, Entry, Error, Problem, Reg, Registry};
+use crate::allocators::{Allocation, Allocator, Entry, Error, Problem, Reg, Registry};
 use crate::generate::{Settings, generate};
 use crate::ir::Isa;
 use crate::results::{Metric, Unit};

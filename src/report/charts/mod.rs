@@ -23,7 +23,7 @@ pub(super) use scatter::{before_after, times};
 pub(super) use shaders::shaders;
 pub(super) use totals::totals;
 
-use super::pairing::Printable;
+use crate::text::Printable;
 
 const HELPED: RGBColor = RGBColor(0, 114, 178);
 const HURT: RGBColor = RGBColor(213, 94, 0);

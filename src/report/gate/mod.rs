@@ -10,10 +10,11 @@ pub use policy::Policy;
 use policy::{Check, Limit, Quantity, Rule, Waiver};
 
 use super::comparison::Columns;
-use super::pairing::{Name, Pair, Printable};
+use super::pairing::{Name, Pair};
 use super::warnings::shaders;
 use super::{Comparison, Options, signed_percent};
 use crate::results::{Metric, ResultSet, Unit};
+use crate::text::Printable;
 
 /// How many shaders are named for each regression.
 const MAX_NAMED: usize = 10;

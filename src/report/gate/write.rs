@@ -4,10 +4,9 @@ use std::io::{self, Write};
 
 use super::{Total, Verdict, figure};
 use crate::report::markdown::escape;
-use crate::report::pairing::Printable;
 use crate::report::signed_percent;
-use crate::report::table::aligned;
 use crate::report::warnings::shaders;
+use crate::text::{Printable, aligned};
 
 const HEADINGS: [&str; 5] = ["Total", "Before", "After", "Change", "Limit"];
 

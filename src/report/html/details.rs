@@ -8,8 +8,9 @@ use super::table::{Cell, Row, Table};
 use crate::report::charts;
 use crate::report::comparison::{Change, Comparison, MetricChange};
 use crate::report::extremes::{MAX_SHADERS, Ranking, leading, rankings};
-use crate::report::pairing::{Pair, Printable};
+use crate::report::pairing::Pair;
 use crate::report::text::Number;
+use crate::text::Printable;
 
 const MAX_APPLICATIONS: usize = 200;
 

@@ -5,9 +5,9 @@ use std::fmt::Write;
 use rayon::prelude::*;
 
 use crate::report::comparison::Comparison;
-use crate::report::pairing::Printable;
 use crate::report::roster::Roster;
 use crate::results::{Column, Direction, Metric};
+use crate::text::Printable;
 
 pub(super) struct Listing {
     /// A line for each shader, with its stage. [`Printable`] keeps line breaks out of names.

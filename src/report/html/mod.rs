@@ -16,12 +16,12 @@ use std::io::{self, Write};
 use askama::Template;
 
 use super::distance::Distance;
-use super::pairing::Printable;
 use super::roster::Roster;
 use super::sweep::Sweep;
 use super::warnings::shaders;
 use super::{Bench, Comparison, TextOptions, budget_folder, charts, run_name};
 use crate::results::{Metric, ResultSet};
+use crate::text::Printable;
 use details::Details;
 use listing::Listing;
 use table::Table;

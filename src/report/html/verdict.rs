@@ -4,9 +4,9 @@ use super::table::Cell;
 use crate::report::comparison::{Comparison, MetricChange};
 use crate::report::effect::Effect;
 use crate::report::extremes::leading;
-use crate::report::pairing::Printable;
 use crate::report::signed_percent;
 use crate::report::warnings::shaders;
+use crate::text::Printable;
 
 pub(super) struct Verdict {
     pub sentence: String,
