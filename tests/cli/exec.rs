@@ -1,11 +1,10 @@
 //! `--allocator exec:COMMAND`, with shell scripts that keep to the protocol or break it.
-#![cfg(unix)]
 
 use std::fs;
 use std::io::Read;
 use std::process::{Command, Stdio};
 
-use tempfile::TempDir;
+use crate::folder::{Folder, Output};
 
 /// One instruction, without operands.
 const PROBLEM: &str = r#"{"version": 1, "values": [],
@@ -17,16 +16,15 @@ const GREET: &str = r#"echo $$ >> started; read hello; echo '{"protocol": 1}'"#;
 const SOLVE: &str = r#"answer '"allocation": {"tier": 1, "registers": [], "proven": true}'"#;
 
 /// Three problems, and the allocator `sh mine.sh`.
-struct Folder(TempDir);
+struct Setup(Folder);
 
-impl Folder {
+impl Setup {
     fn with_script(script: &str) -> Self {
-        let folder = Self(TempDir::new().unwrap());
+        let setup = Self(Folder::with(&[("mine.sh", script)]));
         for name in ["a", "b", "c"] {
-            fs::write(folder.0.path().join(format!("{name}.problem.json")), PROBLEM).unwrap();
+            setup.0.write(&format!("{name}.problem.json"), PROBLEM);
         }
-        fs::write(folder.0.path().join("mine.sh"), script).unwrap();
-        folder
+        setup
     }
 
     /// The script greets, then runs `body` for each request.
@@ -39,17 +37,16 @@ impl Folder {
     }
 
     fn command(&self, line: &str, spec: &str) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_rabench"));
-        command.current_dir(&self.0).args(line.split(' ')).args(["--allocator", spec]);
+        let mut command = self.0.command(line);
+        command.args(["--allocator", spec]);
         command
     }
 
     /// Standard output and standard error.
     #[track_caller]
     fn expect(&self, status: i32, line: &str, spec: &str) -> [String; 2] {
-        let run = assert_cmd::Command::from(self.command(line, spec)).assert().code(status);
-        let output = run.get_output();
-        [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes).into())
+        let Output { stdout, stderr } = Output::of(self.command(line, spec), status);
+        [stdout, stderr]
     }
 
     /// Each problem's cause of failure.
@@ -61,16 +58,12 @@ impl Folder {
         rows.map(|row| row["error"].as_str().unwrap_or_default().to_owned()).collect()
     }
 
-    fn read(&self, name: &str) -> String {
-        fs::read_to_string(self.0.path().join(name)).unwrap()
-    }
-
     fn processes(&self) -> usize {
-        self.read("started").lines().count()
+        self.0.read("started").lines().count()
     }
 
     fn make_pipe(&self, name: &str) -> std::path::PathBuf {
-        let path = self.0.path().join(name);
+        let path = self.0.path(name);
         assert!(Command::new("mkfifo").arg(&path).status().unwrap().success());
         path
     }
@@ -92,24 +85,24 @@ fn a_fault_fails_one_shader_and_the_next_gets_a_working_process() {
         (r#"answer '"unsupported": "phis"'"#, "unsupported: phis", 1),
         (r#"answer '"failed": "no luck"'"#, "no luck", 1),
     ] {
-        let folder = Folder::serving(&format!(
+        let setup = Setup::serving(&format!(
             "if [ $(wc -l < asked) -eq 2 ]; then {fault}; else {SOLVE}; fi"
         ));
-        let causes = folder.causes("exec:timeout=300,sh mine.sh");
+        let causes = setup.causes("exec:timeout=300,sh mine.sh");
         assert!(causes[1].contains(cause), "{fault}: {causes:?}");
-        assert_eq!((&*causes[0], &*causes[2], folder.processes()), ("", "", processes), "{fault}");
+        assert_eq!((&*causes[0], &*causes[2], setup.processes()), ("", "", processes), "{fault}");
     }
 }
 
 #[test]
 fn a_child_that_never_reads_or_never_stops_complaining_runs_out_of_time() {
     for script in ["sleep 600", "yes >&2", "yes ''"] {
-        let folder = Folder::with_script(&format!("{GREET}; {script}"));
+        let setup = Setup::with_script(&format!("{GREET}; {script}"));
         // More than a pipe holds.
         let inst = r#"{"sources": [], "results": []}"#;
         let large = PROBLEM.replace(inst, &[inst; 10_000].join(","));
-        fs::write(folder.0.path().join("b.problem.json"), large).unwrap();
-        for cause in folder.causes("exec:timeout=0.2,sh mine.sh") {
+        setup.0.write("b.problem.json", &large);
+        for cause in setup.causes("exec:timeout=0.2,sh mine.sh") {
             assert!(cause.contains("within the time limit of 0.2 s") && cause.len() < 10_000);
         }
     }
@@ -118,12 +111,12 @@ fn a_child_that_never_reads_or_never_stops_complaining_runs_out_of_time() {
 #[test]
 fn carriage_returns_byte_order_marks_and_blank_lines_are_passed_over() {
     for format in [r"%s\r\n", r"\357\273\277%s\n", r"\357\273\277\n \r\n%s\n\n"] {
-        let folder = Folder::with_script(&format!(
+        let setup = Setup::with_script(&format!(
             r#"answer() {{ printf '{format}' "{{\"id\": $id, $1}}"; }}
             read hello; printf '{format}' '{{"protocol": 1}}'; id=0
             while read -r request; do id=$((id + 1)); {SOLVE}; done"#
         ));
-        let [rows, _] = folder.expect(0, "run . --jobs 1", "exec:timeout=300,sh mine.sh");
+        let [rows, _] = setup.expect(0, "run . --jobs 1", "exec:timeout=300,sh mine.sh");
         assert_eq!(rows.matches("1 proven").count(), 3, "{format}: {rows}");
     }
 }
@@ -135,7 +128,7 @@ fn a_failed_handshake_is_named() {
         ("yes", "bad JSON"),
         ("exit 1", "exit status: 1"),
     ] {
-        for found in Folder::with_script(script).causes("exec:sh mine.sh") {
+        for found in Setup::with_script(script).causes("exec:sh mine.sh") {
             assert!(found.starts_with("no handshake: ") && found.contains(cause), "{found}");
         }
     }
@@ -143,7 +136,7 @@ fn a_failed_handshake_is_named() {
 
 #[test]
 fn a_command_that_cannot_start_is_bad_usage() {
-    let folder = Folder::with_script("");
+    let setup = Setup::with_script("");
     for (spec, hint) in [
         ("exec:./absent a", "cannot start `./absent`"),
         ("exec:./mine.sh", "cannot start `./mine.sh`"),
@@ -152,48 +145,48 @@ fn a_command_that_cannot_start_is_bad_usage() {
         ("exec:timeout=0,sh mine.sh", "above 0"),
         ("exec:timeout=nan,sh mine.sh", "above 0"),
     ] {
-        let [stdout, stderr] = folder.expect(2, "bench .", spec);
+        let [stdout, stderr] = setup.expect(2, "bench .", spec);
         assert!(stderr.contains(hint) && stdout.is_empty(), "{stderr}");
     }
 }
 
 #[test]
 fn bench_passes_the_words_on_untouched_and_reports_the_proofs() {
-    let folder = Folder::serving(&format!(r#"printf '%s|' "$@" > arguments; {SOLVE}"#));
+    let setup = Setup::serving(&format!(r#"printf '%s|' "$@" > arguments; {SOLVE}"#));
     let spec = "lcra,exec:sh mine.sh a,b=1, 'c, ../d' $HOME;*";
-    let [summary, _] = folder.expect(0, "bench . --jobs 1 --out out", spec);
-    assert_eq!(folder.read("arguments"), "a,b=1,|c, ../d|$HOME;*|");
-    assert_eq!(folder.processes(), 1);
+    let [summary, _] = setup.expect(0, "bench . --jobs 1 --out out", spec);
+    assert_eq!(setup.0.read("arguments"), "a,b=1,|c, ../d|$HOME;*|");
+    assert_eq!(setup.processes(), 1);
     let words = summary.split_whitespace().collect::<Vec<_>>().join(" ");
     assert!(words.contains("proved 3 of 3") && words.contains("pressure allows 0 0 3"), "{words}");
-    assert!(folder.read("out/exec-sh-mine-sh-a-b-1---c-----d---home--.csv").contains(",proven,"));
+    assert!(setup.0.read("out/exec-sh-mine-sh-a-b-1---c-----d---home--.csv").contains(",proven,"));
 }
 
 #[test]
 fn fuzz_keeps_one_process_a_thread() {
-    let folder = Folder::serving(r#"answer '"unsupported": "all"'"#);
-    folder.expect(0, "fuzz --count 10 --jobs 2", "exec:sh mine.sh");
-    assert_eq!(folder.read("asked").lines().count(), 20);
-    assert!(folder.processes() <= 2);
+    let setup = Setup::serving(r#"answer '"unsupported": "all"'"#);
+    setup.expect(0, "fuzz --count 10 --jobs 2", "exec:sh mine.sh");
+    assert_eq!(setup.0.read("asked").lines().count(), 20);
+    assert!(setup.processes() <= 2);
 }
 
 #[test]
 fn a_child_gets_to_finish_when_its_input_ends() {
-    let folder = Folder::serving(SOLVE);
-    fs::write(folder.0.path().join("outer.sh"), "sh mine.sh; echo done > profile").unwrap();
-    folder.expect(0, "run .", "exec:sh outer.sh");
-    assert_eq!(folder.read("profile"), "done\n");
+    let setup = Setup::serving(SOLVE);
+    setup.0.write("outer.sh", "sh mine.sh; echo done > profile");
+    setup.expect(0, "run .", "exec:sh outer.sh");
+    assert_eq!(setup.0.read("profile"), "done\n");
 }
 
 #[test]
 fn no_descendant_outlives_the_run_however_that_ends() {
     for is_killed in [false, true] {
         let then = if is_killed { "wait" } else { SOLVE };
-        let folder =
-            Folder::serving(&format!("(sleep 60; echo survived) > pipe & read go < go; {then}"));
+        let setup =
+            Setup::serving(&format!("(sleep 60; echo survived) > pipe & read go < go; {then}"));
         // A named pipe reaches its end only when every process that holds it is dead.
-        let [pipe, go] = ["pipe", "go"].map(|name| folder.make_pipe(name));
-        let mut command = folder.command("run a.problem.json", "exec:timeout=300,sh mine.sh");
+        let [pipe, go] = ["pipe", "go"].map(|name| setup.make_pipe(name));
+        let mut command = setup.command("run a.problem.json", "exec:timeout=300,sh mine.sh");
         let mut rabench = command.stdout(Stdio::null()).spawn().unwrap();
         let mut pipe = fs::File::open(pipe).unwrap();
         fs::write(go, "\n").unwrap();

@@ -1,34 +1,8 @@
 //! Result files through the command line: shards, merging, and the formats of a report.
 
-use std::fs;
-
-use assert_cmd::assert::Assert;
 use serde_json::{Value, json};
-use tempfile::TempDir;
 
-fn rabench(folder: &TempDir, line: &str) -> Assert {
-    let mut command = assert_cmd::Command::new(env!("CARGO_BIN_EXE_rabench"));
-    command.current_dir(folder).args(line.split_whitespace()).assert()
-}
-
-#[track_caller]
-fn stdout(folder: &TempDir, line: &str) -> String {
-    String::from_utf8(rabench(folder, line).success().get_output().stdout.clone()).unwrap()
-}
-
-#[track_caller]
-fn refuses(folder: &TempDir, line: &str, cause: &str) {
-    let said = String::from_utf8(rabench(folder, line).code(2).get_output().stderr.clone());
-    assert!(said.as_ref().unwrap().contains(cause), "{line}: {said:?}");
-}
-
-fn read(folder: &TempDir, name: &str) -> String {
-    fs::read_to_string(folder.path().join(name)).unwrap()
-}
-
-fn write(folder: &TempDir, name: &str, text: &str) {
-    fs::write(folder.path().join(name), text).unwrap();
-}
+use crate::folder::Folder;
 
 /// The text of a file of results, without the digits of its times.
 fn timeless(json: &str) -> String {
@@ -37,42 +11,42 @@ fn timeless(json: &str) -> String {
 
 #[test]
 fn four_shards_merged_equal_one_run() {
-    let folder = TempDir::new().unwrap();
-    stdout(&folder, "generate --count 8 --instructions 30 --out z");
-    stdout(&folder, "generate --count 8 --instructions 30 --seed 8 --out a");
+    let folder = Folder::with(&[]);
+    folder.stdout("generate --count 8 --instructions 30 --out z");
+    folder.stdout("generate --count 8 --instructions 30 --seed 8 --out a");
     // Rows with other metrics, several rows from one file, and a failed row.
-    write(&folder, "z/twice.bir", &stdout(&folder, "generate --count 2 --instructions 30"));
-    write(&folder, "z/0.problem.json", &stdout(&folder, "compile z/twice.bir --emit problem"));
-    write(&folder, "a/broken.bir", "nonsense");
-    rabench(&folder, "run z a -f json -o whole.json").code(2);
-    let whole = read(&folder, "whole.json");
+    folder.write("z/twice.bir", &folder.stdout("generate --count 2 --instructions 30"));
+    folder.write("z/0.problem.json", &folder.stdout("compile z/twice.bir --emit problem"));
+    folder.write("a/broken.bir", "nonsense");
+    folder.expect(2, "run z a -f json -o whole.json");
+    let whole = folder.read("whole.json");
     assert_eq!(whole.matches("\"shader\":").count(), 21);
     for index in 1..=4 {
-        _ = rabench(&folder, &format!("run z a --shard {index}/4 -o {index}.json"));
-        assert!(read(&folder, &format!("{index}.json")).contains("\"shader\":"));
+        folder.command(&format!("run z a --shard {index}/4 -o {index}.json")).output().unwrap();
+        assert!(folder.read(&format!("{index}.json")).contains("\"shader\":"));
     }
-    assert_eq!(timeless(&stdout(&folder, "merge 3.json 1.json 4.json 2.json")), timeless(&whole));
-    let report = stdout(&folder, "report whole.json 2.json --format markdown");
+    assert_eq!(timeless(&folder.stdout("merge 3.json 1.json 4.json 2.json")), timeless(&whole));
+    let report = folder.expect(0, "report whole.json 2.json --format markdown").stdout;
     assert!(report.contains("the later run is only shard 2/4"), "{report}");
 }
 
 #[test]
 fn merging_takes_empty_shards_and_refuses_all_but_one_whole_run() {
-    let folder = TempDir::new().unwrap();
-    stdout(&folder, "generate --instructions 30 --out s");
+    let folder = Folder::with(&[]);
+    folder.stdout("generate --instructions 30 --out s");
     for line in ["1/2 -o 1", "2/2 -o 2", "2/3 -o third", "2/2 -r 32 -o r32", "2/2 -f csv -o csv"] {
-        stdout(&folder, &format!("run s --shard {line}"));
+        folder.stdout(&format!("run s --shard {line}"));
     }
-    stdout(&folder, "merge 1 2 -o all");
-    let all = read(&folder, "all");
+    folder.stdout("merge 1 2 -o all");
+    let all = folder.read("all");
     assert_eq!(all.matches("\"shader\":").count(), 1);
-    let (full, empty) = if read(&folder, "1").contains("\"shader\":") { (1, 2) } else { (2, 1) };
-    refuses(&folder, &format!("report {empty} {empty}"), "no results");
-    let mut cut: Value = serde_json::from_str(&read(&folder, &full.to_string())).unwrap();
+    let (full, empty) = if folder.read("1").contains("\"shader\":") { (1, 2) } else { (2, 1) };
+    folder.refuses(&format!("report {empty} {empty}"), "no results");
+    let mut cut: Value = serde_json::from_str(&folder.read(&full.to_string())).unwrap();
     cut["rows"] = json!([]);
-    write(&folder, "cut", &cut.to_string());
-    stdout(&folder, "generate --instructions 31 --out s");
-    stdout(&folder, "run s --shard 2/2 -o grown");
+    folder.write("cut", &cut.to_string());
+    folder.stdout("generate --instructions 31 --out s");
+    folder.stdout("run s --shard 2/2 -o grown");
     for (shards, cause) in [
         ("1", "missing shards: 2/2"),
         ("third", "missing shards: 1/3, 3/3"),
@@ -84,25 +58,25 @@ fn merging_takes_empty_shards_and_refuses_all_but_one_whole_run() {
         ("1 csv", "csv"),
         ("cut", "cut has 0 rows, but its shard had 1"),
     ] {
-        refuses(&folder, &format!("merge {shards} -o all"), cause);
-        assert_eq!(read(&folder, "all"), all);
+        folder.refuses(&format!("merge {shards} -o all"), cause);
+        assert_eq!(folder.read("all"), all);
     }
-    refuses(&folder, "merge 1 2 -o 2", "it is the input");
+    folder.refuses("merge 1 2 -o 2", "it is the input");
     for shard in ["0/4", "5/4", "1/0", "2", "a/b"] {
-        refuses(&folder, &format!("run s --shard {shard}"), "I from 1 to N");
+        folder.refuses(&format!("run s --shard {shard}"), "I from 1 to N");
     }
 }
 
 #[test]
 fn every_format_reports_the_same_change_and_keeps_names_as_text() {
-    let folder = TempDir::new().unwrap();
+    let folder = Folder::with(&[]);
     let log = |counts: [u32; 4], only: &str| {
         let rows = ["=1+1", "<script>", "a|`b`", "a|`b`"].into_iter().zip(counts);
         let rows = rows.map(|(name, n)| format!("{name} - FS shader: {n} inst, 2 threads\n"));
         rows.collect::<String>() + only + " - VS shader: 1 inst, 2 threads\n"
     };
-    write(&folder, "old", &log([100, 100, 100, 100], "@lost"));
-    write(&folder, "new", &log([90, 89, 88, 87], "gained"));
+    folder.write("old", &log([100, 100, 100, 100], "@lost"));
+    folder.write("new", &log([90, 89, 88, 87], "gained"));
     let markdown = r"4 shaders compared, 1 lost, 1 gained.
 
 > **Warning:** a repeated name and stage is numbered for 1 shader, such as a\|\`b\`\#2 FS
@@ -128,7 +102,7 @@ fn every_format_reports_the_same_change_and_keeps_names_as_text() {
 | \<script\> FS | 100 | 89 | -11.00% | helped |
 | \=1\+1 FS | 100 | 90 | -10.00% | helped |
 ";
-    assert_eq!(stdout(&folder, "report old new -c -f markdown"), markdown);
+    assert_eq!(folder.expect(0, "report old new -c -f markdown").stdout, markdown);
     let csv = "kind,metric,shader,stage,repeat,before,after,percent,helped,hurt,verdict
 total,inst,,,,400,354,-11.5,4,0,helped
 total,threads,,,,8,8,0,0,0,
@@ -139,9 +113,9 @@ helped,inst,a|`b`,FS,,100,88,-12,,,
 helped,inst,<script>,FS,,100,89,-11,,,
 helped,inst,'=1+1,FS,,100,90,-10,,,
 ";
-    assert_eq!(stdout(&folder, "report old new -f csv"), csv);
-    stdout(&folder, "report old new -f json -o report.json");
-    let report: Value = serde_json::from_str(&read(&folder, "report.json")).unwrap();
+    assert_eq!(folder.expect(0, "report old new -f csv").stdout, csv);
+    folder.expect(0, "report old new -f json -o report.json");
+    let report: Value = serde_json::from_str(&folder.read("report.json")).unwrap();
     assert_eq!(report["version"], 1);
     assert_eq!(report["lost"], json!([{"shader": "@lost", "stage": "VS"}]));
     let inst = &report["metrics"][0];
@@ -152,7 +126,9 @@ helped,inst,'=1+1,FS,,100,90,-10,,,
         json!({"shader": "a|`b`", "stage": "FS", "repeat": 2, "before": 100, "after": 87, "effect": "helped"})
     );
     for format in ["markdown", "json", "csv"] {
-        assert!(!stdout(&folder, &format!("report old new -s -f {format}")).contains("script"));
+        assert!(
+            !folder.expect(0, &format!("report old new -s -f {format}")).stdout.contains("script")
+        );
     }
-    refuses(&folder, "report old new -o ./new", "it is the input");
+    folder.refuses("report old new -o ./new", "it is the input");
 }

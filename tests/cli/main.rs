@@ -1,0 +1,16 @@
+//! The `rabench` command, run as a user would.
+
+mod bench;
+#[cfg(unix)]
+mod exec;
+mod explain;
+mod folder;
+mod gate;
+mod inputs;
+#[cfg(all(unix, feature = "glsl"))]
+mod manual;
+mod results;
+mod samples;
+mod stored;
+mod tools;
+mod usage;
