@@ -94,6 +94,7 @@ impl Subject {
                 format!(", although pressure allows {}", self.tier(best))
             }
             Some(best) if best == reached => ", the best that pressure allows".to_owned(),
+            _ if !answer.spilled.is_empty() => " by spilling".to_owned(),
             _ => ", although pressure is above it".to_owned(),
         };
         let mut statements = vec![format!("It reaches {}{standing}.", self.tier(reached)).into()];

@@ -219,14 +219,19 @@ impl Painter<'_> {
 
     fn bars(&self) -> Vec<Bar> {
         let Subject { problem, labels, .. } = self.subject;
-        let mut is_spilled = vec![false; problem.values().len()];
-        let spilled = self.answer.spilled.iter().filter_map(|spilled| spilled.value);
-        spilled.for_each(|value| is_spilled[value.index()] = true);
+        let mut is_spilled = vec![false; problem.word_count()];
+        let edits = self.answer.allocation.edits.iter().zip(&self.answer.trace.cargo);
+        let accesses =
+            edits.filter(|((_, it), _)| matches!(it, Edit::Spill { .. } | Edit::Fill { .. }));
+        accesses
+            .flat_map(|(_, cargo)| cargo)
+            .flatten()
+            .for_each(|it| is_spilled[it.index()] = true);
         let bars = self.answer.trace.bars.iter().rev().map(|bar| {
             let value = labels.definition(bar.word);
             let class = match problem.origin(bar.word) {
                 Origin::Constant => "k",
-                _ if is_spilled[value.index()] => "s",
+                _ if is_spilled[bar.word.index()] => "s",
                 // Neighbours mostly differ, and the words of a vector are alike.
                 _ => ["a", "b", "c"][value.index() % 3],
             };
