@@ -63,8 +63,8 @@ impl Plan for Wishes {
         Home { register: self.operands[operand.index()], firm: false }
     }
 
-    fn entry(&self, _: Block, word: Word, _: usize) -> Home {
-        Home { register: self.entries[word.index()], firm: true }
+    fn entries(&self, _: Block) -> impl Fn(Word, usize) -> Home {
+        |word, _| Home { register: self.entries[word.index()], firm: true }
     }
 }
 

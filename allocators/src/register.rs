@@ -139,6 +139,32 @@ impl RegSet {
         })
     }
 
+    /// The same as visiting [`iter`](Self::iter), in a tighter loop.
+    #[inline]
+    pub(crate) fn for_each(self, mut visit: impl FnMut(Reg)) {
+        self.filter(|reg| {
+            visit(reg);
+            true
+        });
+    }
+
+    /// The members for which `keep` holds. It sees them lowest first.
+    #[inline]
+    pub(crate) fn filter(mut self, mut keep: impl FnMut(Reg) -> bool) -> RegSet {
+        for (index, limb) in self.0.iter_mut().enumerate() {
+            let (mut bits, mut kept) = (*limb, *limb);
+            while bits != 0 {
+                let bit = bits.trailing_zeros();
+                bits &= bits - 1;
+                if !keep(Reg((64 * index as u32 + bit) as u8)) {
+                    kept &= !(1 << bit);
+                }
+            }
+            *limb = kept;
+        }
+        self
+    }
+
     /// Where `width` consecutive members start at a multiple of `align`, which must be 1, 2, 4, 8
     /// or 16.
     #[inline]

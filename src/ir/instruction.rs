@@ -8,7 +8,7 @@ use super::{
 };
 
 /// How many sources an instruction holds in place. Few have more.
-const INLINE_SOURCES: usize = 4;
+pub const INLINE_SOURCES: usize = 4;
 
 /// An instruction whose variables are of type `V`: [`Value`](super::Value) before allocation and
 /// [`Registers`](super::Registers) after it.
@@ -103,18 +103,17 @@ impl<V: Copy> Instruction<V> {
         self.opcode.info()
     }
 
-    /// Whether it has one result, and few enough sources to be [padded](Self::padded_sources).
+    /// Whether it has one result, and few enough sources to be [padded](Self::padded_source).
     #[inline]
     pub fn is_short(&self) -> bool {
         self.results.len() == 1 && !self.sources.spilled()
     }
 
-    /// The sources of a [short](Self::is_short) instruction, then `_` up to a fixed length. A loop
-    /// over these has no exit to mispredict.
+    /// The source at `index`, or `_` past the last. A loop over [`INLINE_SOURCES`] of these has no
+    /// exit to mispredict.
     #[inline]
-    pub fn padded_sources(&self) -> [Source<V>; INLINE_SOURCES] {
-        let (sources, null) = (&self.sources[..], &Source::NULL);
-        std::array::from_fn(|index| *sources.get(index).unwrap_or(null))
+    pub fn padded_source(&self, index: usize) -> Source<V> {
+        *self.sources.get(index).unwrap_or(&Source::NULL)
     }
 
     /// The variables that it reads, with repeats.

@@ -19,7 +19,7 @@ mod tests;
 mod validate;
 
 pub use cfg::{Dominators, Loops};
-pub use instruction::{Instruction, Position};
+pub use instruction::{INLINE_SOURCES, Instruction, Position};
 pub use interface::{Buffer, Interface};
 pub use isa::Isa;
 pub use modifier::{

@@ -9,7 +9,9 @@ use smallvec::SmallVec;
 
 use super::{Posed, Prepared, Target, is_posed};
 use crate::allocators::{self, Allocation, Edit, Inst, OperandId, Slot, Tier};
-use crate::ir::{Block, BlockId, Instruction, Operand, Registers, Stage, Value};
+use crate::ir::{
+    Block, BlockId, INLINE_SOURCES, Instruction, Operand, Registers, Source, Stage, Value,
+};
 
 /// A program on registers.
 #[derive(Debug)]
@@ -47,9 +49,7 @@ pub(super) fn apply<T: Target + ?Sized>(
         let count = later_edits.iter().take_while(|&&(at, _)| at <= last).count();
         let edits;
         (edits, later_edits) = later_edits.split_at(count);
-        // The terminator stands for a branch, which not every block has.
-        let size = last.index() - first.index() + usize::from(program[id].branch().is_some());
-        let code = Vec::with_capacity(size + edits.len());
+        let code = Vec::with_capacity(posed.problem.insts(block).len() + edits.len());
         Applier { target, prepared, posed, allocation, next: first, edits, code }.block(id)
     });
     let blocks = blocks.collect();
@@ -128,12 +128,12 @@ impl<T: Target + ?Sized> Applier<'_, T> {
         let registers = &self.allocation.registers[first.index()..];
         // Unlike `push`, this makes room first, and so builds the instruction where it will lie.
         self.code.extend(iter::once_with(|| {
-            let mut read = 0;
-            let sources = inst.padded_sources().map(|source| {
-                let next = Registers::one(registers[read]);
+            let (mut sources, mut read) = ([Source::NULL; INLINE_SOURCES], 0);
+            for (index, applied) in sources.iter_mut().enumerate() {
+                let (source, next) = (inst.padded_source(index), Registers::one(registers[read]));
                 read += usize::from(source.variable().is_some());
-                source.map_variable(|_| next)
-            });
+                *applied = source.map_variable(|_| next);
+            }
             let sources = SmallVec::from_buf_and_len(sources, inst.sources.len());
             let results = SmallVec::from_buf_and_len([Registers::one(registers[read]); 2], 1);
             let Instruction { opcode, modifiers, immediates, target, .. } = *inst;

@@ -115,11 +115,12 @@ impl<T: Target + ?Sized> Poser<'_, T> {
         // The result stands in for each source that is no variable, so that nothing branches.
         let result = inst.results[0];
         let mut widths = self.program.width(result);
-        let sources = inst.padded_sources().map(|source| {
-            let variable = source.variable().unwrap_or(result);
-            widths |= self.program.width(variable);
-            source.variable().and(Some(self.tables.values[variable.index()]))
-        });
+        let mut sources = [None; ir::INLINE_SOURCES];
+        for (index, posed) in sources.iter_mut().enumerate() {
+            let read = inst.padded_source(index).variable();
+            widths |= self.program.width(read.unwrap_or(result));
+            *posed = read.and(Some(self.tables.values[read.unwrap_or(result).index()]));
+        }
         if widths == 1 {
             debug_assert!(self.is_unconstrained(inst), "{:?} has constraints", inst.opcode);
             self.tables.values[result.index()] = self.builder.arithmetic(sources);

@@ -11,7 +11,7 @@
 
 use super::sets::BlockSets;
 use crate::lists::{Lists, reset};
-use crate::{Block, Ids, Problem, Word};
+use crate::{Block, Ids, Origin, Problem, Word};
 
 const NONE: u32 = u32::MAX;
 
@@ -28,6 +28,8 @@ pub(crate) struct Lanes {
     /// By word.
     tenures: Vec<Tenure>,
     crossing: Vec<Word>,
+    /// By instruction, to save a search for each of those.
+    block_of: Vec<Block>,
     /// By block: the words that it defines.
     born: Lists<Word>,
     /// By lane: its words in order, each with its first block.
@@ -48,6 +50,10 @@ impl Lanes {
     pub(super) fn start(&mut self, problem: &Problem) {
         reset(&mut self.tenures, problem.word_count(), Tenure { lane: NONE, first: NONE, last: 0 });
         self.crossing.clear();
+        self.block_of.clear();
+        for block in problem.blocks() {
+            self.block_of.resize(problem.terminator(block).index() + 1, block);
+        }
     }
 
     /// Notes that `word`, which is no constant, has to reach `block`.
@@ -55,7 +61,10 @@ impl Lanes {
     pub(super) fn note(&mut self, problem: &Problem, word: Word, block: Block) {
         let tenure = &mut self.tenures[word.index()];
         if tenure.first == NONE {
-            tenure.first = problem.birthplace(word).0;
+            tenure.first = match problem.origin(word) {
+                Origin::Result(inst) => self.block_of[inst.index()].0,
+                _ => problem.birthplace(word).0,
+            };
             self.crossing.push(word);
         }
         tenure.last = tenure.last.max(block.0);
@@ -147,8 +156,17 @@ impl Lanes {
     /// The lane of `word`, if it holds one in `block`.
     #[inline]
     pub fn at(&self, block: Block, word: Word) -> Option<usize> {
-        let tenure = self.tenures.get(word.index())?;
-        (tenure.first <= block.0 && block.0 <= tenure.last).then_some(tenure.lane as usize)
+        self.in_block(block)(word)
+    }
+
+    /// [`at`](Self::at) for many words of one block.
+    #[inline]
+    pub fn in_block(&self, block: Block) -> impl Fn(Word) -> Option<usize> {
+        let tenures = &self.tenures[..];
+        move |word| {
+            let tenure = tenures.get(word.index())?;
+            (tenure.first <= block.0 && block.0 <= tenure.last).then_some(tenure.lane as usize)
+        }
     }
 
     /// The word that holds `lane` in `block`. Some word must.
@@ -197,23 +215,43 @@ impl Lanes {
         entries: &mut BlockSets,
         exits: &mut BlockSets,
     ) {
+        // The loops over a row are most of the work, unless their length is known.
+        match self.count().div_ceil(64) {
+            1 => self.flow_rows_back(1, problem, passes, entries, exits),
+            2 => self.flow_rows_back(2, problem, passes, entries, exits),
+            limbs => self.flow_rows_back(limbs, problem, passes, entries, exits),
+        }
+    }
+
+    #[inline(always)]
+    fn flow_rows_back(
+        &self,
+        limbs: usize,
+        problem: &Problem,
+        passes: &BlockSets,
+        entries: &mut BlockSets,
+        exits: &mut BlockSets,
+    ) {
+        let (phis, passes) = (self.phis.rows(), passes.rows());
+        let (entries, exits) = (entries.rows_mut(), exits.rows_mut());
+        let row = |block: Block| block.index() * limbs..(block.index() + 1) * limbs;
         // Sets only grow, and each round settles the paths that take one more back edge.
         let mut is_unsettled = true;
         while std::mem::take(&mut is_unsettled) {
             for block in problem.blocks().rev() {
+                let exit = &mut exits[row(block)];
                 for &successor in problem.successors(block) {
-                    let entering = entries.row(successor).iter().zip(self.phis(successor));
-                    for (exit, (entry, phis)) in exits.row_mut(block).iter_mut().zip(entering) {
-                        *exit |= entry & !phis;
+                    let (entry, phis) = (&entries[row(successor)], &phis[row(successor)]);
+                    (0..limbs).for_each(|limb| exit[limb] |= entry[limb] & !phis[limb]);
+                    for (phi, source) in self.copies(block) {
+                        exit[source / 64] |= (entry[phi / 64] >> (phi % 64) & 1) << (source % 64);
                     }
-                    let needed = self.copies(block).filter(|copy| entries.has(successor, copy.0));
-                    needed.for_each(|(_, source)| exits.insert(block, source));
                 }
-                let mut gained = 0;
-                let leaving = exits.row(block).iter().zip(passes.row(block));
-                for (entry, (exit, passes)) in entries.row_mut(block).iter_mut().zip(leaving) {
-                    gained |= exit & passes & !*entry;
-                    *entry |= exit & passes;
+                let (entry, passes, mut gained) =
+                    (&mut entries[row(block)], &passes[row(block)], 0);
+                for limb in 0..limbs {
+                    gained |= exit[limb] & passes[limb] & !entry[limb];
+                    entry[limb] |= exit[limb] & passes[limb];
                 }
                 is_unsettled |= gained != 0 && problem.is_loop_header(block);
             }

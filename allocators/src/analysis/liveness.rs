@@ -4,8 +4,9 @@
 //! block it is one backward scan.
 
 use super::{BlockSets, Lanes, Residency};
+use crate::allocator::FixedRegisters;
 use crate::lists::{Lists, reset};
-use crate::{Block, Inst, Obstacle, OperandId, Origin, Plain, Problem, RegSet, Tier, Word};
+use crate::{Block, Inst, Obstacle, OperandId, Origin, Plain, Problem, Tier, Word};
 
 /// Liveness per word, and the register pressure that follows from it.
 ///
@@ -126,7 +127,7 @@ impl Liveness {
         if tier.may_spill || self.peak_pressure() <= tier.allowed.len() {
             return None;
         }
-        let capacity = (tier.allowed | fixed_registers(problem)).len();
+        let capacity = (tier.allowed | FixedRegisters::new(problem).all()).len();
         let excess = self.pressure.iter().position(|&words| words as usize > capacity)?;
         Some(Obstacle { value: None, at: Some(Inst::new(excess)) })
     }
@@ -303,14 +304,6 @@ impl Scan<'_> {
         *constants += u32::from(!is_repeat & is_constant);
         ((!goes_on | is_constant).into(), (goes_on & is_constant).into())
     }
-}
-
-/// The registers that preloads and fixed operands can use, whatever the tier.
-fn fixed_registers(problem: &Problem) -> RegSet {
-    let operands = (0..problem.operand_count()).map(|id| problem.operand(OperandId::new(id)));
-    let fixed = operands.filter_map(|operand| Some((operand.value, operand.fixed?)));
-    let spans = fixed.chain(problem.preloads().iter().copied());
-    spans.fold(RegSet::EMPTY, |all, (value, base)| all | RegSet::span(base, problem.width(value)))
 }
 
 #[cfg(test)]

@@ -74,24 +74,28 @@ impl NextUses {
         entering.filter(|&(word, _)| problem.is_variable(word))
     }
 
-    /// Makes `row` the distance of each lane from the end of `block`.
+    /// Makes `row` the distance of each lane from `lead` instructions before the end of `block`.
     pub(super) fn exit_row(
         &self,
         problem: &Problem,
         liveness: &Liveness,
-        block: Block,
+        (block, lead): (Block, usize),
         row: &mut Vec<f32>,
     ) {
-        reset(row, self.lanes, NEVER);
-        for &successor in problem.successors(block) {
-            let (toll, entry) = (toll(problem, block, successor), self.entry(successor));
+        let edge = |&next: &Block| (toll(problem, block, next) + lead as f32, self.entry(next));
+        let [first, others @ ..] = problem.successors(block) else {
+            return reset(row, self.lanes, NEVER);
+        };
+        let (toll, entry) = edge(first);
+        row.clear();
+        row.extend(entry.iter().map(|distance| distance + toll));
+        // A successor that has phis is the only one.
+        super::ones(liveness.lanes.phis(*first).iter().copied()).for_each(|phi| row[phi] = NEVER);
+        for (phi, source) in liveness.lanes.copies(block) {
+            row[source] = least(row[source], entry[phi] + toll);
+        }
+        for (toll, entry) in others.iter().map(edge) {
             row.iter_mut().zip(entry).for_each(|(exit, entry)| *exit = least(*exit, entry + toll));
-            // A successor that has phis is the only one.
-            super::ones(liveness.lanes.phis(successor).iter().copied())
-                .for_each(|phi| row[phi] = NEVER);
-            for (phi, source) in liveness.lanes.copies(block) {
-                row[source] = least(row[source], entry[phi] + toll);
-            }
         }
     }
 
@@ -103,19 +107,18 @@ impl NextUses {
     /// Updates the distances at the start of `block`, and says whether any fell.
     fn carry_through(&mut self, problem: &Problem, liveness: &Liveness, block: Block) -> bool {
         let mut row = std::mem::take(&mut self.row);
-        self.exit_row(problem, liveness, block, &mut row);
-        let (first, length) = (problem.first_inst(block), problem.insts(block).len() as f32);
-        row.iter_mut().for_each(|distance| *distance += length);
+        self.exit_row(problem, liveness, (block, problem.insts(block).len()), &mut row);
+        let first = problem.first_inst(block);
         let written = liveness.unwritten.row(block).iter().map(|unwritten| !unwritten);
         super::ones(written).for_each(|lane| row[lane] = NEVER);
         for &(word, inst) in liveness.reads(block).iter().rev() {
             liveness.lanes.of(word).into_iter().for_each(|l| row[l] = (inst.0 - first.0) as f32);
         }
         let known = &mut self.at_entry[block.index() * self.lanes..][..self.lanes];
-        let has_changed = known.iter().zip(&row).fold(false, |any, (old, new)| any | (old != new));
-        known.copy_from_slice(&row);
+        let replace = |(old, &new)| f32::to_bits(std::mem::replace(old, new)) ^ f32::to_bits(new);
+        let changes = known.iter_mut().zip(&row).map(replace).fold(0, |any, bits| any | bits);
         self.row = row;
-        has_changed
+        changes != 0
     }
 }
 

@@ -28,6 +28,13 @@ impl<'a> Residency<'a> {
         self.entries.contains(self.lanes, block, word)
     }
 
+    /// For many words: the lane of one that [enters](Self::enters) `block`.
+    #[inline]
+    pub(crate) fn entering(&self, block: Block) -> impl Fn(Word) -> Option<usize> + use<'a> {
+        let (lane_of, row) = (self.lanes.in_block(block), self.entries.row(block));
+        move |word| lane_of(word).filter(|lane| row[lane / 64] >> (lane % 64) & 1 != 0)
+    }
+
     /// The phis among those that have a register only to be stored from it, and give it up before
     /// the block's first instruction.
     #[inline]

@@ -39,6 +39,15 @@ impl BlockSets {
         &mut self.bits[block.index() * self.limbs..][..self.limbs]
     }
 
+    /// All rows, one after the other.
+    pub(super) fn rows(&self) -> &[u64] {
+        &self.bits
+    }
+
+    pub(super) fn rows_mut(&mut self) -> &mut [u64] {
+        &mut self.bits
+    }
+
     #[inline]
     pub fn has(&self, block: Block, lane: usize) -> bool {
         self.bits[block.index() * self.limbs + lane / 64] >> (lane % 64) & 1 != 0

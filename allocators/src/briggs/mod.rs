@@ -94,8 +94,9 @@ impl Plan for Homes<'_> {
         self.home(self.graph.operand_cells[operand.index()])
     }
 
-    fn entry(&self, block: Block, word: Word, _: usize) -> Home {
-        let position = self.residency.at_entry(block).binary_search(&word).ok();
-        self.home(position.map(|position| self.graph.entry_cells.get(block.index())[position]))
+    fn entries(&self, block: Block) -> impl Fn(Word, usize) -> Home {
+        let (words, cells) =
+            (self.residency.at_entry(block), self.graph.entry_cells.get(block.index()));
+        |word, _| self.home(words.binary_search(&word).ok().map(|position| cells[position]))
     }
 }

@@ -142,7 +142,8 @@ impl Plan for Homes<'_> {
     }
 
     #[inline]
-    fn entry(&self, block: Block, _: Word, lane: usize) -> Home {
-        self.solution.home(self.graph.entry_cells.get(block.index())[lane])
+    fn entries(&self, block: Block) -> impl Fn(Word, usize) -> Home {
+        let (cells, homes) = (self.graph.entry_cells.get(block.index()), &self.solution.homes[..]);
+        |_, lane| homes.get(cells[lane].index()).copied().unwrap_or_default()
     }
 }

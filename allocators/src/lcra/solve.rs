@@ -45,6 +45,7 @@ impl Solution {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Unit {
     Group(u32),
+    /// One without affinities.
     Node(u32),
 }
 
@@ -117,7 +118,11 @@ impl<M: Mask> Solver<M> {
         for (_, unit) in order.drain(..) {
             match unit {
                 Unit::Group(group) => self.place_group(graph, groups.members.get(group as usize)),
-                Unit::Node(node) => self.place_group(graph, &[Member { node, offset: 0 }]),
+                Unit::Node(node) => {
+                    let node = &graph.nodes[node as usize];
+                    let base = self.unwished_for(self.candidates(graph, node), node.width);
+                    base.into_iter().for_each(|base| self.place(graph, node, base));
+                }
             }
         }
         self.order = order;
@@ -153,9 +158,7 @@ impl<M: Mask> Solver<M> {
             part.iter_mut().for_each(|member| member.offset -= origin);
             let wished_for = self.most_wished_for(graph, &part, common);
             let width = part.first().map_or(1, |first| graph.nodes[first.node as usize].width);
-            let unwished =
-                || if self.is_roomy { self.turn.choose(common, width) } else { common.lowest() };
-            if let Some(base) = wished_for.or_else(unwished) {
+            if let Some(base) = wished_for.or_else(|| self.unwished_for(common, width)) {
                 for member in part.drain(..) {
                     let base = Reg((i32::from(base.0) + member.offset) as u8);
                     self.place(graph, &graph.nodes[member.node as usize], base);
@@ -163,6 +166,11 @@ impl<M: Mask> Solver<M> {
             }
             self.part = part;
         }
+    }
+
+    /// The candidate for a large unit that has no affinity to satisfy.
+    fn unwished_for(&mut self, candidates: M, width: u8) -> Option<Reg> {
+        if self.is_roomy { self.turn.choose(candidates, width) } else { candidates.lowest() }
     }
 
     /// The candidate that satisfies the most affinities to nodes that are placed already.
@@ -200,22 +208,23 @@ impl<M: Mask> Solver<M> {
     }
 
     /// Every register at which a node could start now.
-    #[inline]
+    #[inline(always)]
     pub fn candidates(&self, graph: &Graph, node: &Node) -> M {
-        let mut candidates = self.scalar_bases;
+        let mut candidates = self.scalar_bases & !self.timeline.forbidden(graph, node.first);
         if node.align > 1 {
             candidates &= self.scalar_bases.starts(1, node.align);
         }
-        for (offset, cell) in node.cells().enumerate() {
-            candidates &= (self.scalar_bases & !self.timeline.forbidden(graph, cell)) >> offset;
+        for offset in 1..node.width.into() {
+            let forbidden = self.timeline.forbidden(graph, node.first.plus(offset));
+            candidates &= (self.scalar_bases & !forbidden) >> offset;
         }
         candidates
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn place(&mut self, graph: &Graph, node: &Node, base: Reg) {
-        for (offset, cell) in node.cells().enumerate() {
-            let reg = base.plus(offset);
+        for offset in 0..node.width.into() {
+            let (cell, reg) = (node.first.plus(offset), base.plus(offset));
             self.solution.homes[cell.index()] = Home { register: Some(reg), firm: false };
             self.timeline.occupy(graph, cell, M::single(reg));
         }

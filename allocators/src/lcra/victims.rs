@@ -7,7 +7,7 @@
 
 use smallvec::SmallVec;
 
-use super::graph::{Graph, Node, Tick};
+use super::graph::{Graph, Node, Segment, Tick};
 use super::mask::Mask;
 use super::solve::Solver;
 use crate::Reg;
@@ -16,14 +16,10 @@ use crate::lists::Lists;
 type Victims = SmallVec<[usize; 8]>;
 
 /// By register: the segments in which nodes were first given it, in order.
-#[derive(Clone, Debug, Default)]
-pub(super) struct Tenants {
-    by_register: Lists<Tenancy>,
-    all: Vec<(Tenancy, Reg)>,
-}
+pub(super) type Tenants = Lists<Tenancy>;
 
 #[derive(Clone, Copy, Debug)]
-struct Tenancy {
+pub(super) struct Tenancy {
     start: Tick,
     end: Tick,
     node: u32,
@@ -54,20 +50,12 @@ impl<M: Mask> Solver<M> {
     }
 
     fn list_tenants(&mut self, graph: &Graph) {
-        let Tenants { by_register, all } = &mut self.tenants;
-        all.clear();
-        for (node, data) in (0..).zip(&graph.nodes) {
-            for cell in data.cells() {
-                let Some(reg) = self.solution.register(cell) else { continue };
-                let segments = graph.segments(cell);
-                all.extend(
-                    segments.map(|it| (Tenancy { start: it.start, end: it.end, node }, reg)),
-                );
-            }
-        }
-        // They are in order already, but for the few cells that have several segments.
-        all.sort_by_key(|(tenancy, _)| tenancy.start);
-        by_register.group(Reg::LIMIT, all.iter().map(|&(tenancy, reg)| (reg.index(), tenancy)));
+        let tenancies =
+            graph.segments.iter().filter_map(|&Segment { cell, start, end, .. }| {
+                let node = graph.node_of(cell) as u32;
+                Some((self.solution.register(cell)?.index(), Tenancy { start, end, node }))
+            });
+        self.tenants.group(Reg::LIMIT, tenancies);
     }
 
     /// The register whose blockers are worth least, and those, if they are worth less than `node`.
@@ -93,7 +81,7 @@ impl<M: Mask> Solver<M> {
     ) -> Option<(u64, Victims)> {
         let (mut price, mut victims) = (0, Victims::new());
         for (offset, cell) in node.cells().enumerate() {
-            let tenants = self.tenants.by_register.get(base.index() + offset);
+            let tenants = self.tenants.get(base.index() + offset);
             for segment in graph.segments(cell) {
                 let later = &tenants[tenants.partition_point(|it| it.end <= segment.start)..];
                 for tenancy in later.iter().take_while(|it| it.start < segment.end) {

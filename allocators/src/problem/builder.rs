@@ -158,7 +158,7 @@ impl ProblemBuilder {
 
     /// Adds an instruction without constraints that reads those `sources` that are present, and
     /// gives the one word that it writes. This is the quickest way to add the most common kind.
-    #[inline]
+    #[inline(always)]
     pub fn arithmetic<const N: usize>(&mut self, sources: [Option<Value>; N]) -> Value {
         let result = self.result(1);
         let Problem { operands, scalar_words, values, .. } = &mut self.problem;

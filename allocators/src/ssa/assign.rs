@@ -24,8 +24,8 @@ impl Plan for Choices {
     }
 
     #[inline]
-    fn entry(&self, _: Block, word: Word, _: usize) -> Home {
-        self.words[word.index()]
+    fn entries(&self, _: Block) -> impl Fn(Word, usize) -> Home {
+        |word, _| self.words[word.index()]
     }
 }
 

@@ -113,10 +113,14 @@ impl RegisterFile {
         self.clear();
         self.holders[..row.len()].copy_from_slice(row);
         (self.written, self.occupied) = (RegSet::range(0..row.len()), occupied);
-        for (&word, reg) in row.iter().zip((0..=u8::MAX).map(Reg)) {
-            if word.is_defined() && (occupied.contains(reg) || self.find(word).is_none()) {
-                self.places[word.index()] = reg;
-            }
+        // A word is found where it is resident, rather than where it is left over.
+        let places = &mut self.places[..];
+        for registers in [self.written - occupied, occupied] {
+            registers.for_each(|reg| {
+                if let Some(place) = places.get_mut(self.holders[reg.index()].index()) {
+                    *place = reg;
+                }
+            });
         }
     }
 }

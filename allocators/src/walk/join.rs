@@ -54,20 +54,20 @@ impl Walker {
         let (problem, residency, allowed) = (task.problem, task.residency, task.tier.allowed);
         let latest = *problem.earlier_predecessors(block).last().expect("a block is reachable");
         self.resume_after(latest, block);
-        let mut staying = RegSet::EMPTY;
-        for reg in self.file.occupied().iter() {
-            let word = self.file.holder(reg);
-            let Some(lane) = residency.lanes.at(block, word) else { continue };
-            if residency.entries.has(block, lane) {
-                let home = task.plan.entry(block, word, lane).register;
-                self.homes[word.index()] = home;
-                if home == Some(reg) && allowed.contains(reg) {
-                    staying.insert(reg);
-                } else {
-                    open.push(word);
-                }
+        let (lane_of, home_of) = (residency.entering(block), task.plan.entries(block));
+        let (file, homes) = (&self.file, &mut self.homes[..]);
+        let at_home = file.occupied().filter(|reg| {
+            let word = file.holder(reg);
+            let Some(lane) = lane_of(word) else { return false };
+            let home = home_of(word, lane).register;
+            homes[word.index()] = home;
+            if home != Some(reg) {
+                open.push(word);
             }
-        }
+            home == Some(reg)
+        });
+        let staying = at_home & allowed;
+        open.extend((at_home - allowed).iter().map(|reg| file.holder(reg)));
         for (phi, source) in problem.phi_copies(latest) {
             let Some(home) = task.entry_home(block, phi) else { continue };
             self.homes[phi.index()] = home.register;

@@ -37,8 +37,8 @@ pub(crate) trait Plan {
     /// For a scalar source, this is where to load the word if it is in no register.
     fn operand(&self, operand: OperandId) -> Home;
 
-    /// For a word that enters the program or a join, where it has `lane`.
-    fn entry(&self, block: Block, word: Word, lane: usize) -> Home;
+    /// For the words that enter the program or a join, each given with its lane.
+    fn entries(&self, block: Block) -> impl Fn(Word, usize) -> Home;
 }
 
 /// What one walk is asked to do.
@@ -54,9 +54,7 @@ impl<P: Plan> Task<'_, P> {
     /// The home of `word` at the start of `block`, if it is resident there.
     #[inline]
     fn entry_home(&self, block: Block, word: Word) -> Option<Home> {
-        let Residency { lanes, entries, .. } = self.residency;
-        let lane = lanes.at(block, word).filter(|&lane| entries.has(block, lane))?;
-        Some(self.plan.entry(block, word, lane))
+        Some(self.plan.entries(block)(word, self.residency.entering(block)(word)?))
     }
 }
 
@@ -143,8 +141,9 @@ impl Walker {
                 self.resume_after(predecessor, block);
                 let occupied = self.file.occupied();
                 if occupied.len() != residency.entries.count(block) {
-                    let stays = |&reg: &Reg| residency.enters(block, self.file.holder(reg));
-                    self.file.set_occupied(occupied.iter().filter(stays).collect());
+                    let lane_of = residency.entering(block);
+                    let staying = occupied.filter(|reg| lane_of(self.file.holder(reg)).is_some());
+                    self.file.set_occupied(staying);
                 }
                 self.rewriter.continue_into_block();
             }

@@ -153,7 +153,7 @@ impl Spiller {
         let (known, next_read) = (&mut self.marks, &mut self.number);
         known.reset(problem.word_count());
         let length = problem.insts(block).len() as u32;
-        self.next_uses.exit_row(problem, liveness, block, &mut self.distances);
+        self.next_uses.exit_row(problem, liveness, (block, 0), &mut self.distances);
         let after_block = |word| match liveness.lanes.of(word) {
             Some(lane) if liveness.live_out.has(block, lane) => {
                 (self.distances[lane] as u32).saturating_add(length).min(NEVER - 1)

@@ -73,6 +73,7 @@ pub(super) struct CellData {
 /// A time in which a cell is live.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Segment {
+    pub cell: Cell,
     pub start: Tick,
     pub end: Tick,
     /// A cell that holds the same word meanwhile, and so can have the same register.
@@ -101,7 +102,8 @@ pub(super) struct Graph {
     /// In program order.
     pub nodes: Vec<Node>,
     pub cells: Vec<CellData>,
-    segments: Vec<Segment>,
+    /// Those of cells that are never live together are in order.
+    pub segments: Vec<Segment>,
     /// How many ticks there are.
     pub now: Tick,
     /// By node.
@@ -151,7 +153,7 @@ impl Graph {
             Some(latest) if latest.end == start && latest.twin == twin => latest.end = end,
             _ => {
                 let earlier = std::mem::replace(&mut data.segment, self.segments.len() as u32);
-                self.segments.push(Segment { start, end, twin, earlier });
+                self.segments.push(Segment { cell, start, end, twin, earlier });
             }
         }
     }
