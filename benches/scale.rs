@@ -40,7 +40,11 @@ fn by_size(targets: &[(&str, usize)], small: usize) -> anyhow::Result<()> {
                 let flags = format!("-t {target} --depth {depth} --pressure {pressure}");
                 let generate = |size| common::generate(&format!("{flags} --instructions {size}"));
                 let (small, large) = (generate(small)?, generate(GROWTH * small)?);
-                for (flag, passes) in [("", "all"), ("--no-opt", "none")] {
+                // Only Adreno has an optional pass of its own.
+                let modes = [("--no-opt", "none"), ("", "all")].into_iter();
+                for (flag, passes) in
+                    modes.take(if matches!(target, "bifrost" | "adreno") { 2 } else { 1 })
+                {
                     let line = format!("run -t {target} {flag}");
                     // A tick is long, so the small program runs until it has done as much work.
                     let small = Cost::of(&line, small.path(), GROWTH)?;
@@ -75,14 +79,17 @@ struct Cost {
 }
 
 impl Cost {
-    /// The mean of `runs` runs.
+    /// The mean of `runs` runs, in the quickest of three tries.
     fn of(line: &str, input: &Path, runs: usize) -> anyhow::Result<Self> {
-        let (start, mut kib) = (seconds_of_children()?, 0);
-        for _ in 0..runs {
-            kib += common::peak_kib(line, &[input])?.context("/proc gives no peak memory")?;
+        let (mut seconds, mut kib) = (f64::INFINITY, 0);
+        for _ in 0..3 {
+            let start = seconds_of_children()?;
+            for _ in 0..runs {
+                kib = common::peak_kib(line, &[input])?.context("/proc gives no peak memory")?;
+            }
+            seconds = seconds.min((seconds_of_children()? - start) / runs as f64);
         }
-        let seconds = (seconds_of_children()? - start) / runs as f64;
-        Ok(Self { seconds, mib: kib as f64 / 1024.0 / runs as f64 })
+        Ok(Self { seconds, mib: kib as f64 / 1024.0 })
     }
 
     fn growth_to(&self, large: &Self) -> String {

@@ -1,15 +1,23 @@
 //! Computes each expression once on any path.
 //!
 //! Before: the program is valid. After: it is valid and computes the same. Where an instruction's
-//! results depend only on its operands and a like one dominates it, its readers read that one.
+//! results depend only on its operands and a like one dominates it, its readers read that one,
+//! unless it is too far back.
 
 use std::collections::HashMap;
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::hash::BuildHasher;
+
+use foldhash::quality::FixedState;
 
 use super::operands::reads_whole_words;
 use super::rewrite::{Inst, Src, drop_unreachable, rewrite};
 use crate::ir::{BlockId, Comparison, Dominators, Message, Opcode, Operand, Program, Update};
 use crate::sim;
+
+/// Over how many instructions a result is sure to be kept for reuse. It never is over twice as many.
+/// Without a limit, pressure would grow with a program's length, and a spill costs more than most
+/// instructions.
+const REACH: usize = 2048;
 
 pub(crate) fn share_common_subexpressions(program: &mut Program) {
     drop_unreachable(program);
@@ -17,11 +25,17 @@ pub(crate) fn share_common_subexpressions(program: &mut Program) {
     let varyings_have_state = program.instructions().any(|inst| {
         inst.modifiers.contains(Update::Retrieve) || inst.modifiers.contains(Update::Conditional)
     });
-    // Where the latest instance of each is. Once the walk has left the blocks that it dominates, it
-    // rarely returns to them. Keeping hashes, and not instructions, keeps the table in the cache.
-    let mut known = HashMap::<u64, (BlockId, u32)>::with_capacity(program.instructions().count());
-    let hasher = BuildHasherDefault::<DefaultHasher>::new();
+    // Where the latest instance of each is, in this stretch and the last. Once the walk has left
+    // the blocks that it dominates, it rarely returns to them.
+    let [mut known, mut older] =
+        [(); 2].map(|()| HashMap::<u64, (BlockId, u32), FixedState>::default());
+    let mut visited = 0;
     rewrite(program, |rewriter, inst| {
+        visited += 1;
+        if visited % REACH == 0 {
+            std::mem::swap(&mut known, &mut older);
+            known.clear();
+        }
         if !is_pure(&inst, varyings_have_state) {
             return rewriter.keep(inst);
         }
@@ -31,8 +45,9 @@ pub(crate) fn share_common_subexpressions(program: &mut Program) {
             Opcode::Phi => block == here,
             _ => dominators.dominates(block, here),
         };
-        let hash = hasher.hash_one(&key);
-        let place = known.get(&hash).filter(|&&(block, _)| reaches(block));
+        let hash = known.hasher().hash_one(&key);
+        let place =
+            known.get(&hash).or_else(|| older.get(&hash)).filter(|&&(block, _)| reaches(block));
         match place.map(|&(block, index)| &rewriter.program()[block].instructions[index as usize]) {
             Some(twin) if twin.results.len() >= inst.results.len() && expression(twin) == key => {
                 for (&result, earlier) in inst.results.iter().zip(twin.results.clone()) {
@@ -126,6 +141,15 @@ mod tests {
             ("LOAD.i32.ubo 0, 1, byte_offset:0", "LOAD.i32 0, 1, byte_offset:0");
         assert_rewrites(cse, &twice(uniform), &format!("3 = {uniform}; 5 = IADD.u32 3, 3"));
         assert_rewrites(cse, &twice(global), &twice(global));
+    }
+
+    #[test]
+    fn a_result_is_not_kept_for_a_reader_that_is_far_away() {
+        for (gap, count) in [(super::REACH - 1, 1), (2 * super::REACH, 2)] {
+            let stores = "STORE.i32 0, u0, u0[1], byte_offset:0; ".repeat(gap);
+            let text = format!("block0 {{; 0 = FRCP.f32 u0; {stores}1 = FRCP.f32 u0; }}");
+            assert_eq!(run(cse, &text).to_string().matches("FRCP").count(), count);
+        }
     }
 
     #[test]

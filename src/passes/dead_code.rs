@@ -4,26 +4,38 @@
 //! has an effect or feeds one. Marking from the effects, instead of counting uses, also finds phis
 //! that only feed each other.
 
-use crate::ir::{Instruction, Message, Program, Update, Value};
+use crate::ir::{BlockId, Instruction, Message, Program, Update, Value};
 
 pub(crate) fn remove_dead_code(program: &mut Program) {
-    let mut definitions = vec![None; program.value_count()];
-    let mut wanted = Vec::new();
-    for inst in program.instructions() {
-        if has_effect(inst) {
-            wanted.extend(inst.variables_read());
-        } else {
-            inst.results.iter().for_each(|result| definitions[result.index()] = Some(inst));
+    // Marking jumps about, so it works on a copy of the operands that is small enough for the cache.
+    let mut definitions = vec![(BlockId::ENTRY, 0..0); program.value_count()];
+    let (mut reads, mut wanted, mut defined) = (Vec::new(), Vec::new(), Vec::new());
+    for block in program.block_ids() {
+        for inst in &program[block].instructions {
+            if has_effect(inst) {
+                wanted.extend(inst.variables_read());
+                continue;
+            }
+            let start = reads.len() as u32;
+            reads.extend(inst.variables_read());
+            for result in &inst.results {
+                definitions[result.index()] = (block, start..reads.len() as u32);
+            }
+            defined.push(inst.results[0]);
         }
     }
     let mut is_live = vec![false; program.value_count()];
     while let Some(value) = wanted.pop() {
         if !std::mem::replace(&mut is_live[value.index()], true) {
-            wanted.extend(definitions[value.index()].iter().flat_map(|inst| inst.variables_read()));
+            let (_, own) = &definitions[value.index()];
+            wanted.extend(&reads[own.start as usize..own.end as usize]);
         }
     }
-    for block in &mut program.blocks {
-        block.instructions.retain(|inst| {
+    defined.retain(|value| !is_live[value.index()]);
+    let mut suspects: Vec<_> = defined.iter().map(|value| definitions[value.index()].0).collect();
+    suspects.dedup();
+    for block in suspects {
+        program[block].instructions.retain(|inst| {
             has_effect(inst) || inst.results.iter().any(|result| is_live[result.index()])
         });
     }

@@ -17,10 +17,10 @@ pub(super) struct Rewriter<'a> {
 
 #[derive(Clone, Copy, Default)]
 struct Facts {
-    definition: Option<(BlockId, usize)>,
+    definition: Option<(BlockId, u32)>,
     replacement: Option<Operand<Value>>,
     /// How many sources read it, apart from those of the instruction that is being visited.
-    reads: usize,
+    reads: u32,
 }
 
 /// Hands each instruction to `visit`, which must [`keep`](Rewriter::keep) an instruction that
@@ -34,6 +34,7 @@ pub(super) fn rewrite(program: &mut Program, mut visit: impl FnMut(&mut Rewriter
     }
     let order = reverse_postorder(program);
     let mut rewriter = Rewriter { program, block: BlockId::ENTRY, facts };
+    let mut pending = Vec::new();
     for block in order {
         rewriter.block = block;
         // A block that has lost its last way in has no say in the phis after it.
@@ -41,8 +42,9 @@ pub(super) fn rewrite(program: &mut Program, mut visit: impl FnMut(&mut Rewriter
             (0..rewriter.program[block].successors.len()).for_each(|_| rewriter.cut_edge(0));
             rewriter.program[block].instructions.clear();
         }
-        let instructions = &mut rewriter.program[block].instructions;
-        for mut inst in std::mem::replace(instructions, Vec::with_capacity(instructions.len())) {
+        // The block keeps its memory, so that blocks stay in order there.
+        pending.append(&mut rewriter.program[block].instructions);
+        for mut inst in pending.drain(..) {
             rewriter.substitute(&mut inst);
             inst.variables_read().for_each(|value| rewriter.facts[value.index()].reads -= 1);
             visit(&mut rewriter, inst);
@@ -89,7 +91,7 @@ impl Rewriter<'_> {
 
     /// Appends `inst` to the block.
     pub fn keep(&mut self, inst: Inst) {
-        let place = (self.block, self.program[self.block].instructions.len());
+        let place = (self.block, self.program[self.block].instructions.len() as u32);
         inst.results.iter().for_each(|result| self.facts[result.index()].definition = Some(place));
         inst.variables_read().for_each(|value| self.facts[value.index()].reads += 1);
         self.program[self.block].instructions.push(inst);
@@ -133,18 +135,18 @@ impl Rewriter<'_> {
     /// The rewritten instruction that defines what `source` reads, whatever its modifiers.
     pub fn definition(&self, source: Src) -> Option<&Inst> {
         let (block, index) = self.facts[source.variable()?.index()].definition?;
-        Some(&self.program[block].instructions[index])
+        Some(&self.program[block].instructions[index as usize])
     }
 
     /// The same, to change its modifiers.
     pub fn definition_mut(&mut self, source: Src) -> Option<&mut Inst> {
         let (block, index) = self.facts[source.variable()?.index()].definition?;
-        Some(&mut self.program[block].instructions[index])
+        Some(&mut self.program[block].instructions[index as usize])
     }
 
     /// How many sources read what `source` does, apart from those of the instruction being visited.
     pub fn other_reads(&self, source: Src) -> usize {
-        source.variable().map_or(usize::MAX, |value| self.facts[value.index()].reads)
+        source.variable().map_or(usize::MAX, |value| self.facts[value.index()].reads as usize)
     }
 
     /// Removes the edge from this block to its successor number `index`.
@@ -172,7 +174,9 @@ impl Rewriter<'_> {
 
     fn substitute_in_phis(self) -> bool {
         let mut changed = false;
-        let phis = self.program.instructions_mut().filter(|inst| inst.opcode == Opcode::Phi);
+        let phis = self.program.blocks.iter_mut().flat_map(|block| {
+            block.instructions.iter_mut().take_while(|inst| inst.opcode == Opcode::Phi)
+        });
         for source in phis.flat_map(|phi| &mut phi.sources) {
             if let Some(operand) = source.variable().and_then(|v| self.facts[v.index()].replacement)
             {

@@ -103,6 +103,9 @@ impl Pass {
 
 /// How often a group of passes is repeated at most. Shaders settle in two or three rounds.
 const ROUNDS: usize = 8;
+/// A round that changes one part in this many is the last. In a huge program there is always
+/// something left, and time would grow faster than size.
+const NEGLIGIBLE: usize = 1024;
 
 type Run<'a> = &'a mut dyn FnMut(&mut Program, &Transform) -> Result<(), TargetError>;
 
@@ -122,7 +125,7 @@ fn simplify(program: &mut Program, run: Run) -> Result<(), TargetError> {
     settle(program, |program| {
         let before = size(program);
         RESTRUCTURE.iter().try_for_each(|step| run(program, step))?;
-        if size(program) == before { Ok(()) } else { clean_up(program, run) }
+        if is_settled(before, size(program)) { Ok(()) } else { clean_up(program, run) }
     })
 }
 
@@ -130,7 +133,7 @@ fn clean_up(program: &mut Program, run: Run) -> Result<(), TargetError> {
     settle(program, |program| CLEAN_UP.iter().try_for_each(|step| run(program, step)))
 }
 
-/// Repeats `round` until it leaves the program's size as it was.
+/// Repeats `round` until it leaves the program's size as good as it was.
 fn settle(
     program: &mut Program,
     mut round: impl FnMut(&mut Program) -> Result<(), TargetError>,
@@ -138,15 +141,23 @@ fn settle(
     for _ in 0..ROUNDS {
         let before = size(program);
         round(program)?;
-        if size(program) == before {
+        if is_settled(before, size(program)) {
             break;
         }
     }
     Ok(())
 }
 
-fn size(program: &Program) -> (usize, usize) {
-    (program.blocks.len(), program.blocks.iter().map(|block| block.instructions.len()).sum())
+fn is_settled(before: Size, after: Size) -> bool {
+    let change: usize = before.iter().zip(after).map(|(old, new)| old.abs_diff(new)).sum();
+    change * NEGLIGIBLE <= before.iter().sum()
+}
+
+/// A program's blocks and instructions.
+type Size = [usize; 2];
+
+fn size(program: &Program) -> Size {
+    [program.blocks.len(), program.blocks.iter().map(|block| block.instructions.len()).sum()]
 }
 
 /// Every pass, in the order in which it first runs.
