@@ -12,6 +12,19 @@ fn scalars_are_written_straight_into_their_fixed_vector() {
 }
 
 #[test]
+fn a_word_in_the_same_place_of_successive_vectors_is_copied_once() {
+    let mut b = builder(8);
+    // From the last register, it cannot begin a vector.
+    let shared = b.preload(Reg(7), 1);
+    for _ in 0..3 {
+        let partner = define(&mut b);
+        let vector = collect(&mut b, &[shared, partner]);
+        b.inst(&[Operand::new(vector), Operand::new(shared).fixed_at(Reg(7))], &[]);
+    }
+    assert_eq!(edits("lcra", b), [1, 0, 0, 0]);
+}
+
+#[test]
 fn neighbouring_reads_share_one_fill() {
     let mut b = builder(2);
     let [far, x, y] = [(); 3].map(|()| define(&mut b));
