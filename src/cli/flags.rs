@@ -9,8 +9,8 @@ use globset::{Glob, GlobSetBuilder};
 
 use crate::allocators::{Entry, Factory, Registry};
 use crate::pipeline::{self, Pipeline};
-use crate::results::{Provenance, Shard};
-use crate::runner::{self, Input, Outcome, Plan, Shader};
+use crate::results::Provenance;
+use crate::runner::{self, Input, Plan, Shader};
 use crate::target::TargetName;
 
 /// The allocator of `run` and `compile`, unless the user names another.
@@ -196,14 +196,6 @@ pub struct Workload {
 }
 
 impl Workload {
-    /// Runs one shard, or with `None` everything.
-    pub fn run(&self, allocators: &[Factory], shard: Option<Shard>) -> anyhow::Result<Outcome> {
-        self.with_plan(allocators, |plan, inputs| match shard {
-            Some(shard) => plan.run_shard(inputs, shard),
-            None => plan.run(&inputs),
-        })
-    }
-
     /// Hands `work` the plan and the inputs that the flags describe.
     pub fn with_plan<T>(
         &self,

@@ -147,7 +147,8 @@ impl Gate<'_> {
             }
         }
         let workload = workload(recorded, self.args.jobs)?;
-        let mut outcome = workload.run(&[self.registry.resolve(spec)?], None)?;
+        let allocators = [self.registry.resolve(spec)?];
+        let mut outcome = workload.with_plan(&allocators, |plan, inputs| plan.run(&inputs))?;
         if outcome.has_unreadable {
             report_failures(&outcome);
         }

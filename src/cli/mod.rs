@@ -157,17 +157,21 @@ fn deliver(
     fill: impl FnOnce(&mut dyn Write) -> io::Result<()>,
 ) -> anyhow::Result<()> {
     let Some(path) = output else { return print(fill) };
-    inputs.iter().try_for_each(|input| prepare_output(path, input))?;
+    prepare_output(path, inputs.iter().copied())?;
     Ok(write_whole(path, fill)?)
 }
 
-/// Refuses an output that is a folder, or that would replace the input.
-fn prepare_output(output: &Path, input: &Path) -> anyhow::Result<()> {
+/// Refuses an output that is a folder, or that would replace an input.
+fn prepare_output<'a>(
+    output: &Path,
+    inputs: impl IntoIterator<Item = &'a PathBuf>,
+) -> anyhow::Result<()> {
     let cannot_write = || format!("cannot write {}", output.display());
-    // Only a path whose folders exist can be compared with the input's.
+    // Only a path whose folders exist can be compared with an input's.
     output.parent().map_or(Ok(()), fs::create_dir_all).with_context(cannot_write)?;
     ensure!(!output.is_dir(), "{}: it is a folder", cannot_write());
-    let is_input = matches!([output, input].map(fs::canonicalize), [Ok(a), Ok(b)] if a == b);
+    let Ok(output) = fs::canonicalize(output) else { return Ok(()) };
+    let is_input = inputs.into_iter().flat_map(fs::canonicalize).any(|input| input == output);
     ensure!(!is_input, "{}: it is the input", cannot_write());
     Ok(())
 }

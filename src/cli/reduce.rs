@@ -38,7 +38,7 @@ pub fn run(args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
     let mut goal = Goal::new(&pipeline, registry, &args.allocator, &args.conditions)?;
     let (name, program) = first_to_meet(&mut goal, shaders, &args)?;
     if let Some(output) = &args.output {
-        prepare_output(output, args.file.path())?;
+        prepare_output(output, [args.file.path()])?;
     }
 
     // It draws itself only on a terminal.

@@ -4,9 +4,10 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use super::flags::{DEFAULT_ALLOCATOR, Workload};
-use super::{deliver, report_failures, report_verification};
+use super::{deliver, prepare_output, report_failures, report_verification};
 use crate::allocators::Registry;
 use crate::results::{Format, Shard};
+use crate::runner::Input;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -27,7 +28,16 @@ pub struct Args {
 }
 
 pub fn run(args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
-    let outcome = args.workload.run(&[registry.resolve(&args.allocator)?], args.shard)?;
+    let allocators = [registry.resolve(&args.allocator)?];
+    let outcome = args.workload.with_plan(&allocators, |plan, inputs| {
+        if let Some(output) = &args.output {
+            prepare_output(output, inputs.iter().filter_map(Input::path))?;
+        }
+        match args.shard {
+            Some(shard) => plan.run_shard(inputs, shard),
+            None => plan.run(&inputs),
+        }
+    })?;
     let format = args.format.or(args.shard.map(|_| Format::Json)).unwrap_or_default();
     deliver(args.output.as_deref(), &[], |out| outcome.results[0].write(format, out))?;
     let status = report_failures(&outcome);

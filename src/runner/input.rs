@@ -107,6 +107,14 @@ impl Input {
         Self { name: path.display().to_string(), source: Source::File(path.to_owned()) }
     }
 
+    /// Where it is on disk, if it is.
+    pub fn path(&self) -> Option<&PathBuf> {
+        match &self.source {
+            Source::File(path) => Some(path),
+            _ => None,
+        }
+    }
+
     /// The shaders that are used when the user names none: the corpus, then generated programs.
     pub fn bundled(seed: u64, isa: Isa) -> Vec<Self> {
         let sources = Files::bundled().into_iter().filter(|path| Kind::of(path).is_some());

@@ -3,10 +3,21 @@
 use serde_json::{Value, json};
 
 use crate::folder::Folder;
+use crate::samples::SHADER;
 
 /// The text of a file of results, without the digits of its times.
 fn timeless(json: &str) -> String {
     json.split("_ns\":").map(|piece| piece.trim_start_matches(char::is_numeric)).collect()
+}
+
+#[test]
+fn results_never_replace_a_shader() {
+    let folder = Folder::with(&[("s/a.bir", SHADER)]);
+    for input in ["s/a.bir", "s"] {
+        folder.refuses(&format!("run {input} -o ./s/a.bir"), "it is the input");
+    }
+    folder.refuses("run s -o s", "it is a folder");
+    assert_eq!(folder.read("s/a.bir"), SHADER);
 }
 
 #[test]
