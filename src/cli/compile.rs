@@ -4,14 +4,19 @@ use std::fmt::{Display, Write};
 use std::process::ExitCode;
 
 use anyhow::{bail, ensure};
+use clap::builder::PossibleValuesParser;
 
-use super::flags::{DEFAULT_ALLOCATOR, OneFile, pass_names};
+use super::flags::{DEFAULT_ALLOCATOR, OneFile};
 use super::{complain, print, remark, remark_skipped, warn_unfinished};
 use crate::allocators::Registry;
 use crate::pipeline::{self, Stopwatch, Verification};
 use crate::results::Miss;
 use crate::runner::{Code, Shader, isolate};
 use crate::target::Posed;
+
+fn pass_names() -> PossibleValuesParser {
+    PossibleValuesParser::new(pipeline::passes().map(|pass| pass.name))
+}
 
 #[derive(clap::Args)]
 pub struct Args {

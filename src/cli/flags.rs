@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use anyhow::{Context, bail, ensure};
-use clap::builder::PossibleValuesParser;
+use clap::builder::{PossibleValue, PossibleValuesParser};
 use globset::{Glob, GlobSetBuilder};
 
 use crate::allocators::{Entry, Factory, Registry};
@@ -16,9 +16,10 @@ use crate::target::TargetName;
 /// The allocator of `run` and `compile`, unless the user names another.
 pub const DEFAULT_ALLOCATOR: &str = "lcra";
 
-/// Takes the name of any pass.
-pub fn pass_names() -> PossibleValuesParser {
-    PossibleValuesParser::new(pipeline::passes().map(|pass| pass.name))
+/// Offers the optional passes. It takes the others too, so that they are refused with a reason.
+fn optional_pass_names() -> PossibleValuesParser {
+    let names = pipeline::passes().map(|pass| PossibleValue::new(pass.name).hide(!pass.optional));
+    PossibleValuesParser::new(names)
 }
 
 /// `first`, then the allocators that `lists` name or else the default ones, each once.
@@ -58,7 +59,7 @@ pub struct Compilation {
     #[arg(long)]
     no_opt: bool,
     /// Leave out an optional pass; may be repeated
-    #[arg(long, value_name = "PASS", value_delimiter = ',', value_parser = pass_names(), hide_possible_values = true)]
+    #[arg(long, value_name = "PASS", value_delimiter = ',', value_parser = optional_pass_names(), hide_possible_values = true)]
     disable: Vec<String>,
 }
 
