@@ -8,7 +8,7 @@ use std::time::Duration;
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::flags::{Compilation, resolve_all, threads};
-use super::{complain, print};
+use super::{complain, print, remark};
 use crate::allocators::{Factory, Registry};
 use crate::fuzz::{Campaign, Counts, Event, Extent, Failed, Finding, Part, Specimen, Tally};
 use crate::report::file_stems;
@@ -55,7 +55,10 @@ pub fn run(args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
     let tallies = campaign.run(extent, threads(args.jobs), |event| match event {
         Event::Finished => progress.inc(1),
         Event::Stalled(seed, time) => progress.suspend(|| {
-            complain(format_args!("seed {seed} has not ended after {} seconds", time.as_secs()));
+            remark(format_args!(
+                "warning: seed {seed} has not ended after {} seconds",
+                time.as_secs()
+            ));
         }),
     })?;
     progress.finish_and_clear();
