@@ -26,7 +26,7 @@ fn the_rust_examples_are_excerpts_of_code_that_is_built() {
     };
     for (page, source) in [
         (CONTRACT, include_str!("../src/allocator/mod.rs")),
-        (GUIDE, include_str!("../../examples/first-fit/src/main.rs")),
+        (GUIDE, include_str!("../../examples/first-fit.rs")),
     ] {
         let excerpts: Vec<_> = blocks(page, "rust").map(code).collect();
         assert!(!excerpts.is_empty());
