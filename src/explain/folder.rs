@@ -42,7 +42,7 @@ pub(crate) fn write_pages(
 
 fn write(request: &Request, shader: Shader, worker: &mut Worker) -> io::Result<()> {
     let title = shader.title();
-    let failure = |cause: &str| io::Error::other(format!("{title} no longer compiles: {cause}"));
+    let failure = |cause: &str| io::Error::other(format!("cannot explain {title}: {cause}"));
     let code =
         shader.code.map_err(|(Miss::Failed(cause) | Miss::Skipped(cause))| failure(&cause))?;
     let chosen: Vec<_> = [0].into_iter().chain(request.pages.iter().map(|page| page.0)).collect();
