@@ -35,18 +35,9 @@ pub struct Registry {
 }
 
 impl Registry {
-    /// The allocators of this crate.
+    /// The allocators of this crate, less those whose Cargo feature is off.
     pub fn builtin() -> Self {
-        let entries = vec![
-            crate::lcra_classic::entry(),
-            crate::lcra::entry(),
-            crate::linear_scan::entry(),
-            crate::briggs::entry(),
-            crate::ssa::entry(),
-            crate::regalloc2_adapter::entry(),
-            crate::exact::entry(),
-        ];
-        Self { entries }
+        Self { entries: crate::algorithms::entries() }
     }
 
     /// The same with one more allocator, which replaces any other of its name.

@@ -25,7 +25,7 @@ fn the_rust_examples_are_excerpts_of_code_that_is_built() {
         text.lines().filter(|line| !line.trim_start().starts_with("///")).collect()
     };
     for (page, source) in [
-        (CONTRACT, include_str!("../src/allocator/mod.rs")),
+        (CONTRACT, include_str!("../src/contract/allocator/mod.rs")),
         (GUIDE, include_str!("../../examples/first-fit.rs")),
     ] {
         let excerpts: Vec<_> = blocks(page, "rust").map(code).collect();

@@ -10,7 +10,7 @@ use rand_chacha::ChaCha8Rng;
 use super::flaw::Flaw;
 use super::layout::Layout;
 use super::{Style, below, flow, pick};
-use crate::problem::immediate_dominators;
+use crate::analysis::Dominators;
 use crate::{
     Block, Component, IdentityKind, Operand, Problem, ProblemBuilder, RegSet, Tier, Value,
 };
@@ -33,15 +33,15 @@ impl<'a> Writer<'a> {
     /// The whole problem, with `flaw` in one of its blocks.
     pub fn write(mut self, flaw: Option<Flaw>) -> Problem {
         let graph = flow::skeleton(&mut self.rng, self.style.constructs);
-        let dominators = immediate_dominators(&graph);
+        let dominators = Dominators::of(&graph);
         let phis: Vec<_> = graph.blocks().map(|block| self.phi_positions(&graph, block)).collect();
         let flawed = below(&mut self.rng, phis.len());
         let mut rows: Vec<Vec<Component>> = Vec::new();
         for block in graph.blocks() {
             self.builder.block(graph.loop_depth(block));
-            match block.index() {
-                0 => self.first_row(),
-                index => self.row.clone_from(&rows[dominators[index]]),
+            match dominators.immediate(block.index()) {
+                None => self.first_row(),
+                Some(dominator) => self.row.clone_from(&rows[dominator]),
             }
             for &position in &phis[block.index()] {
                 self.row[position] = Component { value: self.builder.phi(), index: 0 };

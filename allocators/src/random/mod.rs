@@ -17,7 +17,7 @@ use rand_chacha::ChaCha8Rng;
 
 use self::code::Writer;
 use self::flaw::Flaw;
-use crate::analysis::Liveness;
+use crate::shared::analysis::Liveness;
 use crate::{Problem, Reg, RegSet, Tier};
 
 /// A valid problem that has a solution, so that any error from an allocator is a failure.

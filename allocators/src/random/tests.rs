@@ -1,7 +1,7 @@
 use std::collections::BTreeMap;
 
 use super::*;
-use crate::problem::immediate_dominators;
+use crate::analysis::Dominators;
 use crate::{Block, Inst, Operand, OperandId, Origin, Word};
 
 #[test]
@@ -25,12 +25,14 @@ fn shapes_of_block(problem: &Problem, liveness: &Liveness, block: Block) -> Shap
     let pairs = || sources.iter().zip(&phis);
     let swaps = pairs().any(|(a, b)| a != b && pairs().any(|pair| pair == (b, a)));
     let is_full = liveness.live_in(target).len() == problem.tiers()[0].allowed.len();
-    let dominators = immediate_dominators(problem);
-    let mut above = std::iter::successors(Some(block.index()), |&b| (b > 0).then(|| dominators[b]));
+    let dominators = Dominators::of(problem);
     let is_constant = |&w: &Word| w.is_defined() && problem.origin(w) == Origin::Constant;
     vec![
         ("nested loop", problem.loop_depth(block) > 1),
-        ("irreducible loop", target < block && !above.any(|b| b == target.index())),
+        (
+            "irreducible loop",
+            target < block && !dominators.dominates(target.index(), block.index()),
+        ),
         ("phi swap in a full file", swaps && is_full),
         ("undefined phi source", sources.contains(&Word::UNDEFINED)),
         ("constant phi source", sources.iter().any(is_constant)),

@@ -1,0 +1,102 @@
+//! Chaitin–Briggs optimistic colouring, with degrees generalised to vectors.
+//!
+//! 1. [`build`] makes the interference graph of the live ranges that are in registers.
+//! 2. [`simplify`] takes nodes out of the graph, and between removals [`coalesce`]s what is safe.
+//! 3. [`select`] puts them back in reverse, and gives each a register if one is left.
+//! 4. [`spills`] sends the others to memory, and the next round starts from the shorter ranges.
+//!
+//! The shared walk then turns the colouring into edits.
+
+mod build;
+mod class;
+mod coalesce;
+mod graph;
+mod groups;
+mod select;
+mod simplify;
+mod spills;
+#[cfg(test)]
+mod tests;
+
+use graph::{Cell, Graph};
+use select::Colouring;
+use spills::Spills;
+
+use crate::shared::analysis::{Liveness, Residency};
+use crate::shared::walk::{Home, Plan, Task, Walker};
+use crate::{
+    Allocation, Allocator, Block, Entry, Error, OperandId, Problem, Tier, Word,
+    first_tier_that_fits,
+};
+
+/// Bounds the time for a tier. What is uncoloured after these is left to the walk.
+const MAX_ROUNDS: usize = 32;
+
+pub(crate) fn entry() -> Entry {
+    Entry::new("briggs", "Chaitin-Briggs optimistic colouring with conservative coalescing", |_| {
+        Ok(Briggs::default())
+    })
+}
+
+#[derive(Debug, Default)]
+struct Briggs {
+    liveness: Liveness,
+    walker: Walker,
+}
+
+impl Allocator for Briggs {
+    fn allocate(&mut self, problem: &Problem) -> Result<Allocation, Error> {
+        self.liveness.compute(problem);
+        first_tier_that_fits(problem, |tier| self.allocate_tier(problem, tier))
+    }
+}
+
+impl Briggs {
+    fn allocate_tier(&mut self, problem: &Problem, tier: &Tier) -> Result<Allocation, Error> {
+        let liveness = &self.liveness;
+        if let Some(obstacle) = liveness.rules_out(problem, tier) {
+            return Err(Error::DoesNotFit(obstacle));
+        }
+        let mut spills = Spills::new(problem, liveness);
+        let mut round = 1;
+        loop {
+            let graph = build::build(problem, liveness, &spills, tier);
+            let (groups, stack) = simplify::simplify(&graph);
+            let colouring = select::select(&graph, &groups, &stack);
+            let cuts = spills::cuts_for(&graph, &groups, &colouring);
+            if cuts.is_empty() || round == MAX_ROUNDS {
+                let residency = spills.residency(liveness);
+                let plan = &Homes { graph: &graph, colouring: &colouring, residency };
+                return self.walker.walk(&Task { problem, liveness, residency, tier, plan });
+            }
+            spills.apply(problem, liveness, &cuts);
+            round += 1;
+        }
+    }
+}
+
+/// A colouring, as the walk reads it.
+struct Homes<'a> {
+    graph: &'a Graph,
+    colouring: &'a Colouring,
+    residency: Residency<'a>,
+}
+
+impl Homes<'_> {
+    fn home(&self, cell: Option<Cell>) -> Home {
+        let register = cell.and_then(|cell| self.colouring.register(cell));
+        Home { register, firm: register.is_some() }
+    }
+}
+
+impl Plan for Homes<'_> {
+    fn operand(&self, operand: OperandId) -> Home {
+        self.home(self.graph.operand_cells[operand.index()])
+    }
+
+    fn entries(&self, block: Block) -> impl Fn(Word, usize) -> Home {
+        let (words, cells) =
+            (self.residency.at_entry(block), self.graph.entry_cells.get(block.index()));
+        |word, _| self.home(words.binary_search(&word).ok().map(|position| cells[position]))
+    }
+}

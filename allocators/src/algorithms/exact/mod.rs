@@ -1,0 +1,139 @@
+//! The optimum without live-range splitting, by SAT search.
+//!
+//! 1. The heuristics run, and the best of their allocations is the one to beat.
+//! 2. For each tier up to its own, [`model`] states the problem as nodes, biases and affinities.
+//! 3. [`search`] raises a lower bound on the copies, with the formulas of [`formula`], until the
+//!    bound meets the allocation to beat or a placement meets the bound.
+//! 4. [`emit`] turns such a placement into edits.
+//!
+//! All but the first and last step draw on one [`Effort`], so the search always ends.
+
+mod emit;
+mod formula;
+mod model;
+mod sat;
+mod search;
+#[cfg(test)]
+mod tests;
+
+use model::{File, Model};
+use search::Outcome;
+
+use crate::shared::analysis::Liveness;
+use crate::{Allocation, Allocator, Edit, Entry, Error, Obstacle, Problem, Registry, SpecError};
+
+/// The allocators whose best result is the upper bound, and the answer if the search gives none.
+const HEURISTICS: &[&str] = &["lcra", "linear-scan", "briggs", "ssa"];
+
+pub(crate) fn entry() -> Entry {
+    Entry::new("exact", "SAT search for the best tier, then the fewest copies", |options| {
+        Exact::new(Effort(options.value("effort")?))
+    })
+    .option("effort", "1000000", "Steps for each problem: constraints, clauses and propagations")
+    .only_on_request()
+}
+
+/// The steps of work that are left. No clock is read, so results are the same on every machine.
+#[derive(Clone, Copy, Debug)]
+struct Effort(u64);
+
+/// The effort ran out.
+#[derive(Clone, Copy, Debug)]
+struct Exhausted;
+
+impl Effort {
+    fn spend(&mut self, steps: usize) -> Result<(), Exhausted> {
+        self.0 = self.0.checked_sub(steps as u64).ok_or(Exhausted)?;
+        Ok(())
+    }
+}
+
+/// How good an allocation is. Less is better, field by field.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+struct Score {
+    tier: usize,
+    memory_accesses: usize,
+    moves: usize,
+    remats: usize,
+}
+
+impl Score {
+    fn of(allocation: &Allocation) -> Self {
+        let mut score = Self { tier: allocation.tier, memory_accesses: 0, moves: 0, remats: 0 };
+        for (_, edit) in &allocation.edits {
+            match edit {
+                Edit::Move { .. } => score.moves += 1,
+                Edit::Swap(..) => score.moves += 3,
+                Edit::Remat { .. } => score.remats += 1,
+                Edit::Spill { .. } | Edit::Fill { .. } => score.memory_accesses += 1,
+            }
+        }
+        score
+    }
+}
+
+struct Exact {
+    effort: Effort,
+    heuristics: Vec<Box<dyn Allocator>>,
+}
+
+impl Exact {
+    fn new(effort: Effort) -> Result<Self, SpecError> {
+        let registry = Registry::builtin();
+        let heuristics = HEURISTICS.iter().map(|name| registry.resolve(name)?.instantiate());
+        Ok(Self { effort, heuristics: heuristics.collect::<Result<_, _>>()? })
+    }
+}
+
+impl Allocator for Exact {
+    fn allocate(&mut self, problem: &Problem) -> Result<Allocation, Error> {
+        let mut obstacle = Obstacle::default();
+        let answers = self.heuristics.iter_mut().filter_map(|heuristic| {
+            let answer = heuristic.allocate(problem);
+            if let Err(Error::DoesNotFit(place)) = answer {
+                obstacle = place;
+            }
+            answer.ok()
+        });
+        let mut best = answers.min_by_key(Score::of);
+        let proven = Some(improve(problem, &mut best, self.effort).unwrap_or(false));
+        best.map(|best| Allocation { proven, ..best }).ok_or(Error::DoesNotFit(obstacle))
+    }
+}
+
+/// Replaces `best` if the model has something better, and says whether it is then proven optimal.
+fn improve(
+    problem: &Problem,
+    best: &mut Option<Allocation>,
+    mut effort: Effort,
+) -> Result<bool, Exhausted> {
+    let liveness = Liveness::new(problem);
+    let score = best.as_ref().map(Score::of);
+    let tiers = score.map_or(problem.tiers().len(), |score| score.tier + 1);
+    for (tier, file) in problem.tiers()[..tiers].iter().map(|t| File::new(problem, t)).enumerate() {
+        let rival = score.filter(|score| score.tier == tier && score.memory_accesses == 0);
+        let to_beat = rival.map(|score| score.moves);
+        if to_beat == Some(0) {
+            return Ok(true);
+        }
+        if liveness.peak_pressure() > file.reachable.len() {
+            continue;
+        }
+        let model = Model::new(problem, &liveness, file, &mut effort)?;
+        let hints = model.hints(best.as_ref().map_or(&[], |best| &best.registers));
+        match search::fewest_copies(&model, &hints, to_beat, &mut effort)? {
+            Outcome::NothingBetter if to_beat.is_some() => return Ok(true),
+            Outcome::NothingBetter => {}
+            Outcome::Optimum { copies, bases } => {
+                let found = Allocation { tier, ..emit::allocation(problem, &model, &bases) };
+                // Copies that form a cycle take more moves than the model counts.
+                let is_proven = Score::of(&found).moves <= copies;
+                if score.is_none_or(|score| Score::of(&found) < score) {
+                    *best = Some(found);
+                }
+                return Ok(is_proven);
+            }
+        }
+    }
+    Ok(false)
+}

@@ -1,0 +1,280 @@
+//! Builds the graph in one forward pass.
+
+use smallvec::SmallVec;
+
+use super::blocks::Rows;
+use super::gather::Gathered;
+use super::{Affinity, Cell, CellData, Graph, Node};
+use crate::shared::analysis::{Liveness, Residency, ones};
+use crate::shared::lists::reset;
+use crate::{Inst, Operand, OperandId, Plain, Problem, Reg, RegSet, Word};
+
+#[derive(Clone, Debug, Default)]
+pub(in crate::algorithms::lcra) struct GraphBuilder {
+    pub graph: Graph,
+    /// The live cell of each word.
+    pub(super) cell_of: Vec<Cell>,
+    pub(super) rows: Rows,
+    pub(super) gathered: Vec<Gathered>,
+    /// The pressure up to which there is room to keep copies.
+    easy_pressure: usize,
+    wishes: Vec<Affinity>,
+    /// The nodes that were fixed when they were made.
+    fixed: Vec<u32>,
+    /// The weight of the current block.
+    weight: u32,
+}
+
+impl GraphBuilder {
+    pub fn build(
+        &mut self,
+        problem: &Problem,
+        liveness: &Liveness,
+        residency: Residency<'_>,
+        registers: usize,
+        coalesce: bool,
+    ) {
+        self.easy_pressure = if coalesce { registers - registers / 8 } else { 0 };
+        self.graph.nodes.clear();
+        self.graph.cells.clear();
+        self.graph.segments.clear();
+        self.graph.clobbers.clear();
+        self.graph.entry_cells.clear();
+        self.graph.now = 0;
+        reset(&mut self.graph.operand_cells, problem.operand_count(), Cell::NONE);
+        reset(&mut self.cell_of, problem.word_count(), Cell::NONE);
+        self.rows.start(liveness.lanes.count());
+        self.wishes.clear();
+        self.fixed.clear();
+        for block in problem.blocks() {
+            self.weight = problem.weight(block) as u32;
+            self.gathered.clear();
+            self.enter(problem, residency, block);
+            for inst in problem.insts(block) {
+                match problem.plain(inst) {
+                    Some(plain) => self.step_plainly(problem, liveness, residency, plain),
+                    None => self.step(problem, liveness, residency, inst),
+                }
+            }
+            self.leave(liveness, block);
+        }
+        self.end_all();
+        for join in problem.blocks().filter(|&block| problem.predecessors(block).len() > 1) {
+            for &predecessor in problem.predecessors(join) {
+                self.weight = problem.weight(predecessor) as u32;
+                self.wish_across_edge(liveness, predecessor, join);
+            }
+        }
+        if !coalesce {
+            self.wishes.clear();
+        }
+        let Graph { nodes, cells, affinities, .. } = &mut self.graph;
+        let both_ways =
+            |&wish: &Affinity| [wish, Affinity { own: wish.other, other: wish.own, ..wish }];
+        let by_node = |wish: Affinity| (cells[wish.own.index()].node as usize, wish);
+        affinities.group(nodes.len(), self.wishes.iter().flat_map(both_ways).map(by_node));
+    }
+
+    /// [`step`](Self::step) for a plain instruction.
+    #[inline]
+    fn step_plainly(
+        &mut self,
+        problem: &Problem,
+        liveness: &Liveness,
+        residency: Residency<'_>,
+        plain: Plain<'_>,
+    ) {
+        let (first, released) = (plain.operands.start, residency.released_of(&plain));
+        let (sources, results) = plain.words.split_at(plain.sources);
+        for (id, &word) in (first..).zip(sources) {
+            self.graph.operand_cells[id] = self.read(problem, word);
+        }
+        for (id, &released) in (first..).zip(&released[..plain.sources]) {
+            if released & !liveness.reread_constants(OperandId::new(id)) != 0 {
+                self.end_word(sources[id - first]);
+            }
+        }
+        for (id, &word) in (first + plain.sources..).zip(results) {
+            let cell = self.add_node(1, 1, None);
+            self.graph.operand_cells[id] = cell;
+            self.begin(cell, word);
+        }
+        self.tick();
+        for (&word, &released) in results.iter().zip(&released[plain.sources..]) {
+            if released != 0 {
+                self.end_word(word);
+            }
+        }
+    }
+
+    fn step(
+        &mut self,
+        problem: &Problem,
+        liveness: &Liveness,
+        residency: Residency<'_>,
+        inst: Inst,
+    ) {
+        let tie_of = |source: OperandId| {
+            let number = Some((source.index() - problem.sources(inst).next()?.index()) as u8);
+            problem.results(inst).find(|&result| problem.operand(result).tied == number)
+        };
+        let has_ties = problem.results(inst).any(|result| problem.operand(result).tied.is_some());
+        let mut constrained = SmallVec::<[(OperandId, Option<OperandId>); 4]>::new();
+        for source in problem.sources(inst) {
+            let (operand, tie) =
+                (problem.operand(source), has_ties.then(|| tie_of(source)).flatten());
+            match *problem.words(operand.value) {
+                [word] if operand == Operand::new(operand.value) && tie.is_none() => {
+                    self.graph.operand_cells[source.index()] = self.read(problem, word);
+                }
+                _ => constrained.push((source, tie)),
+            }
+        }
+        for &(source, tie) in &constrained {
+            self.gather(problem, source, tie, liveness.pressure(inst) <= self.easy_pressure);
+        }
+        self.tick();
+        for source in problem.sources(inst) {
+            let released = residency.released(source) & !liveness.reread_constants(source);
+            self.end_components(problem, source, released);
+        }
+        if let Some(&clobbers) = problem.clobbers(inst) {
+            self.clobber(clobbers);
+        }
+        for result in problem.results(inst) {
+            self.write(problem, result);
+        }
+        self.tick();
+        for result in problem.results(inst) {
+            self.end_components(problem, result, residency.released(result));
+        }
+    }
+
+    fn clobber(&mut self, clobbers: RegSet) {
+        self.graph.clobbers.push((self.graph.now, clobbers));
+        self.tick();
+        // A word that arrives in one of these has to move anyway, so it gets a home to move to.
+        let Graph { nodes, cells, .. } = &mut self.graph;
+        self.fixed.retain(|&node| {
+            let node = &mut nodes[node as usize];
+            let is_live =
+                |cell: Cell| self.cell_of.get(cells[cell.index()].word.index()) == Some(&cell);
+            let mut live = node.cells().enumerate().filter(|&(_, cell)| is_live(cell)).peekable();
+            let is_still_live = live.peek().is_some();
+            node.fixed.take_if(|base| live.any(|(offset, _)| clobbers.contains(base.plus(offset))));
+            is_still_live && node.fixed.is_some()
+        });
+    }
+
+    /// The cell in which a scalar source is read, which is a new one if the word has to be loaded.
+    #[inline]
+    fn read(&mut self, problem: &Problem, word: Word) -> Cell {
+        match self.current(word) {
+            Some(cell) => {
+                self.charge(cell);
+                cell
+            }
+            None if word.is_defined() => self.load(problem, word),
+            None => Cell::NONE,
+        }
+    }
+
+    #[inline(never)]
+    fn load(&mut self, problem: &Problem, word: Word) -> Cell {
+        let cell = self.add_node(1, 1, None);
+        let node = self.graph.node_of(cell);
+        self.graph.nodes[node].is_constant = !problem.is_variable(word);
+        self.begin(cell, word);
+        self.tick();
+        cell
+    }
+
+    #[inline]
+    fn write(&mut self, problem: &Problem, result: OperandId) {
+        let operand = problem.operand(result);
+        let words = problem.words(operand.value);
+        let mut first = self.graph.operand_cells[result.index()];
+        if first == Cell::NONE {
+            first = self.add_node(words.len(), operand.align, operand.fixed);
+            self.graph.operand_cells[result.index()] = first;
+        }
+        for (component, &word) in words.iter().enumerate() {
+            self.begin(first.plus(component), word);
+        }
+    }
+
+    /// Adds a node, and returns its first cell.
+    #[inline]
+    pub(super) fn add_node(&mut self, width: usize, align: u8, fixed: Option<Reg>) -> Cell {
+        let Graph { nodes, cells, .. } = &mut self.graph;
+        let (first, node) = (Cell(cells.len() as u32), nodes.len() as u32);
+        let cell = CellData { node, segment: u32::MAX, word: Word::UNDEFINED, since: 0 };
+        cells.extend(std::iter::repeat_n(cell, width));
+        nodes.push(Node {
+            first,
+            width: width as u8,
+            align,
+            fixed,
+            cost: self.weight,
+            is_constant: false,
+            area: 0,
+        });
+        self.fixed.extend(fixed.map(|_| node));
+        first
+    }
+
+    /// Ends the present tick. The cells that are live now constrain each other.
+    #[inline]
+    pub(super) fn tick(&mut self) {
+        self.graph.now += 1;
+    }
+
+    #[inline]
+    pub(super) fn charge(&mut self, cell: Cell) {
+        let node = self.graph.node_of(cell);
+        self.graph.nodes[node].cost = self.graph.nodes[node].cost.saturating_add(self.weight);
+    }
+
+    #[inline]
+    pub(super) fn wish(&mut self, own: Cell, other: Cell) {
+        if own != Cell::NONE
+            && other != Cell::NONE
+            && self.graph.node_of(own) != self.graph.node_of(other)
+        {
+            self.wishes.push(Affinity { own, other, weight: self.weight });
+        }
+    }
+
+    /// The live cell of `word`.
+    #[inline]
+    pub(super) fn current(&self, word: Word) -> Option<Cell> {
+        self.cell_of.get(word.index()).copied().filter(|&cell| cell != Cell::NONE)
+    }
+
+    #[inline]
+    pub(super) fn begin(&mut self, cell: Cell, word: Word) {
+        let data = &mut self.graph.cells[cell.index()];
+        (data.word, data.since) = (word, self.graph.now);
+        self.cell_of[word.index()] = cell;
+    }
+
+    #[inline]
+    pub(super) fn end(&mut self, cell: Cell) {
+        let CellData { word, since, .. } = self.graph.cells[cell.index()];
+        self.graph.cover(cell, since, self.graph.now, Cell::NONE);
+        self.cell_of[word.index()] = Cell::NONE;
+    }
+
+    #[inline]
+    pub(super) fn end_word(&mut self, word: Word) {
+        if let Some(cell) = self.current(word) {
+            self.end(cell);
+        }
+    }
+
+    #[inline]
+    fn end_components(&mut self, problem: &Problem, operand: OperandId, components: u16) {
+        let words = problem.operand_words(operand);
+        ones([components.into()]).for_each(|component| self.end_word(words[component]));
+    }
+}

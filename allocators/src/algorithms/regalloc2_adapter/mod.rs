@@ -1,0 +1,94 @@
+//! An adapter to the `regalloc2` crate's backtracking allocator, Ion.
+//!
+//! regalloc2 knows single registers only, 64 to a class (`file`). So each word is a virtual register,
+//! and an operand that it cannot express gets a window of registers (`windows`), chosen so that few
+//! copies are needed (`plan`). The problem is restated with those words fixed (`lower`), and
+//! regalloc2's moves become edits (`raise`, `tidy`). Where words are between instructions, and what
+//! is split or spilled, is decided by regalloc2 alone.
+
+mod file;
+mod function;
+mod lower;
+mod plan;
+mod raise;
+#[cfg(test)]
+mod tests;
+mod tidy;
+mod windows;
+
+use regalloc2::{Algorithm, Ctx, RegAllocError, RegallocOptions};
+
+use self::file::File;
+use self::function::Lowered;
+use self::plan::Plan;
+use self::windows::Windows;
+use crate::shared::analysis::Liveness;
+use crate::{
+    Allocation, Allocator, Entry, Error, Inst, Obstacle, Problem, Tier, first_tier_that_fits,
+};
+
+pub(crate) fn entry() -> Entry {
+    let summary = "The regalloc2 crate's backtracking allocator, with vectors pinned to registers";
+    Entry::new("regalloc2", summary, |_| Ok(Adapter::default()))
+}
+
+#[derive(Default)]
+struct Adapter {
+    liveness: Liveness,
+    windows: Windows,
+    plan: Plan,
+    lowered: Lowered,
+    context: Ctx,
+}
+
+impl Allocator for Adapter {
+    fn allocate(&mut self, problem: &Problem) -> Result<Allocation, Error> {
+        self.liveness.compute(problem);
+        first_tier_that_fits(problem, |tier| self.allocate_tier(problem, tier))
+    }
+}
+
+impl Adapter {
+    fn allocate_tier(&mut self, problem: &Problem, tier: &Tier) -> Result<Allocation, Error> {
+        let Self { liveness, windows, plan, lowered, context } = self;
+        let file = File::new(problem, tier.allowed);
+        let room = (file.managed | file.fixed).len();
+        let mut insts = (0..problem.inst_count()).map(Inst::new);
+        if !tier.may_spill
+            && let Some(crowded) = insts.find(|&inst| liveness.pressure(inst) > room)
+        {
+            return Err(no_room_at(crowded));
+        }
+
+        windows.find(problem, &file);
+        plan.choose_bases(problem, liveness, &file, windows);
+        windows.make_consistent(problem, &file).map_err(no_room_at)?;
+        lower::lower(problem, liveness, &file, windows, lowered);
+
+        let machine = file.machine(windows.registers(problem));
+        let options = RegallocOptions { algorithm: Algorithm::Ion, ..RegallocOptions::default() };
+        let output = match regalloc2::run_with_ctx(lowered, &machine, &options, context) {
+            Ok(output) => output,
+            Err(RegAllocError::TooManyLiveRegs) => {
+                return Err(Error::DoesNotFit(Obstacle::default()));
+            }
+            Err(error) => return Err(Error::Failed(format!("regalloc2: {error}"))),
+        };
+
+        let mut edits = raise::edits(lowered, &file, output);
+        if output.num_spillslots > 0 {
+            edits = tidy::without_scratch_slots(&edits, output.num_spillslots);
+            if !tier.may_spill
+                && let Some(&(inst, _)) = edits.iter().find(|edit| tidy::transfer(edit.1).is_some())
+            {
+                return Err(no_room_at(inst));
+            }
+            tidy::widen_transfers(&mut edits, output.num_spillslots);
+        }
+        Ok(Allocation::new(0, raise::registers(lowered, &file, output), edits))
+    }
+}
+
+fn no_room_at(inst: Inst) -> Error {
+    Error::DoesNotFit(Obstacle { value: None, at: Some(inst) })
+}

@@ -1,0 +1,49 @@
+//! SSA-based allocation in two phases, as in Mesa's ir3, ACO, AGX and NAK.
+//!
+//! In SSA form the registers that a program needs are its highest pressure, the demand. So the tier
+//! is known before any register is chosen. If the demand exceeds it, the shared spiller lowers the
+//! demand first. [`assign`] then visits the blocks in dominance order and never goes back: a vector
+//! that does not fit moves live words out of its way.
+
+mod assign;
+#[cfg(test)]
+mod tests;
+
+use self::assign::{Assigner, Choices};
+use crate::shared::analysis::{Liveness, Spiller};
+use crate::shared::bias::Intervals;
+use crate::shared::walk::Walker;
+use crate::{Allocation, Allocator, Entry, Error, Problem, first_tier_that_fits};
+
+pub(crate) fn entry() -> Entry {
+    let summary = "Spills first, then assigns in dominance order, like today's GPU compilers";
+    Entry::new("ssa", summary, |_| Ok(Ssa::default()))
+}
+
+#[derive(Default)]
+struct Ssa {
+    liveness: Liveness,
+    intervals: Intervals,
+    spiller: Spiller,
+    choices: Choices,
+    walker: Walker,
+}
+
+impl Allocator for Ssa {
+    fn allocate(&mut self, problem: &Problem) -> Result<Allocation, Error> {
+        let Self { liveness, intervals, spiller, choices, walker } = self;
+        liveness.compute(problem);
+        intervals.compute(problem, liveness);
+        let demand = liveness.peak_pressure();
+        first_tier_that_fits(problem, |tier| {
+            if let Some(obstacle) = liveness.rules_out(problem, tier) {
+                return Err(Error::DoesNotFit(obstacle));
+            }
+            let residency = match tier.may_spill && demand > tier.allowed.len() {
+                true => spiller.plan(problem, liveness, tier.allowed),
+                false => liveness.residency(),
+            };
+            Assigner::new(problem, liveness, residency, tier, intervals, choices).run(walker)
+        })
+    }
+}

@@ -1,0 +1,18 @@
+//! Facts about a [`Problem`](crate::Problem) that most allocators need.
+//!
+//! Each analysis can be computed again in place, so that an allocator keeps its buffers.
+
+mod lanes;
+mod liveness;
+mod next_use;
+mod residency;
+mod sets;
+mod spiller;
+
+pub use crate::contract::dominators::Dominators;
+pub(crate) use lanes::Lanes;
+pub use liveness::Liveness;
+pub use next_use::NextUses;
+pub use residency::Residency;
+pub(crate) use sets::{BlockSets, ones};
+pub use spiller::Spiller;

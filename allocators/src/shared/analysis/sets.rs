@@ -1,0 +1,118 @@
+//! A set of [lanes](super::lanes) for each block.
+
+use std::sync::OnceLock;
+
+use super::lanes::Lanes;
+use crate::shared::lists::{Lists, reset};
+use crate::{Block, Word};
+
+/// One bit for each block and lane.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct BlockSets {
+    blocks: usize,
+    limbs: usize,
+    bits: Vec<u64>,
+    /// The same as lists of words, if anyone has asked for those.
+    lists: OnceLock<Lists<Word>>,
+}
+
+impl BlockSets {
+    /// Makes every set empty.
+    pub fn reset(&mut self, lanes: &Lanes) {
+        self.reshape(lanes.blocks(), lanes.count().div_ceil(64));
+    }
+
+    pub(super) fn reshape(&mut self, blocks: usize, limbs: usize) {
+        (self.blocks, self.limbs) = (blocks, limbs);
+        reset(&mut self.bits, blocks * limbs, 0);
+        self.lists.take();
+    }
+
+    #[inline]
+    pub fn row(&self, block: Block) -> &[u64] {
+        &self.bits[block.index() * self.limbs..][..self.limbs]
+    }
+
+    /// Only for sets that are being filled: it does not renew the lists.
+    #[inline]
+    pub(super) fn row_mut(&mut self, block: Block) -> &mut [u64] {
+        &mut self.bits[block.index() * self.limbs..][..self.limbs]
+    }
+
+    /// All rows, one after the other.
+    pub(super) fn rows(&self) -> &[u64] {
+        &self.bits
+    }
+
+    pub(super) fn rows_mut(&mut self) -> &mut [u64] {
+        &mut self.bits
+    }
+
+    #[inline]
+    pub fn has(&self, block: Block, lane: usize) -> bool {
+        self.bits[block.index() * self.limbs + lane / 64] >> (lane % 64) & 1 != 0
+    }
+
+    #[inline]
+    pub(super) fn insert(&mut self, block: Block, lane: usize) {
+        self.bits[block.index() * self.limbs + lane / 64] |= 1 << (lane % 64);
+    }
+
+    #[inline]
+    pub(super) fn remove(&mut self, block: Block, lane: usize) {
+        self.bits[block.index() * self.limbs + lane / 64] &= !(1 << (lane % 64));
+    }
+
+    /// Takes `word` out of every set.
+    pub fn remove_word(&mut self, lanes: &Lanes, word: Word) {
+        if let Some(lane) = lanes.of(word) {
+            lanes.tenure(word).for_each(|block| self.remove(block, lane));
+            self.lists.take();
+        }
+    }
+
+    #[inline]
+    pub fn contains(&self, lanes: &Lanes, block: Block, word: Word) -> bool {
+        lanes.at(block, word).is_some_and(|lane| self.has(block, lane))
+    }
+
+    #[inline]
+    pub fn count(&self, block: Block) -> usize {
+        count_ones(self.row(block).iter().copied())
+    }
+
+    /// The members of one set, in no particular order.
+    pub fn words<'a>(&'a self, lanes: &'a Lanes, block: Block) -> impl Iterator<Item = Word> + 'a {
+        ones(self.row(block).iter().copied()).map(move |lane| lanes.holder(block, lane))
+    }
+
+    /// The members of every set, in order.
+    pub fn lists(&self, lanes: &Lanes) -> &Lists<Word> {
+        self.lists.get_or_init(|| {
+            let members = lanes.words().flat_map(|(word, lane)| {
+                let blocks = lanes.tenure(word).filter(move |&block| self.has(block, lane));
+                blocks.map(move |block| (block.index(), word))
+            });
+            let mut lists = Lists::default();
+            lists.group(self.blocks, members);
+            lists
+        })
+    }
+}
+
+#[inline]
+pub(crate) fn count_ones(limbs: impl Iterator<Item = u64>) -> usize {
+    limbs.map(|limb| limb.count_ones() as usize).sum()
+}
+
+/// The positions of the bits that are set.
+#[inline]
+pub(crate) fn ones(limbs: impl IntoIterator<Item = u64>) -> impl Iterator<Item = usize> {
+    limbs.into_iter().enumerate().flat_map(|(index, mut limb)| {
+        std::iter::from_fn(move || {
+            let bit = (limb != 0).then(|| 64 * index + limb.trailing_zeros() as usize);
+            limb &= limb.wrapping_sub(1);
+            bit
+        })
+    })
+}

@@ -1,0 +1,114 @@
+//! Chooses the words that a block finds in registers.
+
+use std::cmp::Reverse;
+
+use super::Spiller;
+use crate::shared::analysis::{Liveness, NextUses};
+use crate::{Block, Problem, Word};
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Candidate {
+    word: Word,
+    distance: u32,
+    /// How many of the predecessors seen so far would have to fill it.
+    absences: u32,
+}
+
+impl Spiller {
+    pub(super) fn enter(
+        &mut self,
+        problem: &Problem,
+        liveness: &Liveness,
+        block: Block,
+        limit: usize,
+    ) {
+        let (lanes, earlier) = (&liveness.lanes, problem.earlier_predecessors(block));
+        let offered = self.offered.row_mut(block);
+        offered.copy_from_slice(liveness.live_in.row(block));
+        if let Some(&latch) = problem.predecessors(block)[earlier.len()..].last() {
+            let pressure = loop_pressure(problem, liveness, block, latch);
+            return self
+                .select(problem, liveness, block, |all| rank_for_loop(all, limit, pressure));
+        }
+        // A word that some edge lacks can wait in its slot until it is read. A phi has no slot
+        // yet, and filling its source is cheaper than copying that from one slot to another.
+        for &predecessor in earlier {
+            let kept = self.exits.row(predecessor).iter().zip(lanes.phis(block));
+            offered.iter_mut().zip(kept).for_each(|(it, (exit, phis))| *it &= exit | phis);
+        }
+        if self.offered.count(block) > limit && !earlier.is_empty() {
+            self.select(problem, liveness, block, |all| {
+                all.sort_unstable_by_key(|it| (it.absences, it.distance, it.word));
+                limit
+            });
+        }
+        self.inherit_slots(problem, liveness, block);
+    }
+
+    /// Cuts down the offer. `rank` puts the words to keep first, and says how many there are.
+    fn select(
+        &mut self,
+        problem: &Problem,
+        liveness: &Liveness,
+        block: Block,
+        rank: impl FnOnce(&mut Vec<Candidate>) -> usize,
+    ) {
+        let mut candidates = std::mem::take(&mut self.candidates);
+        candidates.extend(self.offered.words(&liveness.lanes, block).map(|word| {
+            let lacks = |&&predecessor: &&Block| self.lacks(problem, liveness, predecessor, word);
+            let absences = problem.earlier_predecessors(block).iter().filter(lacks).count() as u32;
+            Candidate { word, distance: self.next_uses.at_entry(liveness, block, word), absences }
+        }));
+        let kept = rank(&mut candidates);
+        candidates
+            .drain(kept..)
+            .for_each(|left_out| _ = self.in_memory.insert(left_out.word.index()));
+        self.offered.row_mut(block).fill(0);
+        let kept = candidates.drain(..).filter_map(|candidate| liveness.lanes.of(candidate.word));
+        kept.for_each(|lane| self.offered.insert(block, lane));
+        self.candidates = candidates;
+    }
+
+    /// Whether the edge from `predecessor` would have to fill `word`.
+    pub(super) fn lacks(
+        &self,
+        problem: &Problem,
+        liveness: &Liveness,
+        predecessor: Block,
+        word: Word,
+    ) -> bool {
+        let source = liveness.across(predecessor, word);
+        problem.is_variable(source) && !self.exits.contains(&liveness.lanes, predecessor, source)
+    }
+
+    /// A phi is in memory for nothing if all its sources are.
+    fn inherit_slots(&mut self, problem: &Problem, liveness: &Liveness, block: Block) {
+        for phi in problem.phi_words(block) {
+            let is_stored = |&predecessor| {
+                let source = liveness.across(predecessor, phi);
+                source.is_defined() && self.in_memory.contains(source.index())
+            };
+            if problem.predecessors(block).iter().all(is_stored) {
+                self.in_memory.insert(phi.index());
+            }
+        }
+    }
+}
+
+/// Puts first the words that the loop reads, nearest first, then as many of those that only pass
+/// through as can stay in their registers all the way round. Returns how many that makes.
+fn rank_for_loop(candidates: &mut Vec<Candidate>, limit: usize, pressure: usize) -> usize {
+    let passes_through = |candidate: &Candidate| candidate.distance >= NextUses::LOOP_EXIT;
+    let passing = candidates.iter().filter(|candidate| passes_through(candidate)).count();
+    let read = candidates.len() - passing;
+    candidates.retain(|candidate| !passes_through(candidate) || candidate.absences == 0);
+    candidates.sort_unstable_by_key(|candidate| (candidate.distance, Reverse(candidate.word)));
+    let spare = limit.saturating_sub(pressure.saturating_sub(passing));
+    limit.min(read + spare).min(candidates.len())
+}
+
+/// The highest pressure in a loop, which is taken to be the blocks from its header to its last latch.
+fn loop_pressure(problem: &Problem, liveness: &Liveness, header: Block, latch: Block) -> usize {
+    let insts = problem.first_inst(header).index()..=problem.terminator(latch).index();
+    insts.map(|inst| liveness.pressure(crate::Inst::new(inst))).max().unwrap_or(0)
+}

@@ -1,0 +1,318 @@
+//! Lowers register pressure to a limit, before any register is chosen.
+//!
+//! After Braun and Hack, "Register Spilling and Live-Range Splitting for SSA-Form Programs": walk
+//! each block, and where registers run out, evict the word whose next read is furthest away. It
+//! departs from the paper in three ways. It works on words, so half a vector can be spilled. A word
+//! that is already in memory is the cheaper victim. And an eviction takes effect at the victim's
+//! last access instead of at the point of need, which leaves slack for the assignment.
+//!
+//! Most blocks evict nothing. A bound on the pressure shows that, and they are passed with a few
+//! operations on sets.
+
+mod entry;
+mod trim;
+
+use smallvec::SmallVec;
+
+use super::sets::count_ones;
+use super::{BlockSets, Liveness, NextUses, Residency};
+use crate::shared::lists::{Marks, reset};
+use crate::{Block, Inst, OperandId, Problem, RegSet, Word};
+
+/// The distance of a word that is never read again.
+const NEVER: u32 = u32::MAX;
+
+/// The pressure-driven spiller. It only plans: a [`Rewriter`](crate::shared::edits::Rewriter) places the
+/// stores and the code on the edges.
+#[derive(Clone, Debug, Default)]
+pub struct Spiller {
+    next_uses: NextUses,
+    /// By block: the words that it is offered in registers, before trimming, and those it leaves there.
+    offered: BlockSets,
+    exits: BlockSets,
+    /// Of the offered: those that something reads from that register, and those that it leaves alone.
+    needed: BlockSets,
+    untouched: BlockSets,
+    /// By block: the words that its successors need in registers.
+    needed_later: BlockSets,
+    /// Words that have been evicted somewhere, so that their store is paid for.
+    in_memory: Marks,
+    /// The words in registers at the current point.
+    resident: Vec<Resident>,
+    /// Each resident word's position in `resident`.
+    position: Vec<u32>,
+    /// For each component of each operand of the block, last first: where its word is read next.
+    next_reads: Vec<u32>,
+    candidates: Vec<entry::Candidate>,
+    /// By lane: the distance from the end of the block.
+    distances: Vec<f32>,
+    /// Scratch, by word.
+    number: Vec<u32>,
+    marks: Marks,
+    stored_phis: Vec<(Block, Word)>,
+    released: Vec<u16>,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Resident {
+    word: Word,
+    /// Where it is read next, counted from the start of the block.
+    next_read: u32,
+    /// `None` if nothing in this block has touched it.
+    last_access: Option<Inst>,
+}
+
+impl Spiller {
+    /// Plans for the registers `allowed`.
+    ///
+    /// Pressure is within the limit wherever an instruction's own operands leave that possible. The
+    /// plan counts registers: it does not promise that vectors fit without moves.
+    pub fn plan<'a>(
+        &'a mut self,
+        problem: &Problem,
+        liveness: &'a Liveness,
+        allowed: RegSet,
+    ) -> Residency<'a> {
+        let lanes = &liveness.lanes;
+        self.next_uses.compute(problem, liveness);
+        let Self { offered, exits, needed, untouched, needed_later, .. } = self;
+        [offered, exits, needed, untouched, needed_later]
+            .into_iter()
+            .for_each(|it| it.reset(lanes));
+        self.in_memory.reset(problem.word_count());
+        reset(&mut self.position, problem.word_count(), u32::MAX);
+        self.number.resize(problem.word_count(), 0);
+        liveness.residency().released.clone_into(&mut self.released);
+        for block in problem.blocks() {
+            self.enter(problem, liveness, block, allowed.len());
+            if !self.pass_without_evicting(problem, liveness, block, allowed.len()) {
+                self.walk(problem, liveness, block, allowed);
+            }
+        }
+        self.trim(problem, liveness);
+        let Self { needed, released, stored_phis, .. } = self;
+        Residency { lanes, entries: needed, released, stored_phis }
+    }
+
+    /// Does what [`walk`](Self::walk) would, if `block` is sure to have room for all that it touches.
+    fn pass_without_evicting(
+        &mut self,
+        problem: &Problem,
+        liveness: &Liveness,
+        block: Block,
+        limit: usize,
+    ) -> bool {
+        let lanes_read = liveness.reads(block).iter().filter_map(|read| liveness.lanes.of(read.0));
+        lanes_read.for_each(|lane| self.needed.insert(block, lane));
+        let (offered, read) = (self.offered.row(block), self.needed.row_mut(block));
+        let live = liveness.live_in.row(block).iter().zip(offered).zip(&*read);
+        let absent = count_ones(live.map(|((live, offered), read)| live & !offered & !read));
+        let fits = |inst| liveness.pressure(inst) + most_waste(problem, inst) <= limit + absent;
+        if !problem.insts(block).all(fits) {
+            read.fill(0);
+            return false;
+        }
+        let (live_out, unwritten) = (liveness.live_out.row(block), liveness.unwritten.row(block));
+        let (exits, untouched) = (self.exits.row_mut(block), self.untouched.row_mut(block));
+        for limb in 0..read.len() {
+            exits[limb] = (offered[limb] | read[limb] | !unwritten[limb]) & live_out[limb];
+            untouched[limb] = offered[limb] & !read[limb];
+            read[limb] &= offered[limb];
+        }
+        true
+    }
+
+    fn walk(&mut self, problem: &Problem, liveness: &Liveness, block: Block, allowed: RegSet) {
+        for word in self.offered.words(&liveness.lanes, block) {
+            self.position[word.index()] = self.resident.len() as u32;
+            let next_read = self.next_uses.at_entry(liveness, block, word);
+            self.resident.push(Resident { word, next_read, last_access: None });
+        }
+        self.find_next_reads(problem, liveness, block);
+        for (offset, inst) in problem.insts(block).enumerate() {
+            // Whatever is read while it is still untouched is needed from the entry.
+            problem.for_each_word_read(inst, |word| {
+                if self.find(word).is_some_and(|at| self.resident[at].last_access.is_none())
+                    && let Some(lane) = liveness.lanes.of(word)
+                {
+                    self.needed.insert(block, lane);
+                }
+            });
+            self.step(problem, inst, offset as u32, allowed);
+        }
+        for Resident { word, last_access, .. } in self.resident.drain(..) {
+            let lane = liveness.lanes.of(word).expect("it is live out");
+            self.exits.insert(block, lane);
+            if last_access.is_none() {
+                self.untouched.insert(block, lane);
+            }
+        }
+    }
+
+    fn find_next_reads(&mut self, problem: &Problem, liveness: &Liveness, block: Block) {
+        let (known, next_read) = (&mut self.marks, &mut self.number);
+        known.reset(problem.word_count());
+        let length = problem.insts(block).len() as u32;
+        self.next_uses.exit_row(problem, liveness, (block, 0), &mut self.distances);
+        let after_block = |word| match liveness.lanes.of(word) {
+            Some(lane) if liveness.live_out.has(block, lane) => {
+                (self.distances[lane] as u32).saturating_add(length).min(NEVER - 1)
+            }
+            _ => NEVER,
+        };
+        for (offset, inst) in problem.insts(block).enumerate().rev() {
+            for word in words(problem, problem.sources(inst).chain(problem.results(inst))).rev() {
+                let is_read = known.contains(word.index());
+                self.next_reads.push(if is_read {
+                    next_read[word.index()]
+                } else {
+                    after_block(word)
+                });
+            }
+            for word in words(problem, problem.sources(inst)) {
+                known.insert(word.index());
+                next_read[word.index()] = offset as u32;
+            }
+        }
+    }
+
+    fn step(&mut self, problem: &Problem, inst: Inst, offset: u32, allowed: RegSet) {
+        let limit = allowed.len();
+        let mut read = SmallVec::<[(Word, u32); 8]>::new();
+        for word in words(problem, problem.sources(inst)) {
+            let next_read = self.next_reads.pop().expect("one for each component");
+            if !read.iter().any(|&(other, _)| other == word) {
+                self.access(Resident { word, next_read: offset, last_access: Some(inst) });
+                read.push((word, next_read));
+            }
+        }
+        let extra = match problem.plain(inst) {
+            Some(plain) if plain.sources == read.len() => 0,
+            _ => extra_for_sources(problem, inst, read.len()),
+        };
+        self.evict_down_to(problem, limit.saturating_sub(extra), offset);
+        for (word, next_read) in read {
+            match next_read {
+                NEVER => self.remove(word),
+                _ => self.access(Resident { word, next_read, last_access: Some(inst) }),
+            }
+        }
+        let room = match problem.plain(inst) {
+            Some(plain) => limit.saturating_sub(plain.words.len() - plain.sources),
+            None => room_across(problem, inst, allowed),
+        };
+        self.evict_down_to(problem, room, offset);
+        for word in words(problem, problem.results(inst)) {
+            let next_read = self.next_reads.pop().expect("one for each component");
+            if next_read != NEVER {
+                self.access(Resident { word, next_read, last_access: Some(inst) });
+            }
+        }
+    }
+
+    fn find(&self, word: Word) -> Option<usize> {
+        let position = self.position[word.index()] as usize;
+        self.resident.get(position).is_some_and(|other| other.word == word).then_some(position)
+    }
+
+    fn access(&mut self, access: Resident) {
+        let Some(position) = self.find(access.word) else {
+            self.position[access.word.index()] = self.resident.len() as u32;
+            return self.resident.push(access);
+        };
+        self.resident[position] = access;
+    }
+
+    fn remove(&mut self, word: Word) {
+        if let Some(position) = self.find(word) {
+            self.resident.swap_remove(position);
+            if let Some(moved) = self.resident.get(position) {
+                self.position[moved.word.index()] = position as u32;
+            }
+        }
+    }
+
+    /// Evicts words that are read after `now` until `limit` are left.
+    fn evict_down_to(&mut self, problem: &Problem, limit: usize, now: u32) {
+        while self.resident.len() > limit {
+            // Distance gained for each instruction spent: a fill, and a store unless it is paid for.
+            let gain = |candidate: &&Resident| {
+                u64::from(candidate.next_read - now)
+                    << u8::from(self.in_memory.contains(candidate.word.index()))
+            };
+            let candidates = self.resident.iter().filter(|candidate| candidate.next_read > now);
+            let Some(&victim) = candidates.max_by_key(|it| (gain(it), it.word)) else { return };
+            self.in_memory.insert(victim.word.index());
+            self.release(problem, victim);
+            self.remove(victim.word);
+        }
+    }
+
+    /// Ends a residency at its last access. An entry that is never accessed is trimmed later.
+    fn release(&mut self, problem: &Problem, resident: Resident) {
+        let Some(inst) = resident.last_access else { return };
+        release_at(problem, &mut self.released, inst, resident.word);
+    }
+}
+
+/// Makes each access to `word` by `inst` release it, and says whether there is any.
+fn release_at(problem: &Problem, released: &mut [u16], inst: Inst, word: Word) -> bool {
+    let mut is_accessed = false;
+    for operand in problem.sources(inst).chain(problem.results(inst)) {
+        for (component, &other) in problem.operand_words(operand).iter().enumerate() {
+            released[operand.index()] |= u16::from(other == word) << component;
+            is_accessed |= other == word;
+        }
+    }
+    is_accessed
+}
+
+/// The components of `operands` that have to be kept somewhere.
+fn words<'a>(
+    problem: &'a Problem,
+    operands: impl DoubleEndedIterator<Item = OperandId> + 'a,
+) -> impl DoubleEndedIterator<Item = Word> + 'a {
+    let all = operands.flat_map(|operand| problem.operand_words(operand));
+    all.copied().filter(|&word| problem.is_variable(word))
+}
+
+/// The registers that the sources take beyond one for each of their `distinct` variable words:
+/// constants, and further copies of a word in vectors.
+fn extra_for_sources(problem: &Problem, inst: Inst, distinct: usize) -> usize {
+    let values = || problem.sources(inst).map(|source| problem.operand_words(source));
+    let mut taken = 0;
+    for (index, words) in values().enumerate() {
+        let is_covered = |(other, others): (usize, &[Word])| match words {
+            [word] if others.len() > 1 => others.contains(word),
+            _ => other < index && others == words,
+        };
+        if !values().enumerate().any(is_covered) {
+            taken += words.iter().filter(|word| word.is_defined()).count();
+        }
+    }
+    taken.saturating_sub(distinct)
+}
+
+/// At most how many more registers an instruction takes than its pressure counts.
+#[inline]
+fn most_waste(problem: &Problem, inst: Inst) -> usize {
+    if problem.plain(inst).is_some() {
+        return 0;
+    }
+    let widths = problem.sources(inst).map(|source| problem.operand_words(source).len());
+    widths.sum::<usize>() + problem.clobbers(inst).map_or(0, RegSet::len)
+}
+
+/// How many words can stay in registers across an instruction.
+fn room_across(problem: &Problem, inst: Inst, allowed: RegSet) -> usize {
+    let (mut unwritten, mut floating) = (allowed, 0);
+    for result in problem.results(inst).map(|result| problem.operand(result)) {
+        match result.fixed {
+            Some(base) => unwritten = unwritten - RegSet::span(base, problem.width(result.value)),
+            None => floating += problem.width(result.value),
+        }
+    }
+    let room = unwritten.len().saturating_sub(floating);
+    // Results can take clobbered registers, so the two limits do not add up.
+    problem.clobbers(inst).map_or(room, |&clobbers| room.min((unwritten - clobbers).len()))
+}

@@ -1,0 +1,131 @@
+//! Lifetime intervals over the blocks in their given order, and the fixed intervals of registers.
+
+use crate::shared::analysis::Liveness;
+use crate::shared::lists::{Lists, reset};
+use crate::{Block, Inst, OperandId, Problem, Reg, RegSet, Word};
+
+/// A point of the program. Each instruction has three: it reads, clobbers and writes.
+pub(crate) type Position = u32;
+
+pub(crate) const NEVER: Position = Position::MAX;
+
+/// An interval's holes past this many ranges are filled in, to bound the cost of intersecting it.
+const MAX_RANGES: usize = 64;
+
+pub(crate) fn read_position(inst: Inst) -> Position {
+    3 * inst.0
+}
+
+pub(crate) fn clobber_position(inst: Inst) -> Position {
+    3 * inst.0 + 1
+}
+
+pub(crate) fn write_position(inst: Inst) -> Position {
+    3 * inst.0 + 2
+}
+
+/// The positions from `start` to just before `end`, in which `word` wants a register.
+#[derive(Clone, Copy)]
+pub(crate) struct Range {
+    pub start: Position,
+    pub end: Position,
+    pub word: Word,
+}
+
+impl Range {
+    pub fn at(position: Position, word: Word) -> Range {
+        Range { start: position, end: position + 1, word }
+    }
+}
+
+/// Intervals only guide the choice of registers, so they may cover more than is live.
+#[derive(Default)]
+pub(crate) struct Intervals {
+    /// By word, in order. Constants and dead phis have none.
+    of_word: Lists<Range>,
+    /// By register, in order: its fixed operands, and its clobbers as [`Word::UNDEFINED`].
+    of_register: Lists<Range>,
+    ranges: Vec<Range>,
+    /// For each word, how many of `ranges` are its own and where the latest is.
+    latest: Vec<(u8, u32)>,
+    fixed: Vec<(usize, Range)>,
+}
+
+impl Intervals {
+    pub fn compute(&mut self, problem: &Problem, liveness: &Liveness) {
+        self.ranges.clear();
+        self.fixed.clear();
+        reset(&mut self.latest, problem.word_count(), (0, 0));
+        for block in problem.blocks() {
+            self.add_block(problem, liveness, block);
+        }
+        let ranges = self.ranges.iter().map(|&range| (range.word.index(), range));
+        self.of_word.group(problem.word_count(), ranges);
+        self.of_register.group(Reg::LIMIT, self.fixed.iter().copied());
+    }
+
+    /// The ranges of a word that end after `now`.
+    pub fn remaining(&self, word: Word, now: Position) -> &[Range] {
+        after(self.of_word.get(word.index()), now)
+    }
+
+    /// The fixed ranges of a register that end after `now`.
+    pub fn fixed(&self, reg: Reg, now: Position) -> &[Range] {
+        after(self.of_register.get(reg.index()), now)
+    }
+
+    fn add_block(&mut self, problem: &Problem, liveness: &Liveness, block: Block) {
+        for &word in liveness.live_in(block) {
+            self.open(word, read_position(problem.first_inst(block)));
+        }
+        for inst in problem.insts(block) {
+            let (read, write) = (read_position(inst), write_position(inst));
+            for source in problem.sources(inst) {
+                self.add_fixed(problem, source, read);
+                for &word in problem.operand_words(source) {
+                    if problem.is_variable(word) {
+                        self.extend(word, read + 1);
+                    }
+                }
+            }
+            for reg in problem.clobbers(inst).into_iter().flat_map(RegSet::iter) {
+                self.fixed.push((reg.index(), Range::at(clobber_position(inst), Word::UNDEFINED)));
+            }
+            for result in problem.results(inst) {
+                self.add_fixed(problem, result, write);
+                for &word in problem.operand_words(result) {
+                    self.open(word, write);
+                }
+            }
+        }
+        for word in liveness.live_out(problem, block) {
+            self.extend(word, write_position(problem.terminator(block)) + 1);
+        }
+    }
+
+    /// Starts a range, unless the word's last one leads straight to it.
+    fn open(&mut self, word: Word, start: Position) {
+        let (count, latest) = self.latest[word.index()];
+        let continues = count > 0 && self.ranges[latest as usize].end == start;
+        if !continues && usize::from(count) < MAX_RANGES {
+            self.latest[word.index()] = (count + 1, self.ranges.len() as u32);
+            self.ranges.push(Range::at(start, word));
+        }
+    }
+
+    fn extend(&mut self, word: Word, end: Position) {
+        self.ranges[self.latest[word.index()].1 as usize].end = end;
+    }
+
+    fn add_fixed(&mut self, problem: &Problem, id: OperandId, position: Position) {
+        let Some(base) = problem.operand(id).fixed else { return };
+        let words = problem.operand_words(id);
+        for (offset, &word) in words.iter().enumerate().filter(|(_, word)| word.is_defined()) {
+            self.fixed.push((base.index() + offset, Range::at(position, word)));
+        }
+    }
+}
+
+fn after(ranges: &[Range], now: Position) -> &[Range] {
+    &ranges[ranges.partition_point(|range| range.end <= now)..]
+}

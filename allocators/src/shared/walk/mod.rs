@@ -1,0 +1,301 @@
+//! Carries out a plan of home registers, and mends it where it does not work out.
+//!
+//! Given: a [`Residency`] and, for each operand and each word entering a block, a [`Home`]. The
+//! homes are only wishes, and may be missing or collide. The walk visits the blocks in order,
+//! knowing at each point what every register holds, and sends each word home if it can. Otherwise
+//! it splits live ranges with moves and, as a last resort, evicts a word.
+//!
+//! Result: a correct allocation for any homes. It fails only at an instruction whose operands, with
+//! the words that may not be spilled, have no arrangement that a bounded search finds.
+
+mod file;
+mod join;
+mod lookahead;
+mod shuffle;
+
+pub(crate) use file::RegisterFile;
+
+use crate::shared::analysis::{Liveness, Residency};
+use crate::shared::edits::{ParallelCopy, Rewriter};
+use crate::shared::lists::reset;
+use crate::{
+    Allocation, Block, Error, Inst, Obstacle, Operand, OperandId, Origin, Plain, Problem, Reg,
+    RegSet, Tier, Word,
+};
+
+/// Where a plan wants an operand or word.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Home {
+    /// It must leave room in the file for the operand's width, and be aligned for a result.
+    pub register: Option<Reg>,
+    /// Whether going elsewhere would cost a copy later.
+    pub firm: bool,
+}
+
+/// The homes that a walk aims for.
+pub(crate) trait Plan {
+    /// For a scalar source, this is where to load the word if it is in no register.
+    fn operand(&self, operand: OperandId) -> Home;
+
+    /// For the words that enter the program or a join, each given with its lane.
+    fn entries(&self, block: Block) -> impl Fn(Word, usize) -> Home;
+}
+
+/// What one walk is asked to do.
+pub(crate) struct Task<'a, P> {
+    pub problem: &'a Problem,
+    pub liveness: &'a Liveness,
+    pub residency: Residency<'a>,
+    pub tier: &'a Tier,
+    pub plan: &'a P,
+}
+
+impl<P: Plan> Task<'_, P> {
+    /// The home of `word` at the start of `block`, if it is resident there.
+    #[inline]
+    fn entry_home(&self, block: Block, word: Word) -> Option<Home> {
+        Some(self.plan.entries(block)(word, self.residency.entering(block)(word)?))
+    }
+}
+
+/// The buffers of a walk.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Walker {
+    file: RegisterFile,
+    /// Each resident word's home, for when it has to move.
+    homes: Vec<Option<Reg>>,
+    registers: Vec<Reg>,
+    /// By block: the registers that it leaves occupied.
+    exits: Vec<RegSet>,
+    rewriter: Rewriter,
+    copies: ParallelCopy,
+    join: join::Buffers,
+}
+
+impl Walker {
+    /// Walks the whole program with a finished plan.
+    pub fn walk<P: Plan>(&mut self, task: &Task<'_, P>) -> Result<Allocation, Error> {
+        self.start(task.problem);
+        for block in task.problem.blocks() {
+            self.enter(task, block);
+            for inst in task.problem.insts(block) {
+                self.step(task, inst)?;
+            }
+            self.leave(task.problem, block);
+        }
+        self.finish(task)
+    }
+
+    /// Begins a walk. An allocator that plans as it goes takes the steps of [`walk`](Self::walk)
+    /// itself, and looks at the [`file`](Self::file) between them.
+    pub fn start(&mut self, problem: &Problem) {
+        self.file.reset(problem);
+        reset(&mut self.homes, problem.word_count(), None);
+        reset(&mut self.registers, problem.operand_count(), Reg(0));
+        self.exits.clear();
+        self.rewriter.start(problem);
+    }
+
+    pub fn file(&self) -> &RegisterFile {
+        &self.file
+    }
+
+    /// Gives the operands of `inst` their registers. Returns whether that took no edit.
+    #[inline]
+    pub fn step<P: Plan>(&mut self, task: &Task<'_, P>, inst: Inst) -> Result<bool, Error> {
+        let is_direct = task.problem.plain(inst).is_some_and(|it| self.step_plainly(task, it))
+            || self.step_directly(task, inst);
+        if !is_direct {
+            self.shuffle(task, inst).map_err(Error::DoesNotFit)?;
+        }
+        Ok(is_direct)
+    }
+
+    pub fn leave(&mut self, problem: &Problem, block: Block) {
+        // What is left over in a register can save the next block a load.
+        let goes_on = !problem.successors(block).is_empty();
+        self.rewriter.leave_with(if goes_on { self.file.row() } else { &[] });
+        self.exits.push(self.file.occupied());
+    }
+
+    pub fn finish<P>(&mut self, task: &Task<'_, P>) -> Result<Allocation, Error> {
+        let registers = std::mem::take(&mut self.registers);
+        self.rewriter.finish(task.problem, task.liveness, task.tier, registers)
+    }
+
+    pub fn enter<P: Plan>(&mut self, task: &Task<'_, P>, block: Block) {
+        let Task { problem, residency, .. } = *task;
+        match *problem.predecessors(block) {
+            [] => {
+                for (word, _) in residency.lanes.born(block) {
+                    if let Origin::Preload(reg) = problem.origin(word)
+                        && let Some(home) = task.entry_home(block, word)
+                    {
+                        self.homes[word.index()] = home.register;
+                        self.file.occupy(word, reg);
+                    }
+                }
+                self.rewriter.continue_into_block();
+            }
+            [predecessor] => {
+                self.resume_after(predecessor, block);
+                let occupied = self.file.occupied();
+                if occupied.len() != residency.entries.count(block) {
+                    let lane_of = residency.entering(block);
+                    let staying = occupied.filter(|reg| lane_of(self.file.holder(reg)).is_some());
+                    self.file.set_occupied(staying);
+                }
+                self.rewriter.continue_into_block();
+            }
+            _ => {
+                self.enter_join(task, block);
+                self.rewriter.enter_with(self.file.row());
+                residency.stored_at_once(block).for_each(|phi| self.file.release(phi));
+            }
+        }
+    }
+
+    /// Makes the registers hold what `predecessor` leaves, as they do already if `block` follows it.
+    fn resume_after(&mut self, predecessor: Block, block: Block) {
+        if predecessor.index() + 1 != block.index() {
+            self.file.restore(self.rewriter.exit_row(predecessor), self.exits[predecessor.index()]);
+        }
+    }
+
+    /// [`step_directly`](Self::step_directly) for a plain instruction with at most one result.
+    #[inline]
+    fn step_plainly<P: Plan>(&mut self, task: &Task<'_, P>, plain: Plain<'_>) -> bool {
+        let (sources, results) = plain.words.split_at(plain.sources);
+        let (registers, released) =
+            (&mut self.registers[plain.operands.clone()], task.residency.released_of(&plain));
+        let mut occupied = self.file.occupied();
+        for ((&word, register), &released) in sources.iter().zip(&mut *registers).zip(released) {
+            let Some(reg) = self.file.find(word) else { return false };
+            *register = reg;
+            occupied.set(reg, released == 0);
+        }
+        match *results {
+            [] => {}
+            [word] => {
+                let home = task.plan.operand(OperandId::new(plain.operands.end - 1)).register;
+                let is_free =
+                    |&reg: &Reg| !occupied.contains(reg) && task.tier.allowed.contains(reg);
+                let Some(reg) = home.filter(is_free) else { return false };
+                (registers[plain.sources], self.homes[word.index()]) = (reg, home);
+                self.file.occupy(word, reg);
+                occupied.set(reg, released[plain.sources] == 0);
+            }
+            _ => return false,
+        }
+        self.file.set_occupied(occupied);
+        true
+    }
+
+    /// Handles an instruction whose sources are in place and whose results find their homes free,
+    /// as most do. Returns false, with the register file unchanged, for any other.
+    #[inline]
+    fn step_directly<P: Plan>(&mut self, task: &Task<'_, P>, inst: Inst) -> bool {
+        let problem = task.problem;
+        let mut occupied = self.file.occupied();
+        for source in problem.sources(inst) {
+            let operand = problem.operand(source);
+            let words = problem.words(operand.value);
+            let Some(base) = self.file.find_all(words).filter(|&base| accepts(operand, base))
+            else {
+                return false;
+            };
+            self.registers[source.index()] = base;
+            let released = task.residency.released(source);
+            for (component, &word) in words.iter().enumerate() {
+                match self.file.find(word) {
+                    Some(reg) if released >> component & 1 != 0 => occupied.remove(reg),
+                    Some(reg) => occupied.insert(reg),
+                    None => {}
+                }
+            }
+        }
+        if problem.clobbers(inst).is_some() {
+            return false;
+        }
+        for result in problem.results(inst) {
+            let operand = problem.operand(result);
+            let tied = operand.tied.and_then(|source| problem.sources(inst).nth(source.into()));
+            let tied = tied.map(|source| self.registers[source.index()]);
+            let Some(base) = operand.fixed.or(task.plan.operand(result).register) else {
+                return false;
+            };
+            if tied.is_some_and(|tied| tied != base) {
+                return false;
+            }
+            for reg in (0..problem.width(operand.value)).map(|component| base.plus(component)) {
+                let is_allowed = operand.fixed.is_some() || task.tier.allowed.contains(reg);
+                if occupied.contains(reg) || !is_allowed {
+                    return false;
+                }
+                occupied.insert(reg);
+            }
+            self.registers[result.index()] = base;
+        }
+        self.file.set_occupied(occupied);
+        self.write_results(task, inst);
+        true
+    }
+
+    #[inline]
+    fn write_results<P: Plan>(&mut self, task: &Task<'_, P>, inst: Inst) {
+        for result in task.problem.results(inst) {
+            let (base, home) = (self.registers[result.index()], task.plan.operand(result).register);
+            let released = task.residency.released(result);
+            let words = task.problem.operand_words(result);
+            for (component, &word) in words.iter().enumerate() {
+                self.homes[word.index()] = home.map(|home| home.plus(component));
+                self.file.occupy(word, base.plus(component));
+                if released >> component & 1 != 0 {
+                    self.file.release(word);
+                }
+            }
+        }
+    }
+
+    /// Of `candidates`, the home of `word` or else the register that the plan leaves alone longest.
+    fn choose<P: Plan>(
+        &self,
+        task: &Task<'_, P>,
+        word: Word,
+        candidates: RegSet,
+        now: Inst,
+    ) -> Option<Reg> {
+        let home = self.homes[word.index()].filter(|&home| candidates.contains(home));
+        home.or_else(|| lookahead::undisturbed_longest(task, word, candidates, now))
+    }
+
+    /// Gives up the register of one of `candidates`: a word without a home if there is one, and of
+    /// those the one that is read last.
+    fn choose_victim<P: Plan>(
+        &self,
+        task: &Task<'_, P>,
+        candidates: RegSet,
+        now: Inst,
+    ) -> Result<Reg, Obstacle> {
+        let candidates = if task.tier.may_spill { candidates } else { RegSet::EMPTY };
+        let candidates = preferably(candidates, task.tier.allowed);
+        let is_homeless = |&reg: &Reg| self.homes[self.file.holder(reg).index()].is_none();
+        let homeless: RegSet = candidates.iter().filter(is_homeless).collect();
+        let candidates = preferably(candidates, homeless);
+        lookahead::read_last(task.problem, &self.file, candidates, now).ok_or_else(|| {
+            let operand = task.problem.results(now).chain(task.problem.sources(now)).next();
+            Obstacle { value: operand.map(|id| task.problem.operand(id).value), at: Some(now) }
+        })
+    }
+}
+
+/// Whether an operand may start at `base`, ties aside.
+#[inline]
+fn accepts(operand: Operand, base: Reg) -> bool {
+    operand.fixed.map_or(base.0 & (operand.align - 1) == 0, |fixed| fixed == base)
+}
+
+/// Those of `candidates` that are `better`, or all of them if none is.
+fn preferably(candidates: RegSet, better: RegSet) -> RegSet {
+    if (candidates & better).is_empty() { candidates } else { candidates & better }
+}
