@@ -15,7 +15,7 @@ use crate::{
     Block, Component, IdentityKind, Operand, Problem, ProblemBuilder, RegSet, Tier, Value,
 };
 
-pub(super) struct Writer<'a> {
+pub(super) struct ProblemWriter<'a> {
     rng: ChaCha8Rng,
     style: &'a Style,
     builder: ProblemBuilder,
@@ -23,7 +23,7 @@ pub(super) struct Writer<'a> {
     row: Vec<Component>,
 }
 
-impl<'a> Writer<'a> {
+impl<'a> ProblemWriter<'a> {
     pub fn new(rng: ChaCha8Rng, style: &'a Style, tiers: &[Tier]) -> Self {
         let mut builder = ProblemBuilder::new(tiers);
         let constants = [(); 3].map(|()| builder.constant());
@@ -71,8 +71,8 @@ impl<'a> Writer<'a> {
         let mut layout = Layout::new(self.style);
         for _ in 0..pick(&mut self.rng, &[0, 0, 1, 2, 6]) {
             let width = self.width();
-            if let Some(seat) = layout.reserve(&mut self.rng, self.style, width) {
-                let value = self.builder.preload(seat.base, width);
+            if let Some(reserved) = layout.reserve(&mut self.rng, self.style, width) {
+                let value = self.builder.preload(reserved.base, width);
                 self.row.extend((0..width as u8).map(|index| Component { value, index }));
             }
         }
@@ -142,9 +142,9 @@ impl<'a> Writer<'a> {
         (0..self.rng.random_range(0..=at_most))
             .filter_map(|_| {
                 let (first, width) = self.draw_source();
-                let seat = layout.reserve(&mut self.rng, self.style, width)?;
+                let reserved = layout.reserve(&mut self.rng, self.style, width)?;
                 let value = self.value_from(first, width);
-                Some(seat.operand(&mut self.rng, self.style, value))
+                Some(reserved.operand(&mut self.rng, self.style, value))
             })
             .collect()
     }
@@ -170,17 +170,17 @@ impl<'a> Writer<'a> {
 
         let mut sources = self.sources(&mut layout.clone(), 4);
         let mut results = Vec::new();
-        if let Some(seat) = tie {
+        if let Some(reserved) = tie {
             let (value, position) =
                 (self.value_from(first, read), below(&mut self.rng, sources.len() + 1));
-            sources.insert(position, seat.operand(&mut self.rng, style, value));
-            let result = seat.operand(&mut self.rng, style, self.builder.result(written));
+            sources.insert(position, reserved.operand(&mut self.rng, style, value));
+            let result = reserved.operand(&mut self.rng, style, self.builder.result(written));
             results.push(result.tied_to(position as u8));
         }
         for _ in results.len()..pick(&mut self.rng, &[0, 1, 1, 1, 1, 1, 2, 3]) {
             let width = self.width();
-            if let Some(seat) = layout.reserve(&mut self.rng, style, width) {
-                let result = seat.operand(&mut self.rng, style, self.builder.result(width));
+            if let Some(reserved) = layout.reserve(&mut self.rng, style, width) {
+                let result = reserved.operand(&mut self.rng, style, self.builder.result(width));
                 results.insert(below(&mut self.rng, results.len() + 1), result);
             }
         }

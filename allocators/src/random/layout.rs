@@ -17,7 +17,7 @@ pub(super) struct Layout {
 
 /// Registers reserved for an operand, or for a tied pair.
 #[derive(Clone, Copy)]
-pub(super) struct Seat {
+pub(super) struct Reservation {
     pub base: Reg,
     size: usize,
     /// Only an operand that is fixed can sit outside the file.
@@ -30,7 +30,12 @@ impl Layout {
     }
 
     /// Reserves room for `width` words, if there is any.
-    pub fn reserve(&mut self, rng: &mut ChaCha8Rng, style: &Style, width: usize) -> Option<Seat> {
+    pub fn reserve(
+        &mut self,
+        rng: &mut ChaCha8Rng,
+        style: &Style,
+        width: usize,
+    ) -> Option<Reservation> {
         let is_outside = rng.random_bool(style.fixed / 2.0);
         let spare = if rng.random_bool(style.aligned / 4.0) { 2 } else { 1 };
         let size = (width.next_power_of_two() * spare).min(16);
@@ -38,12 +43,12 @@ impl Layout {
         let bases = Vec::from((self.free & region).bases(size, size));
         let base = (!bases.is_empty()).then(|| pick(rng, &bases))?;
         self.free = self.free - RegSet::span(base, size);
-        Some(Seat { base, size, is_outside })
+        Some(Reservation { base, size, is_outside })
     }
 }
 
-impl Seat {
-    /// An operand with constraints that this seat meets.
+impl Reservation {
+    /// An operand with constraints that these registers meet.
     pub fn operand(self, rng: &mut ChaCha8Rng, style: &Style, value: Value) -> Operand {
         let mut operand = Operand::new(value);
         if rng.random_bool(style.aligned) {

@@ -15,7 +15,7 @@ use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
-use self::code::Writer;
+use self::code::ProblemWriter;
 use self::flaw::Flaw;
 use crate::shared::analysis::Liveness;
 use crate::{Problem, Reg, RegSet, Tier};
@@ -27,7 +27,7 @@ use crate::{Problem, Reg, RegSet, Tier};
 pub fn solvable(seed: u64) -> Problem {
     let mut rng = ChaCha8Rng::seed_from_u64(seed);
     let style = Style::draw(&mut rng);
-    let write = |tiers: &[Tier]| Writer::new(rng.clone(), &style, tiers).write(None);
+    let write = |tiers: &[Tier]| ProblemWriter::new(rng.clone(), &style, tiers).write(None);
     let file = Tier { allowed: style.file, may_spill: true };
     let problem = write(&[file]);
     let pressure = Liveness::new(&problem).peak_pressure();
@@ -54,7 +54,7 @@ pub fn unsolvable(seed: u64) -> Problem {
     let flaw = Flaw::draw(&mut rng, &style);
     let tiers =
         [false, flaw.defeats_spilling()].map(|may_spill| Tier { allowed: style.file, may_spill });
-    Writer::new(rng, &style, &tiers).write(Some(flaw))
+    ProblemWriter::new(rng, &style, &tiers).write(Some(flaw))
 }
 
 /// What one problem is like. The probabilities are per opportunity.

@@ -3,7 +3,9 @@
 pub mod analysis;
 pub mod edits;
 
-pub(crate) mod bias;
+pub(crate) mod hints;
 pub(crate) mod homes;
+pub(crate) mod intervals;
 pub(crate) mod lists;
+pub(crate) mod vreg;
 pub(crate) mod walk;

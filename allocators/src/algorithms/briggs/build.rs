@@ -8,51 +8,60 @@ use std::cmp::Reverse;
 use smallvec::SmallVec;
 
 use super::class::Class;
-use super::graph::{Cell, Graph, Move, Node};
+use super::graph::{InterferenceGraph, Move, Node};
 use super::spills::{Cut, Spills};
 use crate::shared::analysis::Liveness;
+use crate::shared::vreg::VReg;
 use crate::{Block, Inst, OperandId, Origin, Problem, Reg, RegSet, Tier, Word};
 
 /// The cost of a store or a fill, where that of rematerialising a constant is 1.
 const MEMORY_COST: u64 = 2;
 
-pub(super) fn build(problem: &Problem, liveness: &Liveness, spills: &Spills, tier: &Tier) -> Graph {
-    let mut builder = Builder {
+pub(super) fn build(
+    problem: &Problem,
+    liveness: &Liveness,
+    spills: &Spills,
+    tier: &Tier,
+) -> InterferenceGraph {
+    let mut builder = InterferenceBuilder {
         problem,
         spills,
         tier,
-        graph: Graph { operand_cells: vec![None; problem.operand_count()], ..Graph::default() },
+        graph: InterferenceGraph {
+            operand_vregs: vec![None; problem.operand_count()],
+            ..InterferenceGraph::default()
+        },
         edges: Vec::new(),
         live: Vec::new(),
         defined_in: vec![None; problem.word_count()],
-        accounts: Vec::new(),
+        charged: Vec::new(),
         weight: 0,
         deaths: 0,
     };
     for block in problem.blocks() {
         builder.enter(liveness, block);
-        problem.insts(block).for_each(|inst| builder.step(inst));
+        problem.insts(block).for_each(|inst| builder.add_inst(inst));
         builder.leave();
     }
     problem.blocks().for_each(|block| builder.join_phis(block));
-    let Builder { mut graph, edges, .. } = builder;
+    let InterferenceBuilder { mut graph, edges, .. } = builder;
     let both_ways = edges.iter().flat_map(|&[a, b]| [(a.index(), b), (b.index(), a)]);
     graph.neighbours.group(graph.node_of.len(), both_ways);
     graph.moves.sort_by_key(|copy| Reverse(copy.weight));
     graph
 }
 
-struct Builder<'a> {
+struct InterferenceBuilder<'a> {
     problem: &'a Problem,
     spills: &'a Spills,
     tier: &'a Tier,
-    graph: Graph,
-    edges: Vec<[Cell; 2]>,
-    live: Vec<Live>,
-    /// By word: the cell of its definition, which it keeps unless it is spilled.
-    defined_in: Vec<Option<Cell>>,
+    graph: InterferenceGraph,
+    edges: Vec<[VReg; 2]>,
+    live: Vec<LiveWord>,
+    /// By word: the vreg of its definition, which it keeps unless it is spilled.
+    defined_in: Vec<Option<VReg>>,
     /// By node.
-    accounts: Vec<Account>,
+    charged: Vec<ChargedAccesses>,
     /// The weight of the current block.
     weight: u64,
     /// Counts the points at which registers have come free or been destroyed.
@@ -60,47 +69,47 @@ struct Builder<'a> {
 }
 
 #[derive(Clone, Copy)]
-struct Live {
+struct LiveWord {
     word: Word,
-    cell: Cell,
+    vreg: VReg,
     /// Its latest access in this block, and the count of deaths just after that.
     access: Option<(Inst, u32)>,
 }
 
 /// What a node's spill cost already includes. One store or fill moves a whole vector.
 #[derive(Clone, Copy, Default)]
-struct Account {
+struct ChargedAccesses {
     has_store: bool,
     latest_load: Option<Inst>,
 }
 
-impl Builder<'_> {
+impl InterferenceBuilder<'_> {
     fn enter(&mut self, liveness: &Liveness, block: Block) {
         self.weight = self.problem.weight(block);
         let entering = self.spills.residency(liveness).at_entry(block);
         let known = |&word: &Word| Some((word, self.defined_in[word.index()]?));
         let old = entering.iter().filter_map(known);
-        self.live.extend(old.map(|(word, cell)| Live { word, cell, access: None }));
+        self.live.extend(old.map(|(word, vreg)| LiveWord { word, vreg, access: None }));
         for &word in entering {
-            let cell = self.defined_in[word.index()].unwrap_or_else(|| {
-                let cell = match self.problem.origin(word) {
-                    Origin::Preload(reg) => self.add_arrival(1, 1, reg),
+            let vreg = self.defined_in[word.index()].unwrap_or_else(|| {
+                let vreg = match self.problem.origin(word) {
+                    Origin::Preload(reg) => self.add_copy_of_fixed(1, 1, reg),
                     _ => self.add_node(1, 1),
                 };
-                self.begin(word, cell);
-                self.add_cut(cell, word, Cut::Entries(word));
-                cell
+                self.begin(word, vreg);
+                self.add_cut(vreg, word, Cut::Entries(word));
+                vreg
             });
-            self.defined_in[word.index()] = Some(cell);
-            self.graph.entry_cells.push(cell);
+            self.defined_in[word.index()] = Some(vreg);
+            self.graph.entry_vregs.push(vreg);
         }
-        self.graph.entry_cells.close();
+        self.graph.entry_vregs.close();
     }
 
     fn leave(&mut self) {
-        while let Some(Live { word, cell, access }) = self.live.pop() {
+        while let Some(LiveWord { word, vreg, access }) = self.live.pop() {
             if let Some((inst, _)) = access {
-                self.add_cut(cell, word, Cut::Exit(word, inst));
+                self.add_cut(vreg, word, Cut::Exit(word, inst));
             }
         }
     }
@@ -109,10 +118,10 @@ impl Builder<'_> {
     fn join_phis(&mut self, block: Block) {
         let weight = self.problem.weight(block);
         for (phi, source) in self.problem.phi_copies(block) {
-            let cell_of = |word: Word| {
+            let vreg_of = |word: Word| {
                 self.defined_in.get(word.index())?.filter(|_| !self.spills.is_spilled(word))
             };
-            let (Some(to), from) = (cell_of(phi), cell_of(source)) else { continue };
+            let (Some(to), from) = (vreg_of(phi), vreg_of(source)) else { continue };
             if !source.is_defined() || from == Some(to) {
                 continue;
             }
@@ -128,24 +137,24 @@ impl Builder<'_> {
         }
     }
 
-    fn step(&mut self, inst: Inst) {
+    fn add_inst(&mut self, inst: Inst) {
         let problem = self.problem;
         problem.for_each_word_read(inst, |word| self.charge_read(word, inst));
         let mut constrained = SmallVec::<[(OperandId, Option<OperandId>); 4]>::new();
         for source in problem.sources(inst) {
             match (problem.operand_words(source), problem.result_tied_to(inst, source)) {
                 (&[word], None) if problem.is_loose(source) => {
-                    self.graph.operand_cells[source.index()] =
+                    self.graph.operand_vregs[source.index()] =
                         word.is_defined().then(|| self.load(word));
                 }
                 (_, tie) => constrained.push((source, tie)),
             }
         }
-        let mut copies = SmallVec::<[Cell; 16]>::new();
+        let mut copies = SmallVec::<[VReg; 16]>::new();
         for (source, tie) in constrained {
             self.gather(source, tie, &mut copies);
         }
-        self.live.retain(|live| !copies.contains(&live.cell));
+        self.live.retain(|live| !copies.contains(&live.vreg));
         self.finish_accesses(inst, problem.sources(inst));
 
         let fixed = problem.results(inst).map(|result| problem.fixed_span(result));
@@ -160,7 +169,7 @@ impl Builder<'_> {
     /// Counts the load that a read would need if its word were spilled. By Chaitin's rule there is
     /// none if nothing has died since the last access: the register would be of no use to others.
     fn charge_read(&mut self, word: Word, inst: Inst) {
-        let Some(Live { cell, access, .. }) = self.find(word).map(|at| self.live[at]) else {
+        let Some(LiveWord { vreg, access, .. }) = self.find(word).map(|at| self.live[at]) else {
             return;
         };
         let cut = match access {
@@ -168,50 +177,49 @@ impl Builder<'_> {
             Some((last, _)) => Cut::Gap(word, last),
             None => Cut::Entries(word),
         };
-        self.add_cut(cell, word, cut);
-        let account = &mut self.accounts[self.graph.node_of[cell.index()]];
+        self.add_cut(vreg, word, cut);
+        let charged = &mut self.charged[self.graph.node_of[vreg.index()]];
         if self.problem.origin(word) == Origin::Constant {
-            self.node(cell).spill_cost += self.weight;
-        } else if account.latest_load.replace(inst) != Some(inst) {
-            self.node(cell).spill_cost += MEMORY_COST * self.weight;
+            self.node(vreg).spill_cost += self.weight;
+        } else if charged.latest_load.replace(inst) != Some(inst) {
+            self.node(vreg).spill_cost += MEMORY_COST * self.weight;
         }
     }
 
     /// Notes a way to shorten the range of `word`, and counts the store that it takes.
-    fn add_cut(&mut self, cell: Cell, word: Word, cut: Cut) {
+    fn add_cut(&mut self, vreg: VReg, word: Word, cut: Cut) {
         let origin = self.problem.origin(word);
         if !self.tier.may_spill && origin != Origin::Constant {
             return;
         }
-        self.node(cell).cuts.push(cut);
+        self.node(vreg).cuts.push(cut);
         let block = match origin {
             _ if self.spills.is_spilled(word) => return,
             Origin::Constant | Origin::Phi(_) => return,
             Origin::Preload(_) => Block::new(0),
             Origin::Result(inst) => self.problem.block_of(inst),
         };
-        if !std::mem::replace(&mut self.accounts[self.graph.node_of[cell.index()]].has_store, true)
-        {
-            self.node(cell).spill_cost += MEMORY_COST * self.problem.weight(block);
+        if !std::mem::replace(&mut self.charged[self.graph.node_of[vreg.index()]].has_store, true) {
+            self.node(vreg).spill_cost += MEMORY_COST * self.problem.weight(block);
         }
     }
 
-    /// The cell of `word`, which is a new one if the word is in no register.
-    fn load(&mut self, word: Word) -> Cell {
-        self.find(word).map(|at| self.live[at].cell).unwrap_or_else(|| {
-            let cell = self.add_node(1, 1);
-            self.begin(word, cell);
-            cell
+    /// The vreg of `word`, which is a new one if the word is in no register.
+    fn load(&mut self, word: Word) -> VReg {
+        self.find(word).map(|at| self.live[at].vreg).unwrap_or_else(|| {
+            let vreg = self.add_node(1, 1);
+            self.begin(word, vreg);
+            vreg
         })
     }
 
     /// Makes the node of a constrained source, which is also that of the result tied to it. Adds
-    /// the cells that last only until the instruction to `copies`.
+    /// the vregs that last only until the instruction to `copies`.
     fn gather(
         &mut self,
         source: OperandId,
         tie: Option<OperandId>,
-        copies: &mut SmallVec<[Cell; 16]>,
+        copies: &mut SmallVec<[VReg; 16]>,
     ) {
         let operands = || tie.into_iter().chain([source]).map(|id| self.problem.operand(id));
         let width =
@@ -223,35 +231,35 @@ impl Builder<'_> {
             None => self.add_node(width, align),
         };
         for id in tie.into_iter().chain([source]) {
-            self.graph.operand_cells[id.index()] = Some(first);
+            self.graph.operand_vregs[id.index()] = Some(first);
         }
         let words = self.problem.operand_words(source).iter().enumerate();
         for (component, &word) in words.filter(|(_, word)| word.is_defined()) {
-            let (cell, original) = (first.plus(component), self.find(word));
+            let (vreg, original) = (first.plus(component), self.find(word));
             if let Some(at) = original {
-                self.add_move(cell, self.live[at].cell);
+                self.add_move(vreg, self.live[at].vreg);
             }
             // A word that is loaded straight into a vector can go on living there.
             if original.is_some() || tie.is_some() || fixed.is_some() {
-                copies.push(cell);
+                copies.push(vreg);
             }
-            self.begin(word, cell);
+            self.begin(word, vreg);
         }
     }
 
     fn write(&mut self, result: OperandId) {
         let (operand, words) = (self.problem.operand(result), self.problem.operand_words(result));
-        let first = match (self.graph.operand_cells[result.index()], operand.fixed) {
-            (_, Some(base)) => self.add_arrival(words.len(), operand.align, base),
+        let first = match (self.graph.operand_vregs[result.index()], operand.fixed) {
+            (_, Some(base)) => self.add_copy_of_fixed(words.len(), operand.align, base),
             (Some(tied), None) if !self.node(tied).is_precoloured => tied,
             (Some(tied), None) => {
                 let base = self.node(tied).class.bases().first().unwrap_or_default();
                 self.destroy(RegSet::span(base, words.len()));
-                self.add_arrival(words.len(), operand.align, base)
+                self.add_copy_of_fixed(words.len(), operand.align, base)
             }
             (None, None) => self.add_node(words.len(), operand.align),
         };
-        self.graph.operand_cells[result.index()] = Some(first);
+        self.graph.operand_vregs[result.index()] = Some(first);
         for (component, &word) in words.iter().enumerate() {
             self.begin(word, first.plus(component));
             self.defined_in[word.index()] = Some(first.plus(component));
@@ -275,37 +283,37 @@ impl Builder<'_> {
         }
     }
 
-    /// Keeps every live cell out of `registers`.
+    /// Keeps every live vreg out of `registers`.
     fn destroy(&mut self, registers: RegSet) {
         self.deaths += 1;
         for live in &self.live {
-            let node = &mut self.graph.nodes[self.graph.node_of[live.cell.index()]];
-            node.class.remove(registers >> (live.cell.0 - node.cells.start) as usize);
+            let node = &mut self.graph.nodes[self.graph.node_of[live.vreg.index()]];
+            node.class.remove(registers >> (live.vreg.0 - node.vregs.start) as usize);
         }
     }
 
-    /// Makes `cell` live. It interferes with every live cell that holds another word.
-    fn begin(&mut self, word: Word, cell: Cell) {
-        let own = &self.graph.nodes[self.graph.node_of[cell.index()]].cells;
+    /// Makes `vreg` live. It interferes with every live vreg that holds another word.
+    fn begin(&mut self, word: Word, vreg: VReg) {
+        let own = &self.graph.nodes[self.graph.node_of[vreg.index()]].vregs;
         let others =
-            self.live.iter().filter(|live| live.word != word && !own.contains(&live.cell.0));
-        self.edges.extend(others.map(|live| [cell, live.cell]));
-        self.live.push(Live { word, cell, access: None });
+            self.live.iter().filter(|live| live.word != word && !own.contains(&live.vreg.0));
+        self.edges.extend(others.map(|live| [vreg, live.vreg]));
+        self.live.push(LiveWord { word, vreg, access: None });
     }
 
     fn find(&self, word: Word) -> Option<usize> {
         self.live.iter().position(|live| live.word == word)
     }
 
-    fn node(&mut self, cell: Cell) -> &mut Node {
-        &mut self.graph.nodes[self.graph.node_of[cell.index()]]
+    fn node(&mut self, vreg: VReg) -> &mut Node {
+        &mut self.graph.nodes[self.graph.node_of[vreg.index()]]
     }
 
-    fn add_move(&mut self, to: Cell, from: Cell) {
+    fn add_move(&mut self, to: VReg, from: VReg) {
         self.graph.moves.push(Move { ends: [to, from], weight: self.weight, shared_cost: 0 });
     }
 
-    fn add_node(&mut self, width: usize, align: u8) -> Cell {
+    fn add_node(&mut self, width: usize, align: u8) -> VReg {
         self.push_node(
             width,
             Class::new(self.tier.allowed.bases(width, align.into()), align),
@@ -313,13 +321,13 @@ impl Builder<'_> {
         )
     }
 
-    fn add_precoloured(&mut self, width: usize, base: Reg) -> Cell {
+    fn add_precoloured(&mut self, width: usize, base: Reg) -> VReg {
         self.push_node(width, Class::new(RegSet::span(base, 1), 1), true)
     }
 
     /// Adds a node that is copied from the fixed register `base`. It may stay there, even outside
     /// the tier.
-    fn add_arrival(&mut self, width: usize, align: u8, base: Reg) -> Cell {
+    fn add_copy_of_fixed(&mut self, width: usize, align: u8, base: Reg) -> VReg {
         let bases = self.tier.allowed.bases(width, align.into()) | RegSet::span(base, 1);
         let fixed = self.add_precoloured(width, base);
         let first = self.push_node(width, Class::new(bases, align), false);
@@ -327,13 +335,13 @@ impl Builder<'_> {
         first
     }
 
-    fn push_node(&mut self, width: usize, class: Class, is_precoloured: bool) -> Cell {
-        let Graph { nodes, node_of, .. } = &mut self.graph;
-        let first = Cell(node_of.len() as u32);
+    fn push_node(&mut self, width: usize, class: Class, is_precoloured: bool) -> VReg {
+        let InterferenceGraph { nodes, node_of, .. } = &mut self.graph;
+        let first = VReg(node_of.len() as u32);
         node_of.extend(std::iter::repeat_n(nodes.len(), width));
-        let cells = first.0..first.plus(width).0;
-        nodes.push(Node { cells, class, is_precoloured, spill_cost: 0, cuts: Vec::new() });
-        self.accounts.push(Account::default());
+        let vregs = first.0..first.plus(width).0;
+        nodes.push(Node { vregs, class, is_precoloured, spill_cost: 0, cuts: Vec::new() });
+        self.charged.push(ChargedAccesses::default());
         first
     }
 }

@@ -5,16 +5,16 @@
 
 use crate::{Reg, RegSet};
 
-/// The most registers that a coalesced node can span, so that [`Clashes`] fit in 64 bits.
+/// The most registers that a coalesced node can span, so that [`Conflicts`] fit in 64 bits.
 pub(super) const MAX_SPAN: usize = 32;
 
 /// The distances from a node's first register to a neighbour's at which the two would collide.
 /// Bit `MAX_SPAN` is the distance zero.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) struct Clashes(u64);
+pub(super) struct Conflicts(u64);
 
-impl Clashes {
-    /// Between the node's cell at offset `own` and the neighbour's at offset `other`.
+impl Conflicts {
+    /// Between the node's vreg at offset `own` and the neighbour's at offset `other`.
     pub fn between(own: usize, other: usize) -> Self {
         Self(1 << (MAX_SPAN + own - other))
     }
@@ -94,14 +94,14 @@ impl Class {
 
     /// The paper's q: the most bases that one `neighbour` can block.
     #[inline]
-    pub fn blocked_by(&self, neighbour: &Class, clashes: Clashes) -> u32 {
+    pub fn blocked_by(&self, neighbour: &Class, conflicts: Conflicts) -> u32 {
         if self.align == 1 {
-            return clashes.0.count_ones();
+            return conflicts.0.count_ones();
         }
         let multiples = u64::MAX / ((1 << self.align) - 1);
         let step = self.align.min(neighbour.align);
         let residues =
             (neighbour.phase.wrapping_sub(self.phase) % step..self.align).step_by(step.into());
-        residues.map(|residue| (clashes.0 & multiples << residue).count_ones()).max().unwrap_or(0)
+        residues.map(|residue| (conflicts.0 & multiples << residue).count_ones()).max().unwrap_or(0)
     }
 }

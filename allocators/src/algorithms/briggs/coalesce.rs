@@ -3,33 +3,39 @@
 //! As in George and Appel's paper, George's test is for a node and a register, and Briggs's for two
 //! nodes. George's would also let a node that is later spilled take others with it.
 
-use super::class::{Clashes, Class, MAX_SPAN};
-use super::groups::{Neighbours, Seat, State};
-use super::simplify::{Progress, Simplifier};
+use super::class::{Class, Conflicts, MAX_SPAN};
+use super::groups::{GroupState, Neighbours, Seat};
+use super::simplify::{MoveState, Simplifier};
 use crate::Reg;
 
-/// A neighbour of two groups that might be merged, and its clashes with each of them.
-type Shared = (usize, [Clashes; 2]);
+/// A neighbour of two groups that might be merged, and its conflicts with each of them.
+type JointNeighbour = (usize, [Conflicts; 2]);
 
-enum Verdict {
+enum Attempt {
     /// The move has been coalesced, or never can be.
     Settled,
-    /// See [`Progress::Waiting`].
+    /// See [`MoveState::Waiting`].
     Unsafe(u32),
 }
 
 impl Simplifier<'_> {
     pub fn try_to_coalesce(&mut self, copy: usize) {
         let [a, b] = self.graph.moves[copy].ends.map(|end| self.groups.seat(end));
-        let verdict = match (self.groups[a.group].state, self.groups[b.group].state) {
-            (State::InGraph, State::InGraph) if a.group != b.group => self.try_to_merge(a, b),
-            (State::InGraph, State::Precoloured(base)) => self.try_to_fix(a, base.plus(b.offset)),
-            (State::Precoloured(base), State::InGraph) => self.try_to_fix(b, base.plus(a.offset)),
-            _ => Verdict::Settled,
+        let attempt = match (self.groups[a.group].state, self.groups[b.group].state) {
+            (GroupState::InGraph, GroupState::InGraph) if a.group != b.group => {
+                self.try_to_merge(a, b)
+            }
+            (GroupState::InGraph, GroupState::Precoloured(base)) => {
+                self.try_to_fix(a, base.plus(b.offset))
+            }
+            (GroupState::Precoloured(base), GroupState::InGraph) => {
+                self.try_to_fix(b, base.plus(a.offset))
+            }
+            _ => Attempt::Settled,
         };
-        match verdict {
-            Verdict::Unsafe(excess) => self.progress[copy] = Progress::Waiting(excess),
-            Verdict::Settled => {
+        match attempt {
+            Attempt::Unsafe(excess) => self.move_states[copy] = MoveState::Waiting(excess),
+            Attempt::Settled => {
                 let [a, b] = self.graph.moves[copy].ends.map(|end| self.groups.seat(end).group);
                 if a == b {
                     self.groups[a].spill_cost -= self.graph.moves[copy].shared_cost;
@@ -40,57 +46,60 @@ impl Simplifier<'_> {
     }
 
     /// George's test against a register: no significant neighbour may lose a base.
-    fn try_to_fix(&mut self, seat: Seat, reg: Reg) -> Verdict {
+    fn try_to_fix(&mut self, seat: Seat, reg: Reg) -> Attempt {
         let bases = self.groups[seat.group].class.bases();
         let base = reg.0.checked_sub(seat.offset as u8).map(Reg);
-        let Some(base) = base.filter(|&base| bases.contains(base)) else { return Verdict::Settled };
+        let Some(base) = base.filter(|&base| bases.contains(base)) else { return Attempt::Settled };
         let neighbours = self.groups.neighbours(self.graph, seat.group);
-        let is_harmed = |&&(other, clashes): &&(usize, Clashes)| {
+        let is_harmed = |&&(other, conflicts): &&(usize, Conflicts)| {
             let other = &self.groups[other];
-            other.is_significant() && !(other.class.bases() & clashes.around(base)).is_empty()
+            other.is_significant() && !(other.class.bases() & conflicts.around(base)).is_empty()
         };
         match neighbours.iter().filter(is_harmed).count() {
             0 => {
                 self.precolour(seat.group, base);
-                Verdict::Settled
+                Attempt::Settled
             }
-            harmed => Verdict::Unsafe(harmed as u32),
+            harmed => Attempt::Unsafe(harmed as u32),
         }
     }
 
-    fn try_to_merge(&mut self, a: Seat, b: Seat) -> Verdict {
-        // Each group's offset in the merged one, which lines up the two cells.
+    fn try_to_merge(&mut self, a: Seat, b: Seat) -> Attempt {
+        // Each group's offset in the merged one, which lines up the two vregs.
         let meeting = a.offset.max(b.offset);
         let parts = [a, b].map(|end| Seat { offset: meeting - end.offset, ..end });
         let class = Class::joined(parts.map(|part| (&self.groups[part.group].class, part.offset)));
         let is_too_wide = |part: &Seat| part.offset + self.groups[part.group].span > MAX_SPAN;
         if class.size() == 0 || parts.iter().any(is_too_wide) {
-            return Verdict::Settled;
+            return Attempt::Settled;
         }
         let lists = parts.map(|part| self.groups.neighbours(self.graph, part.group));
         let distance = a.offset as isize - b.offset as isize;
-        if lists[0].iter().any(|&(other, clashes)| other == b.group && clashes.contains(distance)) {
-            return Verdict::Settled;
+        if lists[0]
+            .iter()
+            .any(|&(other, conflicts)| other == b.group && conflicts.contains(distance))
+        {
+            return Attempt::Settled;
         }
         let shared = line_up(parts, &lists);
         match self.briggs_excess(&class, &shared) {
             0 => {
                 self.merge(parts, class, &shared);
-                Verdict::Settled
+                Attempt::Settled
             }
-            excess => Verdict::Unsafe(excess),
+            excess => Attempt::Unsafe(excess),
         }
     }
 
     /// By how much Briggs's test fails: the significant neighbours must leave the merged group a base.
-    fn briggs_excess(&self, class: &Class, shared: &[Shared]) -> u32 {
+    fn briggs_excess(&self, class: &Class, shared: &[JointNeighbour]) -> u32 {
         let significant = shared.iter().filter(|(other, _)| self.groups[*other].is_significant());
         let blocked = significant
             .map(|&(other, [a, b])| class.blocked_by(&self.groups[other].class, a.union(b)));
         (blocked.sum::<u32>() + 1).saturating_sub(class.size())
     }
 
-    fn merge(&mut self, parts: [Seat; 2], class: Class, shared: &[Shared]) {
+    fn merge(&mut self, parts: [Seat; 2], class: Class, shared: &[JointNeighbour]) {
         let mut relieved = Vec::new();
         let (group, before) = (parts[0].group, parts.map(|part| self.groups[part.group].class));
         // The classes as they would be if they started where the merged group does.
@@ -99,7 +108,7 @@ impl Simplifier<'_> {
         self.groups[group].degree = 0;
         for &(other, [a, b]) in shared {
             let own = self.groups[other].class;
-            let blocked = |class, clashes: Clashes| own.blocked_by(class, clashes.reversed());
+            let blocked = |class, conflicts: Conflicts| own.blocked_by(class, conflicts.reversed());
             if self.groups[other].is_significant() {
                 relieved.push(other);
             }
@@ -112,14 +121,15 @@ impl Simplifier<'_> {
     }
 }
 
-/// The neighbours of either part, with their clashes measured from the start of the merged group.
-fn line_up(parts: [Seat; 2], lists: &[Neighbours; 2]) -> Vec<Shared> {
+/// The neighbours of either part, with their conflicts measured from the start of the merged group.
+fn line_up(parts: [Seat; 2], lists: &[Neighbours; 2]) -> Vec<JointNeighbour> {
     let mut shared = Vec::with_capacity(lists[0].len() + lists[1].len());
     for side in 0..2 {
-        for &(other, clashes) in lists[side].iter().filter(|entry| entry.0 != parts[1 - side].group)
+        for &(other, conflicts) in
+            lists[side].iter().filter(|entry| entry.0 != parts[1 - side].group)
         {
-            let mut both = [Clashes::default(); 2];
-            both[side] = clashes.shifted(parts[side].offset);
+            let mut both = [Conflicts::default(); 2];
+            both[side] = conflicts.shifted(parts[side].offset);
             shared.push((other, both));
         }
     }

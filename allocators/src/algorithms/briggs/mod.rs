@@ -18,11 +18,12 @@ mod spills;
 #[cfg(test)]
 mod tests;
 
-use graph::{Cell, Graph};
+use graph::InterferenceGraph;
 use select::Colouring;
 use spills::Spills;
 
 use crate::shared::analysis::{Liveness, Residency};
+use crate::shared::vreg::VReg;
 use crate::shared::walk::{Home, Plan, Task, Walker};
 use crate::{
     Allocation, Allocator, Block, Entry, Error, OperandId, Problem, Tier, Word,
@@ -66,7 +67,7 @@ impl Briggs {
             let cuts = spills::cuts_for(&graph, &groups, &colouring);
             if cuts.is_empty() || round == MAX_ROUNDS {
                 let residency = spills.residency(liveness);
-                let plan = &Homes { graph: &graph, colouring: &colouring, residency };
+                let plan = &ColouredGraph { graph: &graph, colouring: &colouring, residency };
                 return self.walker.walk(&Task { problem, liveness, residency, tier, plan });
             }
             spills.apply(problem, liveness, &cuts);
@@ -76,27 +77,27 @@ impl Briggs {
 }
 
 /// A colouring, as the walk reads it.
-struct Homes<'a> {
-    graph: &'a Graph,
+struct ColouredGraph<'a> {
+    graph: &'a InterferenceGraph,
     colouring: &'a Colouring,
     residency: Residency<'a>,
 }
 
-impl Homes<'_> {
-    fn home(&self, cell: Option<Cell>) -> Home {
-        let register = cell.and_then(|cell| self.colouring.register(cell));
+impl ColouredGraph<'_> {
+    fn home(&self, vreg: Option<VReg>) -> Home {
+        let register = vreg.and_then(|vreg| self.colouring.register(vreg));
         Home { register, firm: register.is_some() }
     }
 }
 
-impl Plan for Homes<'_> {
+impl Plan for ColouredGraph<'_> {
     fn operand(&self, operand: OperandId) -> Home {
-        self.home(self.graph.operand_cells[operand.index()])
+        self.home(self.graph.operand_vregs[operand.index()])
     }
 
     fn entries(&self, block: Block) -> impl Fn(Word, usize) -> Home {
-        let (words, cells) =
-            (self.residency.at_entry(block), self.graph.entry_cells.get(block.index()));
-        |word, _| self.home(words.binary_search(&word).ok().map(|position| cells[position]))
+        let (words, vregs) =
+            (self.residency.at_entry(block), self.graph.entry_vregs.get(block.index()));
+        |word, _| self.home(words.binary_search(&word).ok().map(|position| vregs[position]))
     }
 }

@@ -2,27 +2,28 @@
 
 use smallvec::SmallVec;
 
-use super::graph::{Cell, Graph};
-use super::groups::{Groups, State};
+use super::graph::InterferenceGraph;
+use super::groups::{GroupState, Groups};
 use crate::shared::lists::Lists;
+use crate::shared::vreg::VReg;
 use crate::{Reg, RegSet};
 
 pub(super) struct Colouring {
-    /// By cell.
+    /// By vreg.
     registers: Vec<Option<Reg>>,
     /// The groups that found no register.
     pub failures: Vec<usize>,
 }
 
 impl Colouring {
-    pub fn register(&self, cell: Cell) -> Option<Reg> {
-        self.registers[cell.index()]
+    pub fn register(&self, vreg: VReg) -> Option<Reg> {
+        self.registers[vreg.index()]
     }
 }
 
 /// The other end of a move that was not coalesced.
 #[derive(Clone, Copy)]
-struct Partner {
+struct MovePartner {
     group: usize,
     /// How far after this group it has to start for the move to vanish.
     distance: isize,
@@ -30,24 +31,24 @@ struct Partner {
 }
 
 struct Selector<'a> {
-    graph: &'a Graph,
+    graph: &'a InterferenceGraph,
     groups: &'a Groups,
     /// By group, heaviest first.
-    partners: Lists<Partner>,
+    partners: Lists<MovePartner>,
     /// By group.
     bases: Vec<Option<Reg>>,
     /// By group: where it would match a coloured group, through one move or several.
-    hopes: Vec<Option<Reg>>,
-    /// By cell.
+    hints: Vec<Option<Reg>>,
+    /// By vreg.
     registers: Vec<Option<Reg>>,
 }
 
-pub(super) fn select(graph: &Graph, groups: &Groups, stack: &[usize]) -> Colouring {
+pub(super) fn select(graph: &InterferenceGraph, groups: &Groups, stack: &[usize]) -> Colouring {
     let ends = graph.moves.iter().flat_map(|copy| {
         let [a, b] = copy.ends.map(|end| groups.seat(end));
         [(a, b), (b, a)].map(|(own, other)| {
             let distance = own.offset as isize - other.offset as isize;
-            (own.group, Partner { group: other.group, distance, weight: copy.weight })
+            (own.group, MovePartner { group: other.group, distance, weight: copy.weight })
         })
     });
     let mut partners = Lists::default();
@@ -57,11 +58,11 @@ pub(super) fn select(graph: &Graph, groups: &Groups, stack: &[usize]) -> Colouri
         groups,
         partners,
         bases: vec![None; groups.count()],
-        hopes: vec![None; groups.count()],
+        hints: vec![None; groups.count()],
         registers: vec![None; graph.node_of.len()],
     };
     for group in 0..groups.count() {
-        if let State::Precoloured(base) = groups[group].state {
+        if let GroupState::Precoloured(base) = groups[group].state {
             selector.colour(group, base);
         }
     }
@@ -70,7 +71,7 @@ pub(super) fn select(graph: &Graph, groups: &Groups, stack: &[usize]) -> Colouri
         match selector.choose(group) {
             Some(base) => selector.colour(group, base),
             None => {
-                selector.hopes[group] = None;
+                selector.hints[group] = None;
                 failures.push(group);
             }
         }
@@ -81,19 +82,19 @@ pub(super) fn select(graph: &Graph, groups: &Groups, stack: &[usize]) -> Colouri
 impl Selector<'_> {
     fn colour(&mut self, group: usize, base: Reg) {
         self.bases[group] = Some(base);
-        for (cell, offset) in self.groups.cells(self.graph, group) {
-            self.registers[cell.index()] = Some(base.plus(offset));
+        for (vreg, offset) in self.groups.vregs(self.graph, group) {
+            self.registers[vreg.index()] = Some(base.plus(offset));
         }
-        self.hopes[group] = Some(base);
+        self.hints[group] = Some(base);
         let mut pending: SmallVec<[(usize, Reg); 8]> = [(group, base)].into_iter().collect();
         while let Some((group, base)) = pending.pop() {
             for partner in self.partners.get(group) {
-                if self.hopes[partner.group].is_none()
-                    && let Some(hope) = base.shifted(partner.distance)
-                    && self.groups[partner.group].class.bases().contains(hope)
+                if self.hints[partner.group].is_none()
+                    && let Some(hint) = base.shifted(partner.distance)
+                    && self.groups[partner.group].class.bases().contains(hint)
                 {
-                    self.hopes[partner.group] = Some(hope);
-                    pending.push((partner.group, hope));
+                    self.hints[partner.group] = Some(hint);
+                    pending.push((partner.group, hint));
                 }
             }
         }
@@ -102,13 +103,14 @@ impl Selector<'_> {
     fn choose(&self, group: usize) -> Option<Reg> {
         let mut candidates = self.free_bases(group);
         let partners = self.partners.get(group);
-        let matching = |partner: &Partner| self.bases[partner.group]?.shifted(-partner.distance);
+        let matching =
+            |partner: &MovePartner| self.bases[partner.group]?.shifted(-partner.distance);
         let saved = |&base: &Reg| -> u64 {
             partners.iter().filter(|p| matching(p) == Some(base)).map(|p| p.weight).sum()
         };
         let biased: RegSet = partners.iter().filter_map(matching).collect();
         let best = (biased & candidates).iter().max_by_key(saved);
-        if let Some(base) = best.or(self.hopes[group].filter(|&hope| candidates.contains(hope))) {
+        if let Some(base) = best.or(self.hints[group].filter(|&hint| candidates.contains(hint))) {
             return Some(base);
         }
         let mut narrow = |better: RegSet| {
@@ -119,21 +121,21 @@ impl Selector<'_> {
         for partner in partners.iter().filter(|partner| self.bases[partner.group].is_none()) {
             narrow(self.free_bases(partner.group).lowered_by(partner.distance));
         }
-        narrow(!self.blocked(group, |cell| {
-            let seat = self.groups.seat(cell);
-            self.hopes[seat.group].map(|hope| hope.plus(seat.offset))
+        narrow(!self.blocked(group, |vreg| {
+            let seat = self.groups.seat(vreg);
+            self.hints[seat.group].map(|hint| hint.plus(seat.offset))
         }));
         candidates.first()
     }
 
     fn free_bases(&self, group: usize) -> RegSet {
-        self.groups[group].class.bases() - self.blocked(group, |cell| self.registers[cell.index()])
+        self.groups[group].class.bases() - self.blocked(group, |vreg| self.registers[vreg.index()])
     }
 
     /// The bases at which a group would collide with a neighbour that is in its `register`.
-    fn blocked(&self, group: usize, register: impl Fn(Cell) -> Option<Reg>) -> RegSet {
-        self.groups.cells(self.graph, group).fold(RegSet::EMPTY, |blocked, (cell, offset)| {
-            let neighbours = self.graph.neighbours.get(cell.index()).iter();
+    fn blocked(&self, group: usize, register: impl Fn(VReg) -> Option<Reg>) -> RegSet {
+        self.groups.vregs(self.graph, group).fold(RegSet::EMPTY, |blocked, (vreg, offset)| {
+            let neighbours = self.graph.neighbours.get(vreg.index()).iter();
             blocked | neighbours.filter_map(|&other| register(other)).collect::<RegSet>() >> offset
         })
     }

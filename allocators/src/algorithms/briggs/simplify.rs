@@ -7,12 +7,12 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use super::graph::Graph;
-use super::groups::{Groups, Neighbours, State};
+use super::graph::InterferenceGraph;
+use super::groups::{GroupState, Groups, Neighbours};
 use crate::Reg;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Progress {
+pub(super) enum MoveState {
     /// It is due to be tested.
     Ready,
     /// It is unsafe until significant neighbours that block this many bases are gone.
@@ -23,10 +23,10 @@ pub(super) enum Progress {
 
 /// The queues can hold stale entries, so each is checked as it comes out.
 pub(super) struct Simplifier<'a> {
-    pub graph: &'a Graph,
+    pub graph: &'a InterferenceGraph,
     pub groups: Groups,
     /// By move.
-    pub progress: Vec<Progress>,
+    pub move_states: Vec<MoveState>,
     ready_moves: BinaryHeap<Reverse<usize>>,
     /// Latest first, so that select tends to follow the program, as suits SSA form.
     removable: BinaryHeap<usize>,
@@ -36,11 +36,11 @@ pub(super) struct Simplifier<'a> {
 }
 
 /// The coalesced groups, and those that are not precoloured in the order of their removal.
-pub(super) fn simplify(graph: &Graph) -> (Groups, Vec<usize>) {
+pub(super) fn simplify(graph: &InterferenceGraph) -> (Groups, Vec<usize>) {
     let mut simplifier = Simplifier {
         graph,
         groups: Groups::new(graph),
-        progress: vec![Progress::Ready; graph.moves.len()],
+        move_states: vec![MoveState::Ready; graph.moves.len()],
         ready_moves: (0..graph.moves.len()).map(Reverse).collect(),
         removable: BinaryHeap::new(),
         freezable: BinaryHeap::new(),
@@ -68,13 +68,14 @@ impl Simplifier<'_> {
 
     /// Returns false once the graph is empty.
     fn step(&mut self) -> bool {
-        let is_in_graph = |groups: &Groups, group: usize| groups[group].state == State::InGraph;
+        let is_in_graph =
+            |groups: &Groups, group: usize| groups[group].state == GroupState::InGraph;
         if let Some(group) = self.removable.pop() {
             if is_in_graph(&self.groups, group) {
                 self.remove(group);
             }
         } else if let Some(Reverse(copy)) = self.ready_moves.pop() {
-            if self.progress[copy] == Progress::Ready {
+            if self.move_states[copy] == MoveState::Ready {
                 self.try_to_coalesce(copy);
             }
         } else if let Some((_, group)) = self.freezable.pop() {
@@ -106,16 +107,16 @@ impl Simplifier<'_> {
         let class = &self.groups[group].class;
         neighbours
             .iter()
-            .map(|&(other, clashes)| class.blocked_by(&self.groups[other].class, clashes))
+            .map(|&(other, conflicts)| class.blocked_by(&self.groups[other].class, conflicts))
             .sum()
     }
 
     /// Puts a group in the queue that suits it now.
     fn enqueue(&mut self, group: usize) {
-        if self.groups[group].state != State::InGraph {
+        if self.groups[group].state != GroupState::InGraph {
             return;
         }
-        self.groups[group].moves.retain(|&mut copy| self.progress[copy] != Progress::Settled);
+        self.groups[group].moves.retain(|&mut copy| self.move_states[copy] != MoveState::Settled);
         let moves = &self.groups[group].moves;
         if self.groups[group].is_significant() {
             self.significant.push((Reverse(self.spill_price(group)), group));
@@ -128,7 +129,8 @@ impl Simplifier<'_> {
     }
 
     pub fn settle(&mut self, copy: usize) {
-        if std::mem::replace(&mut self.progress[copy], Progress::Settled) != Progress::Settled {
+        if std::mem::replace(&mut self.move_states[copy], MoveState::Settled) != MoveState::Settled
+        {
             for end in self.graph.moves[copy].ends {
                 self.enqueue(self.groups.seat(end).group);
             }
@@ -136,7 +138,7 @@ impl Simplifier<'_> {
     }
 
     fn remove(&mut self, group: usize) {
-        self.groups[group].state = State::Removed;
+        self.groups[group].state = GroupState::Removed;
         self.stack.push(group);
         self.detach(group, None);
         for copy in std::mem::take(&mut self.groups[group].moves) {
@@ -145,7 +147,7 @@ impl Simplifier<'_> {
     }
 
     pub fn precolour(&mut self, group: usize, base: Reg) {
-        self.groups[group].state = State::Precoloured(base);
+        self.groups[group].state = GroupState::Precoloured(base);
         self.detach(group, Some(base));
         self.advance_moves(group, u32::MAX);
     }
@@ -154,14 +156,14 @@ impl Simplifier<'_> {
     fn detach(&mut self, group: usize, base: Option<Reg>) {
         let (class, was_significant) =
             (self.groups[group].class, self.groups[group].is_significant());
-        for (other, clashes) in self.groups.neighbours(self.graph, group) {
-            let blocked = self.groups[other].class.blocked_by(&class, clashes.reversed());
+        for (other, conflicts) in self.groups.neighbours(self.graph, group) {
+            let blocked = self.groups[other].class.blocked_by(&class, conflicts.reversed());
             if was_significant {
                 self.advance_moves(other, blocked);
             }
             let other_was_significant = self.groups[other].is_significant();
             if let Some(base) = base {
-                self.groups[other].class.remove(clashes.around(base));
+                self.groups[other].class.remove(conflicts.around(base));
             }
             self.groups[other].degree -= blocked;
             self.notice_relief(other, other_was_significant);
@@ -176,10 +178,10 @@ impl Simplifier<'_> {
         self.enqueue(group);
         self.advance_moves(group, u32::MAX);
         let class = self.groups[group].class;
-        for (other, clashes) in self.groups.neighbours(self.graph, group) {
+        for (other, conflicts) in self.groups.neighbours(self.graph, group) {
             self.advance_moves(
                 other,
-                self.groups[other].class.blocked_by(&class, clashes.reversed()),
+                self.groups[other].class.blocked_by(&class, conflicts.reversed()),
             );
         }
     }
@@ -187,15 +189,15 @@ impl Simplifier<'_> {
     /// Credits the waiting moves of a group with `freed` bases.
     pub fn advance_moves(&mut self, group: usize, freed: u32) {
         for &copy in &self.groups[group].moves {
-            match self.progress[copy] {
-                Progress::Waiting(excess) if excess > freed => {
-                    self.progress[copy] = Progress::Waiting(excess - freed);
+            match self.move_states[copy] {
+                MoveState::Waiting(excess) if excess > freed => {
+                    self.move_states[copy] = MoveState::Waiting(excess - freed);
                 }
-                Progress::Waiting(_) => {
-                    self.progress[copy] = Progress::Ready;
+                MoveState::Waiting(_) => {
+                    self.move_states[copy] = MoveState::Ready;
                     self.ready_moves.push(Reverse(copy));
                 }
-                Progress::Ready | Progress::Settled => {}
+                MoveState::Ready | MoveState::Settled => {}
             }
         }
     }

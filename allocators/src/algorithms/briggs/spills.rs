@@ -1,6 +1,6 @@
 //! Which live ranges are spilled, and what is left of them in registers.
 
-use super::graph::Graph;
+use super::graph::InterferenceGraph;
 use super::groups::Groups;
 use super::select::Colouring;
 use crate::shared::analysis::{BlockSets, Liveness, Residency};
@@ -75,7 +75,11 @@ impl Spills {
 ///
 /// A range that crosses blocks is at first cut only between them, which leaves one load in a block.
 /// Each piece is a node of the next round, and is cut between its reads if it fails in turn.
-pub(super) fn cuts_for(graph: &Graph, groups: &Groups, colouring: &Colouring) -> Vec<Cut> {
+pub(super) fn cuts_for(
+    graph: &InterferenceGraph,
+    groups: &Groups,
+    colouring: &Colouring,
+) -> Vec<Cut> {
     let mut cuts = Vec::new();
     for &group in &colouring.failures {
         let all = groups[group].nodes.iter().flat_map(|&node| &graph.nodes[node].cuts);

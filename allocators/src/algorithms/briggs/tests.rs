@@ -1,5 +1,5 @@
-use super::class::{Clashes, Class};
-use super::groups::State;
+use super::class::{Class, Conflicts};
+use super::groups::GroupState;
 use super::spills::Spills;
 use super::{build, select, simplify};
 use crate::shared::analysis::Liveness;
@@ -35,9 +35,10 @@ fn what_a_neighbour_blocks_depends_on_widths_and_alignments() {
     let q = |(width, align): (usize, u8), (other_width, other_align): (usize, u8)| {
         let class =
             |width, align: u8| Class::new(RegSet::range(0..16).bases(width, align.into()), align);
-        let pairs = (0..width).flat_map(|a| (0..other_width).map(move |b| Clashes::between(a, b)));
-        let clashes = pairs.fold(Clashes::default(), Clashes::union);
-        class(width, align).blocked_by(&class(other_width, other_align), clashes)
+        let pairs =
+            (0..width).flat_map(|a| (0..other_width).map(move |b| Conflicts::between(a, b)));
+        let conflicts = pairs.fold(Conflicts::default(), Conflicts::union);
+        class(width, align).blocked_by(&class(other_width, other_align), conflicts)
     };
     assert_eq!(q((1, 1), (1, 1)), 1);
     assert_eq!(q((4, 1), (2, 1)), 5);
@@ -61,10 +62,10 @@ fn a_group_that_passes_the_test_gets_a_register_that_no_neighbour_has() {
             "seed {seed}"
         );
         for &group in &stack {
-            assert_eq!(groups[group].state, State::Removed);
-            for (cell, _) in groups.cells(&graph, group) {
-                let Some(reg) = colouring.register(cell) else { continue };
-                let mut others = graph.neighbours.get(cell.index()).iter();
+            assert_eq!(groups[group].state, GroupState::Removed);
+            for (vreg, _) in groups.vregs(&graph, group) {
+                let Some(reg) = colouring.register(vreg) else { continue };
+                let mut others = graph.neighbours.get(vreg.index()).iter();
                 assert!(others.all(|&other| colouring.register(other) != Some(reg)), "seed {seed}");
             }
         }

@@ -1,6 +1,6 @@
 //! Turns a placement of the model's nodes into an allocation.
 
-use super::model::{Delivery, Model, Transfer};
+use super::model::{CopyPoint, Model, WordCopy};
 use crate::shared::edits::{ParallelCopy, Source};
 use crate::{Allocation, Edit, Inst, Problem, Reg, RegSet, Slot, Word};
 
@@ -8,13 +8,13 @@ use crate::{Allocation, Edit, Inst, Problem, Reg, RegSet, Slot, Word};
 pub(super) fn allocation(problem: &Problem, model: &Model, bases: &[Reg]) -> Allocation {
     let registers: Vec<_> = model.operands.iter().map(|&node| bases[node]).collect();
     let mut emitter =
-        Emitter { bases, usable: model.file.editable, delivered: NOTHING, edits: Vec::new() };
-    let mut transfers = model.transfers.iter().peekable();
+        Emitter { bases, usable: model.file.editable, copied: NOTHING, edits: Vec::new() };
+    let mut copy_points = model.copy_points.iter().peekable();
     for block in problem.blocks() {
-        emitter.delivered = NOTHING;
+        emitter.copied = NOTHING;
         for inst in problem.insts(block) {
-            while let Some(transfer) = transfers.next_if(|transfer| transfer.before == inst) {
-                emitter.carry_out(transfer);
+            while let Some(point) = copy_points.next_if(|point| point.before == inst) {
+                emitter.carry_out(point);
             }
             emitter.forget(problem.clobbers(inst).copied().unwrap_or(RegSet::EMPTY));
             for result in problem.results(inst) {
@@ -31,24 +31,26 @@ const NOTHING: [Word; Reg::LIMIT] = [Word::UNDEFINED; Reg::LIMIT];
 struct Emitter<'a> {
     bases: &'a [Reg],
     usable: RegSet,
-    /// By register: the word that this block has delivered there, if it is still there.
-    delivered: [Word; Reg::LIMIT],
+    /// By register: the word that this block has copied there, if it is still there.
+    copied: [Word; Reg::LIMIT],
     edits: Vec<(Inst, Edit)>,
 }
 
 impl Emitter<'_> {
-    fn carry_out(&mut self, transfer: &Transfer) {
+    fn carry_out(&mut self, point: &CopyPoint) {
         let mut copies = ParallelCopy::default();
-        copies.keep(transfer.bystanders.iter().map(|cell| cell.register(self.bases)).collect());
+        copies.keep(
+            point.live_through.iter().map(|node_reg| node_reg.register(self.bases)).collect(),
+        );
         let mut filled = RegSet::EMPTY;
-        for &Delivery { word, from, to } in &transfer.deliveries {
+        for &WordCopy { word, from, to } in &point.word_copies {
             let to = to.register(self.bases);
             if filled.contains(to) {
                 continue;
             }
             filled.insert(to);
             match from {
-                _ if self.delivered[to.index()] == word => copies.add(to, to),
+                _ if self.copied[to.index()] == word => copies.add(to, to),
                 Some(from) => copies.add(from.register(self.bases), to),
                 None => copies.add(Source::Constant(word), to),
             }
@@ -56,16 +58,16 @@ impl Emitter<'_> {
         copies.sequence(self.usable, Slot(0), |edit| {
             // It may be a spare register, borrowed to open a cycle.
             if let Edit::Move { to, .. } = edit {
-                self.delivered[to.index()] = Word::UNDEFINED;
+                self.copied[to.index()] = Word::UNDEFINED;
             }
-            self.edits.push((transfer.before, edit));
+            self.edits.push((point.before, edit));
         });
-        for delivery in &transfer.deliveries {
-            self.delivered[delivery.to.register(self.bases).index()] = delivery.word;
+        for copy in &point.word_copies {
+            self.copied[copy.to.register(self.bases).index()] = copy.word;
         }
     }
 
     fn forget(&mut self, registers: RegSet) {
-        registers.iter().for_each(|reg| self.delivered[reg.index()] = Word::UNDEFINED);
+        registers.iter().for_each(|reg| self.copied[reg.index()] = Word::UNDEFINED);
     }
 }

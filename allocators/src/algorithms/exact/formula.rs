@@ -10,7 +10,7 @@ use std::collections::BTreeMap;
 use rustsat::encodings::card::Totalizer;
 use rustsat::types::Lit;
 
-use super::model::{Affinity, Cell, Model};
+use super::model::{Affinity, Model, NodeReg};
 use super::sat::Sat;
 use super::{Effort, Exhausted};
 use crate::Reg;
@@ -94,16 +94,16 @@ impl<'a> Formula<'a> {
     fn follow(
         &mut self,
         condition: Lit,
-        leader: Cell,
-        followers: &[Cell],
+        leader: NodeReg,
+        followers: &[NodeReg],
     ) -> Result<(), Exhausted> {
         let mut clause = Vec::new();
         for &(base, literal) in &self.starts[&leader.node] {
             clause.clear();
             clause.extend([!condition, !literal]);
-            clause.extend(followers.iter().filter_map(|cell| {
-                let bias = leader.offset as isize - cell.offset as isize;
-                start_at(&self.starts[&cell.node], base, bias)
+            clause.extend(followers.iter().filter_map(|node_reg| {
+                let bias = leader.offset as isize - node_reg.offset as isize;
+                start_at(&self.starts[&node_reg.node], base, bias)
             }));
             self.sat.require_any(&clause)?;
         }

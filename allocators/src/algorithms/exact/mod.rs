@@ -16,7 +16,7 @@ mod search;
 #[cfg(test)]
 mod tests;
 
-use model::{File, Model};
+use model::{Model, UsableRegisters};
 use search::Outcome;
 
 use crate::shared::analysis::Liveness;
@@ -110,7 +110,9 @@ fn improve(
     let liveness = Liveness::new(problem);
     let score = best.as_ref().map(Score::of);
     let tiers = score.map_or(problem.tiers().len(), |score| score.tier + 1);
-    for (tier, file) in problem.tiers()[..tiers].iter().map(|t| File::new(problem, t)).enumerate() {
+    for (tier, file) in
+        problem.tiers()[..tiers].iter().map(|t| UsableRegisters::new(problem, t)).enumerate()
+    {
         let rival = score.filter(|score| score.tier == tier && score.memory_accesses == 0);
         let to_beat = rival.map(|score| score.moves);
         if to_beat == Some(0) {

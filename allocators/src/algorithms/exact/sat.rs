@@ -15,11 +15,11 @@ const CONFLICTS_PER_SLICE: u32 = 200;
 const INFALLIBLE: &str = "batsat reports no error to calls in the right order";
 
 #[derive(Debug, Default)]
-struct Slice {
+struct ConflictLimit {
     conflicts: u32,
 }
 
-impl Callbacks for Slice {
+impl Callbacks for ConflictLimit {
     fn on_new_clause(&mut self, _: &[batsat::Lit], kind: ClauseKind) {
         self.conflicts += u32::from(matches!(kind, ClauseKind::Learnt));
     }
@@ -30,7 +30,7 @@ impl Callbacks for Slice {
 }
 
 pub(super) struct Sat<'a> {
-    solver: rustsat_batsat::Solver<Slice>,
+    solver: rustsat_batsat::Solver<ConflictLimit>,
     variables: BasicVarManager,
     effort: &'a mut Effort,
 }
@@ -82,7 +82,7 @@ impl<'a> Sat<'a> {
     pub fn core(&mut self, assumptions: &[Lit]) -> Result<Option<Vec<Lit>>, Exhausted> {
         loop {
             let before = self.solver.batsat_ref().num_propagations();
-            *self.solver.batsat_mut().cb_mut() = Slice::default();
+            *self.solver.batsat_mut().cb_mut() = ConflictLimit::default();
             let result = self.solver.solve_assumps(assumptions).expect(INFALLIBLE);
             let propagations = self.solver.batsat_ref().num_propagations() - before;
             self.effort.spend(1 + assumptions.len() + propagations as usize)?;

@@ -5,7 +5,7 @@
 //! on, without the nodes that are sure to find a register afterwards.
 
 use super::formula::Formula;
-use super::model::{Affinity, Cell, Model};
+use super::model::{Affinity, Model, NodeReg};
 use super::{Effort, Exhausted};
 use crate::Reg;
 
@@ -66,7 +66,8 @@ struct Web<'a> {
 
 impl Web<'_> {
     fn is_met_by(&self, hints: &[Option<Reg>]) -> bool {
-        let place = |cell: &Cell| hints[cell.node].map(|base| base.index() + cell.offset);
+        let place =
+            |node_reg: &NodeReg| hints[node_reg.node].map(|base| base.index() + node_reg.offset);
         self.affinities.iter().all(|Affinity { own, others }| {
             place(own).is_some() && others.iter().any(|other| place(other) == place(own))
         })

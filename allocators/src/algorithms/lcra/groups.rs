@@ -6,9 +6,10 @@
 
 use std::collections::BinaryHeap;
 
-use super::graph::{Cell, Graph};
+use super::graph::ConstraintGraph;
 use super::timeline::Timeline;
 use crate::shared::lists::{Lists, Marks};
+use crate::shared::vreg::VReg;
 
 /// How far a member can be from the group's first node, in registers. With a node's width, twice
 /// this fits the 64 bits that stand for positions in a group.
@@ -37,7 +38,7 @@ pub(super) struct Groups {
 
 impl Groups {
     /// Groups the nodes that have affinities and are not fixed.
-    pub fn form(&mut self, graph: &Graph) {
+    pub fn form(&mut self, graph: &ConstraintGraph) {
         self.members.clear();
         self.grouped.reset(graph.nodes.len());
         if graph.affinities.items().is_empty() {
@@ -48,8 +49,8 @@ impl Groups {
             if !graph.affinities.get(seed).is_empty() && self.is_available(graph, seed) {
                 self.grow(graph, seed);
                 for member in &self.current {
-                    let cells = graph.nodes[member.node as usize].cells();
-                    cells.for_each(|cell| self.positions.vacate(graph, cell));
+                    let vregs = graph.nodes[member.node as usize].vregs();
+                    vregs.for_each(|vreg| self.positions.vacate(graph, vreg));
                 }
                 self.members.close_with(self.current.drain(..));
             }
@@ -60,11 +61,11 @@ impl Groups {
         self.grouped.contains(node)
     }
 
-    fn is_available(&self, graph: &Graph, node: usize) -> bool {
+    fn is_available(&self, graph: &ConstraintGraph, node: usize) -> bool {
         !self.contains(node) && graph.nodes[node].fixed.is_none()
     }
 
-    fn grow(&mut self, graph: &Graph, seed: usize) {
+    fn grow(&mut self, graph: &ConstraintGraph, seed: usize) {
         self.invited.reset(graph.nodes.len());
         self.queue.push((0, Member { node: seed as u32, offset: 0 }));
         while let Some((_, member)) = self.queue.pop() {
@@ -72,32 +73,33 @@ impl Groups {
                 continue;
             }
             self.admit(graph, member);
-            for wish in graph.affinities.get(member.node as usize) {
-                let (node, offset) = (graph.node_of(wish.other), member.offset + graph.bias(wish));
+            for affinity in graph.affinities.get(member.node as usize) {
+                let (node, offset) =
+                    (graph.node_of(affinity.other), member.offset + graph.bias(affinity));
                 if self.is_available(graph, node) && offset.abs() <= REACH {
-                    self.queue.push((wish.weight, Member { node: node as u32, offset }));
+                    self.queue.push((affinity.weight, Member { node: node as u32, offset }));
                 }
             }
         }
     }
 
     /// Whether a constraint keeps `newcomer` from standing where it would in the group.
-    fn collides(&self, graph: &Graph, newcomer: Member) -> bool {
-        let collides = |(cell, position)| self.positions.forbidden(graph, cell) & position != 0u64;
+    fn collides(&self, graph: &ConstraintGraph, newcomer: Member) -> bool {
+        let collides = |(vreg, position)| self.positions.forbidden(graph, vreg) & position != 0u64;
         !self.current.is_empty() && positions(graph, newcomer).any(collides)
     }
 
-    fn admit(&mut self, graph: &Graph, member: Member) {
+    fn admit(&mut self, graph: &ConstraintGraph, member: Member) {
         self.current.push(member);
         self.grouped.insert(member.node as usize);
-        for (cell, position) in positions(graph, member) {
-            self.positions.occupy(graph, cell, position);
+        for (vreg, position) in positions(graph, member) {
+            self.positions.occupy(graph, vreg, position);
         }
     }
 }
 
-/// A member's cells, each with its position in the group as a bit.
-fn positions(graph: &Graph, member: Member) -> impl Iterator<Item = (Cell, u64)> {
-    let cells = graph.nodes[member.node as usize].cells().enumerate();
-    cells.map(move |(component, cell)| (cell, 1 << (REACH + member.offset) << component))
+/// A member's vregs, each with its position in the group as a bit.
+fn positions(graph: &ConstraintGraph, member: Member) -> impl Iterator<Item = (VReg, u64)> {
+    let vregs = graph.nodes[member.node as usize].vregs().enumerate();
+    vregs.map(move |(component, vreg)| (vreg, 1 << (REACH + member.offset) << component))
 }

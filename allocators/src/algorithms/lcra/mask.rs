@@ -4,7 +4,7 @@ use std::ops::{BitAnd, BitAndAssign, BitOr, BitOrAssign, Not, Shl, Shr};
 
 use crate::{Reg, RegSet};
 
-pub(super) trait Mask:
+pub(super) trait RegMask:
     Copy
     + Default
     + PartialEq
@@ -51,13 +51,13 @@ pub(super) trait Mask:
 
 /// Takes registers in turn, so that a scheduler meets few false dependencies, or else the lowest.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Turn<M> {
+pub(super) struct RoundRobin<M> {
     spread: bool,
     /// The registers after the one chosen last.
     upcoming: M,
 }
 
-impl<M: Mask> Turn<M> {
+impl<M: RegMask> RoundRobin<M> {
     pub fn new(spread: bool) -> Self {
         Self { spread, upcoming: M::default() }
     }
@@ -73,7 +73,7 @@ impl<M: Mask> Turn<M> {
     }
 }
 
-impl Mask for u64 {
+impl RegMask for u64 {
     #[inline]
     fn from_set(set: RegSet) -> u64 {
         set.0[0]
@@ -90,7 +90,7 @@ impl Mask for u64 {
     }
 }
 
-impl Mask for RegSet {
+impl RegMask for RegSet {
     #[inline]
     fn from_set(set: RegSet) -> RegSet {
         set

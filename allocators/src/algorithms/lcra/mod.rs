@@ -20,7 +20,7 @@ mod tests;
 mod timeline;
 mod victims;
 
-use graph::{Graph, GraphBuilder};
+use graph::{ConstraintGraph, GraphBuilder};
 use solve::{Solution, Solver};
 
 use crate::shared::analysis::{Liveness, Spiller};
@@ -32,7 +32,7 @@ use crate::{
 
 pub(crate) fn entry() -> Entry {
     Entry::new("lcra", "LCRA with coalescing, splitting and cost-benefit victims", |options| {
-        let settings = Settings {
+        let settings = LcraOptions {
             coalesce: options.switch("coalesce")?,
             prespill: options.switch("prespill")?,
             victims: options.switch("victims")?,
@@ -53,7 +53,7 @@ pub(crate) fn entry() -> Entry {
 }
 
 #[derive(Clone, Copy, Debug, Default)]
-struct Settings {
+struct LcraOptions {
     coalesce: bool,
     prespill: bool,
     victims: bool,
@@ -63,7 +63,7 @@ struct Settings {
 
 #[derive(Debug, Default)]
 struct Lcra {
-    settings: Settings,
+    settings: LcraOptions,
     straight: straight::Straight,
     liveness: Liveness,
     spiller: Spiller,
@@ -78,7 +78,7 @@ struct Lcra {
 
 impl Allocator for Lcra {
     fn allocate(&mut self, problem: &Problem) -> Result<Allocation, Error> {
-        let Settings { straight, coalesce, spread, .. } = self.settings;
+        let LcraOptions { straight, coalesce, spread, .. } = self.settings;
         if let Some(best) = problem.tiers().first().filter(|_| straight && coalesce)
             && let Some(allocation) = self.straight.allocate(problem, best, spread)
         {
@@ -124,26 +124,26 @@ impl Lcra {
             true => self.narrow.solve(graph, &self.groups, tier.allowed, pressure, self.settings),
             false => self.wide.solve(graph, &self.groups, tier.allowed, pressure, self.settings),
         };
-        let plan = &Homes { graph, solution };
+        let plan = &SolvedGraph { graph, solution };
         self.walker.walk(&Task { problem, liveness, residency, tier, plan })
     }
 }
 
 /// A solved graph, as the walk reads it.
-struct Homes<'a> {
-    graph: &'a Graph,
+struct SolvedGraph<'a> {
+    graph: &'a ConstraintGraph,
     solution: &'a Solution,
 }
 
-impl Plan for Homes<'_> {
+impl Plan for SolvedGraph<'_> {
     #[inline]
     fn operand(&self, operand: OperandId) -> Home {
-        self.solution.home(self.graph.operand_cells[operand.index()])
+        self.solution.home(self.graph.operand_vregs[operand.index()])
     }
 
     #[inline]
     fn entries(&self, block: Block) -> impl Fn(Word, usize) -> Home {
-        let (cells, homes) = (self.graph.entry_cells.get(block.index()), &self.solution.homes[..]);
-        |_, lane| homes.get(cells[lane].index()).copied().unwrap_or_default()
+        let (vregs, homes) = (self.graph.entry_vregs.get(block.index()), &self.solution.homes[..]);
+        |_, lane| homes.get(vregs[lane].index()).copied().unwrap_or_default()
     }
 }

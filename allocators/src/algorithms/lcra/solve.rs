@@ -10,20 +10,21 @@ use std::cmp::Reverse;
 
 use smallvec::SmallVec;
 
-use super::Settings;
-use super::graph::{Cell, Graph, Node};
+use super::LcraOptions;
+use super::graph::{ConstraintGraph, Node};
 use super::groups::{Groups, Member};
-use super::mask::{Mask, Turn};
+use super::mask::{RegMask, RoundRobin};
 use super::timeline::Timeline;
-use super::victims::Tenants;
+use super::victims::Assignments;
 use crate::shared::lists::reset;
+use crate::shared::vreg::VReg;
 use crate::shared::walk::Home;
 use crate::{Reg, RegSet};
 
 /// The area up to which a scalar is left for last. If it then finds no register, little is lost.
 const SHORT: u32 = 16;
 
-/// The register of each cell that has one.
+/// The register of each vreg that has one.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Solution {
     pub homes: Vec<Home>,
@@ -31,19 +32,19 @@ pub(super) struct Solution {
 
 impl Solution {
     #[inline]
-    pub fn home(&self, cell: Cell) -> Home {
-        self.homes.get(cell.index()).copied().unwrap_or_default()
+    pub fn home(&self, vreg: VReg) -> Home {
+        self.homes.get(vreg.index()).copied().unwrap_or_default()
     }
 
     #[inline]
-    pub fn register(&self, cell: Cell) -> Option<Reg> {
-        self.homes[cell.index()].register
+    pub fn register(&self, vreg: VReg) -> Option<Reg> {
+        self.homes[vreg.index()].register
     }
 }
 
 /// Something that is placed in one go.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Unit {
+enum Placeable {
     Group(u32),
     /// One without affinities.
     Node(u32),
@@ -54,24 +55,24 @@ pub(super) struct Solver<M> {
     pub solution: Solution,
     pub allowed: RegSet,
     timeline: Timeline<M>,
-    pub tenants: Tenants,
+    pub assignments: Assignments,
     /// The affinity mask of a scalar.
     scalar_bases: M,
-    turn: Turn<M>,
+    round_robin: RoundRobin<M>,
     /// Whether large units too can take registers in turn, instead of packing tightly.
     is_roomy: bool,
-    order: Vec<(Reverse<u64>, Unit)>,
+    order: Vec<(Reverse<u64>, Placeable)>,
     part: Vec<Member>,
 }
 
-impl<M: Mask> Solver<M> {
+impl<M: RegMask> Solver<M> {
     pub fn solve(
         &mut self,
-        graph: &Graph,
+        graph: &ConstraintGraph,
         groups: &Groups,
         allowed: RegSet,
         pressure: usize,
-        settings: Settings,
+        settings: LcraOptions,
     ) -> &Solution {
         self.start(graph, allowed, settings);
         self.is_roomy = pressure <= allowed.len() / 2;
@@ -86,7 +87,7 @@ impl<M: Mask> Solver<M> {
         for (index, node) in graph.nodes.iter().enumerate() {
             if !self.is_placed(node) {
                 let candidates = self.candidates(graph, node);
-                match self.turn.choose(candidates, node.width) {
+                match self.round_robin.choose(candidates, node.width) {
                     Some(base) => self.place(graph, node, base),
                     None if node.is_constant => {}
                     None => failed.push(index),
@@ -99,28 +100,30 @@ impl<M: Mask> Solver<M> {
         &self.solution
     }
 
-    fn place_large_units(&mut self, graph: &Graph, groups: &Groups) {
+    fn place_large_units(&mut self, graph: &ConstraintGraph, groups: &Groups) {
         let mut order = std::mem::take(&mut self.order);
         for group in 0..groups.members.count() {
             let sizes =
                 groups.members.get(group).iter().map(|member| size(graph, member.node as usize));
-            order.push((Reverse(sizes.sum()), Unit::Group(group as u32)));
+            order.push((Reverse(sizes.sum()), Placeable::Group(group as u32)));
         }
         for (index, node) in graph.nodes.iter().enumerate() {
             if (node.width > 1 || node.area > SHORT)
                 && node.fixed.is_none()
                 && !groups.contains(index)
             {
-                order.push((Reverse(size(graph, index)), Unit::Node(index as u32)));
+                order.push((Reverse(size(graph, index)), Placeable::Node(index as u32)));
             }
         }
         order.sort_unstable();
         for (_, unit) in order.drain(..) {
             match unit {
-                Unit::Group(group) => self.place_group(graph, groups.members.get(group as usize)),
-                Unit::Node(node) => {
+                Placeable::Group(group) => {
+                    self.place_group(graph, groups.members.get(group as usize))
+                }
+                Placeable::Node(node) => {
                     let node = &graph.nodes[node as usize];
-                    let base = self.unwished_for(self.candidates(graph, node), node.width);
+                    let base = self.without_hint(self.candidates(graph, node), node.width);
                     base.into_iter().for_each(|base| self.place(graph, node, base));
                 }
             }
@@ -128,18 +131,18 @@ impl<M: Mask> Solver<M> {
         self.order = order;
     }
 
-    fn mark_coalesced(&mut self, graph: &Graph) {
-        for wish in graph.affinities.items() {
-            let register = self.solution.register(wish.own);
-            if register.is_some() && register == self.solution.register(wish.other) {
-                let node = &graph.nodes[graph.node_of(wish.own)];
-                node.cells().for_each(|cell| self.solution.homes[cell.index()].firm = true);
+    fn mark_coalesced(&mut self, graph: &ConstraintGraph) {
+        for affinity in graph.affinities.items() {
+            let register = self.solution.register(affinity.own);
+            if register.is_some() && register == self.solution.register(affinity.other) {
+                let node = &graph.nodes[graph.node_of(affinity.own)];
+                node.vregs().for_each(|vreg| self.solution.homes[vreg.index()].firm = true);
             }
         }
     }
 
     /// Places as many members together as have a register in common, then the rest likewise.
-    fn place_group(&mut self, graph: &Graph, members: &[Member]) {
+    fn place_group(&mut self, graph: &ConstraintGraph, members: &[Member]) {
         let mut waiting: SmallVec<[Member; 16]> = members.into();
         while let Some(&Member { offset: origin, .. }) = waiting.first() {
             let mut part = std::mem::take(&mut self.part);
@@ -156,9 +159,9 @@ impl<M: Mask> Solver<M> {
             });
             let origin = part.first().map_or(origin, |first| first.offset);
             part.iter_mut().for_each(|member| member.offset -= origin);
-            let wished_for = self.most_wished_for(graph, &part, common);
+            let hint = self.best_hint(graph, &part, common);
             let width = part.first().map_or(1, |first| graph.nodes[first.node as usize].width);
-            if let Some(base) = wished_for.or_else(|| self.unwished_for(common, width)) {
+            if let Some(base) = hint.or_else(|| self.without_hint(common, width)) {
                 for member in part.drain(..) {
                     let base = Reg((i32::from(base.0) + member.offset) as u8);
                     self.place(graph, &graph.nodes[member.node as usize], base);
@@ -169,36 +172,36 @@ impl<M: Mask> Solver<M> {
     }
 
     /// The candidate for a large unit that has no affinity to satisfy.
-    fn unwished_for(&mut self, candidates: M, width: u8) -> Option<Reg> {
-        if self.is_roomy { self.turn.choose(candidates, width) } else { candidates.lowest() }
+    fn without_hint(&mut self, candidates: M, width: u8) -> Option<Reg> {
+        if self.is_roomy { self.round_robin.choose(candidates, width) } else { candidates.lowest() }
     }
 
     /// The candidate that satisfies the most affinities to nodes that are placed already.
-    fn most_wished_for(&self, graph: &Graph, members: &[Member], candidates: M) -> Option<Reg> {
+    fn best_hint(&self, graph: &ConstraintGraph, members: &[Member], candidates: M) -> Option<Reg> {
         let mut votes = SmallVec::<[(Reg, u64); 8]>::new();
         for member in members {
-            for wish in graph.affinities.get(member.node as usize) {
-                let Some(reg) = self.solution.register(wish.other) else { continue };
+            for affinity in graph.affinities.get(member.node as usize) {
+                let Some(reg) = self.solution.register(affinity.other) else { continue };
                 let base = u8::try_from(
-                    i32::from(reg.0) - member.offset - graph.offset_of(wish.own) as i32,
+                    i32::from(reg.0) - member.offset - graph.offset_of(affinity.own) as i32,
                 );
                 let Some(base) = base.ok().map(Reg).filter(|&base| candidates.has(base)) else {
                     continue;
                 };
                 match votes.iter_mut().find(|vote| vote.0 == base) {
-                    Some(vote) => vote.1 += u64::from(wish.weight),
-                    None => votes.push((base, wish.weight.into())),
+                    Some(vote) => vote.1 += u64::from(affinity.weight),
+                    None => votes.push((base, affinity.weight.into())),
                 }
             }
         }
         votes.iter().max_by_key(|vote| vote.1).map(|vote| vote.0)
     }
 
-    fn start(&mut self, graph: &Graph, allowed: RegSet, settings: Settings) {
-        reset(&mut self.solution.homes, graph.cells.len(), Home::default());
+    fn start(&mut self, graph: &ConstraintGraph, allowed: RegSet, settings: LcraOptions) {
+        reset(&mut self.solution.homes, graph.vregs.len(), Home::default());
         self.timeline.reset(graph);
         self.timeline.add_clobbers(graph);
-        self.turn = Turn::new(settings.spread);
+        self.round_robin = RoundRobin::new(settings.spread);
         (self.allowed, self.scalar_bases) = (allowed, M::from_set(allowed));
     }
 
@@ -209,7 +212,7 @@ impl<M: Mask> Solver<M> {
 
     /// Every register at which a node could start now.
     #[inline(always)]
-    pub fn candidates(&self, graph: &Graph, node: &Node) -> M {
+    pub fn candidates(&self, graph: &ConstraintGraph, node: &Node) -> M {
         let mut candidates = self.scalar_bases & !self.timeline.forbidden(graph, node.first);
         if node.align > 1 {
             candidates &= self.scalar_bases.starts(1, node.align);
@@ -222,25 +225,26 @@ impl<M: Mask> Solver<M> {
     }
 
     #[inline(always)]
-    pub fn place(&mut self, graph: &Graph, node: &Node, base: Reg) {
+    pub fn place(&mut self, graph: &ConstraintGraph, node: &Node, base: Reg) {
         for offset in 0..node.width.into() {
-            let (cell, reg) = (node.first.plus(offset), base.plus(offset));
-            self.solution.homes[cell.index()] = Home { register: Some(reg), firm: false };
-            self.timeline.occupy(graph, cell, M::single(reg));
+            let (vreg, reg) = (node.first.plus(offset), base.plus(offset));
+            self.solution.homes[vreg.index()] = Home { register: Some(reg), firm: false };
+            self.timeline.occupy(graph, vreg, M::single(reg));
         }
     }
 
-    pub fn remove(&mut self, graph: &Graph, node: &Node) {
-        for cell in node.cells() {
-            self.solution.homes[cell.index()] = Home::default();
-            self.timeline.vacate(graph, cell);
+    pub fn remove(&mut self, graph: &ConstraintGraph, node: &Node) {
+        for vreg in node.vregs() {
+            self.solution.homes[vreg.index()] = Home::default();
+            self.timeline.vacate(graph, vreg);
         }
     }
 }
 
 /// How hard a node is to place late. One that wants a fixed register must get there first.
-fn size(graph: &Graph, node: usize) -> u64 {
-    let mut others = graph.affinities.get(node).iter().map(|wish| graph.node_of(wish.other));
+fn size(graph: &ConstraintGraph, node: usize) -> u64 {
+    let mut others =
+        graph.affinities.get(node).iter().map(|affinity| graph.node_of(affinity.other));
     let wants_fixed = others.any(|other| graph.nodes[other].fixed.is_some());
     let Node { area, width, .. } = graph.nodes[node];
     u64::from(area) * u64::from(width) + (u64::from(wants_fixed) << 40)

@@ -7,8 +7,8 @@
 
 use smallvec::SmallVec;
 
-use super::graph::{Graph, Node, Segment, Tick};
-use super::mask::Mask;
+use super::graph::{ConstraintGraph, Node, Segment, Tick};
+use super::mask::RegMask;
 use super::solve::Solver;
 use crate::Reg;
 use crate::shared::lists::Lists;
@@ -16,21 +16,26 @@ use crate::shared::lists::Lists;
 type Victims = SmallVec<[usize; 8]>;
 
 /// By register: the segments in which nodes were first given it, in order.
-pub(super) type Tenants = Lists<Tenancy>;
+pub(super) type Assignments = Lists<AssignedSegment>;
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Tenancy {
+pub(super) struct AssignedSegment {
     start: Tick,
     end: Tick,
     node: u32,
 }
 
-impl<M: Mask> Solver<M> {
+impl<M: RegMask> Solver<M> {
     /// Where the graph `is_crowded`, with more live words than registers, victims are spilled.
     /// Otherwise they are split, at a price that grows with their area, so that a node only
     /// displaces smaller ones.
-    pub(super) fn choose_victims(&mut self, graph: &Graph, failed: &[usize], is_crowded: bool) {
-        self.list_tenants(graph);
+    pub(super) fn choose_victims(
+        &mut self,
+        graph: &ConstraintGraph,
+        failed: &[usize],
+        is_crowded: bool,
+    ) {
+        self.list_assignments(graph);
         for node in failed.iter().map(|&node| &graph.nodes[node]) {
             let largest = if is_crowded { u32::MAX } else { node.area };
             let Some((base, victims)) = self.cheapest_victims(graph, node, largest) else {
@@ -49,17 +54,21 @@ impl<M: Mask> Solver<M> {
         }
     }
 
-    fn list_tenants(&mut self, graph: &Graph) {
-        let tenancies =
-            graph.segments.iter().filter_map(|&Segment { cell, start, end, .. }| {
-                let node = graph.node_of(cell) as u32;
-                Some((self.solution.register(cell)?.index(), Tenancy { start, end, node }))
-            });
-        self.tenants.group(Reg::LIMIT, tenancies);
+    fn list_assignments(&mut self, graph: &ConstraintGraph) {
+        let assigned = graph.segments.iter().filter_map(|&Segment { vreg, start, end, .. }| {
+            let node = graph.node_of(vreg) as u32;
+            Some((self.solution.register(vreg)?.index(), AssignedSegment { start, end, node }))
+        });
+        self.assignments.group(Reg::LIMIT, assigned);
     }
 
     /// The register whose blockers are worth least, and those, if they are worth less than `node`.
-    fn cheapest_victims(&self, graph: &Graph, node: &Node, largest: u32) -> Option<(Reg, Victims)> {
+    fn cheapest_victims(
+        &self,
+        graph: &ConstraintGraph,
+        node: &Node,
+        largest: u32,
+    ) -> Option<(Reg, Victims)> {
         let (mut best, mut budget) = (None, worth(node));
         for base in self.allowed.bases(node.width.into(), node.align.into()).iter() {
             if let Some((price, victims)) = self.blockers(graph, node, base, largest, budget) {
@@ -73,26 +82,27 @@ impl<M: Mask> Solver<M> {
     /// that are fixed, coalesced or over the `largest` area stay.
     fn blockers(
         &self,
-        graph: &Graph,
+        graph: &ConstraintGraph,
         node: &Node,
         base: Reg,
         largest: u32,
         budget: u64,
     ) -> Option<(u64, Victims)> {
         let (mut price, mut victims) = (0, Victims::new());
-        for (offset, cell) in node.cells().enumerate() {
-            let tenants = self.tenants.get(base.index() + offset);
-            for segment in graph.segments(cell) {
-                let later = &tenants[tenants.partition_point(|it| it.end <= segment.start)..];
-                for tenancy in later.iter().take_while(|it| it.start < segment.end) {
-                    let blocker = &graph.nodes[tenancy.node as usize];
+        for (offset, vreg) in node.vregs().enumerate() {
+            let assignments = self.assignments.get(base.index() + offset);
+            for segment in graph.segments(vreg) {
+                let later =
+                    &assignments[assignments.partition_point(|it| it.end <= segment.start)..];
+                for assigned in later.iter().take_while(|it| it.start < segment.end) {
+                    let blocker = &graph.nodes[assigned.node as usize];
                     let home = self.solution.home(blocker.first);
                     if blocker.fixed.is_some() || blocker.area > largest || home.firm {
                         return None;
                     }
-                    if home.register.is_some() && !victims.contains(&(tenancy.node as usize)) {
+                    if home.register.is_some() && !victims.contains(&(assigned.node as usize)) {
                         price = Some(price + worth(blocker)).filter(|&price| price < budget)?;
-                        victims.push(tenancy.node as usize);
+                        victims.push(assigned.node as usize);
                     }
                 }
             }

@@ -1,4 +1,4 @@
-//! The program as LCRA sees it: steps that read and write parts of nodes, not in SSA form.
+//! The program as LCRA sees it: statements that read and write parts of nodes, not in SSA form.
 
 use std::ops::Range;
 
@@ -19,15 +19,15 @@ impl Node {
 }
 
 /// Some words of a node, one bit each.
-pub(super) type Mask = u16;
+pub(super) type WordMask = u16;
 
 /// The `width` words from `offset` on.
-pub(super) fn span(offset: usize, width: usize) -> Mask {
-    (((1u32 << width) - 1) << offset) as Mask
+pub(super) fn span(offset: usize, width: usize) -> WordMask {
+    (((1u32 << width) - 1) << offset) as WordMask
 }
 
 /// The offsets in a mask, lowest first.
-pub(super) fn offsets(mut mask: Mask) -> impl Iterator<Item = usize> {
+pub(super) fn offsets(mut mask: WordMask) -> impl Iterator<Item = usize> {
     std::iter::from_fn(move || {
         let lowest = (mask != 0).then(|| mask.trailing_zeros() as usize);
         mask &= mask.wrapping_sub(1);
@@ -42,10 +42,10 @@ pub(super) struct Access {
     pub start: u8,
     pub width: u8,
     /// The words that matter, counted from the node's first: all but a source's undefined ones.
-    pub mask: Mask,
+    pub mask: WordMask,
     pub align: u8,
     pub fixed: Option<Reg>,
-    /// For a write: the read of its step that shares its registers.
+    /// For a write: the read of its statement that shares its registers.
     pub tied: Option<u8>,
 }
 
@@ -68,7 +68,7 @@ impl Access {
     }
 }
 
-/// What a step does.
+/// What a statement does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Op {
     /// Writes the preloads.
@@ -86,15 +86,15 @@ pub(super) enum Op {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Step {
+pub(super) struct Statement {
     pub op: Op,
     first_read: u32,
     first_write: u32,
     end: u32,
 }
 
-impl Step {
-    /// Its part of [`Code::accesses`]: reads, then writes.
+impl Statement {
+    /// Its part of [`NodeCode::accesses`]: reads, then writes.
     pub fn range(&self) -> Range<usize> {
         self.first_read as usize..self.end as usize
     }
@@ -104,20 +104,20 @@ impl Step {
     }
 }
 
-/// Steps in program order, in the blocks of the Problem.
+/// Statements in program order, in the blocks of the Problem.
 #[derive(Debug, Default)]
-pub(super) struct Code {
-    pub steps: Vec<Step>,
+pub(super) struct NodeCode {
+    pub statements: Vec<Statement>,
     pub accesses: Vec<Access>,
     /// For each node, a value that it holds.
     pub values: Vec<Value>,
-    /// For each block, the index of the step after its last.
+    /// For each block, the index of the statement after its last.
     block_ends: Vec<usize>,
 }
 
-impl Code {
+impl NodeCode {
     pub fn clear(&mut self) {
-        self.steps.clear();
+        self.statements.clear();
         self.accesses.clear();
         self.values.clear();
         self.block_ends.clear();
@@ -137,43 +137,50 @@ impl Code {
         self.accesses.extend_from_slice(reads);
         let first_write = self.accesses.len() as u32;
         self.accesses.extend_from_slice(writes);
-        self.steps.push(Step { op, first_read, first_write, end: self.accesses.len() as u32 });
+        self.statements.push(Statement {
+            op,
+            first_read,
+            first_write,
+            end: self.accesses.len() as u32,
+        });
     }
 
     pub fn end_block(&mut self) {
-        self.block_ends.push(self.steps.len());
+        self.block_ends.push(self.statements.len());
     }
 
     pub fn blocks(&self) -> impl Iterator<Item = Range<usize>> {
         (0..self.block_ends.len()).map(|block| self.block(Block::new(block)))
     }
 
-    /// A block's part of `steps`.
+    /// A block's part of `statements`.
     pub fn block(&self, block: Block) -> Range<usize> {
         let start = block.index().checked_sub(1).map_or(0, |before| self.block_ends[before]);
         start..self.block_ends[block.index()]
     }
 
-    pub fn accesses(&self, step: &Step) -> &[Access] {
-        &self.accesses[step.range()]
+    pub fn accesses(&self, statement: &Statement) -> &[Access] {
+        &self.accesses[statement.range()]
     }
 
-    pub fn reads(&self, step: &Step) -> &[Access] {
-        &self.accesses[step.first_read as usize..step.first_write as usize]
+    pub fn reads(&self, statement: &Statement) -> &[Access] {
+        &self.accesses[statement.first_read as usize..statement.first_write as usize]
     }
 
-    pub fn writes(&self, step: &Step) -> &[Access] {
-        &self.accesses[step.first_write as usize..step.end as usize]
+    pub fn writes(&self, statement: &Statement) -> &[Access] {
+        &self.accesses[statement.first_write as usize..statement.end as usize]
     }
 
-    /// Removes each step whose flag is set. No access of a removed step remains.
-    pub fn remove_steps(&mut self, removed: &[bool]) {
-        let mut kept = Code { values: std::mem::take(&mut self.values), ..Code::default() };
-        kept.steps.reserve(self.steps.len());
+    /// Removes each statement whose flag is set. No access of a removed statement remains.
+    pub fn remove_statements(&mut self, removed: &[bool]) {
+        let mut kept = NodeCode { values: std::mem::take(&mut self.values), ..NodeCode::default() };
+        kept.statements.reserve(self.statements.len());
         kept.accesses.reserve(self.accesses.len());
         for block in self.blocks() {
-            for step in block.filter(|&index| !removed[index]).map(|index| &self.steps[index]) {
-                kept.push(step.op, self.reads(step), self.writes(step));
+            for statement in
+                block.filter(|&index| !removed[index]).map(|index| &self.statements[index])
+            {
+                kept.push(statement.op, self.reads(statement), self.writes(statement));
             }
             kept.end_block();
         }
@@ -184,8 +191,9 @@ impl Code {
     pub fn number_by_first_appearance(&mut self) {
         let mut numbers = vec![None; self.node_count()];
         let mut values = Vec::with_capacity(self.node_count());
-        for step in &self.steps {
-            let (reads, writes) = self.accesses[step.range()].split_at_mut(step.read_count());
+        for statement in &self.statements {
+            let (reads, writes) =
+                self.accesses[statement.range()].split_at_mut(statement.read_count());
             for access in writes.iter_mut().chain(reads) {
                 access.node = *numbers[access.node.index()].get_or_insert_with(|| {
                     values.push(self.values[access.node.index()]);

@@ -4,15 +4,15 @@
 //! neighbour which differences between their first registers would make two live words collide
 //! (Rosenzweig, "Linearly Constrained Register Allocation").
 
-use super::code::{Access, Code, Mask, Node, Op, Step, offsets};
-use super::liveness::{LiveSet, Liveness};
-use super::plan::Plan;
+use super::code::{Access, Node, NodeCode, Op, Statement, WordMask, offsets};
+use super::liveness::{LiveSet, NodeLiveness};
+use super::plan::SpillPlan;
 use crate::contract::allocator::FixedRegisters;
 use crate::shared::lists::reset;
 use crate::{Problem, Reg, RegSet, Tier};
 
 /// A tier's registers, and what the Problem's fixed operands add to them.
-pub(super) struct File {
+pub(super) struct TierRegisters {
     pub tier: Tier,
     /// What an edit may write: the allowed registers and those of fixed sources.
     pub editable: RegSet,
@@ -22,8 +22,8 @@ pub(super) struct File {
     allowed_bases: [RegSet; Problem::MAX_WIDTH],
 }
 
-impl File {
-    pub fn new(problem: &Problem, tier: &Tier) -> File {
+impl TierRegisters {
+    pub fn new(problem: &Problem, tier: &Tier) -> TierRegisters {
         let fixed = FixedRegisters::new(problem);
         let (editable, fixed_results) = (tier.allowed | fixed.sources, fixed.results);
         let mut bases = tier.allowed;
@@ -31,7 +31,7 @@ impl File {
             bases &= tier.allowed >> last;
             bases
         });
-        File { tier: *tier, editable, fixed_results, allowed_bases }
+        TierRegisters { tier: *tier, editable, fixed_results, allowed_bases }
     }
 
     fn allowed_bases(&self, access: &Access) -> RegSet {
@@ -45,7 +45,7 @@ type Biases = u32;
 const REACH: usize = Problem::MAX_WIDTH - 1;
 
 /// The differences at which one of a node's words `own` meets one of its neighbour's `other`.
-fn biases(own: Mask, other: Mask) -> Biases {
+fn biases(own: WordMask, other: WordMask) -> Biases {
     offsets(own).fold(0, |biases, offset| biases | Biases::from(other) << (REACH - offset))
 }
 
@@ -67,7 +67,7 @@ pub(super) enum Failure {
 }
 
 #[derive(Clone, Copy, Debug)]
-struct Unknown {
+struct NodeConstraints {
     /// Where the contract lets it start.
     legal: RegSet,
     /// Where all its writes stay in the allowed registers. First fit tries nothing else.
@@ -80,7 +80,7 @@ struct Unknown {
 /// One round's constraints and solution.
 #[derive(Debug, Default)]
 pub(super) struct Equations {
-    unknowns: Vec<Unknown>,
+    nodes: Vec<NodeConstraints>,
     /// A neighbour can appear in a row several times: merging is left to the few that are counted.
     rows: Vec<Vec<(Node, Biases)>>,
     /// The result of each move of a preload, with the base that makes the move disappear.
@@ -98,35 +98,35 @@ impl Equations {
     pub fn build(
         &mut self,
         problem: &Problem,
-        file: &File,
-        code: &Code,
-        liveness: &Liveness,
-        plan: &Plan,
+        file: &TierRegisters,
+        code: &NodeCode,
+        liveness: &NodeLiveness,
+        plan: &SpillPlan,
     ) {
         self.reset(code.node_count());
-        for step in &code.steps {
-            self.constrain_accesses(file, code, step);
+        for statement in &code.statements {
+            self.constrain_accesses(file, code, statement);
         }
         for block in problem.blocks() {
             let live_out = liveness.live_out(problem, block);
             self.live.assign(live_out.filter(|&(node, _)| !plan.is_spilled(node)));
-            for step in code.steps[code.block(block)].iter().rev() {
-                self.separate_writes(code, step);
-                self.live.undo_writes(code, step);
-                if let Op::Inst(inst) = step.op
+            for statement in code.statements[code.block(block)].iter().rev() {
+                self.separate_writes(code, statement);
+                self.live.undo_writes(code, statement);
+                if let Op::Inst(inst) = statement.op
                     && let Some(&clobbers) = problem.clobbers(inst)
                 {
                     self.avoid(clobbers);
                 }
-                self.live.undo_reads(code, step);
+                self.live.undo_reads(code, statement);
             }
         }
     }
 
     fn reset(&mut self, node_count: usize) {
         let all = !RegSet::EMPTY;
-        let free = Unknown { legal: all, affinity: all, is_fixed: false, preload: None };
-        reset(&mut self.unknowns, node_count, free);
+        let free = NodeConstraints { legal: all, affinity: all, is_fixed: false, preload: None };
+        reset(&mut self.nodes, node_count, free);
         self.rows.resize_with(node_count.max(self.rows.len()), Vec::new);
         self.rows[..node_count].iter_mut().for_each(Vec::clear);
         self.hints.clear();
@@ -136,45 +136,45 @@ impl Equations {
     }
 
     /// Applies what each access demands of its own node.
-    fn constrain_accesses(&mut self, file: &File, code: &Code, step: &Step) {
-        let preload = match (step.op, code.reads(step)) {
+    fn constrain_accesses(&mut self, file: &TierRegisters, code: &NodeCode, statement: &Statement) {
+        let preload = match (statement.op, code.reads(statement)) {
             (Op::Move, [from]) => self.preload(from.node).map(|base| base.plus(from.offset())),
             _ => None,
         };
-        for (position, access) in code.accesses(step).iter().enumerate() {
-            let is_write = position >= step.read_count();
-            let unknown = &mut self.unknowns[access.node.index()];
+        for (position, access) in code.accesses(statement).iter().enumerate() {
+            let is_write = position >= statement.read_count();
+            let own = &mut self.nodes[access.node.index()];
             let to_node = |bases| if access.start == 0 { bases } else { bases >> access.offset() };
             if access.align > 1 {
-                unknown.legal &= to_node((!RegSet::EMPTY).bases(1, access.align.into()));
+                own.legal &= to_node((!RegSet::EMPTY).bases(1, access.align.into()));
             }
             if let Some(reg) = access.fixed {
-                unknown.is_fixed = true;
-                unknown.legal &= to_node(RegSet::span(reg, 1));
-                if step.op == Op::Entry {
-                    unknown.preload = Some(reg);
+                own.is_fixed = true;
+                own.legal &= to_node(RegSet::span(reg, 1));
+                if statement.op == Op::Entry {
+                    own.preload = Some(reg);
                 }
-            } else if is_write && !matches!(step.op, Op::Inst(_)) {
-                unknown.affinity &= to_node(file.allowed_bases(access));
+            } else if is_write && !matches!(statement.op, Op::Inst(_)) {
+                own.affinity &= to_node(file.allowed_bases(access));
                 let mut editable = file.editable.bases(access.width.into(), 1);
                 if let Some(reg) = preload {
                     editable.insert(reg);
                     let base = reg.0.checked_sub(access.start);
                     self.hints.extend(base.map(|base| (access.node, Reg(base))));
                 }
-                unknown.legal &= to_node(editable);
+                own.legal &= to_node(editable);
             } else if is_write || access.mask.count_ones() < access.width.into() {
                 // No write keeps a source's undefined words inside the register file.
-                unknown.legal &= to_node(file.allowed_bases(access));
+                own.legal &= to_node(file.allowed_bases(access));
             }
         }
     }
 
-    /// Keeps what `step` writes apart from all that is live after it and from its other writes.
-    fn separate_writes(&mut self, code: &Code, step: &Step) {
-        let writes = code.writes(step);
+    /// Keeps what `statement` writes apart from all that is live after it and from its other writes.
+    fn separate_writes(&mut self, code: &NodeCode, statement: &Statement) {
+        let writes = code.writes(statement);
         // A word and its copy can share a register.
-        let copied = code.reads(step).first().filter(|_| step.op == Op::Move);
+        let copied = code.reads(statement).first().filter(|_| statement.op == Op::Move);
         for (index, write) in writes.iter().enumerate() {
             let earlier = writes[..index].iter().map(|other| (other.node, other.mask));
             for (node, mut mask) in self.live.members().iter().copied().chain(earlier) {
@@ -193,20 +193,20 @@ impl Equations {
     fn avoid(&mut self, clobbers: RegSet) {
         for &(node, mask) in self.live.members() {
             for offset in offsets(mask) {
-                self.unknowns[node.index()].legal &= !(clobbers >> offset);
+                self.nodes[node.index()].legal &= !(clobbers >> offset);
             }
         }
     }
 
     /// Places the fixed nodes, then the moves of preloads, then the rest in `order`.
     pub fn solve(&mut self, order: impl Iterator<Item = Node>) -> Result<(), Failure> {
-        for node in (0..self.unknowns.len()).map(Node::new) {
+        for node in (0..self.nodes.len()).map(Node::new) {
             self.place_if_fixed(node)?;
         }
         for index in 0..self.hints.len() {
             let (node, base) = self.hints[index];
             if self.bases[node.index()].is_none()
-                && self.unknowns[node.index()].legal.contains(base)
+                && self.nodes[node.index()].legal.contains(base)
                 && self.collision(node, base).is_none()
             {
                 self.bases[node.index()] = Some(base);
@@ -221,9 +221,9 @@ impl Equations {
     }
 
     fn place_if_fixed(&mut self, node: Node) -> Result<(), Failure> {
-        let unknown = &self.unknowns[node.index()];
-        if unknown.is_fixed {
-            let base = unknown.legal.first().ok_or(Failure::Contradiction(node))?;
+        let own = &self.nodes[node.index()];
+        if own.is_fixed {
+            let base = own.legal.first().ok_or(Failure::Contradiction(node))?;
             if let Some(other) = self.collision(node, base) {
                 return Err(Failure::Collision(node, other));
             }
@@ -241,7 +241,7 @@ impl Equations {
 
     /// Tries the registers one at a time, lowest first.
     fn first_fit(&mut self, node: Node) -> Result<Reg, Failure> {
-        let Unknown { legal, affinity, .. } = self.unknowns[node.index()];
+        let NodeConstraints { legal, affinity, .. } = self.nodes[node.index()];
         let candidates = legal & affinity;
         if candidates.is_empty() {
             return Err(Failure::Contradiction(node));
@@ -262,7 +262,7 @@ impl Equations {
 
     /// Where `node` starts, if the entry writes it.
     pub fn preload(&self, node: Node) -> Option<Reg> {
-        self.unknowns[node.index()].preload
+        self.nodes[node.index()].preload
     }
 
     /// The nodes that constrain `node`, each once, in order.
@@ -277,7 +277,7 @@ impl Equations {
     pub fn constraint_count(&mut self, node: Node) -> u32 {
         let row = &self.rows[node.index()];
         for &(other, biases) in row {
-            if self.unknowns[other.index()].preload.is_none() {
+            if self.nodes[other.index()].preload.is_none() {
                 self.merged[other.index()] |= biases;
             }
         }

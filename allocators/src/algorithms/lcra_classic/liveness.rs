@@ -1,13 +1,13 @@
 //! Which words of which nodes are live, and the copies that nothing reads.
 
-use super::code::{Code, Mask, Node, Op, Step};
+use super::code::{Node, NodeCode, Op, Statement, WordMask};
 use crate::shared::lists::reset;
 use crate::{Block, Problem};
 
 /// The live words at one point: a sparse set, so that a walk over it skips the dead nodes.
 #[derive(Debug, Default)]
 pub(super) struct LiveSet {
-    members: Vec<(Node, Mask)>,
+    members: Vec<(Node, WordMask)>,
     /// Each member's index in `members`. Other entries are stale.
     positions: Vec<u32>,
 }
@@ -17,12 +17,12 @@ impl LiveSet {
         self.positions.resize(node_count, 0);
     }
 
-    pub fn members(&self) -> &[(Node, Mask)] {
+    pub fn members(&self) -> &[(Node, WordMask)] {
         &self.members
     }
 
     /// Becomes the union of `parts`.
-    pub fn assign(&mut self, parts: impl Iterator<Item = (Node, Mask)>) {
+    pub fn assign(&mut self, parts: impl Iterator<Item = (Node, WordMask)>) {
         self.members.clear();
         parts.for_each(|(node, mask)| self.insert(node, mask));
     }
@@ -32,11 +32,11 @@ impl LiveSet {
         self.members.get(position).is_some_and(|member| member.0 == node).then_some(position)
     }
 
-    fn intersects(&self, node: Node, mask: Mask) -> bool {
+    fn intersects(&self, node: Node, mask: WordMask) -> bool {
         self.position(node).is_some_and(|position| self.members[position].1 & mask != 0)
     }
 
-    fn insert(&mut self, node: Node, mask: Mask) {
+    fn insert(&mut self, node: Node, mask: WordMask) {
         if let Some(position) = self.position(node) {
             self.members[position].1 |= mask;
         } else if mask != 0 {
@@ -45,7 +45,7 @@ impl LiveSet {
         }
     }
 
-    fn remove(&mut self, node: Node, mask: Mask) {
+    fn remove(&mut self, node: Node, mask: WordMask) {
         let Some(position) = self.position(node) else { return };
         self.members[position].1 &= !mask;
         if self.members[position].1 == 0 {
@@ -56,32 +56,32 @@ impl LiveSet {
         }
     }
 
-    /// Goes back from after `step` to the point between its reads and its writes.
-    pub fn undo_writes(&mut self, code: &Code, step: &Step) {
-        code.writes(step).iter().for_each(|write| self.remove(write.node, write.mask));
+    /// Goes back from after `statement` to the point between its reads and its writes.
+    pub fn undo_writes(&mut self, code: &NodeCode, statement: &Statement) {
+        code.writes(statement).iter().for_each(|write| self.remove(write.node, write.mask));
     }
 
-    /// Goes back from there to before `step`.
-    pub fn undo_reads(&mut self, code: &Code, step: &Step) {
-        code.reads(step).iter().for_each(|read| self.insert(read.node, read.mask));
+    /// Goes back from there to before `statement`.
+    pub fn undo_reads(&mut self, code: &NodeCode, statement: &Statement) {
+        code.reads(statement).iter().for_each(|read| self.insert(read.node, read.mask));
     }
 }
 
 /// What is live between blocks. Spills and copies leave this true for every node that stays in
 /// registers, since their temporaries never cross an edge.
 #[derive(Debug, Default)]
-pub(super) struct Liveness {
-    live_in: Vec<Vec<(Node, Mask)>>,
+pub(super) struct NodeLiveness {
+    live_in: Vec<Vec<(Node, WordMask)>>,
     live: LiveSet,
     stale: Vec<bool>,
 }
 
-fn word_count(set: &[(Node, Mask)]) -> u32 {
+fn word_count(set: &[(Node, WordMask)]) -> u32 {
     set.iter().map(|(_, mask)| mask.count_ones()).sum()
 }
 
-impl Liveness {
-    pub fn compute(&mut self, problem: &Problem, code: &Code) {
+impl NodeLiveness {
+    pub fn compute(&mut self, problem: &Problem, code: &NodeCode) {
         let block_count = problem.blocks().len();
         self.live.reserve(code.node_count());
         self.live_in.resize_with(block_count.max(self.live_in.len()), Vec::new);
@@ -103,15 +103,19 @@ impl Liveness {
     }
 
     /// The words that are live after `block`, some of them more than once.
-    pub fn live_out(&self, problem: &Problem, block: Block) -> impl Iterator<Item = (Node, Mask)> {
+    pub fn live_out(
+        &self,
+        problem: &Problem,
+        block: Block,
+    ) -> impl Iterator<Item = (Node, WordMask)> {
         problem.successors(block).iter().flat_map(|next| self.live_in[next.index()].iter().copied())
     }
 
-    /// Recomputes what is live into `block`, passing over the steps that `counts` rejects.
+    /// Recomputes what is live into `block`, passing over the statements that `counts` rejects.
     fn walk(
         &mut self,
         problem: &Problem,
-        code: &Code,
+        code: &NodeCode,
         block: Block,
         mut counts: impl FnMut(usize, &LiveSet) -> bool,
     ) {
@@ -119,8 +123,8 @@ impl Liveness {
         live.assign(self.live_out(problem, block));
         for index in code.block(block).rev() {
             if counts(index, &live) {
-                live.undo_writes(code, &code.steps[index]);
-                live.undo_reads(code, &code.steps[index]);
+                live.undo_writes(code, &code.statements[index]);
+                live.undo_reads(code, &code.statements[index]);
             }
         }
         live.members.clone_into(&mut self.live_in[block.index()]);
@@ -129,18 +133,18 @@ impl Liveness {
 
     /// Removes dead copies in one backward sweep, as Mesa does: a copy on a back edge stays even if
     /// its only reader goes. Liveness must be computed before, and again after.
-    pub fn drop_dead_copies(&mut self, problem: &Problem, code: &mut Code) {
-        let mut dead = vec![false; code.steps.len()];
+    pub fn drop_dead_copies(&mut self, problem: &Problem, code: &mut NodeCode) {
+        let mut dead = vec![false; code.statements.len()];
         for block in problem.blocks().rev() {
             self.walk(problem, code, block, |index, live| {
-                let step = &code.steps[index];
-                dead[index] = !matches!(step.op, Op::Entry | Op::Inst(_))
-                    && !code.writes(step).iter().any(|w| live.intersects(w.node, w.mask));
+                let statement = &code.statements[index];
+                dead[index] = !matches!(statement.op, Op::Entry | Op::Inst(_))
+                    && !code.writes(statement).iter().any(|w| live.intersects(w.node, w.mask));
                 !dead[index]
             });
         }
         if dead.contains(&true) {
-            code.remove_steps(&dead);
+            code.remove_statements(&dead);
         }
     }
 }

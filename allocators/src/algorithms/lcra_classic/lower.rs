@@ -9,13 +9,13 @@
 
 use smallvec::SmallVec;
 
-use super::code::{Access, Code, Mask, Node, Op, offsets};
+use super::code::{Access, Node, NodeCode, Op, WordMask, offsets};
 use crate::shared::lists::reset;
 use crate::{Block, Identity, IdentityKind, Inst, Operand, Origin, Problem, Value};
 
 /// What is known about one value.
 #[derive(Clone, Copy, Debug, Default)]
-struct Binding {
+struct ValueInfo {
     /// Its node and its offset in it. A constant or undefined value that nothing defines has none.
     home: Option<(Node, u8)>,
     /// For a phi: its block and its variable.
@@ -28,15 +28,15 @@ struct Binding {
 
 /// The pass's buffers.
 #[derive(Debug, Default)]
-pub(super) struct Lowering {
-    bindings: Vec<Binding>,
+pub(super) struct OutOfSsa {
+    infos: Vec<ValueInfo>,
 }
 
-impl Lowering {
-    pub fn lower(&mut self, problem: &Problem, code: &mut Code) {
+impl OutOfSsa {
+    pub fn lower(&mut self, problem: &Problem, code: &mut NodeCode) {
         code.clear();
-        reset(&mut self.bindings, problem.values().len(), Binding::default());
-        let mut pass = Pass { problem, code, bindings: &mut self.bindings };
+        reset(&mut self.infos, problem.values().len(), ValueInfo::default());
+        let mut pass = Lowerer { problem, code, infos: &mut self.infos };
         pass.survey();
         pass.let_producers_write_variables();
         pass.entry();
@@ -57,10 +57,10 @@ impl Lowering {
     }
 }
 
-struct Pass<'a> {
+struct Lowerer<'a> {
     problem: &'a Problem,
-    code: &'a mut Code,
-    bindings: &'a mut [Binding],
+    code: &'a mut NodeCode,
+    infos: &'a mut [ValueInfo],
 }
 
 /// The block, if any, whose phi variables a read can use in place of the phis' own nodes.
@@ -76,19 +76,19 @@ fn edge(problem: &Problem, block: Block) -> impl Iterator<Item = (Value, Value, 
     })
 }
 
-impl Pass<'_> {
+impl Lowerer<'_> {
     /// Finds each value's producer, counts its reads and gives each phi its variable.
     fn survey(&mut self) {
         let problem = self.problem;
         let mut identities = problem.identities().peekable();
         for block in problem.blocks() {
             for &phi in problem.phis(block) {
-                self.bindings[phi.index()].variable = Some((block, self.code.add_node(phi)));
-                self.bindings[phi.index()].producer = Some(block);
+                self.infos[phi.index()].variable = Some((block, self.code.add_node(phi)));
+                self.infos[phi.index()].producer = Some(block);
             }
             let last = problem.terminator(block);
             while let Some(identity) = identities.next_if(|next| next.before <= last) {
-                self.bindings[identity.result.index()].producer = Some(block);
+                self.infos[identity.result.index()].producer = Some(block);
                 // An alias outlives the block, so it cannot be one of a variable.
                 let within = (identity.kind != IdentityKind::Split).then_some(block);
                 for source in identity.sources.iter().flatten() {
@@ -100,7 +100,7 @@ impl Pass<'_> {
                     self.count_read(problem.operand(source).value, Some(block));
                 }
                 for result in problem.results(inst) {
-                    self.bindings[problem.operand(result).value.index()].producer = Some(block);
+                    self.infos[problem.operand(result).value.index()].producer = Some(block);
                 }
             }
             edge(problem, block).for_each(|(_, source, within)| self.count_read(source, within));
@@ -108,16 +108,16 @@ impl Pass<'_> {
     }
 
     fn count_read(&mut self, value: Value, within: Within) {
-        self.bindings[value.index()].reads += u32::from(self.variable(value, within).is_none());
+        self.infos[value.index()].reads += u32::from(self.variable(value, within).is_none());
     }
 
     fn variable(&self, value: Value, within: Within) -> Option<Node> {
-        let (block, node) = self.bindings[value.index()].variable?;
+        let (block, node) = self.infos[value.index()].variable?;
         (within == Some(block)).then_some(node)
     }
 
     fn variable_of(&self, phi: Value) -> Node {
-        self.bindings[phi.index()].variable.expect("every phi has a variable").1
+        self.infos[phi.index()].variable.expect("every phi has a variable").1
     }
 
     /// A value that only a phi reads, and that the predecessor produces, lives in the variable.
@@ -125,31 +125,31 @@ impl Pass<'_> {
         let problem = self.problem;
         for block in problem.blocks().filter(|&block| problem.successors(block) != [block]) {
             for (phi, source, within) in edge(problem, block) {
-                let binding = self.bindings[source.index()];
-                if binding.producer == Some(block)
-                    && binding.reads == 1
+                let info = self.infos[source.index()];
+                if info.producer == Some(block)
+                    && info.reads == 1
                     && self.variable(source, within).is_none()
                     && self.defined(source) != 0
                 {
-                    self.bindings[source.index()].home = Some((self.variable_of(phi), 0));
+                    self.infos[source.index()].home = Some((self.variable_of(phi), 0));
                 }
             }
         }
     }
 
-    fn defined(&self, value: Value) -> Mask {
+    fn defined(&self, value: Value) -> WordMask {
         let words = self.problem.words(value).iter().rev();
-        words.fold(0, |mask, word| mask << 1 | Mask::from(word.is_defined()))
+        words.fold(0, |mask, word| mask << 1 | WordMask::from(word.is_defined()))
     }
 
     /// Where a value can be read, unless it is in no node.
     fn locate(&self, value: Value, within: Within) -> Option<(Node, u8)> {
-        self.variable(value, within).map(|node| (node, 0)).or(self.bindings[value.index()].home)
+        self.variable(value, within).map(|node| (node, 0)).or(self.infos[value.index()].home)
     }
 
     /// The node at whose start a value is written.
     fn define(&mut self, value: Value) -> Node {
-        self.bindings[value.index()].home.get_or_insert_with(|| (self.code.add_node(value), 0)).0
+        self.infos[value.index()].home.get_or_insert_with(|| (self.code.add_node(value), 0)).0
     }
 
     /// Puts component `index` of `value`, which is defined, into `to`.
@@ -195,11 +195,11 @@ impl Pass<'_> {
     fn identity(&mut self, block: Block, identity: &Identity) {
         let is_split = identity.kind == IdentityKind::Split;
         if is_split
-            && self.bindings[identity.result.index()].home.is_none()
+            && self.infos[identity.result.index()].home.is_none()
             && let Some(first) = identity.sources[0]
             && let Some((node, offset)) = self.locate(first.value, None)
         {
-            self.bindings[identity.result.index()].home = Some((node, offset + first.index));
+            self.infos[identity.result.index()].home = Some((node, offset + first.index));
             return;
         }
         let (node, within) = (self.define(identity.result), (!is_split).then_some(block));

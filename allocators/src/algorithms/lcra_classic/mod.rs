@@ -17,11 +17,11 @@ mod repair;
 #[cfg(test)]
 mod tests;
 
-use code::{Access, Code, Op};
-use equations::{Equations, File};
-use liveness::Liveness;
-use lower::Lowering;
-use plan::{Plan, Rewritten};
+use code::{Access, NodeCode, Op};
+use equations::{Equations, TierRegisters};
+use liveness::NodeLiveness;
+use lower::OutOfSsa;
+use plan::{Rewritten, SpillPlan};
 use repair::Repair;
 
 use crate::{
@@ -35,17 +35,17 @@ pub(crate) fn entry() -> Entry {
 /// Mesa's LCRA, with its heuristics and without its wrong results: `lcra-classic`.
 #[derive(Debug, Default)]
 struct LcraClassic {
-    lowering: Lowering,
-    code: Code,
-    liveness: Liveness,
-    plan: Plan,
+    out_of_ssa: OutOfSsa,
+    code: NodeCode,
+    liveness: NodeLiveness,
+    plan: SpillPlan,
     rewritten: Rewritten,
     equations: Equations,
 }
 
 impl Allocator for LcraClassic {
     fn allocate(&mut self, problem: &Problem) -> Result<Allocation, Error> {
-        self.lowering.lower(problem, &mut self.code);
+        self.out_of_ssa.lower(problem, &mut self.code);
         self.liveness.compute(problem, &self.code);
         self.liveness.drop_dead_copies(problem, &mut self.code);
         self.code.number_by_first_appearance();
@@ -57,7 +57,7 @@ impl Allocator for LcraClassic {
 impl LcraClassic {
     fn allocate_tier(&mut self, problem: &Problem, tier: &Tier) -> Result<Allocation, Error> {
         let Self { code, liveness, plan, rewritten, equations, .. } = self;
-        let file = File::new(problem, tier);
+        let file = TierRegisters::new(problem, tier);
         plan.reset(code);
         loop {
             rewritten.rewrite(code, plan);
@@ -65,20 +65,20 @@ impl LcraClassic {
             match equations.solve(rewritten.order()) {
                 Ok(()) => return Ok(emit(problem, &rewritten.code, equations)),
                 Err(failure) => Repair { problem, file: &file, code, rewritten, equations, plan }
-                    .mend(failure)?,
+                    .apply(failure)?,
             }
         }
     }
 }
 
 /// Reads the answer off solved code. A move onto itself disappears.
-fn emit(problem: &Problem, code: &Code, equations: &Equations) -> Allocation {
+fn emit(problem: &Problem, code: &NodeCode, equations: &Equations) -> Allocation {
     let register = |access: &Access| -> Reg { equations.base(access.node).plus(access.offset()) };
     let mut registers = Vec::with_capacity(problem.operand_count());
     let mut edits = Vec::new();
     let mut next = Inst::new(0);
-    for step in &code.steps {
-        let edit = match (step.op, code.accesses(step)) {
+    for statement in &code.statements {
+        let edit = match (statement.op, code.accesses(statement)) {
             (Op::Inst(inst), operands) => {
                 registers.extend(operands.iter().map(register));
                 next = Inst::new(inst.index() + 1);

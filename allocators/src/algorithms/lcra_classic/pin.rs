@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use super::equations::File;
+use super::equations::TierRegisters;
 use crate::contract::allocator::{Parcel, pack};
 use crate::{Inst, OperandId, Problem, Reg, RegSet};
 
@@ -10,7 +10,11 @@ use crate::{Inst, OperandId, Problem, Reg, RegSet};
 const EFFORT: u32 = 1 << 15;
 
 /// Registers for the operands of `inst`, taken alone, in their order.
-pub(super) fn pin_operands(problem: &Problem, file: &File, inst: Inst) -> Option<Vec<Reg>> {
+pub(super) fn pin_operands(
+    problem: &Problem,
+    file: &TierRegisters,
+    inst: Inst,
+) -> Option<Vec<Reg>> {
     let sources = problem.sources(inst).map(|id| [Some(id), problem.result_tied_to(inst, id)]);
     let untied = problem.results(inst).filter(|&id| problem.operand(id).tied.is_none());
     let mut pairs: Vec<_> = sources.chain(untied.map(|id| [None, Some(id)])).collect();

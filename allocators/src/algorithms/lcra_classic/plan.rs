@@ -4,14 +4,14 @@ use std::cmp::Reverse;
 
 use smallvec::SmallVec;
 
-use super::code::{Access, Code, Mask, Node, Op, Step, offsets, span};
+use super::code::{Access, Node, NodeCode, Op, Statement, WordMask, offsets, span};
 use crate::shared::lists::reset;
 use crate::{Edit, Reg, RegSet, Slot};
 
 /// How an access reaches its node. A repair only ever moves it down this list.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Route {
-    /// Mesa's way: the node's own registers or, if it is spilled, a temporary. All of a step's
+    /// Mesa's way: the node's own registers or, if it is spilled, a temporary. All of a statement's
     /// reads of the node share one, filled from the node's first word on.
     Direct,
     /// A temporary of its own, with just the words that it names.
@@ -31,15 +31,15 @@ struct Spilled {
 
 /// The decisions of the rounds so far, about the nodes and accesses of the lowered code.
 #[derive(Debug, Default)]
-pub(super) struct Plan {
+pub(super) struct SpillPlan {
     pub routes: Vec<Route>,
     spilled: Vec<Option<Spilled>>,
     spill_count: u32,
     slot_count: usize,
 }
 
-impl Plan {
-    pub fn reset(&mut self, code: &Code) {
+impl SpillPlan {
+    pub fn reset(&mut self, code: &NodeCode) {
         reset(&mut self.routes, code.accesses.len(), Route::Direct);
         reset(&mut self.spilled, code.node_count(), None);
         (self.spill_count, self.slot_count) = (0, 0);
@@ -50,7 +50,7 @@ impl Plan {
     }
 
     /// Gives `node` slots of its own, and says whether memory had room for them.
-    pub fn spill(&mut self, code: &Code, node: Node) -> bool {
+    pub fn spill(&mut self, code: &NodeCode, node: Node) -> bool {
         let accesses = code.accesses.iter().filter(|access| access.node == node);
         let align = accesses.clone().map(|access| access.align).max().unwrap_or(1);
         let align = align.min(Edit::MAX_WORDS as u8);
@@ -65,7 +65,7 @@ impl Plan {
         self.slot_count <= Slot::LIMIT
     }
 
-    fn needs_temporary(&self, code: &Code, access: usize) -> bool {
+    fn needs_temporary(&self, code: &NodeCode, access: usize) -> bool {
         self.routes[access] != Route::Direct || self.is_spilled(code.accesses[access].node)
     }
 
@@ -75,33 +75,33 @@ impl Plan {
     }
 }
 
-/// Words that pass between a node and a temporary, just before or after a step.
+/// Words that pass between a node and a temporary, just before or after a statement.
 #[derive(Clone, Copy)]
-struct Transfer {
+struct TemporaryTransfer {
     node: Node,
     temporary: Node,
     /// The node's offset at which the temporary starts.
     shift: usize,
     /// The temporary's words.
-    mask: Mask,
+    mask: WordMask,
     /// The alignment of the temporary's registers where several words pass at once.
     align: u8,
 }
 
-type Transfers = SmallVec<[Transfer; 4]>;
+type TemporaryTransfers = SmallVec<[TemporaryTransfer; 4]>;
 
 /// The lowered code with a plan carried out. Temporaries are numbered after the lowered nodes.
 #[derive(Debug, Default)]
 pub(super) struct Rewritten {
-    pub code: Code,
+    pub code: NodeCode,
     first_temporary: usize,
-    /// For each temporary, the lowered step that it serves.
+    /// For each temporary, the lowered statement that it serves.
     owners: Vec<usize>,
     temporaries_by_age: Vec<(Option<u32>, Node)>,
 }
 
 impl Rewritten {
-    pub fn rewrite(&mut self, lowered: &Code, plan: &Plan) {
+    pub fn rewrite(&mut self, lowered: &NodeCode, plan: &SpillPlan) {
         self.code.clear();
         self.code.values.extend_from_slice(&lowered.values);
         self.first_temporary = lowered.node_count();
@@ -109,11 +109,15 @@ impl Rewritten {
         self.temporaries_by_age.clear();
         for block in lowered.blocks() {
             for index in block {
-                let step = &lowered.steps[index];
-                if !step.range().any(|access| plan.needs_temporary(lowered, access)) {
-                    self.code.push(step.op, lowered.reads(step), lowered.writes(step));
-                } else if step.op != Op::Undefined {
-                    self.reroute(lowered, plan, step);
+                let statement = &lowered.statements[index];
+                if !statement.range().any(|access| plan.needs_temporary(lowered, access)) {
+                    self.code.push(
+                        statement.op,
+                        lowered.reads(statement),
+                        lowered.writes(statement),
+                    );
+                } else if statement.op != Op::Undefined {
+                    self.reroute(lowered, plan, statement);
                     self.owners.resize(self.temporaries_by_age.len(), index);
                 }
             }
@@ -128,30 +132,30 @@ impl Rewritten {
         (0..self.first_temporary).map(Node::new).chain(temporaries)
     }
 
-    /// The lowered step that `node` serves, if it is a temporary.
+    /// The lowered statement that `node` serves, if it is a temporary.
     pub fn owner(&self, node: Node) -> Option<usize> {
         node.index().checked_sub(self.first_temporary).map(|index| self.owners[index])
     }
 
-    fn add_temporary(&mut self, plan: &Plan, node: Node) -> Node {
+    fn add_temporary(&mut self, plan: &SpillPlan, node: Node) -> Node {
         let temporary = self.code.add_node(self.code.values[node.index()]);
         self.temporaries_by_age.push((plan.age(node), temporary));
         temporary
     }
 
-    /// Emits `step` on temporaries, between their loads and stores. Those of the latest spill
+    /// Emits `statement` on temporaries, between their loads and stores. Those of the latest spill
     /// stand closest to it.
-    fn reroute(&mut self, lowered: &Code, plan: &Plan, step: &Step) {
-        let mut accesses = SmallVec::<[Access; 8]>::from_slice(lowered.accesses(step));
-        let (mut loads, mut stores) = (Transfers::new(), Transfers::new());
-        let mut shared = Transfers::new();
+    fn reroute(&mut self, lowered: &NodeCode, plan: &SpillPlan, statement: &Statement) {
+        let mut accesses = SmallVec::<[Access; 8]>::from_slice(lowered.accesses(statement));
+        let (mut loads, mut stores) = (TemporaryTransfers::new(), TemporaryTransfers::new());
+        let mut shared = TemporaryTransfers::new();
         let mut loaded = RegSet::EMPTY;
-        for (position, index) in step.range().enumerate() {
+        for (position, index) in statement.range().enumerate() {
             if !plan.needs_temporary(lowered, index) {
                 continue;
             }
             let (mut access, route) = (accesses[position], plan.routes[index]);
-            let (node, is_read) = (access.node, position < step.read_count());
+            let (node, is_read) = (access.node, position < statement.read_count());
             if is_read && route == Route::Direct {
                 accesses[position].node = self.share_fill(plan, &mut shared, &access);
                 continue;
@@ -169,24 +173,35 @@ impl Rewritten {
                 }
             }
             let transfers = if is_read { &mut loads } else { &mut stores };
-            transfers.push(Transfer { node, temporary, shift, mask: access.mask, align: 1 });
+            transfers.push(TemporaryTransfer {
+                node,
+                temporary,
+                shift,
+                mask: access.mask,
+                align: 1,
+            });
             accesses[position] = access;
         }
         loads.extend(shared);
         loads.sort_by_key(|load| plan.age(load.node));
         stores.sort_by_key(|store| Reverse(plan.age(store.node)));
         loads.iter().for_each(|load| self.transfer(plan, load, true));
-        let (reads, writes) = accesses.split_at(step.read_count());
-        self.code.push(step.op, reads, writes);
+        let (reads, writes) = accesses.split_at(statement.read_count());
+        self.code.push(statement.op, reads, writes);
         stores.iter().for_each(|store| self.transfer(plan, store, false));
     }
 
     /// The temporary for a direct read of a spilled node, whose fill now covers that read.
-    fn share_fill(&mut self, plan: &Plan, fills: &mut Transfers, read: &Access) -> Node {
+    fn share_fill(
+        &mut self,
+        plan: &SpillPlan,
+        fills: &mut TemporaryTransfers,
+        read: &Access,
+    ) -> Node {
         let index = fills.iter().position(|fill| fill.node == read.node).unwrap_or_else(|| {
             let temporary = self.add_temporary(plan, read.node);
             let align = plan.spilled[read.node.index()].map_or(1, |spilled| spilled.align);
-            fills.push(Transfer { node: read.node, temporary, shift: 0, mask: 0, align });
+            fills.push(TemporaryTransfer { node: read.node, temporary, shift: 0, mask: 0, align });
             fills.len() - 1
         });
         for offset in offsets(read.mask) {
@@ -196,8 +211,8 @@ impl Rewritten {
         fills[index].temporary
     }
 
-    fn transfer(&mut self, plan: &Plan, transfer: &Transfer, is_load: bool) {
-        let Transfer { node, temporary, shift, mut mask, align } = *transfer;
+    fn transfer(&mut self, plan: &SpillPlan, transfer: &TemporaryTransfer, is_load: bool) {
+        let TemporaryTransfer { node, temporary, shift, mut mask, align } = *transfer;
         let spilled = plan.spilled[node.index()];
         let most_words = if spilled.is_some() { Edit::MAX_WORDS } else { 1 };
         while mask != 0 {
@@ -219,10 +234,10 @@ impl Rewritten {
 
 /// The part of `mask`, from `base` on, that no earlier source loads. Pinned sources overlap only
 /// where they want the same word.
-fn claim(loaded: &mut RegSet, base: Reg, mask: Mask) -> Mask {
+fn claim(loaded: &mut RegSet, base: Reg, mask: WordMask) -> WordMask {
     let mut claimed = 0;
     for offset in offsets(mask) {
-        claimed |= Mask::from(!loaded.contains(base.plus(offset))) << offset;
+        claimed |= WordMask::from(!loaded.contains(base.plus(offset))) << offset;
         loaded.insert(base.plus(offset));
     }
     claimed

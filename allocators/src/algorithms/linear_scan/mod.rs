@@ -2,7 +2,7 @@
 //! and Wimmer and Mössenböck, *Optimized Interval Splitting in a Linear Scan Register Allocator*.
 //!
 //! Each word has an interval with holes, and intervals that would like to share or neighbour
-//! registers are hinted to each other ([`bias`](crate::shared::bias)). One pass over the instructions
+//! registers are hinted to each other ([`hints`](crate::shared::hints)). One pass over the instructions
 //! (`scan`) gives each interval the register that stays free for longest, and splits intervals
 //! where operands need their registers (`seats`) and at joins and loops (`entry`). The
 //! [`Rewriter`] adds the stores and resolves the edges.
@@ -19,8 +19,8 @@ mod tests;
 use self::scan::Scan;
 use crate::contract::allocator::FixedRegisters;
 use crate::shared::analysis::{Liveness, NextUses};
-use crate::shared::bias::Intervals;
 use crate::shared::edits::Rewriter;
+use crate::shared::intervals::Intervals;
 use crate::{Allocation, Allocator, Entry, Error, Problem, first_tier_that_fits};
 
 pub(crate) fn entry() -> Entry {

@@ -8,8 +8,9 @@ use smallvec::SmallVec;
 
 use super::Facts;
 use super::seats::Seats;
-use crate::shared::bias::{Claims, read_position, write_position};
 use crate::shared::edits::{ParallelCopy, Rewriter};
+use crate::shared::hints::Claims;
+use crate::shared::intervals::{read_position, write_position};
 use crate::{
     Block, Edit, Ids, Inst, Obstacle, OperandId, Origin, Problem, Reg, RegSet, Slot, Tier, Word,
 };

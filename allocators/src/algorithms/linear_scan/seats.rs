@@ -8,7 +8,7 @@ use std::cmp::Reverse;
 use smallvec::SmallVec;
 
 use super::scan::{Scan, words};
-use crate::shared::bias::{read_position, write_position};
+use crate::shared::intervals::{read_position, write_position};
 use crate::{Inst, Obstacle, OperandId, Reg, RegSet, Word};
 
 /// How many seats the search tries for one instruction.

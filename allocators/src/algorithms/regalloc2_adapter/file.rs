@@ -14,7 +14,7 @@ const CAPACITY: usize = PReg::MAX + 1;
 /// are the lowest, which leaves long runs for vectors.
 const FIXED_SHARE: usize = CAPACITY / 4;
 
-pub(super) struct File {
+pub(super) struct ManagedRegisters {
     pub allowed: RegSet,
     /// At most 64 of the allowed registers. No word stays in any other between instructions.
     pub managed: RegSet,
@@ -26,7 +26,7 @@ pub(super) struct File {
     registers: [Reg; CAPACITY],
 }
 
-impl File {
+impl ManagedRegisters {
     pub fn new(problem: &Problem, allowed: RegSet) -> Self {
         let named = FixedRegisters::new(problem);
         let (fixed, editable) = (named.all(), allowed | named.sources);

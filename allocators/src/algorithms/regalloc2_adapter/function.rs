@@ -8,7 +8,7 @@ use crate::shared::lists::{Lists, reset};
 use crate::{Inst, Problem, Reg, Word};
 
 /// An instruction of the function.
-pub(super) struct Step {
+pub(super) struct MachInst {
     /// The instruction of the problem that it is, or that it precedes.
     pub inst: Inst,
     pub is_added: bool,
@@ -27,10 +27,10 @@ pub(super) enum Temporary {
     Undefined,
 }
 
-/// A copy to an unmanaged register just before a step, or from one just after it. Operands are
-/// numbered through all steps.
+/// A copy to an unmanaged register just before a machine instruction, or from one just after it. Operands are
+/// numbered through all machine instructions.
 #[derive(Clone, Copy)]
-pub(super) enum Ferry {
+pub(super) enum UnmanagedCopy {
     Out { operand: usize, to: Reg },
     Constant { word: Word, to: Reg },
     In { from: Reg, operand: usize },
@@ -46,10 +46,10 @@ pub(super) enum Binding {
 
 #[derive(Default)]
 pub(super) struct Lowered {
-    pub steps: Vec<Step>,
-    /// By step.
+    pub mach_insts: Vec<MachInst>,
+    /// By machine instruction.
     pub operands: Lists<ra::Operand>,
-    pub ferries: Lists<Ferry>,
+    pub unmanaged_copies: Lists<UnmanagedCopy>,
     /// By operand of the problem.
     pub bindings: Vec<Binding>,
     word_count: usize,
@@ -64,9 +64,9 @@ pub(super) struct Lowered {
 
 impl Lowered {
     pub fn start(&mut self, problem: &Problem) {
-        self.steps.clear();
+        self.mach_insts.clear();
         self.operands.clear();
-        self.ferries.clear();
+        self.unmanaged_copies.clear();
         // Only an undefined source keeps this, and any register will do for that.
         reset(&mut self.bindings, problem.operand_count(), Binding::Register(Reg(0)));
         self.word_count = problem.word_count();
@@ -90,7 +90,7 @@ impl Lowered {
 
 impl ra::Function for Lowered {
     fn num_insts(&self) -> usize {
-        self.steps.len()
+        self.mach_insts.len()
     }
 
     fn num_blocks(&self) -> usize {
@@ -117,24 +117,24 @@ impl ra::Function for Lowered {
         self.parameters.get(block.index())
     }
 
-    fn is_ret(&self, step: ra::Inst) -> bool {
-        self.steps[step.index()].successors == Some(0)
+    fn is_ret(&self, mach_inst: ra::Inst) -> bool {
+        self.mach_insts[mach_inst.index()].successors == Some(0)
     }
 
-    fn is_branch(&self, step: ra::Inst) -> bool {
-        matches!(self.steps[step.index()].successors, Some(1..))
+    fn is_branch(&self, mach_inst: ra::Inst) -> bool {
+        matches!(self.mach_insts[mach_inst.index()].successors, Some(1..))
     }
 
     fn branch_blockparams(&self, block: ra::Block, _: ra::Inst, _: usize) -> &[VReg] {
         self.arguments.get(block.index())
     }
 
-    fn inst_operands(&self, step: ra::Inst) -> &[ra::Operand] {
-        self.operands.get(step.index())
+    fn inst_operands(&self, mach_inst: ra::Inst) -> &[ra::Operand] {
+        self.operands.get(mach_inst.index())
     }
 
-    fn inst_clobbers(&self, step: ra::Inst) -> PRegSet {
-        self.steps[step.index()].clobbers
+    fn inst_clobbers(&self, mach_inst: ra::Inst) -> PRegSet {
+        self.mach_insts[mach_inst.index()].clobbers
     }
 
     fn num_vregs(&self) -> usize {

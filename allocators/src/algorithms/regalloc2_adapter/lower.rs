@@ -2,14 +2,14 @@
 //!
 //! Word `n` is virtual register `n`, and phis are block parameters. Added instructions define the
 //! preloads, and a further virtual register for each load of a constant. An operand's register that
-//! regalloc2 does not manage is reached by a [`Ferry`].
+//! regalloc2 does not manage is reached by an [`UnmanagedCopy`].
 
 use regalloc2 as ra;
 use regalloc2::{InstRange, PRegSet, VReg};
 use smallvec::SmallVec;
 
-use super::file::{CLASS, File};
-use super::function::{Binding, Ferry, Lowered, Step, Temporary};
+use super::file::{CLASS, ManagedRegisters};
+use super::function::{Binding, Lowered, MachInst, Temporary, UnmanagedCopy};
 use super::windows::Windows;
 use crate::shared::analysis::Liveness;
 use crate::{Block, Inst, OperandId, Origin, Problem, Reg, RegSet, Word};
@@ -17,14 +17,23 @@ use crate::{Block, Inst, OperandId, Origin, Problem, Reg, RegSet, Word};
 pub(super) fn lower(
     problem: &Problem,
     liveness: &Liveness,
-    file: &File,
+    file: &ManagedRegisters,
     windows: &Windows,
     out: &mut Lowered,
 ) {
     out.start(problem);
-    let (operands, ferries, loads, held) = Default::default();
-    let mut builder =
-        Builder { problem, liveness, file, windows, out, operands, ferries, loads, held };
+    let (operands, unmanaged_copies, loads, held) = Default::default();
+    let mut builder = FunctionBuilder {
+        problem,
+        liveness,
+        file,
+        windows,
+        out,
+        operands,
+        unmanaged_copies,
+        loads,
+        held,
+    };
     problem.blocks().for_each(|block| builder.block(block));
 }
 
@@ -32,25 +41,25 @@ fn vreg(word: Word) -> VReg {
     VReg::new(word.index(), CLASS)
 }
 
-struct Builder<'a> {
+struct FunctionBuilder<'a> {
     problem: &'a Problem,
     liveness: &'a Liveness,
-    file: &'a File,
+    file: &'a ManagedRegisters,
     windows: &'a Windows,
     out: &'a mut Lowered,
-    /// Those of the step being built.
+    /// Those of the machine instruction being built.
     operands: Vec<ra::Operand>,
-    ferries: Vec<Ferry>,
+    unmanaged_copies: Vec<UnmanagedCopy>,
     /// The definitions of the constants that it needs loaded.
     loads: Vec<ra::Operand>,
     /// The constants that are loaded for later reads in this block.
     held: Vec<(Word, VReg)>,
 }
 
-impl Builder<'_> {
+impl FunctionBuilder<'_> {
     fn block(&mut self, block: Block) {
         let (problem, liveness) = (self.problem, self.liveness);
-        let start = ra::Inst::new(self.out.steps.len());
+        let start = ra::Inst::new(self.out.mach_insts.len());
         if block.index() == 0 {
             self.preloads();
         }
@@ -65,8 +74,8 @@ impl Builder<'_> {
         self.inst(terminator);
 
         let out = &mut *self.out;
-        let end = out.steps.len();
-        out.steps[end - 1].successors = Some(problem.successors(block).len());
+        let end = out.mach_insts.len();
+        out.mach_insts[end - 1].successors = Some(problem.successors(block).len());
         out.extents.push(InstRange::new(start, ra::Inst::new(end)));
         let name = |block: &Block| ra::Block::new(block.index());
         out.successors.close_with(problem.successors(block).iter().map(name));
@@ -83,7 +92,7 @@ impl Builder<'_> {
                 }
             }
         }
-        self.close_step(Inst::new(0), true, PRegSet::empty());
+        self.close_inst(Inst::new(0), true, PRegSet::empty());
     }
 
     fn phi_source(&mut self, word: Word, jump: Inst) -> VReg {
@@ -95,7 +104,7 @@ impl Builder<'_> {
             return vreg(word);
         };
         self.operands.push(definition);
-        self.close_step(jump, true, PRegSet::empty());
+        self.close_inst(jump, true, PRegSet::empty());
         definition.vreg()
     }
 
@@ -110,26 +119,28 @@ impl Builder<'_> {
         let mut loose = SmallVec::<[(OperandId, usize); 4]>::new();
         for source in problem.sources(inst).filter(|&id| self.windows.pin(id).is_none()) {
             let word = problem.operand_words(source)[0];
-            let twin = loose.iter().find(|&&(other, _)| problem.operand_words(other)[0] == word);
+            let same_word =
+                loose.iter().find(|&&(other, _)| problem.operand_words(other)[0] == word);
             if let Some(&(_, reg)) = pinned.iter().find(|pin| pin.0 == word) {
                 self.out.bindings[source.index()] = Binding::Register(reg);
             } else if word.is_defined() {
-                let position = twin.map_or_else(|| self.read(source, word), |twin| twin.1);
+                let position =
+                    same_word.map_or_else(|| self.read(source, word), |same_word| same_word.1);
                 loose.push((source, position));
             }
         }
         if !self.loads.is_empty() {
             self.out.operands.close_with(self.loads.drain(..));
-            self.out.ferries.close_with([]);
+            self.out.unmanaged_copies.close_with([]);
             let clobbers = PRegSet::empty();
-            self.out.steps.push(Step { inst, is_added: true, clobbers, successors: None });
+            self.out.mach_insts.push(MachInst { inst, is_added: true, clobbers, successors: None });
         }
         for &(source, position) in &loose {
             self.bind(source, position);
         }
-        self.ferry_out(&pinned);
+        self.copy_to_unmanaged(&pinned);
         let clobbers = self.results(inst, &loose);
-        self.close_step(inst, false, clobbers);
+        self.close_inst(inst, false, clobbers);
         if problem.clobbers(inst).is_some() {
             self.held.clear();
         }
@@ -159,7 +170,7 @@ impl Builder<'_> {
         pinned
     }
 
-    /// Adds a use of `word` in any register, and returns its position in the step.
+    /// Adds a use of `word` in any register, and returns its position in the machine instruction.
     fn read(&mut self, source: OperandId, word: Word) -> usize {
         let mut name = vreg(word);
         if self.is_constant(word) {
@@ -179,10 +190,10 @@ impl Builder<'_> {
         self.operands.len() - 1
     }
 
-    fn ferry_out(&mut self, pinned: &[(Word, Reg)]) {
+    fn copy_to_unmanaged(&mut self, pinned: &[(Word, Reg)]) {
         for &(word, to) in pinned.iter().filter(|pin| !self.file.managed.contains(pin.1)) {
             if self.is_constant(word) {
-                self.ferries.push(Ferry::Constant { word, to });
+                self.unmanaged_copies.push(UnmanagedCopy::Constant { word, to });
                 continue;
             }
             let known = self.operands.iter().position(|operand| operand.vreg() == vreg(word));
@@ -190,7 +201,7 @@ impl Builder<'_> {
                 self.operands.push(ra::Operand::any_use(vreg(word)));
                 self.operands.len() - 1
             });
-            self.ferries.push(Ferry::Out { operand: self.number(position), to });
+            self.unmanaged_copies.push(UnmanagedCopy::Out { operand: self.number(position), to });
         }
     }
 
@@ -227,15 +238,17 @@ impl Builder<'_> {
         let definition = match self.file.preg(reg) {
             Some(preg) => ra::Operand::reg_fixed_def(vreg(word), preg),
             None => {
-                self.ferries
-                    .push(Ferry::In { from: reg, operand: self.number(self.operands.len()) });
+                self.unmanaged_copies.push(UnmanagedCopy::In {
+                    from: reg,
+                    operand: self.number(self.operands.len()),
+                });
                 ra::Operand::any_def(vreg(word))
             }
         };
         self.operands.push(definition);
     }
 
-    /// The number, through all steps, of an operand of the step being built.
+    /// The number, through all machine instructions, of an operand of the machine instruction being built.
     fn number(&self, position: usize) -> usize {
         self.out.operands.items().len() + position
     }
@@ -248,9 +261,9 @@ impl Builder<'_> {
         self.problem.origin(word) == Origin::Constant
     }
 
-    fn close_step(&mut self, inst: Inst, is_added: bool, clobbers: PRegSet) {
+    fn close_inst(&mut self, inst: Inst, is_added: bool, clobbers: PRegSet) {
         self.out.operands.close_with(self.operands.drain(..));
-        self.out.ferries.close_with(self.ferries.drain(..));
-        self.out.steps.push(Step { inst, is_added, clobbers, successors: None });
+        self.out.unmanaged_copies.close_with(self.unmanaged_copies.drain(..));
+        self.out.mach_insts.push(MachInst { inst, is_added, clobbers, successors: None });
     }
 }

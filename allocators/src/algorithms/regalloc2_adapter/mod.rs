@@ -18,9 +18,9 @@ mod windows;
 
 use regalloc2::{Algorithm, Ctx, RegAllocError, RegallocOptions};
 
-use self::file::File;
+use self::file::ManagedRegisters;
 use self::function::Lowered;
-use self::plan::Plan;
+use self::plan::WindowPlanner;
 use self::windows::Windows;
 use crate::shared::analysis::Liveness;
 use crate::{
@@ -36,7 +36,7 @@ pub(crate) fn entry() -> Entry {
 struct Adapter {
     liveness: Liveness,
     windows: Windows,
-    plan: Plan,
+    plan: WindowPlanner,
     lowered: Lowered,
     context: Ctx,
 }
@@ -51,7 +51,7 @@ impl Allocator for Adapter {
 impl Adapter {
     fn allocate_tier(&mut self, problem: &Problem, tier: &Tier) -> Result<Allocation, Error> {
         let Self { liveness, windows, plan, lowered, context } = self;
-        let file = File::new(problem, tier.allowed);
+        let file = ManagedRegisters::new(problem, tier.allowed);
         let room = (file.managed | file.fixed).len();
         let mut insts = (0..problem.inst_count()).map(Inst::new);
         if !tier.may_spill

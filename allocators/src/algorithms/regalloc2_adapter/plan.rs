@@ -9,10 +9,12 @@ use std::cmp::Reverse;
 
 use smallvec::SmallVec;
 
-use super::file::File;
+use super::file::ManagedRegisters;
 use super::windows::{Window, Windows};
 use crate::shared::analysis::Liveness;
-use crate::shared::bias::{Intervals, Range, clobber_position, read_position, write_position};
+use crate::shared::intervals::{
+    Intervals, LiveRange, clobber_position, read_position, write_position,
+};
 use crate::shared::lists::reset;
 use crate::{Inst, Problem, Reg, RegSet, Word};
 
@@ -32,7 +34,7 @@ struct Claim {
 }
 
 impl Claim {
-    fn new(Range { start, end, word }: Range, lane: i32) -> Self {
+    fn new(LiveRange { start, end, word }: LiveRange, lane: i32) -> Self {
         Self { start, end, word, lane }
     }
 }
@@ -40,7 +42,7 @@ impl Claim {
 #[derive(Default)]
 struct Shape {
     claims: SmallVec<[Claim; 4]>,
-    /// Indices into [`Plan::seats`].
+    /// Indices into [`WindowPlanner::seats`].
     members: SmallVec<[u32; 4]>,
     /// The registers that lane 0 can have.
     bases: RegSet,
@@ -55,7 +57,7 @@ struct Seat {
 }
 
 #[derive(Default)]
-pub(super) struct Plan {
+pub(super) struct WindowPlanner {
     intervals: Intervals,
     shapes: Vec<Shape>,
     /// For each word, then for each window.
@@ -64,12 +66,12 @@ pub(super) struct Plan {
     taken: Vec<RegSet>,
 }
 
-impl Plan {
+impl WindowPlanner {
     pub fn choose_bases(
         &mut self,
         problem: &Problem,
         liveness: &Liveness,
-        file: &File,
+        file: &ManagedRegisters,
         windows: &mut Windows,
     ) {
         if windows.list.iter().all(|window| window.fixed.is_some()) {
@@ -93,7 +95,7 @@ impl Plan {
             }
         }
         for inst in (0..problem.inst_count()).map(Inst::new) {
-            let moment = Range::at(clobber_position(inst), Word::UNDEFINED);
+            let moment = LiveRange::at(clobber_position(inst), Word::UNDEFINED);
             let clobbers = problem.clobbers(inst).into_iter().flat_map(RegSet::iter);
             fixed.claims.extend(clobbers.map(|reg| Claim::new(moment, reg.0.into())));
         }
@@ -113,7 +115,7 @@ impl Plan {
             ];
             for (words, position) in sides {
                 for (&word, lane) in words.iter().zip(seat.lane..).filter(|(w, _)| w.is_defined()) {
-                    shape.claims.push(Claim::new(Range::at(position, word), lane));
+                    shape.claims.push(Claim::new(LiveRange::at(position, word), lane));
                     shape.highest_lane = shape.highest_lane.max(lane);
                 }
             }
@@ -126,7 +128,7 @@ impl Plan {
         Seat { shape: self.shapes.len() - 1, lane: 0 }
     }
 
-    fn link_all(&mut self, problem: &Problem, file: &File, windows: &[Window]) {
+    fn link_all(&mut self, problem: &Problem, file: &ManagedRegisters, windows: &[Window]) {
         let link_window = |plan: &mut Self, index: usize, words: &[Word]| {
             for (&word, offset) in words.iter().zip(0..) {
                 plan.link(file, problem.word_count() + index, offset, word);
@@ -152,7 +154,7 @@ impl Plan {
     }
 
     /// The seat of a word that is ever live. It is given a shape if it has none.
-    fn seat_word(&mut self, file: &File, word: Word) -> Option<Seat> {
+    fn seat_word(&mut self, file: &ManagedRegisters, word: Word) -> Option<Seat> {
         if !word.is_defined() || self.intervals.remaining(word, 0).is_empty() {
             return None;
         }
@@ -166,7 +168,7 @@ impl Plan {
     }
 
     /// Tries to seat `word` so many lanes after `member`.
-    fn link(&mut self, file: &File, member: usize, offset: i32, word: Word) {
+    fn link(&mut self, file: &ManagedRegisters, member: usize, offset: i32, word: Word) {
         let (Some(a), Some(b)) = (self.seats[member], self.seat_word(file, word)) else { return };
         if a.shape == b.shape {
             return;

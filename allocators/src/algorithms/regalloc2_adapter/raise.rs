@@ -6,12 +6,12 @@
 use regalloc2 as ra;
 use regalloc2::{OperandKind, Output, ProgPoint};
 
-use super::file::File;
-use super::function::{Binding, Ferry, Lowered, Temporary};
+use super::file::ManagedRegisters;
+use super::function::{Binding, Lowered, Temporary, UnmanagedCopy};
 use crate::shared::edits::Location;
 use crate::{Edit, Inst, Reg, Slot, Word};
 
-pub(super) fn registers(lowered: &Lowered, file: &File, output: &Output) -> Vec<Reg> {
+pub(super) fn registers(lowered: &Lowered, file: &ManagedRegisters, output: &Output) -> Vec<Reg> {
     let register = |binding: &Binding| match *binding {
         Binding::Register(reg) => reg,
         Binding::Operand(number) => register(file, output.allocs[number as usize]),
@@ -19,27 +19,31 @@ pub(super) fn registers(lowered: &Lowered, file: &File, output: &Output) -> Vec<
     lowered.bindings.iter().map(register).collect()
 }
 
-pub(super) fn edits(lowered: &Lowered, file: &File, output: &Output) -> Vec<(Inst, Edit)> {
+pub(super) fn edits(
+    lowered: &Lowered,
+    file: &ManagedRegisters,
+    output: &Output,
+) -> Vec<(Inst, Edit)> {
     let constants = vec![None; Reg::LIMIT + output.num_spillslots];
-    let mut writer = Writer { edits: Vec::new(), before: Inst::new(0), constants };
+    let mut writer = EditWriter { edits: Vec::new(), before: Inst::new(0), constants };
     let place = |operand: usize| location(file, output.allocs[operand]);
     let mut moves = output.edits.iter().peekable();
-    let mut copy_at = |point: ProgPoint, writer: &mut Writer| {
+    let mut copy_at = |point: ProgPoint, writer: &mut EditWriter| {
         while let Some(&(_, ra::Edit::Move { from, to })) = moves.next_if(|edit| edit.0 == point) {
             writer.copy(location(file, from), location(file, to));
         }
     };
-    for (index, step) in lowered.steps.iter().enumerate() {
-        writer.before = step.inst;
+    for (index, mach_inst) in lowered.mach_insts.iter().enumerate() {
+        writer.before = mach_inst.inst;
         copy_at(ProgPoint::before(ra::Inst::new(index)), &mut writer);
-        for &ferry in lowered.ferries.get(index) {
-            match ferry {
-                Ferry::Out { operand, to } => writer.copy(place(operand), to.into()),
-                Ferry::Constant { word, to } => writer.push(Edit::Remat { word, to }),
-                Ferry::In { .. } => {}
+        for &copy in lowered.unmanaged_copies.get(index) {
+            match copy {
+                UnmanagedCopy::Out { operand, to } => writer.copy(place(operand), to.into()),
+                UnmanagedCopy::Constant { word, to } => writer.push(Edit::Remat { word, to }),
+                UnmanagedCopy::In { .. } => {}
             }
         }
-        writer.before = Inst::new(step.inst.index() + usize::from(!step.is_added));
+        writer.before = Inst::new(mach_inst.inst.index() + usize::from(!mach_inst.is_added));
         for (operand, number) in
             lowered.operands.get(index).iter().zip(lowered.operands.range(index))
         {
@@ -55,40 +59,40 @@ pub(super) fn edits(lowered: &Lowered, file: &File, output: &Output) -> Vec<(Ins
                 _ => None,
             };
         }
-        for &ferry in lowered.ferries.get(index) {
-            if let Ferry::In { from, operand } = ferry {
+        for &copy in lowered.unmanaged_copies.get(index) {
+            if let UnmanagedCopy::In { from, operand } = copy {
                 *writer.constant(from.into()) = None;
                 writer.copy(from.into(), place(operand));
             }
         }
         copy_at(ProgPoint::after(ra::Inst::new(index)), &mut writer);
         // What is known of a place holds only on the way through one block.
-        if step.successors.is_some() {
+        if mach_inst.successors.is_some() {
             writer.constants.fill(None);
         }
     }
     writer.edits
 }
 
-fn register(file: &File, allocation: ra::Allocation) -> Reg {
+fn register(file: &ManagedRegisters, allocation: ra::Allocation) -> Reg {
     file.reg(allocation.as_reg().expect("regalloc2 meets a demand for a register"))
 }
 
-fn location(file: &File, allocation: ra::Allocation) -> Location {
+fn location(file: &ManagedRegisters, allocation: ra::Allocation) -> Location {
     match allocation.as_stack() {
         Some(slot) => Slot(slot.index() as u32).into(),
         None => register(file, allocation).into(),
     }
 }
 
-struct Writer {
+struct EditWriter {
     edits: Vec<(Inst, Edit)>,
     before: Inst,
     /// By register, then by slot: the constant that regalloc2 takes to be there.
     constants: Vec<Option<Word>>,
 }
 
-impl Writer {
+impl EditWriter {
     fn constant(&mut self, location: Location) -> &mut Option<Word> {
         &mut self.constants[match location {
             Location::Register(reg) => reg.index(),

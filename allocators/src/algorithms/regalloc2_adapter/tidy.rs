@@ -113,13 +113,13 @@ fn neighbourly_numbers(edits: &[(Inst, Edit)], slots: usize) -> Vec<Slot> {
         .map(|(a, b)| (a.1.index(), b.1.index()))
         .collect();
     pairs.sort_unstable();
-    let mut wishes: Vec<_> = pairs.chunk_by(|a, b| a == b).collect();
-    wishes.sort_by_key(|wish| std::cmp::Reverse(wish.len()));
+    let mut by_count: Vec<_> = pairs.chunk_by(|a, b| a == b).collect();
+    by_count.sort_by_key(|equal| std::cmp::Reverse(equal.len()));
 
     let (mut next, mut is_first) = (vec![None; slots], vec![true; slots]);
     // For a slot at one end of a chain, the one at the other.
     let mut far_end: Vec<_> = (0..slots).collect();
-    for (a, b) in wishes.iter().map(|wish| wish[0]) {
+    for (a, b) in by_count.iter().map(|equal| equal[0]) {
         if next[a].is_none() && is_first[b] && far_end[a] != b {
             (next[a], is_first[b]) = (Some(b), false);
             let (head, tail) = (far_end[a], far_end[b]);

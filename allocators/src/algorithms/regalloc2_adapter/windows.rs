@@ -8,7 +8,7 @@ use std::cmp::Reverse;
 
 use smallvec::SmallVec;
 
-use super::file::File;
+use super::file::ManagedRegisters;
 use crate::contract::allocator::{Parcel, pack};
 use crate::shared::lists::reset;
 use crate::{Ids, Inst, OperandId, Problem, Reg, RegSet, Word};
@@ -49,7 +49,7 @@ impl Window {
     }
 
     /// Every place at which it can start, managed or not.
-    fn legal_bases(&self, problem: &Problem, file: &File) -> RegSet {
+    fn legal_bases(&self, problem: &Problem, file: &ManagedRegisters) -> RegSet {
         let source = Window { result: None, ..*self }.bases_in(problem, file.editable);
         source & Window { source: None, ..*self }.bases_in(problem, file.allowed)
     }
@@ -64,7 +64,7 @@ pub(super) struct Windows {
 }
 
 impl Windows {
-    pub fn find(&mut self, problem: &Problem, file: &File) {
+    pub fn find(&mut self, problem: &Problem, file: &ManagedRegisters) {
         self.list.clear();
         let room = file.managed.len();
         for inst in (0..problem.inst_count()).map(Inst::new) {
@@ -74,7 +74,7 @@ impl Windows {
         }
     }
 
-    fn find_at(&mut self, problem: &Problem, file: &File, inst: Inst) {
+    fn find_at(&mut self, problem: &Problem, file: &ManagedRegisters, inst: Inst) {
         let (sources, results) = (problem.sources(inst), problem.results(inst));
         let width = |id| problem.operand_words(id).len();
         let total = |ids: &Ids<OperandId>| ids.clone().map(width).sum::<usize>();
@@ -109,7 +109,7 @@ impl Windows {
     fn add(
         &mut self,
         problem: &Problem,
-        file: &File,
+        file: &ManagedRegisters,
         inst: Inst,
         source: Option<OperandId>,
         result: Option<OperandId>,
@@ -121,7 +121,11 @@ impl Windows {
 
     /// Moves windows from their planned bases where they collide. Fails with an instruction whose
     /// windows have no arrangement.
-    pub fn make_consistent(&mut self, problem: &Problem, file: &File) -> Result<(), Inst> {
+    pub fn make_consistent(
+        &mut self,
+        problem: &Problem,
+        file: &ManagedRegisters,
+    ) -> Result<(), Inst> {
         reset(&mut self.pins, problem.operand_count(), None);
         for windows in self.list.chunk_by_mut(|a, b| a.inst == b.inst) {
             // The plan can lead the search astray; packing from the bottom wastes least.
@@ -155,7 +159,7 @@ impl Windows {
 /// `follows_plan`, then the managed registers, then the others.
 fn arrange(
     problem: &Problem,
-    file: &File,
+    file: &ManagedRegisters,
     windows: &[Window],
     follows_plan: bool,
 ) -> Option<SmallVec<[Reg; 8]>> {

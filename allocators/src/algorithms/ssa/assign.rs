@@ -4,7 +4,8 @@
 //! one that no other web has a claim on. The shared walk does the moving.
 
 use crate::shared::analysis::{Liveness, Residency};
-use crate::shared::bias::{Claims, Intervals, read_position, write_position};
+use crate::shared::hints::Claims;
+use crate::shared::intervals::{Intervals, read_position, write_position};
 use crate::shared::lists::reset;
 use crate::shared::walk::{Home, Plan, RegisterFile, Task, Walker};
 use crate::{Allocation, Block, Error, Inst, OperandId, Problem, RegSet, Tier, Word};

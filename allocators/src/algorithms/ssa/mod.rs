@@ -11,7 +11,7 @@ mod tests;
 
 use self::assign::{Assigner, Choices};
 use crate::shared::analysis::{Liveness, Spiller};
-use crate::shared::bias::Intervals;
+use crate::shared::intervals::Intervals;
 use crate::shared::walk::Walker;
 use crate::{Allocation, Allocator, Entry, Error, Problem, first_tier_that_fits};
 

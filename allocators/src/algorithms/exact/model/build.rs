@@ -2,7 +2,7 @@
 //!
 //! An operand gets no node of its own where that could not save a copy: it then is its word's home.
 
-use super::{Affinity, Cell, Constraint, Delivery, File, Model, Node, Transfer};
+use super::{Affinity, Constraint, CopyPoint, Model, Node, NodeReg, UsableRegisters, WordCopy};
 use crate::algorithms::exact::{Effort, Exhausted};
 use crate::shared::analysis::Liveness;
 use crate::{Block, Inst, OperandId, Origin, Problem, RegSet, Word};
@@ -11,7 +11,7 @@ impl Model {
     pub fn new(
         problem: &Problem,
         liveness: &Liveness,
-        file: File,
+        file: UsableRegisters,
         effort: &mut Effort,
     ) -> Result<Self, Exhausted> {
         let home = Node { bases: file.reachable, constraints: Vec::new() };
@@ -20,9 +20,9 @@ impl Model {
             nodes: vec![home; problem.word_count()],
             affinities: Vec::new(),
             operands: Vec::new(),
-            transfers: Vec::new(),
+            copy_points: Vec::new(),
         };
-        let mut builder = Builder { problem, liveness, effort, model, live: Vec::new() };
+        let mut builder = ModelBuilder { problem, liveness, effort, model, live: Vec::new() };
         for block in problem.blocks() {
             builder.enter(block)?;
             for inst in problem.insts(block) {
@@ -40,7 +40,7 @@ impl Model {
     }
 }
 
-struct Builder<'a> {
+struct ModelBuilder<'a> {
     problem: &'a Problem,
     liveness: &'a Liveness,
     effort: &'a mut Effort,
@@ -48,11 +48,11 @@ struct Builder<'a> {
     live: Vec<Word>,
 }
 
-fn home(word: Word) -> Cell {
-    Cell { node: word.index(), offset: 0 }
+fn home(word: Word) -> NodeReg {
+    NodeReg { node: word.index(), offset: 0 }
 }
 
-impl Builder<'_> {
+impl ModelBuilder<'_> {
     fn enter(&mut self, block: Block) -> Result<(), Exhausted> {
         let problem = self.problem;
         let is_new = |&word: &Word| match problem.origin(word) {
@@ -61,14 +61,14 @@ impl Builder<'_> {
         };
         let new: Vec<Word>;
         (new, self.live) = self.liveness.live_in(block).iter().copied().partition(is_new);
-        let mut deliveries = Vec::new();
+        let mut word_copies = Vec::new();
         for &word in &new {
             if let Origin::Preload(reg) = problem.origin(word) {
                 let from = Some(self.add_node(RegSet::span(reg, 1)));
-                deliveries.push(Delivery { word, from, to: home(word) });
+                word_copies.push(WordCopy { word, from, to: home(word) });
             }
         }
-        self.transfer(problem.first_inst(block), deliveries)?;
+        self.add_copy_point(problem.first_inst(block), word_copies)?;
         self.begin(&new)
     }
 
@@ -83,25 +83,25 @@ impl Builder<'_> {
         }
         let is_free = |id| problem.is_loose(id) && problem.result_tied_to(inst, id).is_none();
         // A dying word may have to make way for a constrained source.
-        let is_calm = problem.sources(inst).all(is_free);
-        let (mut cells, mut deliveries) = (Vec::new(), Vec::new());
+        let all_are_free = problem.sources(inst).all(is_free);
+        let (mut regs, mut word_copies) = (Vec::new(), Vec::new());
         for source in problem.sources(inst) {
             let words = problem.operand_words(source);
             let is_at_home = is_free(source)
                 && problem.is_variable(words[0])
-                && (is_calm || self.live.contains(&words[0]));
+                && (all_are_free || self.live.contains(&words[0]));
             let first = if is_at_home { home(words[0]) } else { self.add_operand_node(source) };
             self.model.operands.push(first.node);
             for (component, &word) in words.iter().enumerate().filter(|(_, w)| w.is_defined()) {
                 let to = first.plus(component);
-                deliveries.push(Delivery { word, from: self.origin_of(word), to });
+                word_copies.push(WordCopy { word, from: self.origin_of(word), to });
                 if !(is_at_home && self.live.contains(&word)) {
-                    cells.push((word, to));
+                    regs.push((word, to));
                 }
             }
         }
-        self.separate(&cells)?;
-        self.transfer(inst, deliveries)
+        self.separate(&regs)?;
+        self.add_copy_point(inst, word_copies)
     }
 
     fn write(&mut self, inst: Inst) -> Result<(), Exhausted> {
@@ -113,30 +113,30 @@ impl Builder<'_> {
         }
         let is_at_home = file.editable == file.allowed
             && problem.results(inst).all(|result| problem.is_loose(result));
-        let (mut cells, mut deliveries) = (Vec::new(), Vec::new());
+        let (mut regs, mut word_copies) = (Vec::new(), Vec::new());
         for result in problem.results(inst) {
             let (operand, words) = (problem.operand(result), problem.operand_words(result));
             let first = match problem.source_tied_to(inst, result) {
-                Some(source) => Cell { node: self.model.operands[source.index()], offset: 0 },
+                Some(source) => NodeReg { node: self.model.operands[source.index()], offset: 0 },
                 None if is_at_home => home(words[0]),
                 None => self.add_operand_node(result),
             };
             self.restrict(first, problem.legal_bases(operand, !RegSet::EMPTY));
             self.model.operands.push(first.node);
             for (component, &word) in words.iter().enumerate() {
-                let cell = first.plus(component);
+                let node_reg = first.plus(component);
                 if operand.fixed.is_none() {
-                    self.restrict(cell, file.allowed);
+                    self.restrict(node_reg, file.allowed);
                 }
-                cells.push((word, cell));
+                regs.push((word, node_reg));
                 if self.liveness.ending(result) >> component & 1 == 0 {
-                    deliveries.push(Delivery { word, from: Some(cell), to: home(word) });
+                    word_copies.push(WordCopy { word, from: Some(node_reg), to: home(word) });
                 }
             }
         }
-        self.separate(&cells)?;
-        let born: Vec<_> = deliveries.iter().map(|delivery| delivery.word).collect();
-        self.transfer(Inst::new(inst.index() + 1), deliveries)?;
+        self.separate(&regs)?;
+        let born: Vec<_> = word_copies.iter().map(|copy| copy.word).collect();
+        self.add_copy_point(Inst::new(inst.index() + 1), word_copies)?;
         if is_at_home {
             self.live.extend(born);
             return Ok(());
@@ -149,29 +149,29 @@ impl Builder<'_> {
         let is_phi = |&word: &Word| self.problem.origin(word) == Origin::Phi(join);
         let phis: Vec<Word>;
         (phis, self.live) = self.liveness.live_in(join).iter().copied().partition(is_phi);
-        let deliveries = phis.into_iter().filter_map(|phi| {
+        let word_copies = phis.into_iter().filter_map(|phi| {
             let word = self.liveness.across(block, phi);
-            word.is_defined().then(|| Delivery { word, from: self.origin_of(word), to: home(phi) })
+            word.is_defined().then(|| WordCopy { word, from: self.origin_of(word), to: home(phi) })
         });
-        self.transfer(self.problem.terminator(block), deliveries.collect())
+        self.add_copy_point(self.problem.terminator(block), word_copies.collect())
     }
 
     /// The home of `word`, unless it is a constant or undefined.
-    fn origin_of(&self, word: Word) -> Option<Cell> {
+    fn origin_of(&self, word: Word) -> Option<NodeReg> {
         self.problem.is_variable(word).then(|| home(word))
     }
 
-    fn add_operand_node(&mut self, operand: OperandId) -> Cell {
+    fn add_operand_node(&mut self, operand: OperandId) -> NodeReg {
         self.add_node(self.problem.legal_bases(self.problem.operand(operand), !RegSet::EMPTY))
     }
 
-    fn add_node(&mut self, bases: RegSet) -> Cell {
+    fn add_node(&mut self, bases: RegSet) -> NodeReg {
         self.model.nodes.push(Node { bases, constraints: Vec::new() });
-        Cell { node: self.model.nodes.len() - 1, offset: 0 }
+        NodeReg { node: self.model.nodes.len() - 1, offset: 0 }
     }
 
-    fn restrict(&mut self, cell: Cell, registers: RegSet) {
-        self.model.nodes[cell.node].bases &= registers >> cell.offset;
+    fn restrict(&mut self, node_reg: NodeReg, registers: RegSet) {
+        self.model.nodes[node_reg.node].bases &= registers >> node_reg.offset;
     }
 
     /// Makes `words` live in their homes.
@@ -181,50 +181,54 @@ impl Builder<'_> {
         Ok(())
     }
 
-    /// Keeps each of `cells` apart from the others, and from the live words, unless the word is
+    /// Keeps each of `regs` apart from the others, and from the live words, unless the word is
     /// the same.
-    fn separate(&mut self, cells: &[(Word, Cell)]) -> Result<(), Exhausted> {
-        for (index, &(word, cell)) in cells.iter().enumerate() {
+    fn separate(&mut self, regs: &[(Word, NodeReg)]) -> Result<(), Exhausted> {
+        for (index, &(word, node_reg)) in regs.iter().enumerate() {
             self.effort.spend(index + self.live.len())?;
             let homes = self.live.iter().map(|&word| (word, home(word)));
-            for (_, other) in homes.chain(cells[..index].iter().copied()).filter(|o| o.0 != word) {
+            for (_, other) in homes.chain(regs[..index].iter().copied()).filter(|o| o.0 != word) {
                 let nodes = &mut self.model.nodes;
-                let bias = cell.offset as isize - other.offset as isize;
-                if cell.node != other.node {
-                    nodes[cell.node].constraints.push(Constraint { other: other.node, bias });
+                let bias = node_reg.offset as isize - other.offset as isize;
+                if node_reg.node != other.node {
+                    nodes[node_reg.node].constraints.push(Constraint { other: other.node, bias });
                     nodes[other.node]
                         .constraints
-                        .push(Constraint { other: cell.node, bias: -bias });
+                        .push(Constraint { other: node_reg.node, bias: -bias });
                 } else if bias == 0 {
-                    nodes[cell.node].bases = RegSet::EMPTY;
+                    nodes[node_reg.node].bases = RegSet::EMPTY;
                 }
             }
         }
         Ok(())
     }
 
-    /// Adds an affinity for each delivery that can take a copy.
-    fn transfer(&mut self, before: Inst, deliveries: Vec<Delivery>) -> Result<(), Exhausted> {
-        if deliveries.iter().all(|delivery| delivery.from == Some(delivery.to)) {
+    /// Adds an affinity for each copy that can take a copy.
+    fn add_copy_point(
+        &mut self,
+        before: Inst,
+        word_copies: Vec<WordCopy>,
+    ) -> Result<(), Exhausted> {
+        if word_copies.iter().all(|copy| copy.from == Some(copy.to)) {
             return Ok(());
         }
-        self.effort.spend(self.live.len() + deliveries.len())?;
-        for (index, &Delivery { word, from, to }) in deliveries.iter().enumerate() {
+        self.effort.spend(self.live.len() + word_copies.len())?;
+        for (index, &WordCopy { word, from, to }) in word_copies.iter().enumerate() {
             match from {
                 None => self.restrict(to, self.model.file.editable),
                 Some(from) if from == to => {}
                 Some(from) => {
                     self.restrict(to, self.model.file.reachable);
                     // One copy serves all that want this word in that register.
-                    let twins = deliveries[..index].iter().filter(|other| other.word == word);
-                    let twins = twins.map(|twin| twin.to).filter(|&twin| twin != from);
-                    let others = [from].into_iter().chain(twins).collect();
+                    let earlier = word_copies[..index].iter().filter(|other| other.word == word);
+                    let earlier = earlier.map(|other| other.to).filter(|&other| other != from);
+                    let others = [from].into_iter().chain(earlier).collect();
                     self.model.affinities.push(Affinity { own: to, others });
                 }
             }
         }
-        let bystanders = self.live.iter().copied().map(home).collect();
-        self.model.transfers.push(Transfer { before, deliveries, bystanders });
+        let live_through = self.live.iter().copied().map(home).collect();
+        self.model.copy_points.push(CopyPoint { before, word_copies, live_through });
         Ok(())
     }
 }

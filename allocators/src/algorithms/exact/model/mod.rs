@@ -13,7 +13,7 @@ use crate::{Inst, Origin, Problem, Reg, RegSet, Tier, Word};
 
 /// What a tier lets an allocation do with each register. Each set contains the one before.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct File {
+pub(super) struct UsableRegisters {
     /// Any result can be written here.
     pub allowed: RegSet,
     /// An edit can write here.
@@ -22,7 +22,7 @@ pub(super) struct File {
     pub reachable: RegSet,
 }
 
-impl File {
+impl UsableRegisters {
     pub fn new(problem: &Problem, tier: &Tier) -> Self {
         let fixed = FixedRegisters::new(problem);
         let editable = tier.allowed | fixed.sources;
@@ -53,14 +53,14 @@ fn has_empty_phi(problem: &Problem) -> bool {
 
 /// One register of a node.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Cell {
+pub(super) struct NodeReg {
     pub node: usize,
     pub offset: usize,
 }
 
-impl Cell {
-    fn plus(self, count: usize) -> Cell {
-        Cell { offset: self.offset + count, ..self }
+impl NodeReg {
+    fn plus(self, count: usize) -> NodeReg {
+        NodeReg { offset: self.offset + count, ..self }
     }
 
     /// Its register, given the first of each node.
@@ -88,37 +88,37 @@ pub(super) struct Node {
 /// Where no edit can write, it has to.
 #[derive(Clone, Debug)]
 pub(super) struct Affinity {
-    pub own: Cell,
-    pub others: SmallVec<[Cell; 1]>,
+    pub own: NodeReg,
+    pub others: SmallVec<[NodeReg; 1]>,
 }
 
-/// A word that has to get into a cell: from another one or, if it is a constant, from nowhere.
+/// A word that has to get into a register of a node: from another one or, if it is a constant, from nowhere.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Delivery {
+pub(super) struct WordCopy {
     pub word: Word,
-    pub from: Option<Cell>,
-    pub to: Cell,
+    pub from: Option<NodeReg>,
+    pub to: NodeReg,
 }
 
-/// Deliveries that happen at once.
+/// Copies that happen at once.
 #[derive(Clone, Debug)]
-pub(super) struct Transfer {
+pub(super) struct CopyPoint {
     pub before: Inst,
-    pub deliveries: Vec<Delivery>,
+    pub word_copies: Vec<WordCopy>,
     /// The homes of the other words that are live there.
-    pub bystanders: Vec<Cell>,
+    pub live_through: Vec<NodeReg>,
 }
 
 #[derive(Clone, Debug)]
 pub(super) struct Model {
-    pub file: File,
+    pub file: UsableRegisters,
     /// Node `n` is the home of word `n`, and those of operands follow.
     pub nodes: Vec<Node>,
     pub affinities: Vec<Affinity>,
     /// The node of each operand. The two sides of a tie share one.
     pub operands: Vec<usize>,
     /// In execution order.
-    pub transfers: Vec<Transfer>,
+    pub copy_points: Vec<CopyPoint>,
 }
 
 impl Model {

@@ -16,7 +16,7 @@ fn allocate(problem: &Problem, effort: Effort) -> Result<Allocation, Error> {
 
 /// The optimum of a tier's model, found with no heuristic's help. Its allocation is checked.
 fn optimum(problem: &Problem, tier: usize, mut effort: Effort) -> Result<Option<usize>, Exhausted> {
-    let file = File::new(problem, &problem.tiers()[tier]);
+    let file = UsableRegisters::new(problem, &problem.tiers()[tier]);
     let model = Model::new(problem, &Liveness::new(problem), file, &mut effort)?;
     let outcome = search::fewest_copies(&model, &model.hints(&[]), None, &mut effort)?;
     let Outcome::Optimum { copies, bases } = outcome else { return Ok(None) };

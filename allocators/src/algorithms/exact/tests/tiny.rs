@@ -26,7 +26,7 @@ fn draft(rng: &mut ChaCha8Rng) -> Problem {
     let mut b = ProblemBuilder::new(&tiers);
     let constant = b.constant();
     let preload = b.preload(Reg(rng.random_range(0..REGISTERS - 1)), 2);
-    let mut w = Writer { rng, b, known: Vec::new() };
+    let mut w = TinyWriter { rng, b, known: Vec::new() };
     w.learn(constant);
     w.learn(preload);
     w.block();
@@ -58,14 +58,14 @@ fn draft(rng: &mut ChaCha8Rng) -> Problem {
     w.b.finish()
 }
 
-struct Writer<'a> {
+struct TinyWriter<'a> {
     rng: &'a mut ChaCha8Rng,
     b: ProblemBuilder,
     /// What can be read here.
     known: Vec<Component>,
 }
 
-impl Writer<'_> {
+impl TinyWriter<'_> {
     fn learn(&mut self, value: Value) {
         let width = self.b.words(value).len() as u8;
         self.known.extend((0..width).map(|index| Component { value, index }));

@@ -2,23 +2,24 @@
 
 use smallvec::SmallVec;
 
-use super::blocks::Rows;
+use super::blocks::BoundaryVRegs;
 use super::gather::Gathered;
-use super::{Affinity, Cell, CellData, Graph, Node};
+use super::{Affinity, ConstraintGraph, Node, VRegData};
 use crate::shared::analysis::{Liveness, Residency, ones};
 use crate::shared::lists::reset;
+use crate::shared::vreg::VReg;
 use crate::{Inst, Operand, OperandId, Plain, Problem, Reg, RegSet, Word};
 
 #[derive(Clone, Debug, Default)]
 pub(in crate::algorithms::lcra) struct GraphBuilder {
-    pub graph: Graph,
-    /// The live cell of each word.
-    pub(super) cell_of: Vec<Cell>,
-    pub(super) rows: Rows,
+    pub graph: ConstraintGraph,
+    /// The live vreg of each word.
+    pub(super) vreg_of: Vec<VReg>,
+    pub(super) boundary: BoundaryVRegs,
     pub(super) gathered: Vec<Gathered>,
     /// The pressure up to which there is room to keep copies.
     easy_pressure: usize,
-    wishes: Vec<Affinity>,
+    affinities: Vec<Affinity>,
     /// The nodes that were fixed when they were made.
     fixed: Vec<u32>,
     /// The weight of the current block.
@@ -36,15 +37,15 @@ impl GraphBuilder {
     ) {
         self.easy_pressure = if coalesce { registers - registers / 8 } else { 0 };
         self.graph.nodes.clear();
-        self.graph.cells.clear();
+        self.graph.vregs.clear();
         self.graph.segments.clear();
         self.graph.clobbers.clear();
-        self.graph.entry_cells.clear();
+        self.graph.entry_vregs.clear();
         self.graph.now = 0;
-        reset(&mut self.graph.operand_cells, problem.operand_count(), Cell::NONE);
-        reset(&mut self.cell_of, problem.word_count(), Cell::NONE);
-        self.rows.start(liveness.lanes.count());
-        self.wishes.clear();
+        reset(&mut self.graph.operand_vregs, problem.operand_count(), VReg::NONE);
+        reset(&mut self.vreg_of, problem.word_count(), VReg::NONE);
+        self.boundary.start(liveness.lanes.count());
+        self.affinities.clear();
         self.fixed.clear();
         for block in problem.blocks() {
             self.weight = problem.weight(block) as u32;
@@ -52,8 +53,8 @@ impl GraphBuilder {
             self.enter(problem, residency, block);
             for inst in problem.insts(block) {
                 match problem.plain(inst) {
-                    Some(plain) => self.step_plainly(problem, liveness, residency, plain),
-                    None => self.step(problem, liveness, residency, inst),
+                    Some(plain) => self.add_plain_inst(problem, liveness, residency, plain),
+                    None => self.add_inst(problem, liveness, residency, inst),
                 }
             }
             self.leave(liveness, block);
@@ -62,22 +63,23 @@ impl GraphBuilder {
         for join in problem.blocks().filter(|&block| problem.predecessors(block).len() > 1) {
             for &predecessor in problem.predecessors(join) {
                 self.weight = problem.weight(predecessor) as u32;
-                self.wish_across_edge(liveness, predecessor, join);
+                self.add_edge_affinities(liveness, predecessor, join);
             }
         }
         if !coalesce {
-            self.wishes.clear();
+            self.affinities.clear();
         }
-        let Graph { nodes, cells, affinities, .. } = &mut self.graph;
-        let both_ways =
-            |&wish: &Affinity| [wish, Affinity { own: wish.other, other: wish.own, ..wish }];
-        let by_node = |wish: Affinity| (cells[wish.own.index()].node as usize, wish);
-        affinities.group(nodes.len(), self.wishes.iter().flat_map(both_ways).map(by_node));
+        let ConstraintGraph { nodes, vregs, affinities, .. } = &mut self.graph;
+        let both_ways = |&affinity: &Affinity| {
+            [affinity, Affinity { own: affinity.other, other: affinity.own, ..affinity }]
+        };
+        let by_node = |affinity: Affinity| (vregs[affinity.own.index()].node as usize, affinity);
+        affinities.group(nodes.len(), self.affinities.iter().flat_map(both_ways).map(by_node));
     }
 
-    /// [`step`](Self::step) for a plain instruction.
+    /// [`add_inst`](Self::add_inst) for a plain instruction.
     #[inline]
-    fn step_plainly(
+    fn add_plain_inst(
         &mut self,
         problem: &Problem,
         liveness: &Liveness,
@@ -87,7 +89,7 @@ impl GraphBuilder {
         let (first, released) = (plain.operands.start, residency.released_of(&plain));
         let (sources, results) = plain.words.split_at(plain.sources);
         for (id, &word) in (first..).zip(sources) {
-            self.graph.operand_cells[id] = self.read(problem, word);
+            self.graph.operand_vregs[id] = self.read(problem, word);
         }
         for (id, &released) in (first..).zip(&released[..plain.sources]) {
             if released & !liveness.reread_constants(OperandId::new(id)) != 0 {
@@ -95,9 +97,9 @@ impl GraphBuilder {
             }
         }
         for (id, &word) in (first + plain.sources..).zip(results) {
-            let cell = self.add_node(1, 1, None);
-            self.graph.operand_cells[id] = cell;
-            self.begin(cell, word);
+            let vreg = self.add_node(1, 1, None);
+            self.graph.operand_vregs[id] = vreg;
+            self.begin(vreg, word);
         }
         self.tick();
         for (&word, &released) in results.iter().zip(&released[plain.sources..]) {
@@ -107,7 +109,7 @@ impl GraphBuilder {
         }
     }
 
-    fn step(
+    fn add_inst(
         &mut self,
         problem: &Problem,
         liveness: &Liveness,
@@ -125,7 +127,7 @@ impl GraphBuilder {
                 (problem.operand(source), has_ties.then(|| tie_of(source)).flatten());
             match *problem.words(operand.value) {
                 [word] if operand == Operand::new(operand.value) && tie.is_none() => {
-                    self.graph.operand_cells[source.index()] = self.read(problem, word);
+                    self.graph.operand_vregs[source.index()] = self.read(problem, word);
                 }
                 _ => constrained.push((source, tie)),
             }
@@ -154,62 +156,62 @@ impl GraphBuilder {
         self.graph.clobbers.push((self.graph.now, clobbers));
         self.tick();
         // A word that arrives in one of these has to move anyway, so it gets a home to move to.
-        let Graph { nodes, cells, .. } = &mut self.graph;
+        let ConstraintGraph { nodes, vregs, .. } = &mut self.graph;
         self.fixed.retain(|&node| {
             let node = &mut nodes[node as usize];
             let is_live =
-                |cell: Cell| self.cell_of.get(cells[cell.index()].word.index()) == Some(&cell);
-            let mut live = node.cells().enumerate().filter(|&(_, cell)| is_live(cell)).peekable();
+                |vreg: VReg| self.vreg_of.get(vregs[vreg.index()].word.index()) == Some(&vreg);
+            let mut live = node.vregs().enumerate().filter(|&(_, vreg)| is_live(vreg)).peekable();
             let is_still_live = live.peek().is_some();
             node.fixed.take_if(|base| live.any(|(offset, _)| clobbers.contains(base.plus(offset))));
             is_still_live && node.fixed.is_some()
         });
     }
 
-    /// The cell in which a scalar source is read, which is a new one if the word has to be loaded.
+    /// The vreg in which a scalar source is read, which is a new one if the word has to be loaded.
     #[inline]
-    fn read(&mut self, problem: &Problem, word: Word) -> Cell {
+    fn read(&mut self, problem: &Problem, word: Word) -> VReg {
         match self.current(word) {
-            Some(cell) => {
-                self.charge(cell);
-                cell
+            Some(vreg) => {
+                self.charge(vreg);
+                vreg
             }
             None if word.is_defined() => self.load(problem, word),
-            None => Cell::NONE,
+            None => VReg::NONE,
         }
     }
 
     #[inline(never)]
-    fn load(&mut self, problem: &Problem, word: Word) -> Cell {
-        let cell = self.add_node(1, 1, None);
-        let node = self.graph.node_of(cell);
+    fn load(&mut self, problem: &Problem, word: Word) -> VReg {
+        let vreg = self.add_node(1, 1, None);
+        let node = self.graph.node_of(vreg);
         self.graph.nodes[node].is_constant = !problem.is_variable(word);
-        self.begin(cell, word);
+        self.begin(vreg, word);
         self.tick();
-        cell
+        vreg
     }
 
     #[inline]
     fn write(&mut self, problem: &Problem, result: OperandId) {
         let operand = problem.operand(result);
         let words = problem.words(operand.value);
-        let mut first = self.graph.operand_cells[result.index()];
-        if first == Cell::NONE {
+        let mut first = self.graph.operand_vregs[result.index()];
+        if first == VReg::NONE {
             first = self.add_node(words.len(), operand.align, operand.fixed);
-            self.graph.operand_cells[result.index()] = first;
+            self.graph.operand_vregs[result.index()] = first;
         }
         for (component, &word) in words.iter().enumerate() {
             self.begin(first.plus(component), word);
         }
     }
 
-    /// Adds a node, and returns its first cell.
+    /// Adds a node, and returns its first vreg.
     #[inline]
-    pub(super) fn add_node(&mut self, width: usize, align: u8, fixed: Option<Reg>) -> Cell {
-        let Graph { nodes, cells, .. } = &mut self.graph;
-        let (first, node) = (Cell(cells.len() as u32), nodes.len() as u32);
-        let cell = CellData { node, segment: u32::MAX, word: Word::UNDEFINED, since: 0 };
-        cells.extend(std::iter::repeat_n(cell, width));
+    pub(super) fn add_node(&mut self, width: usize, align: u8, fixed: Option<Reg>) -> VReg {
+        let ConstraintGraph { nodes, vregs, .. } = &mut self.graph;
+        let (first, node) = (VReg(vregs.len() as u32), nodes.len() as u32);
+        let vreg = VRegData { node, segment: u32::MAX, word: Word::UNDEFINED, since: 0 };
+        vregs.extend(std::iter::repeat_n(vreg, width));
         nodes.push(Node {
             first,
             width: width as u8,
@@ -223,52 +225,52 @@ impl GraphBuilder {
         first
     }
 
-    /// Ends the present tick. The cells that are live now constrain each other.
+    /// Ends the present tick. The vregs that are live now constrain each other.
     #[inline]
     pub(super) fn tick(&mut self) {
         self.graph.now += 1;
     }
 
     #[inline]
-    pub(super) fn charge(&mut self, cell: Cell) {
-        let node = self.graph.node_of(cell);
+    pub(super) fn charge(&mut self, vreg: VReg) {
+        let node = self.graph.node_of(vreg);
         self.graph.nodes[node].cost = self.graph.nodes[node].cost.saturating_add(self.weight);
     }
 
     #[inline]
-    pub(super) fn wish(&mut self, own: Cell, other: Cell) {
-        if own != Cell::NONE
-            && other != Cell::NONE
+    pub(super) fn add_affinity(&mut self, own: VReg, other: VReg) {
+        if own != VReg::NONE
+            && other != VReg::NONE
             && self.graph.node_of(own) != self.graph.node_of(other)
         {
-            self.wishes.push(Affinity { own, other, weight: self.weight });
+            self.affinities.push(Affinity { own, other, weight: self.weight });
         }
     }
 
-    /// The live cell of `word`.
+    /// The live vreg of `word`.
     #[inline]
-    pub(super) fn current(&self, word: Word) -> Option<Cell> {
-        self.cell_of.get(word.index()).copied().filter(|&cell| cell != Cell::NONE)
+    pub(super) fn current(&self, word: Word) -> Option<VReg> {
+        self.vreg_of.get(word.index()).copied().filter(|&vreg| vreg != VReg::NONE)
     }
 
     #[inline]
-    pub(super) fn begin(&mut self, cell: Cell, word: Word) {
-        let data = &mut self.graph.cells[cell.index()];
+    pub(super) fn begin(&mut self, vreg: VReg, word: Word) {
+        let data = &mut self.graph.vregs[vreg.index()];
         (data.word, data.since) = (word, self.graph.now);
-        self.cell_of[word.index()] = cell;
+        self.vreg_of[word.index()] = vreg;
     }
 
     #[inline]
-    pub(super) fn end(&mut self, cell: Cell) {
-        let CellData { word, since, .. } = self.graph.cells[cell.index()];
-        self.graph.cover(cell, since, self.graph.now, Cell::NONE);
-        self.cell_of[word.index()] = Cell::NONE;
+    pub(super) fn end(&mut self, vreg: VReg) {
+        let VRegData { word, since, .. } = self.graph.vregs[vreg.index()];
+        self.graph.cover(vreg, since, self.graph.now, VReg::NONE);
+        self.vreg_of[word.index()] = VReg::NONE;
     }
 
     #[inline]
     pub(super) fn end_word(&mut self, word: Word) {
-        if let Some(cell) = self.current(word) {
-            self.end(cell);
+        if let Some(vreg) = self.current(word) {
+            self.end(vreg);
         }
     }
 

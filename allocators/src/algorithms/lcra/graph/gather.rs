@@ -1,10 +1,11 @@
 //! Makes the nodes in which constrained sources are read.
 //!
-//! Each component's cell wishes for the register of its word, and is a copy if it does not get it.
+//! Each component's vreg wishes for the register of its word, and is a copy if it does not get it.
 //! A word that is read again and again in the same place of a vector, beside ever new partners,
 //! would be copied each time. So such vectors share one node, in which the copy stays.
 
-use super::{Cell, GraphBuilder, Tick};
+use super::{GraphBuilder, Tick};
+use crate::shared::vreg::VReg;
 use crate::{Operand, OperandId, Problem, Word};
 
 /// How many of a block's latest vectors are remembered, and for how many ticks.
@@ -15,7 +16,7 @@ const LONGEST_WAIT: Tick = 96;
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Gathered {
     source: OperandId,
-    first: Cell,
+    first: VReg,
     at: Tick,
 }
 
@@ -32,7 +33,7 @@ impl GraphBuilder {
         let (operand, result) = (problem.operand(source), tie.map(|it| problem.operand(it)));
         let words = problem.words(operand.value);
         if let Some(first) = self.already_in_a_row(operand, words).filter(|_| tie.is_none()) {
-            self.graph.operand_cells[source.index()] = first;
+            self.graph.operand_vregs[source.index()] = first;
             return self.charge(first);
         }
         let written = result.map_or(0, |result| problem.width(result.value));
@@ -45,23 +46,23 @@ impl GraphBuilder {
             None => self.add_node(words.len().max(written), align, fixed),
         };
         for id in tie.into_iter().chain([source]) {
-            self.graph.operand_cells[id.index()] = first;
+            self.graph.operand_vregs[id.index()] = first;
         }
         let now = self.graph.now;
         for (component, &word) in words.iter().enumerate().filter(|(_, word)| word.is_defined()) {
             let kept = earlier.filter(|it| problem.operand_words(it.source)[component] == word);
             let start = kept.map_or(now, |earlier| earlier.at + 1);
             match (first.plus(component), self.current(word)) {
-                (cell, Some(current)) if cell == current => {}
-                (cell, Some(current)) => {
-                    self.copy(current, cell, start);
+                (vreg, Some(current)) if vreg == current => {}
+                (vreg, Some(current)) => {
+                    self.copy(current, vreg, start);
                     if kept.is_none() {
-                        self.wish(cell, current);
+                        self.add_affinity(vreg, current);
                     }
                 }
-                // A word that is loaded straight into a vector goes on living in that cell.
-                (cell, None) if component >= written => self.begin(cell, word),
-                (cell, None) => self.graph.cover(cell, now, now + 1, Cell::NONE),
+                // A word that is loaded straight into a vector goes on living in that vreg.
+                (vreg, None) if component >= written => self.begin(vreg, word),
+                (vreg, None) => self.graph.cover(vreg, now, now + 1, VReg::NONE),
             }
         }
         if can_share {
@@ -70,14 +71,14 @@ impl GraphBuilder {
         }
     }
 
-    /// Makes `cell` hold the word of `original` from `start` to the end of this tick. Meanwhile the
+    /// Makes `vreg` hold the word of `original` from `start` to the end of this tick. Meanwhile the
     /// two can share a register.
-    fn copy(&mut self, original: Cell, cell: Cell, start: Tick) {
+    fn copy(&mut self, original: VReg, vreg: VReg, start: Tick) {
         let end = self.graph.now + 1;
-        let since = std::mem::replace(&mut self.graph.cells[original.index()].since, end);
-        self.graph.cover(original, since, start, Cell::NONE);
-        self.graph.cover(original, since.max(start), end, cell);
-        self.graph.cover(cell, start, end, original);
+        let since = std::mem::replace(&mut self.graph.vregs[original.index()].since, end);
+        self.graph.cover(original, since, start, VReg::NONE);
+        self.graph.cover(original, since.max(start), end, vreg);
+        self.graph.cover(vreg, start, end, original);
     }
 
     /// The earlier vector whose node saves the most copies, if any saves some.
@@ -95,7 +96,7 @@ impl GraphBuilder {
                 return 0;
             }
             let savings = words.iter().zip(held).enumerate().map(|(component, (&word, &held))| {
-                let since = |cell: Cell| self.graph.cells[cell.index()].since;
+                let since = |vreg: VReg| self.graph.vregs[vreg.index()].since;
                 match self.current(word) {
                     _ if word != held
                         && self.current(held) == Some(earlier.first.plus(component)) =>
@@ -104,7 +105,7 @@ impl GraphBuilder {
                     }
                     Some(_) if word == held => 1,
                     // It was live beside the word that it replaces, so it must be copied in.
-                    Some(cell) if since(cell) <= earlier.at => -1,
+                    Some(vreg) if since(vreg) <= earlier.at => -1,
                     _ => 0,
                 }
             });
@@ -115,8 +116,8 @@ impl GraphBuilder {
         Some(self.gathered.remove(best))
     }
 
-    /// The first cell of `words`, if they are consecutive cells of a node that suits `operand`.
-    fn already_in_a_row(&self, operand: Operand, words: &[Word]) -> Option<Cell> {
+    /// The first vreg of `words`, if they are consecutive vregs of a node that suits `operand`.
+    fn already_in_a_row(&self, operand: Operand, words: &[Word]) -> Option<VReg> {
         let first = self.current(words[0]).filter(|_| operand.fixed.is_none())?;
         let (node, offset) =
             (&self.graph.nodes[self.graph.node_of(first)], self.graph.offset_of(first));

@@ -1,11 +1,11 @@
 //! The constraint graph.
 //!
 //! A node is a run of consecutive registers: a result, a phi, a load, or a vector gathered for one
-//! source. Each of its registers is a cell. Two cells that hold different words at the same time
+//! source. Each of its registers is a vreg. Two vregs that hold different words at the same time
 //! forbid one bias between their nodes, the difference of their offsets.
 //!
-//! The constraints are not listed pair by pair. A clock ticks whenever cells begin, each cell has
-//! the segments of that time in which it is live, and cells constrain each other where those
+//! The constraints are not listed pair by pair. A clock ticks whenever vregs begin, each vreg has
+//! the segments of that time in which it is live, and vregs constrain each other where those
 //! overlap. A [`Timeline`](super::timeline::Timeline) turns that into a mask of forbidden biases.
 
 mod blocks;
@@ -17,31 +17,14 @@ use std::ops::Range;
 pub(super) use build::GraphBuilder;
 
 use crate::shared::lists::Lists;
+use crate::shared::vreg::VReg;
 use crate::{Reg, RegSet, Word};
-
-/// One register of a node. The cells of a node are numbered consecutively.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Cell(pub u32);
-
-impl Cell {
-    pub const NONE: Cell = Cell(u32::MAX);
-
-    #[inline]
-    pub fn index(self) -> usize {
-        self.0 as usize
-    }
-
-    #[inline]
-    pub fn plus(self, count: usize) -> Cell {
-        Cell(self.0 + count as u32)
-    }
-}
 
 pub(super) type Tick = u32;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Node {
-    pub first: Cell,
+    pub first: VReg,
     pub width: u8,
     pub align: u8,
     pub fixed: Option<Reg>,
@@ -49,19 +32,19 @@ pub(super) struct Node {
     pub cost: u32,
     /// Whether it only keeps a constant, which is loaded again if it has no register.
     pub is_constant: bool,
-    /// In how many ticks its cells are live, all added up.
+    /// In how many ticks its vregs are live, all added up.
     pub area: u32,
 }
 
 impl Node {
     #[inline]
-    pub fn cells(&self) -> impl Iterator<Item = Cell> + Clone + use<> {
-        (self.first.0..self.first.0 + u32::from(self.width)).map(Cell)
+    pub fn vregs(&self) -> impl Iterator<Item = VReg> + Clone + use<> {
+        (self.first.0..self.first.0 + u32::from(self.width)).map(VReg)
     }
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct CellData {
+pub(super) struct VRegData {
     node: u32,
     /// Its latest segment.
     segment: u32,
@@ -70,15 +53,15 @@ pub(super) struct CellData {
     since: Tick,
 }
 
-/// A time in which a cell is live.
+/// A time in which a vreg is live.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Segment {
-    pub cell: Cell,
+    pub vreg: VReg,
     pub start: Tick,
     pub end: Tick,
-    /// A cell that holds the same word meanwhile, and so can have the same register.
-    pub twin: Cell,
-    /// The cell's segment before this one.
+    /// A vreg that holds the same word meanwhile, and so can have the same register.
+    pub same_word: VReg,
+    /// The vreg's segment before this one.
     earlier: u32,
 }
 
@@ -89,20 +72,20 @@ impl Segment {
     }
 }
 
-/// A wish that two cells get the same register, worth `weight` copies.
+/// A wish that two vregs get the same register, worth `weight` copies.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Affinity {
-    pub own: Cell,
-    pub other: Cell,
+    pub own: VReg,
+    pub other: VReg,
     pub weight: u32,
 }
 
 #[derive(Clone, Debug, Default)]
-pub(super) struct Graph {
+pub(super) struct ConstraintGraph {
     /// In program order.
     pub nodes: Vec<Node>,
-    pub cells: Vec<CellData>,
-    /// Those of cells that are never live together are in order.
+    pub vregs: Vec<VRegData>,
+    /// Those of vregs that are never live together are in order.
     pub segments: Vec<Segment>,
     /// How many ticks there are.
     pub now: Tick,
@@ -110,50 +93,52 @@ pub(super) struct Graph {
     pub affinities: Lists<Affinity>,
     /// A clobber has a tick of its own.
     pub clobbers: Vec<(Tick, RegSet)>,
-    /// The cell at which each operand starts.
-    pub operand_cells: Vec<Cell>,
-    /// For the entry and each join: the cell in each lane.
-    pub entry_cells: Lists<Cell>,
+    /// The vreg at which each operand starts.
+    pub operand_vregs: Vec<VReg>,
+    /// For the entry and each join: the vreg in each lane.
+    pub entry_vregs: Lists<VReg>,
 }
 
-impl Graph {
-    /// When `cell` is live, latest first.
+impl ConstraintGraph {
+    /// When `vreg` is live, latest first.
     #[inline]
-    pub fn segments(&self, cell: Cell) -> impl Iterator<Item = &Segment> {
-        let latest = self.segments.get(self.cells[cell.index()].segment as usize);
+    pub fn segments(&self, vreg: VReg) -> impl Iterator<Item = &Segment> {
+        let latest = self.segments.get(self.vregs[vreg.index()].segment as usize);
         std::iter::successors(latest, |segment| self.segments.get(segment.earlier as usize))
     }
 
     #[inline]
-    pub fn node_of(&self, cell: Cell) -> usize {
-        self.cells[cell.index()].node as usize
+    pub fn node_of(&self, vreg: VReg) -> usize {
+        self.vregs[vreg.index()].node as usize
     }
 
-    /// How far `cell` is from the start of its node.
+    /// How far `vreg` is from the start of its node.
     #[inline]
-    pub fn offset_of(&self, cell: Cell) -> usize {
-        cell.index() - self.nodes[self.node_of(cell)].first.index()
+    pub fn offset_of(&self, vreg: VReg) -> usize {
+        vreg.index() - self.nodes[self.node_of(vreg)].first.index()
     }
 
     /// How far the other node of an affinity starts after its own, if it is satisfied.
     #[inline]
-    pub fn bias(&self, wish: &Affinity) -> i32 {
-        self.offset_of(wish.own) as i32 - self.offset_of(wish.other) as i32
+    pub fn bias(&self, affinity: &Affinity) -> i32 {
+        self.offset_of(affinity.own) as i32 - self.offset_of(affinity.other) as i32
     }
 
-    /// Notes that `cell` is live in the ticks from `start` to just before `end`.
+    /// Notes that `vreg` is live in the ticks from `start` to just before `end`.
     #[inline]
-    fn cover(&mut self, cell: Cell, start: Tick, end: Tick, twin: Cell) {
+    fn cover(&mut self, vreg: VReg, start: Tick, end: Tick, same_word: VReg) {
         if start >= end {
             return;
         }
-        let data = &mut self.cells[cell.index()];
+        let data = &mut self.vregs[vreg.index()];
         self.nodes[data.node as usize].area += end - start;
         match self.segments.get_mut(data.segment as usize) {
-            Some(latest) if latest.end == start && latest.twin == twin => latest.end = end,
+            Some(latest) if latest.end == start && latest.same_word == same_word => {
+                latest.end = end
+            }
             _ => {
                 let earlier = std::mem::replace(&mut data.segment, self.segments.len() as u32);
-                self.segments.push(Segment { cell, start, end, twin, earlier });
+                self.segments.push(Segment { vreg, start, end, same_word, earlier });
             }
         }
     }

@@ -4,7 +4,7 @@
 //! component, and takes in the bundle of each of its words. Where that would put two live words in
 //! one register, or leave the bundle no place, the component is a copy instead.
 
-use super::super::mask::Mask;
+use super::super::mask::RegMask;
 use super::{Cell, Straight};
 use crate::{Inst, OperandId, Origin, Problem, Reg, Word};
 

@@ -10,7 +10,7 @@
 mod bundles;
 
 use self::bundles::{ALONE, Bundle};
-use super::mask::{Mask, Turn};
+use super::mask::{RegMask, RoundRobin};
 use crate::shared::lists::reset;
 use crate::{Allocation, Edit, Inst, OperandId, Origin, Problem, Reg, Tier, Word};
 
@@ -54,11 +54,11 @@ impl Straight {
         self.allowed = u64::from_set(tier.allowed);
         self.find_lives(problem);
         self.form_bundles(problem)?;
-        let mut turn = Turn::new(spread);
+        let mut round_robin = RoundRobin::new(spread);
         reset(&mut self.timeline, problem.inst_count() + 1, 0);
-        self.place_bundles(&mut turn)?;
+        self.place_bundles(&mut round_robin)?;
         let mut edits = Vec::new();
-        self.place_words(problem, &mut turn, &mut edits)?;
+        self.place_words(problem, &mut round_robin, &mut edits)?;
         Some(self.finish(problem, edits))
     }
 
@@ -98,7 +98,7 @@ impl Straight {
     }
 
     /// Those that have no choice go first.
-    fn place_bundles(&mut self, turn: &mut Turn<u64>) -> Option<()> {
+    fn place_bundles(&mut self, round_robin: &mut RoundRobin<u64>) -> Option<()> {
         for is_fixed in [true, false] {
             for index in 0..self.bundles.len() {
                 let Bundle { first, bases, .. } = self.bundles[index];
@@ -109,7 +109,8 @@ impl Straight {
                     .members(first)
                     .map(|(_, cell)| (!self.forbidden(cell)).lowered(cell.bias.into()));
                 let candidates = candidates.fold(bases, |all, own| all & own);
-                let base = if is_fixed { candidates.lowest() } else { turn.choose(candidates, 1) }?;
+                let base =
+                    if is_fixed { candidates.lowest() } else { round_robin.choose(candidates, 1) }?;
                 let mut next = first;
                 while let Some(cell) = self.cells.get_mut(next as usize) {
                     cell.register = Reg(base.0.wrapping_add_signed(cell.bias));
@@ -126,7 +127,7 @@ impl Straight {
     fn place_words(
         &mut self,
         problem: &Problem,
-        turn: &mut Turn<u64>,
+        round_robin: &mut RoundRobin<u64>,
         edits: &mut Vec<(Inst, Edit)>,
     ) -> Option<()> {
         reset(&mut self.freed, problem.inst_count() + 2, 0);
@@ -149,7 +150,7 @@ impl Straight {
                 now += 1;
                 free |= self.freed[now as usize];
             }
-            let register = turn.choose(free & !self.forbidden(&cell), 1)?;
+            let register = round_robin.choose(free & !self.forbidden(&cell), 1)?;
             free &= !(1 << register.0);
             self.freed[cell.end as usize] |= 1 << register.0;
             self.cells[word.index()].register = register;

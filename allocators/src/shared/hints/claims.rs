@@ -6,8 +6,8 @@
 
 use std::collections::VecDeque;
 
-use super::hints::{Hints, Piece};
-use super::intervals::{Intervals, NEVER, Position, Range};
+use super::groups::{Hints, Piece};
+use crate::shared::intervals::{Intervals, LiveRange, NEVER, Position};
 use crate::{Problem, Reg, RegSet, Word};
 
 pub(crate) struct Claims<'a> {
@@ -16,7 +16,7 @@ pub(crate) struct Claims<'a> {
     /// The register of each group's lane 0, once it is chosen.
     group_base: Vec<Option<Reg>>,
     /// By register, disjoint and in order.
-    claimed: Vec<VecDeque<Range>>,
+    claimed: Vec<VecDeque<LiveRange>>,
     /// The register that each word has claimed.
     claimant: Vec<Option<Reg>>,
     /// By register, where the current range of its word ends.
@@ -100,12 +100,12 @@ impl<'a> Claims<'a> {
     }
 
     /// The first position of `range`, from now on, at which `reg` is wanted for something else.
-    fn first_conflict(&self, reg: Reg, range: Range) -> Position {
+    fn first_conflict(&self, reg: Reg, range: LiveRange) -> Position {
         let start = range.start.max(self.now);
         if self.busy_until[reg.index()] > start {
             return start;
         }
-        let first_other = |others: &mut dyn Iterator<Item = &Range>| {
+        let first_other = |others: &mut dyn Iterator<Item = &LiveRange>| {
             let mut overlapping = others.take_while(|other| other.start < range.end);
             overlapping.find(|other| other.word != range.word).map_or(NEVER, |o| o.start.max(start))
         };
@@ -166,8 +166,8 @@ impl<'a> Claims<'a> {
     }
 
     /// Claims what remains of `range`, unless another claim is in the way.
-    fn claim(&mut self, reg: Reg, range: Range) {
-        let range = Range { start: range.start.max(self.now), ..range };
+    fn claim(&mut self, reg: Reg, range: LiveRange) {
+        let range = LiveRange { start: range.start.max(self.now), ..range };
         let claimed = &mut self.claimed[reg.index()];
         while claimed.front().is_some_and(|first| first.end <= self.now) {
             claimed.pop_front();

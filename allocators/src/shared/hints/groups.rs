@@ -6,7 +6,7 @@
 
 use std::cmp::Reverse;
 
-use super::intervals::{Intervals, Range, read_position};
+use crate::shared::intervals::{Intervals, LiveRange, read_position};
 use crate::{Inst, Operand, Problem, Reg, RegSet, Word};
 
 /// A group stops growing at this many pieces, which keeps the work per hint constant.
@@ -15,7 +15,7 @@ const MAX_PIECES: usize = 512;
 /// A range in one lane.
 #[derive(Clone, Copy)]
 pub(crate) struct Piece {
-    pub range: Range,
+    pub range: LiveRange,
     pub lane: u8,
     /// Whether this only keeps room for a copy of a word that lives elsewhere.
     pub is_copy: bool,
@@ -171,7 +171,7 @@ impl Finder<'_> {
             word.is_defined() && (place.is_none() || self.hints.of(word) != place)
         });
         let piece = |(&word, lane)| Piece {
-            range: Range::at(read_position(inst), word),
+            range: LiveRange::at(read_position(inst), word),
             lane,
             is_copy: true,
         };

@@ -26,15 +26,15 @@ pub(crate) fn write_position(inst: Inst) -> Position {
 
 /// The positions from `start` to just before `end`, in which `word` wants a register.
 #[derive(Clone, Copy)]
-pub(crate) struct Range {
+pub(crate) struct LiveRange {
     pub start: Position,
     pub end: Position,
     pub word: Word,
 }
 
-impl Range {
-    pub fn at(position: Position, word: Word) -> Range {
-        Range { start: position, end: position + 1, word }
+impl LiveRange {
+    pub fn at(position: Position, word: Word) -> LiveRange {
+        LiveRange { start: position, end: position + 1, word }
     }
 }
 
@@ -42,13 +42,13 @@ impl Range {
 #[derive(Default)]
 pub(crate) struct Intervals {
     /// By word, in order. Constants and dead phis have none.
-    of_word: Lists<Range>,
+    of_word: Lists<LiveRange>,
     /// By register, in order: its fixed operands, and its clobbers as [`Word::UNDEFINED`].
-    of_register: Lists<Range>,
-    ranges: Vec<Range>,
+    of_register: Lists<LiveRange>,
+    ranges: Vec<LiveRange>,
     /// For each word, how many of `ranges` are its own and where the latest is.
     latest: Vec<(u8, u32)>,
-    fixed: Vec<(usize, Range)>,
+    fixed: Vec<(usize, LiveRange)>,
 }
 
 impl Intervals {
@@ -65,12 +65,12 @@ impl Intervals {
     }
 
     /// The ranges of a word that end after `now`.
-    pub fn remaining(&self, word: Word, now: Position) -> &[Range] {
+    pub fn remaining(&self, word: Word, now: Position) -> &[LiveRange] {
         after(self.of_word.get(word.index()), now)
     }
 
     /// The fixed ranges of a register that end after `now`.
-    pub fn fixed(&self, reg: Reg, now: Position) -> &[Range] {
+    pub fn fixed(&self, reg: Reg, now: Position) -> &[LiveRange] {
         after(self.of_register.get(reg.index()), now)
     }
 
@@ -89,7 +89,8 @@ impl Intervals {
                 }
             }
             for reg in problem.clobbers(inst).into_iter().flat_map(RegSet::iter) {
-                self.fixed.push((reg.index(), Range::at(clobber_position(inst), Word::UNDEFINED)));
+                self.fixed
+                    .push((reg.index(), LiveRange::at(clobber_position(inst), Word::UNDEFINED)));
             }
             for result in problem.results(inst) {
                 self.add_fixed(problem, result, write);
@@ -109,7 +110,7 @@ impl Intervals {
         let continues = count > 0 && self.ranges[latest as usize].end == start;
         if !continues && usize::from(count) < MAX_RANGES {
             self.latest[word.index()] = (count + 1, self.ranges.len() as u32);
-            self.ranges.push(Range::at(start, word));
+            self.ranges.push(LiveRange::at(start, word));
         }
     }
 
@@ -121,11 +122,11 @@ impl Intervals {
         let Some(base) = problem.operand(id).fixed else { return };
         let words = problem.operand_words(id);
         for (offset, &word) in words.iter().enumerate().filter(|(_, word)| word.is_defined()) {
-            self.fixed.push((base.index() + offset, Range::at(position, word)));
+            self.fixed.push((base.index() + offset, LiveRange::at(position, word)));
         }
     }
 }
 
-fn after(ranges: &[Range], now: Position) -> &[Range] {
+fn after(ranges: &[LiveRange], now: Position) -> &[LiveRange] {
     &ranges[ranges.partition_point(|range| range.end <= now)..]
 }
