@@ -57,7 +57,7 @@ impl Spills {
         for &cut in cuts {
             let (Cut::Entries(word) | Cut::Exit(word, _) | Cut::Gap(word, _)) = cut;
             if !std::mem::replace(&mut self.is_spilled[word.index()], true) {
-                self.entries.remove_word(&liveness.lanes, word);
+                self.entries.remove_word(&liveness.columns, word);
             }
             let (Cut::Exit(_, inst) | Cut::Gap(_, inst)) = cut else { continue };
             for operand in problem.sources(inst).chain(problem.results(inst)) {

@@ -144,6 +144,6 @@ impl Plan for SolvedGraph<'_> {
     #[inline]
     fn entries(&self, block: Block) -> impl Fn(Word, usize) -> Home {
         let (vregs, homes) = (self.graph.entry_vregs.get(block.index()), &self.solution.homes[..]);
-        |_, lane| homes.get(vregs[lane].index()).copied().unwrap_or_default()
+        |_, column| homes.get(vregs[column].index()).copied().unwrap_or_default()
     }
 }

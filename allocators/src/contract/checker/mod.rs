@@ -6,9 +6,9 @@
 //! **Lattice.** At each point, a set of needs, ordered by inclusion. It starts empty, and the join
 //! over a block's successors is union. There are finitely many needs, so iteration ends.
 //!
-//! **Transfer**, from after a step to before it:
+//! **Transfer**, from after an effect to before it:
 //!
-//! | Step | Effect |
+//! | Effect | Effect |
 //! |---|---|
 //! | a source reads `w` in `r` | adds `(r, w)`, unless `w` is undefined |
 //! | move, spill or fill from `a` to `b` | each `(b, w)` becomes `(a, w)` |
@@ -26,12 +26,12 @@
 //! *Validating Register Allocation and Spilling*) tracks no dead name, and an undefined phi source
 //! needs no set of "all places".
 
+mod counterexample;
 mod error;
 mod needs;
 mod rules;
 #[cfg(test)]
 mod tests;
-mod witness;
 
 pub use error::{CheckError, Fault, Loss, Place};
 
@@ -43,13 +43,13 @@ use crate::{Allocation, Block, Inst, OperandId, Origin, Problem, Reg, Word};
 /// Checks that `allocation`, which can be anything, solves `problem`, which must be
 /// [valid](Problem::validate).
 pub fn check(problem: &Problem, allocation: &Allocation) -> Result<(), CheckError> {
-    let code = Code::new(problem, rules::steps(problem, allocation)?);
-    code.propagate().map_err(|suspects| witness::explain(&code, &suspects))
+    let code = AllocatedCode::new(problem, rules::effects(problem, allocation)?);
+    code.propagate().map_err(|suspects| counterexample::explain(&code, &suspects))
 }
 
 /// What an edit or instruction does to one word.
 #[derive(Clone, Copy)]
-enum Step {
+enum Effect {
     Read(Reg, Need),
     Copy { from: Place, to: Place },
     Swap(Reg, Reg),
@@ -57,17 +57,17 @@ enum Step {
     Clobber(Reg),
 }
 
-/// The steps of a program in execution order, starting with the writes of its preloads.
-struct Steps {
-    list: Vec<Step>,
-    /// Where the steps of each instruction and its edits start, and where the last ones end.
+/// The effects of a program in execution order, starting with the writes of its preloads.
+struct Effects {
+    list: Vec<Effect>,
+    /// Where the effects of each instruction and its edits start, and where the last ones end.
     starts: Vec<usize>,
 }
 
 /// An allocated program.
-struct Code<'a> {
+struct AllocatedCode<'a> {
     problem: &'a Problem,
-    steps: Steps,
+    effects: Effects,
     /// Each phi's position in its block, by word.
     phi_position: Vec<u32>,
 }
@@ -75,24 +75,24 @@ struct Code<'a> {
 /// Sources of which at least one reads the wrong thing.
 type Suspects = Vec<OperandId>;
 
-impl<'a> Code<'a> {
-    fn new(problem: &'a Problem, steps: Steps) -> Self {
+impl<'a> AllocatedCode<'a> {
+    fn new(problem: &'a Problem, effects: Effects) -> Self {
         let mut phi_position = vec![0; problem.word_count()];
         for block in problem.blocks() {
             for (position, &phi) in problem.phis(block).iter().enumerate() {
                 phi_position[problem.words(phi)[0].index()] = position as u32;
             }
         }
-        Self { problem, steps, phi_position }
+        Self { problem, effects, phi_position }
     }
 
-    fn steps_of(&self, block: Block) -> Range<usize> {
+    fn effects_of(&self, block: Block) -> Range<usize> {
         let (first, last) = (self.problem.first_inst(block), self.problem.terminator(block));
-        self.steps.starts[first.index()]..self.steps.starts[last.index() + 1]
+        self.effects.starts[first.index()]..self.effects.starts[last.index() + 1]
     }
 
-    fn inst_of(&self, step: usize) -> Inst {
-        Inst::new(self.steps.starts.partition_point(|&start| start <= step) - 1)
+    fn inst_of(&self, effect: usize) -> Inst {
+        Inst::new(self.effects.starts.partition_point(|&start| start <= effect) - 1)
     }
 
     /// What `word`, at the start of `block`, is called at the end of `predecessor`.
@@ -130,23 +130,23 @@ impl<'a> Code<'a> {
 
     /// Takes the needs at a block's end to its start.
     fn at_start(&self, block: Block, mut needs: Needs) -> Result<Needs, Suspects> {
-        for &step in self.steps.list[self.steps_of(block)].iter().rev() {
-            match step {
-                Step::Read(reg, need) => self.add(&mut needs, Place::Reg(reg), [need])?,
-                Step::Copy { from, to } => {
+        for &effect in self.effects.list[self.effects_of(block)].iter().rev() {
+            match effect {
+                Effect::Read(reg, need) => self.add(&mut needs, Place::Reg(reg), [need])?,
+                Effect::Copy { from, to } => {
                     let moved = needs.take(to);
                     self.add(&mut needs, from, moved)?;
                 }
-                Step::Swap(a, b) => {
+                Effect::Swap(a, b) => {
                     let (a, b) = (Place::Reg(a), Place::Reg(b));
                     let (of_a, of_b) = (needs.take(a), needs.take(b));
                     self.add(&mut needs, a, of_b)?;
                     self.add(&mut needs, b, of_a)?;
                 }
-                Step::Write(reg, word) => {
+                Effect::Write(reg, word) => {
                     fail_on(needs.take(Place::Reg(reg)).iter().find(|need| need.word != word))?;
                 }
-                Step::Clobber(reg) => fail_on(needs.take(Place::Reg(reg)).first())?,
+                Effect::Clobber(reg) => fail_on(needs.take(Place::Reg(reg)).first())?,
             }
         }
         needs.trim();

@@ -19,36 +19,36 @@ pub(super) struct Need {
 }
 
 /// The needs of one place, each for a different word.
-type Cell = SmallVec<[Need; 2]>;
+type PlaceNeeds = SmallVec<[Need; 2]>;
 
 /// The needs of consecutive places.
 #[derive(Default)]
 struct Page {
-    cells: [Cell; PAGE],
-    /// No word in the cells has a higher number.
+    places: [PlaceNeeds; PAGE],
+    /// No word in the places has a higher number.
     newest: u32,
 }
 
 impl Clone for Page {
     fn clone(&self) -> Self {
-        let cells = std::array::from_fn(|offset| Cell::from_slice(&self.cells[offset]));
-        Self { cells, newest: self.newest }
+        let places = std::array::from_fn(|offset| PlaceNeeds::from_slice(&self.places[offset]));
+        Self { places, newest: self.newest }
     }
 }
 
 impl Page {
     fn needs(&self) -> impl Iterator<Item = (usize, Need)> {
-        let cells = self.cells.iter().enumerate();
-        cells.flat_map(|(offset, cell)| cell.iter().map(move |&need| (offset, need)))
+        let places = self.places.iter().enumerate();
+        places.flat_map(|(offset, needs)| needs.iter().map(move |&need| (offset, need)))
     }
 
     fn has(&self, offset: usize, word: Word) -> bool {
-        self.cells[offset].iter().any(|need| need.word == word)
+        self.places[offset].iter().any(|need| need.word == word)
     }
 
     fn insert(&mut self, offset: usize, need: Need) {
         if need.word.is_defined() && !self.has(offset, need.word) {
-            self.cells[offset].push(need);
+            self.places[offset].push(need);
             self.newest = self.newest.max(need.word.0);
         }
     }
@@ -77,7 +77,7 @@ impl Needs {
 
     /// Any one need.
     pub fn first(&self) -> Option<&Need> {
-        self.pages.iter().flat_map(|(_, page)| &page.cells).flatten().next()
+        self.pages.iter().flat_map(|(_, page)| &page.places).flatten().next()
     }
 
     /// Adds a need, and returns all those of its place.
@@ -89,15 +89,15 @@ impl Needs {
         });
         let page = Rc::make_mut(&mut self.pages[index].1);
         page.insert(offset, need);
-        &page.cells[offset]
+        &page.places[offset]
     }
 
     /// Removes the needs of a place.
-    pub fn take(&mut self, place: Place) -> Cell {
+    pub fn take(&mut self, place: Place) -> PlaceNeeds {
         let (number, offset) = locate(place);
         match self.find(number) {
-            Ok(index) => std::mem::take(&mut Rc::make_mut(&mut self.pages[index].1).cells[offset]),
-            Err(_) => Cell::new(),
+            Ok(index) => std::mem::take(&mut Rc::make_mut(&mut self.pages[index].1).places[offset]),
+            Err(_) => PlaceNeeds::new(),
         }
     }
 

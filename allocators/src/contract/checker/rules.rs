@@ -1,34 +1,34 @@
 //! The rules that each operand and edit must obey on its own.
 //!
-//! Takes any Allocation. Gives its steps, in which every register and slot exists.
+//! Takes any Allocation. Gives its effects, in which every register and slot exists.
 
-use super::{CheckError, Fault, Need, Place, Step, Steps};
+use super::{CheckError, Effect, Effects, Fault, Need, Place};
 use crate::{Allocation, Edit, Inst, OperandId, Origin, Problem, Reg, RegSet, Slot, Tier};
 
-pub(super) fn steps(problem: &Problem, allocation: &Allocation) -> Result<Steps, CheckError> {
+pub(super) fn effects(problem: &Problem, allocation: &Allocation) -> Result<Effects, CheckError> {
     let tier = check_shape(problem, allocation).map_err(CheckError::new)?;
-    let mut lowering = Lowering {
+    let mut rules = RuleChecker {
         problem,
         registers: &allocation.registers,
         tier,
         editable: tier.allowed | fixed_source_registers(problem),
-        steps: Vec::with_capacity(problem.operand_count() * 5 / 4 + allocation.edits.len()),
+        effects: Vec::with_capacity(problem.operand_count() * 5 / 4 + allocation.edits.len()),
     };
     for &(value, base) in problem.preloads() {
         let words = problem.words(value).iter().enumerate();
-        lowering.steps.extend(words.map(|(offset, &word)| Step::Write(base.plus(offset), word)));
+        rules.effects.extend(words.map(|(offset, &word)| Effect::Write(base.plus(offset), word)));
     }
     let mut starts = Vec::with_capacity(problem.inst_count() + 1);
     starts.push(0);
     let mut edits = allocation.edits.iter().peekable();
     for inst in (0..problem.inst_count()).map(Inst::new) {
         while let Some(&(_, edit)) = edits.next_if(|(before, _)| *before == inst) {
-            lowering.edit(edit).map_err(|fault| CheckError::of_edit(inst, edit, fault))?;
+            rules.edit(edit).map_err(|fault| CheckError::of_edit(inst, edit, fault))?;
         }
-        lowering.inst(inst)?;
-        starts.push(lowering.steps.len());
+        rules.inst(inst)?;
+        starts.push(rules.effects.len());
     }
-    Ok(Steps { list: lowering.steps, starts })
+    Ok(Effects { list: rules.effects, starts })
 }
 
 fn require(holds: bool, fault: Fault) -> Result<(), Fault> {
@@ -59,44 +59,46 @@ fn require_in_file(base: Reg, width: usize) -> Result<(), Fault> {
     require(base.index() + width <= Reg::LIMIT, Fault::PastLastRegister(base))
 }
 
-struct Lowering<'a> {
+struct RuleChecker<'a> {
     problem: &'a Problem,
     registers: &'a [Reg],
     tier: Tier,
     /// The registers that edits may write.
     editable: RegSet,
-    steps: Vec<Step>,
+    effects: Vec<Effect>,
 }
 
-impl Lowering<'_> {
+impl RuleChecker<'_> {
     fn edit(&mut self, edit: Edit) -> Result<(), Fault> {
         match edit {
             Edit::Move { from, to } => {
                 self.require_editable(to)?;
-                self.steps.push(Step::Copy { from: Place::Reg(from), to: Place::Reg(to) });
+                self.effects.push(Effect::Copy { from: Place::Reg(from), to: Place::Reg(to) });
             }
             Edit::Swap(a, b) => {
                 require(a != b, Fault::SwapWithItself)?;
                 self.require_editable(a)?;
                 self.require_editable(b)?;
-                self.steps.push(Step::Swap(a, b));
+                self.effects.push(Effect::Swap(a, b));
             }
             Edit::Remat { word, to } => {
                 let exists = word.index() < self.problem.word_count();
                 let is_constant = exists && self.problem.origin(word) == Origin::Constant;
                 require(is_constant, Fault::NotAConstant(word))?;
                 self.require_editable(to)?;
-                self.steps.push(Step::Write(to, word));
+                self.effects.push(Effect::Write(to, word));
             }
             Edit::Spill { from, to, words } => {
                 for (reg, slot) in self.transfer(from, to, words)? {
-                    self.steps.push(Step::Copy { from: Place::Reg(reg), to: Place::Slot(slot) });
+                    self.effects
+                        .push(Effect::Copy { from: Place::Reg(reg), to: Place::Slot(slot) });
                 }
             }
             Edit::Fill { from, to, words } => {
                 for (reg, slot) in self.transfer(to, from, words)? {
                     self.require_editable(reg)?;
-                    self.steps.push(Step::Copy { from: Place::Slot(slot), to: Place::Reg(reg) });
+                    self.effects
+                        .push(Effect::Copy { from: Place::Slot(slot), to: Place::Reg(reg) });
                 }
             }
         }
@@ -129,7 +131,7 @@ impl Lowering<'_> {
             self.source(id).map_err(blame(id))?;
         }
         if let Some(clobbers) = problem.clobbers(inst) {
-            self.steps.extend(clobbers.iter().map(Step::Clobber));
+            self.effects.extend(clobbers.iter().map(Effect::Clobber));
         }
         let mut written = RegSet::EMPTY;
         for id in problem.results(inst) {
@@ -153,7 +155,7 @@ impl Lowering<'_> {
         let base = self.base(source)?;
         let words = self.problem.words(self.problem.operand(source).value);
         for (offset, &word) in words.iter().enumerate().filter(|(_, word)| word.is_defined()) {
-            self.steps.push(Step::Read(base.plus(offset), Need { word, source }));
+            self.effects.push(Effect::Read(base.plus(offset), Need { word, source }));
         }
         Ok(())
     }
@@ -170,7 +172,7 @@ impl Lowering<'_> {
             require(is_allowed, Fault::Forbidden(reg))?;
             require(!written.contains(reg), Fault::ResultsOverlap(reg))?;
             written.insert(reg);
-            self.steps.push(Step::Write(reg, word));
+            self.effects.push(Effect::Write(reg, word));
         }
         Ok(())
     }

@@ -185,13 +185,13 @@ impl ProblemForm {
         within(self.values.len(), MAX_VALUES, "values")?;
 
         let builder = ProblemBuilder::new(&self.tiers);
-        let mut poser =
-            Poser { builder, values: &self.values, made: 0, block: None, inst: Inst(0) };
-        self.blocks.iter().try_for_each(|block| poser.block(block))?;
-        poser.values_due()?;
-        let late = Value::new(poser.made);
-        ensure!(poser.made == self.values.len(), "{late} is not listed in program order");
-        let problem = poser.builder.finish();
+        let mut reader =
+            FormReader { builder, values: &self.values, made: 0, block: None, inst: Inst(0) };
+        self.blocks.iter().try_for_each(|block| reader.block(block))?;
+        reader.values_due()?;
+        let late = Value::new(reader.made);
+        ensure!(reader.made == self.values.len(), "{late} is not listed in program order");
+        let problem = reader.builder.finish();
         problem.validate()?;
 
         for (value, rebuilt) in problem.values().zip(ValueForm::all_of(&problem)) {
@@ -207,7 +207,7 @@ impl ProblemForm {
 }
 
 /// Replays a form into a builder, making each value at its place in the program.
-struct Poser<'a> {
+struct FormReader<'a> {
     builder: ProblemBuilder,
     values: &'a [ValueForm],
     made: usize,
@@ -216,7 +216,7 @@ struct Poser<'a> {
     inst: Inst,
 }
 
-impl Poser<'_> {
+impl FormReader<'_> {
     fn block(&mut self, form: &BlockForm) -> Result<(), InvalidProblem> {
         self.values_due()?;
         let block = *self.block.insert(self.builder.block(form.loop_depth));

@@ -242,7 +242,7 @@ impl Problem {
 
     /// The block that defines a word, or the entry for a constant.
     #[inline]
-    pub(crate) fn birthplace(&self, word: Word) -> Block {
+    pub(crate) fn defining_block(&self, word: Word) -> Block {
         match self.origin(word) {
             Origin::Result(inst) => self.block_of(inst),
             Origin::Phi(block) => block,

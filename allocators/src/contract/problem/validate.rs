@@ -10,7 +10,7 @@ use crate::{
 #[error("invalid problem: {0}")]
 pub struct InvalidProblem(pub(super) String);
 
-type Verdict = Result<(), InvalidProblem>;
+type Validity = Result<(), InvalidProblem>;
 
 macro_rules! ensure {
     ($holds:expr, $($cause:tt)+) => {
@@ -35,7 +35,7 @@ impl Problem {
     }
 
     /// The blocks share out the instructions, and name only blocks that exist.
-    fn validate_layout(&self) -> Verdict {
+    fn validate_layout(&self) -> Validity {
         ensure!(!self.blocks.is_empty(), "there is no block");
         let mut next = 0;
         for (block, data) in self.blocks().zip(&self.blocks) {
@@ -51,7 +51,7 @@ impl Problem {
         Ok(())
     }
 
-    fn validate_edges(&self, block: Block) -> Verdict {
+    fn validate_edges(&self, block: Block) -> Validity {
         let (predecessors, successors) = (self.predecessors(block), self.successors(block));
         if block.index() == 0 {
             ensure!(predecessors.is_empty(), "{} leads to the entry", predecessors[0]);
@@ -77,7 +77,7 @@ impl Problem {
         Ok(())
     }
 
-    fn validate_values(&self) -> Verdict {
+    fn validate_values(&self) -> Validity {
         for value in self.values() {
             validate_width(value, self.width(value))?;
         }
@@ -92,13 +92,13 @@ impl Problem {
     }
 }
 
-pub(super) fn validate_width(value: Value, width: usize) -> Verdict {
+pub(super) fn validate_width(value: Value, width: usize) -> Validity {
     let max = Problem::MAX_WIDTH;
     ensure!((1..=max).contains(&width), "{value} has {width} words, not 1 to {max}");
     Ok(())
 }
 
-pub(super) fn validate_span(value: Value, base: Reg, width: usize) -> Verdict {
+pub(super) fn validate_span(value: Value, base: Reg, width: usize) -> Validity {
     let fits = base.index() + width <= Reg::LIMIT;
     ensure!(fits, "{value} at {base} runs past the last register");
     Ok(())
@@ -146,7 +146,7 @@ impl<'a> Scopes<'a> {
         Ok(Self { problem, dominators: Dominators::of(problem), first_reader })
     }
 
-    fn validate_use(&self, value: Value, block: Block, inst: Inst) -> Verdict {
+    fn validate_use(&self, value: Value, block: Block, inst: Inst) -> Validity {
         let exists = value.index() < self.first_reader.len();
         ensure!(exists, "{value} is used at {inst}, but does not exist");
         let (home, first) = self.first_reader[value.index()];
@@ -155,7 +155,7 @@ impl<'a> Scopes<'a> {
         Ok(())
     }
 
-    fn validate_identity(&self, identity: Identity) -> Verdict {
+    fn validate_identity(&self, identity: Identity) -> Validity {
         let Identity { kind, before, result, sources } = identity;
         let block = self.problem.block_of(before);
         let mut run = None;
@@ -178,7 +178,7 @@ impl<'a> Scopes<'a> {
         Ok(())
     }
 
-    fn validate_block(&self, block: Block) -> Verdict {
+    fn validate_block(&self, block: Block) -> Validity {
         let problem = self.problem;
         for inst in problem.insts(block) {
             for id in problem.sources(inst) {
@@ -199,7 +199,7 @@ impl<'a> Scopes<'a> {
         Ok(())
     }
 
-    fn validate_constraints(&self, inst: Inst, id: OperandId) -> Verdict {
+    fn validate_constraints(&self, inst: Inst, id: OperandId) -> Validity {
         let Operand { value, fixed, align, .. } = self.problem.operand(id);
         let name = || self.problem.describe_operand(inst, id);
         let is_known = align.is_power_of_two() && usize::from(align) <= Problem::MAX_WIDTH;
@@ -209,7 +209,7 @@ impl<'a> Scopes<'a> {
         validate_span(value, reg, self.problem.width(value))
     }
 
-    fn validate_tie(&self, inst: Inst, id: OperandId) -> Verdict {
+    fn validate_tie(&self, inst: Inst, id: OperandId) -> Validity {
         let (problem, result) = (self.problem, self.problem.operand(id));
         let Some(tied) = result.tied else { return Ok(()) };
         let name = || problem.describe_operand(inst, id);

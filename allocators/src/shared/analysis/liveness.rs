@@ -1,9 +1,9 @@
 //! Which words are still needed where.
 //!
-//! Between blocks this is the usual backward dataflow, on sets of [lanes](super::lanes). Within a
+//! Between blocks this is the usual backward dataflow, on sets of [columns](super::columns). Within a
 //! block it is one backward scan.
 
-use super::{BlockSets, Lanes, Residency};
+use super::{BlockSets, Columns, Residency};
 use crate::contract::allocator::FixedRegisters;
 use crate::shared::lists::{Lists, reset};
 use crate::{Block, Inst, Obstacle, OperandId, Origin, Plain, Problem, Tier, Word};
@@ -14,7 +14,7 @@ use crate::{Block, Inst, Obstacle, OperandId, Origin, Plain, Problem, Tier, Word
 /// reads, directly or through other phis, is dead and keeps nothing alive.
 #[derive(Clone, Debug, Default)]
 pub struct Liveness {
-    pub(crate) lanes: Lanes,
+    pub(crate) columns: Columns,
     pub(crate) live_in: BlockSets,
     pub(super) live_out: BlockSets,
     /// By block: the words that it does not write.
@@ -45,7 +45,7 @@ impl Liveness {
     /// Analyses `problem`, forgetting the last one.
     pub fn compute(&mut self, problem: &Problem) {
         self.find_reads(problem);
-        self.lanes.assign(problem);
+        self.columns.assign(problem);
         self.number_phis(problem);
         self.propagate(problem);
         self.ending.resize(problem.operand_count(), 0);
@@ -61,8 +61,8 @@ impl Liveness {
     pub fn is_live(&self, problem: &Problem, word: Word) -> bool {
         match problem.origin(word) {
             Origin::Constant => false,
-            Origin::Preload(_) => self.live_in.contains(&self.lanes, Block(0), word),
-            Origin::Phi(block) => self.live_in.contains(&self.lanes, block, word),
+            Origin::Preload(_) => self.live_in.contains(&self.columns, Block(0), word),
+            Origin::Phi(block) => self.live_in.contains(&self.columns, block, word),
             Origin::Result(inst) => problem.results(inst).any(|result| {
                 let component = problem.operand_words(result).iter().position(|&it| it == word);
                 component.is_some_and(|component| self.ending(result) >> component & 1 == 0)
@@ -147,7 +147,7 @@ impl Liveness {
     /// The residency in which nothing is spilled.
     pub fn residency(&self) -> Residency<'_> {
         Residency {
-            lanes: &self.lanes,
+            columns: &self.columns,
             entries: &self.live_in,
             released: &self.ending,
             stored_phis: &[],
@@ -155,7 +155,7 @@ impl Liveness {
     }
 
     fn find_reads(&mut self, problem: &Problem) {
-        self.lanes.start(problem);
+        self.columns.start(problem);
         self.reads.clear();
         for block in problem.blocks() {
             let first = problem.first_inst(block);
@@ -164,7 +164,7 @@ impl Liveness {
                     Origin::Constant => {}
                     Origin::Result(writer) if writer >= first => {}
                     _ => {
-                        self.lanes.note(problem, word, block);
+                        self.columns.note(problem, word, block);
                         self.reads.push((word, inst));
                     }
                 });
@@ -192,30 +192,31 @@ impl Liveness {
     }
 
     fn propagate(&mut self, problem: &Problem) {
-        let Self { lanes, live_in, live_out, unwritten, reads, .. } = self;
-        [&mut *live_in, live_out, unwritten].into_iter().for_each(|sets| sets.reset(lanes));
+        let Self { columns, live_in, live_out, unwritten, reads, .. } = self;
+        [&mut *live_in, live_out, unwritten].into_iter().for_each(|sets| sets.reset(columns));
         for block in problem.blocks() {
-            let lanes_read = reads.get(block.index()).iter().filter_map(|read| lanes.of(read.0));
-            lanes_read.for_each(|lane| live_in.insert(block, lane));
+            let columns_read =
+                reads.get(block.index()).iter().filter_map(|read| columns.of(read.0));
+            columns_read.for_each(|column| live_in.insert(block, column));
             unwritten.row_mut(block).fill(u64::MAX);
-            for (word, lane) in lanes.born(block) {
+            for (word, column) in columns.defined_in(block) {
                 if matches!(problem.origin(word), Origin::Result(_)) {
-                    unwritten.remove(block, lane);
+                    unwritten.remove(block, column);
                 }
             }
         }
-        lanes.flow_back(problem, unwritten, live_in, live_out);
+        columns.flow_back(problem, unwritten, live_in, live_out);
     }
 
     fn scan_block(&mut self, problem: &Problem, block: Block) {
         let end = 4 * problem.terminator(block).0 + 2;
-        let (lanes, live_out) = (&self.lanes, &self.live_out);
+        let (columns, live_out) = (&self.columns, &self.live_out);
         let touched = self.reads.get(block.index()).iter().map(|read| read.0);
-        for word in touched.chain(lanes.born(block).map(|(word, _)| word)) {
-            let is_live = live_out.contains(lanes, block, word);
+        for word in touched.chain(columns.defined_in(block).map(|(word, _)| word)) {
+            let is_live = live_out.contains(columns, block, word);
             self.next_read[word.index()] = if is_live { end } else { u32::MAX };
         }
-        let mut scan = Scan {
+        let mut scan = BackwardScan {
             problem,
             next_read: &mut self.next_read,
             ending: &mut self.ending,
@@ -233,7 +234,7 @@ impl Liveness {
 }
 
 /// A backward scan of one block. Instruction `n` is at position `4n`.
-struct Scan<'a> {
+struct BackwardScan<'a> {
     problem: &'a Problem,
     next_read: &'a mut [u32],
     ending: &'a mut [u16],
@@ -244,7 +245,7 @@ struct Scan<'a> {
     live: u32,
 }
 
-impl Scan<'_> {
+impl BackwardScan<'_> {
     /// Goes back over `inst`, and returns its pressure.
     fn step(&mut self, inst: Inst) -> u32 {
         let (problem, mut written, mut constants) = (self.problem, 0, 0);

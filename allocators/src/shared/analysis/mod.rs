@@ -2,7 +2,7 @@
 //!
 //! Each analysis can be computed again in place, so that an allocator keeps its buffers.
 
-mod lanes;
+mod columns;
 mod liveness;
 mod next_use;
 mod residency;
@@ -10,7 +10,7 @@ mod sets;
 mod spiller;
 
 pub use crate::contract::dominators::Dominators;
-pub(crate) use lanes::Lanes;
+pub(crate) use columns::Columns;
 pub use liveness::Liveness;
 pub use next_use::NextUses;
 pub use residency::Residency;

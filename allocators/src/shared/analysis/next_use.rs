@@ -14,8 +14,8 @@ const NEVER: f32 = f32::INFINITY;
 /// A phi is no read: its source is as far from one as the phi is.
 #[derive(Clone, Debug, Default)]
 pub struct NextUses {
-    lanes: usize,
-    /// By block, then by lane.
+    columns: usize,
+    /// By block, then by column.
     at_entry: Vec<f32>,
     /// By block: whether a successor has changed since it was last looked at.
     stale: Vec<bool>,
@@ -35,8 +35,8 @@ impl NextUses {
 
     /// Analyses `problem`, forgetting the last one.
     pub fn compute(&mut self, problem: &Problem, liveness: &Liveness) {
-        self.lanes = liveness.lanes.count();
-        reset(&mut self.at_entry, problem.blocks().len() * self.lanes, NEVER);
+        self.columns = liveness.columns.count();
+        reset(&mut self.at_entry, problem.blocks().len() * self.columns, NEVER);
         // Distances only fall, and each round settles the paths that take one more back edge.
         reset(&mut self.stale, problem.blocks().len(), true);
         while self.stale.contains(&true) {
@@ -53,7 +53,7 @@ impl NextUses {
     /// The distance from the start of `block` of a word that is live there.
     #[inline]
     pub fn at_entry(&self, liveness: &Liveness, block: Block, word: Word) -> u32 {
-        liveness.lanes.at(block, word).map_or(NEVER, |lane| self.entry(block)[lane]) as u32
+        liveness.columns.at(block, word).map_or(NEVER, |column| self.entry(block)[column]) as u32
     }
 
     /// Each word of [`Liveness::live_out`] with its distance from the end of the block. Of a word
@@ -66,15 +66,15 @@ impl NextUses {
     ) -> impl Iterator<Item = (Word, u32)> + 'a {
         let across = liveness.edge(block);
         let entering = problem.successors(block).iter().flat_map(move |&successor| {
-            let toll = toll(problem, block, successor) as u32;
+            let penalty = exit_penalty(problem, block, successor) as u32;
             liveness.live_in(successor).iter().map(move |&word| {
-                (across(word), self.at_entry(liveness, successor, word).saturating_add(toll))
+                (across(word), self.at_entry(liveness, successor, word).saturating_add(penalty))
             })
         });
         entering.filter(|&(word, _)| problem.is_variable(word))
     }
 
-    /// Makes `row` the distance of each lane from `lead` instructions before the end of `block`.
+    /// Makes `row` the distance of each column from `lead` instructions before the end of `block`.
     pub(super) fn exit_row(
         &self,
         problem: &Problem,
@@ -82,26 +82,29 @@ impl NextUses {
         (block, lead): (Block, usize),
         row: &mut Vec<f32>,
     ) {
-        let edge = |&next: &Block| (toll(problem, block, next) + lead as f32, self.entry(next));
+        let edge =
+            |&next: &Block| (exit_penalty(problem, block, next) + lead as f32, self.entry(next));
         let [first, others @ ..] = problem.successors(block) else {
-            return reset(row, self.lanes, NEVER);
+            return reset(row, self.columns, NEVER);
         };
-        let (toll, entry) = edge(first);
+        let (penalty, entry) = edge(first);
         row.clear();
-        row.extend(entry.iter().map(|distance| distance + toll));
+        row.extend(entry.iter().map(|distance| distance + penalty));
         // A successor that has phis is the only one.
-        super::ones(liveness.lanes.phis(*first).iter().copied()).for_each(|phi| row[phi] = NEVER);
-        for (phi, source) in liveness.lanes.copies(block) {
-            row[source] = least(row[source], entry[phi] + toll);
+        super::ones(liveness.columns.phis(*first).iter().copied()).for_each(|phi| row[phi] = NEVER);
+        for (phi, source) in liveness.columns.copies(block) {
+            row[source] = least(row[source], entry[phi] + penalty);
         }
-        for (toll, entry) in others.iter().map(edge) {
-            row.iter_mut().zip(entry).for_each(|(exit, entry)| *exit = least(*exit, entry + toll));
+        for (penalty, entry) in others.iter().map(edge) {
+            row.iter_mut()
+                .zip(entry)
+                .for_each(|(exit, entry)| *exit = least(*exit, entry + penalty));
         }
     }
 
     #[inline]
     fn entry(&self, block: Block) -> &[f32] {
-        &self.at_entry[block.index() * self.lanes..][..self.lanes]
+        &self.at_entry[block.index() * self.columns..][..self.columns]
     }
 
     /// Updates the distances at the start of `block`, and says whether any fell.
@@ -110,11 +113,11 @@ impl NextUses {
         self.exit_row(problem, liveness, (block, problem.insts(block).len()), &mut row);
         let first = problem.first_inst(block);
         let written = liveness.unwritten.row(block).iter().map(|unwritten| !unwritten);
-        super::ones(written).for_each(|lane| row[lane] = NEVER);
+        super::ones(written).for_each(|column| row[column] = NEVER);
         for &(word, inst) in liveness.reads(block).iter().rev() {
-            liveness.lanes.of(word).into_iter().for_each(|l| row[l] = (inst.0 - first.0) as f32);
+            liveness.columns.of(word).into_iter().for_each(|l| row[l] = (inst.0 - first.0) as f32);
         }
-        let known = &mut self.at_entry[block.index() * self.lanes..][..self.lanes];
+        let known = &mut self.at_entry[block.index() * self.columns..][..self.columns];
         let replace = |(old, &new)| f32::to_bits(std::mem::replace(old, new)) ^ f32::to_bits(new);
         let changes = known.iter_mut().zip(&row).map(replace).fold(0, |any, bits| any | bits);
         self.row = row;
@@ -122,7 +125,7 @@ impl NextUses {
     }
 }
 
-fn toll(problem: &Problem, block: Block, successor: Block) -> f32 {
+fn exit_penalty(problem: &Problem, block: Block, successor: Block) -> f32 {
     let loops_left = problem.loop_depth(block).saturating_sub(problem.loop_depth(successor));
     loops_left as f32 * NextUses::LOOP_EXIT as f32
 }

@@ -1,6 +1,6 @@
 //! Which words are meant to be in registers where.
 
-use super::{BlockSets, Lanes};
+use super::{BlockSets, Columns};
 use crate::{Block, OperandId, Plain, Word};
 
 /// The parts of their live ranges that words spend in registers.
@@ -9,7 +9,7 @@ use crate::{Block, OperandId, Plain, Word};
 /// loaded. It stays until an operand releases it, or until it enters a block that does not list it.
 #[derive(Clone, Copy, Debug)]
 pub struct Residency<'a> {
-    pub(crate) lanes: &'a Lanes,
+    pub(crate) columns: &'a Columns,
     pub(crate) entries: &'a BlockSets,
     pub(crate) released: &'a [u16],
     /// In order.
@@ -19,20 +19,20 @@ pub struct Residency<'a> {
 impl<'a> Residency<'a> {
     /// The words that a block expects in registers, phis included, in order.
     pub fn at_entry(&self, block: Block) -> &'a [Word] {
-        self.entries.lists(self.lanes).get(block.index())
+        self.entries.lists(self.columns).get(block.index())
     }
 
     /// Whether `word` is among those. Asking this is cheaper than listing them.
     #[inline]
     pub fn enters(&self, block: Block, word: Word) -> bool {
-        self.entries.contains(self.lanes, block, word)
+        self.entries.contains(self.columns, block, word)
     }
 
-    /// For many words: the lane of one that [enters](Self::enters) `block`.
+    /// For many words: the column of one that [enters](Self::enters) `block`.
     #[inline]
     pub(crate) fn entering(&self, block: Block) -> impl Fn(Word) -> Option<usize> + use<'a> {
-        let (lane_of, row) = (self.lanes.in_block(block), self.entries.row(block));
-        move |word| lane_of(word).filter(|lane| row[lane / 64] >> (lane % 64) & 1 != 0)
+        let (column_of, row) = (self.columns.in_block(block), self.entries.row(block));
+        move |word| column_of(word).filter(|column| row[column / 64] >> (column % 64) & 1 != 0)
     }
 
     /// The phis among those that have a register only to be stored from it, and give it up before

@@ -1,12 +1,12 @@
-//! A set of [lanes](super::lanes) for each block.
+//! A set of [columns](super::columns) for each block.
 
 use std::sync::OnceLock;
 
-use super::lanes::Lanes;
+use super::columns::Columns;
 use crate::shared::lists::{Lists, reset};
 use crate::{Block, Word};
 
-/// One bit for each block and lane.
+/// One bit for each block and column.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct BlockSets {
     blocks: usize,
@@ -18,8 +18,8 @@ pub(crate) struct BlockSets {
 
 impl BlockSets {
     /// Makes every set empty.
-    pub fn reset(&mut self, lanes: &Lanes) {
-        self.reshape(lanes.blocks(), lanes.count().div_ceil(64));
+    pub fn reset(&mut self, columns: &Columns) {
+        self.reshape(columns.blocks(), columns.count().div_ceil(64));
     }
 
     pub(super) fn reshape(&mut self, blocks: usize, limbs: usize) {
@@ -49,31 +49,31 @@ impl BlockSets {
     }
 
     #[inline]
-    pub fn has(&self, block: Block, lane: usize) -> bool {
-        self.bits[block.index() * self.limbs + lane / 64] >> (lane % 64) & 1 != 0
+    pub fn has(&self, block: Block, column: usize) -> bool {
+        self.bits[block.index() * self.limbs + column / 64] >> (column % 64) & 1 != 0
     }
 
     #[inline]
-    pub(super) fn insert(&mut self, block: Block, lane: usize) {
-        self.bits[block.index() * self.limbs + lane / 64] |= 1 << (lane % 64);
+    pub(super) fn insert(&mut self, block: Block, column: usize) {
+        self.bits[block.index() * self.limbs + column / 64] |= 1 << (column % 64);
     }
 
     #[inline]
-    pub(super) fn remove(&mut self, block: Block, lane: usize) {
-        self.bits[block.index() * self.limbs + lane / 64] &= !(1 << (lane % 64));
+    pub(super) fn remove(&mut self, block: Block, column: usize) {
+        self.bits[block.index() * self.limbs + column / 64] &= !(1 << (column % 64));
     }
 
     /// Takes `word` out of every set.
-    pub fn remove_word(&mut self, lanes: &Lanes, word: Word) {
-        if let Some(lane) = lanes.of(word) {
-            lanes.tenure(word).for_each(|block| self.remove(block, lane));
+    pub fn remove_word(&mut self, columns: &Columns, word: Word) {
+        if let Some(column) = columns.of(word) {
+            columns.blocks_of(word).for_each(|block| self.remove(block, column));
             self.lists.take();
         }
     }
 
     #[inline]
-    pub fn contains(&self, lanes: &Lanes, block: Block, word: Word) -> bool {
-        lanes.at(block, word).is_some_and(|lane| self.has(block, lane))
+    pub fn contains(&self, columns: &Columns, block: Block, word: Word) -> bool {
+        columns.at(block, word).is_some_and(|column| self.has(block, column))
     }
 
     #[inline]
@@ -82,15 +82,19 @@ impl BlockSets {
     }
 
     /// The members of one set, in no particular order.
-    pub fn words<'a>(&'a self, lanes: &'a Lanes, block: Block) -> impl Iterator<Item = Word> + 'a {
-        ones(self.row(block).iter().copied()).map(move |lane| lanes.holder(block, lane))
+    pub fn words<'a>(
+        &'a self,
+        columns: &'a Columns,
+        block: Block,
+    ) -> impl Iterator<Item = Word> + 'a {
+        ones(self.row(block).iter().copied()).map(move |column| columns.holder(block, column))
     }
 
     /// The members of every set, in order.
-    pub fn lists(&self, lanes: &Lanes) -> &Lists<Word> {
+    pub fn lists(&self, columns: &Columns) -> &Lists<Word> {
         self.lists.get_or_init(|| {
-            let members = lanes.words().flat_map(|(word, lane)| {
-                let blocks = lanes.tenure(word).filter(move |&block| self.has(block, lane));
+            let members = columns.words().flat_map(|(word, column)| {
+                let blocks = columns.blocks_of(word).filter(move |&block| self.has(block, column));
                 blocks.map(move |block| (block.index(), word))
             });
             let mut lists = Lists::default();

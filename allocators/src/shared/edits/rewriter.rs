@@ -21,25 +21,25 @@ pub struct Rewriter {
     /// By block: whether it simply goes on from its predecessor.
     continues: Vec<bool>,
     exits: Snapshots,
-    steps: Vec<(Inst, Step)>,
+    pending: Vec<(Inst, PendingEdit)>,
     slots: Slots,
     copies: ParallelCopy,
     /// For each edge that is resolved, in order: the registers that do not hold what they must.
-    transfers: Lists<Transfer>,
+    edge_copies: Lists<EdgeCopy>,
     /// Phis whose slots are written on the incoming edges, not after the join.
     stored_on_edges: Marks,
 }
 
 #[derive(Clone, Copy, Debug)]
-enum Step {
-    Edit(Edit),
+enum PendingEdit {
+    Ready(Edit),
     /// A fill, from a slot that is not known yet.
     Fill(Word, Reg),
 }
 
 /// An edge has to bring `word` into `to`.
 #[derive(Clone, Copy, Debug)]
-struct Transfer {
+struct EdgeCopy {
     word: Word,
     from: Option<Reg>,
     to: Reg,
@@ -51,7 +51,7 @@ impl Rewriter {
         self.entries.clear();
         self.continues.clear();
         self.exits.clear();
-        self.steps.clear();
+        self.pending.clear();
         self.slots.reset(problem);
     }
 
@@ -114,7 +114,7 @@ impl Rewriter {
     /// Adds a move or swap. Edits and loads are added in execution order.
     #[inline]
     pub fn edit(&mut self, before: Inst, edit: Edit) {
-        self.steps.push((before, Step::Edit(edit)));
+        self.pending.push((before, PendingEdit::Ready(edit)));
     }
 
     /// Brings a word that is in no register into `to`, by a fill or by rematerialising it.
@@ -124,7 +124,7 @@ impl Rewriter {
             self.edit(before, Edit::Remat { word, to });
         } else {
             self.slots.want(word);
-            self.steps.push((before, Step::Fill(word, to)));
+            self.pending.push((before, PendingEdit::Fill(word, to)));
         }
     }
 
@@ -140,7 +140,7 @@ impl Rewriter {
         tier: &Tier,
         registers: Vec<Reg>,
     ) -> Result<Allocation, Error> {
-        self.find_transfers(problem, liveness);
+        self.find_edge_copies(problem, liveness);
         if self.slots.any_wanted() {
             if !tier.may_spill || tier.allowed.is_empty() {
                 return Err(Error::DoesNotFit(Obstacle::default()));
@@ -148,8 +148,8 @@ impl Rewriter {
             self.slots.assign(problem, liveness);
             self.choose_phis_stored_on_edges(problem, liveness);
         }
-        let mut edits = Vec::with_capacity(self.steps.len() + self.transfers.items().len());
-        let (mut next_step, mut next_edge) = (0, 0);
+        let mut edits = Vec::with_capacity(self.pending.len() + self.edge_copies.items().len());
+        let (mut next_pending, mut next_edge) = (0, 0);
         for block in problem.blocks() {
             let (first, last) = (problem.first_inst(block), problem.terminator(block));
             let [into, out_of] = self.edges_of(problem, block);
@@ -163,7 +163,7 @@ impl Rewriter {
             if self.slots.any_wanted() && self.slots.is_written_in(block) {
                 self.store_on_entry(problem, block, &mut edits);
                 for inst in problem.insts(block) {
-                    self.emit_steps(&mut next_step, inst, &mut edits);
+                    self.emit_pending(&mut next_pending, inst, &mut edits);
                     for result in problem.results(inst) {
                         let (words, base) =
                             (problem.operand_words(result), registers[result.index()]);
@@ -171,7 +171,7 @@ impl Rewriter {
                     }
                 }
             }
-            self.emit_steps(&mut next_step, last, &mut edits);
+            self.emit_pending(&mut next_pending, last, &mut edits);
             out_of.into_iter().for_each(|edge| resolve(self, edge, last, &mut edits));
         }
         if self.slots.any_wanted() {
@@ -194,9 +194,9 @@ impl Rewriter {
         [into, out_of]
     }
 
-    /// Finds what each edge has to transfer, and the words that only an edge loads or stores.
-    fn find_transfers(&mut self, problem: &Problem, liveness: &Liveness) {
-        self.transfers.clear();
+    /// Finds what each edge has to copy, and the words that only an edge loads or stores.
+    fn find_edge_copies(&mut self, problem: &Problem, liveness: &Liveness) {
+        self.edge_copies.clear();
         for block in problem.blocks() {
             for (predecessor, block) in self.edges_of(problem, block).into_iter().flatten() {
                 let (across, held) = (liveness.edge(predecessor), self.exits.row(predecessor));
@@ -206,10 +206,10 @@ impl Rewriter {
                     let word = across(word);
                     if word.is_defined() && held.get(to.index()) != Some(&word) {
                         let from = self.exits.find(predecessor, word);
-                        self.transfers.push(Transfer { word, from, to });
+                        self.edge_copies.push(EdgeCopy { word, from, to });
                     }
                 });
-                self.transfers.close();
+                self.edge_copies.close();
             }
             for phi in problem.phi_words(block) {
                 if self.entries.find(block, phi).is_some() || !liveness.is_live(problem, phi) {
@@ -225,7 +225,7 @@ impl Rewriter {
                 }
             }
         }
-        let absent = self.transfers.items().iter().filter(|transfer| transfer.from.is_none());
+        let absent = self.edge_copies.items().iter().filter(|copy| copy.from.is_none());
         absent.filter(|it| problem.is_variable(it.word)).for_each(|it| self.slots.want(it.word));
     }
 
@@ -264,13 +264,17 @@ impl Rewriter {
         }
     }
 
-    /// Emits the steps from `next` on that precede `until` or an earlier instruction.
+    /// Emits the pending edits from `next` on that precede `until` or an earlier instruction.
     #[inline]
-    fn emit_steps(&self, next: &mut usize, until: Inst, edits: &mut Vec<(Inst, Edit)>) {
-        while let Some(&(before, step)) = self.steps.get(*next).filter(|step| step.0 <= until) {
-            let edit = match step {
-                Step::Edit(edit) => edit,
-                Step::Fill(word, to) => Edit::Fill { from: self.slot_of(word), to, words: 1 },
+    fn emit_pending(&self, next: &mut usize, until: Inst, edits: &mut Vec<(Inst, Edit)>) {
+        while let Some(&(before, pending)) =
+            self.pending.get(*next).filter(|pending| pending.0 <= until)
+        {
+            let edit = match pending {
+                PendingEdit::Ready(edit) => edit,
+                PendingEdit::Fill(word, to) => {
+                    Edit::Fill { from: self.slot_of(word), to, words: 1 }
+                }
             };
             edits.push((before, edit));
             *next += 1;
@@ -281,7 +285,7 @@ impl Rewriter {
         self.slots.of(word).expect("a word that is loaded is live, so it was given a slot")
     }
 
-    /// Fills `copies` for the edge that has `number` in `transfers`.
+    /// Fills `copies` for the edge that has `number` in `edge_copies`.
     fn gather_copies(
         &mut self,
         problem: &Problem,
@@ -296,7 +300,7 @@ impl Rewriter {
             None => self.slot_of(word).into(),
         };
         let mut written = RegSet::EMPTY;
-        for &Transfer { word, from, to } in self.transfers.get(number) {
+        for &EdgeCopy { word, from, to } in self.edge_copies.get(number) {
             copies.add(source(word, from), to);
             written.insert(to);
         }

@@ -69,7 +69,7 @@ impl Slots {
         self.writers.reset(problem.blocks().len());
         self.words
             .iter()
-            .for_each(|&word| _ = self.writers.insert(problem.birthplace(word).index()));
+            .for_each(|&word| _ = self.writers.insert(problem.defining_block(word).index()));
         for block in problem.blocks() {
             if self.is_written_in(block) {
                 self.assign_block(problem, liveness, block);
@@ -109,7 +109,7 @@ impl Slots {
 
     fn assign_block(&mut self, problem: &Problem, liveness: &Liveness, block: Block) {
         self.taken.reset(problem.word_count());
-        for word in liveness.live_in.words(&liveness.lanes, block) {
+        for word in liveness.live_in.words(&liveness.columns, block) {
             self.slot[word.index()]
                 .into_iter()
                 .for_each(|slot| _ = self.taken.insert(slot.index()));

@@ -17,7 +17,7 @@ struct Vote {
 const SAVES_A_MOVE: u32 = 2;
 
 #[derive(Clone, Debug, Default)]
-pub(super) struct Buffers {
+pub(super) struct JoinBuffers {
     votes: Vec<Vote>,
     settled_phis: Vec<(Word, Reg)>,
     /// The words that are put to the vote.
@@ -49,17 +49,17 @@ impl Walker {
         &mut self,
         task: &Task<'_, P>,
         block: Block,
-        Buffers { settled_phis, open, .. }: &mut Buffers,
+        JoinBuffers { settled_phis, open, .. }: &mut JoinBuffers,
     ) {
         let (problem, residency, allowed) = (task.problem, task.residency, task.tier.allowed);
         let latest = *problem.earlier_predecessors(block).last().expect("a block is reachable");
         self.resume_after(latest, block);
-        let (lane_of, home_of) = (residency.entering(block), task.plan.entries(block));
+        let (column_of, home_of) = (residency.entering(block), task.plan.entries(block));
         let (file, homes) = (&self.file, &mut self.homes[..]);
         let at_home = file.occupied().filter(|reg| {
             let word = file.holder(reg);
-            let Some(lane) = lane_of(word) else { return false };
-            let home = home_of(word, lane).register;
+            let Some(column) = column_of(word) else { return false };
+            let home = home_of(word, column).register;
             homes[word.index()] = home;
             if home != Some(reg) {
                 open.push(word);
@@ -81,7 +81,7 @@ impl Walker {
                 problem.origin(word) != Origin::Phi(block)
                     && self.file.find(word).is_none_or(|reg| !self.file.occupied().contains(reg))
             };
-            for word in residency.entries.words(residency.lanes, block).filter(is_absent) {
+            for word in residency.entries.words(residency.columns, block).filter(is_absent) {
                 self.homes[word.index()] = task.entry_home(block, word).and_then(|it| it.register);
                 open.push(word);
             }

@@ -37,7 +37,7 @@ pub(crate) trait Plan {
     /// For a scalar source, this is where to load the word if it is in no register.
     fn operand(&self, operand: OperandId) -> Home;
 
-    /// For the words that enter the program or a join, each given with its lane.
+    /// For the words that enter the program or a join, each given with its column.
     fn entries(&self, block: Block) -> impl Fn(Word, usize) -> Home;
 }
 
@@ -69,7 +69,7 @@ pub(crate) struct Walker {
     exits: Vec<RegSet>,
     rewriter: Rewriter,
     copies: ParallelCopy,
-    join: join::Buffers,
+    join: join::JoinBuffers,
 }
 
 impl Walker {
@@ -127,7 +127,7 @@ impl Walker {
         let Task { problem, residency, .. } = *task;
         match *problem.predecessors(block) {
             [] => {
-                for (word, _) in residency.lanes.born(block) {
+                for (word, _) in residency.columns.defined_in(block) {
                     if let Origin::Preload(reg) = problem.origin(word)
                         && let Some(home) = task.entry_home(block, word)
                     {
@@ -141,8 +141,8 @@ impl Walker {
                 self.resume_after(predecessor, block);
                 let occupied = self.file.occupied();
                 if occupied.len() != residency.entries.count(block) {
-                    let lane_of = residency.entering(block);
-                    let staying = occupied.filter(|reg| lane_of(self.file.holder(reg)).is_some());
+                    let column_of = residency.entering(block);
+                    let staying = occupied.filter(|reg| column_of(self.file.holder(reg)).is_some());
                     self.file.set_occupied(staying);
                 }
                 self.rewriter.continue_into_block();

@@ -1,7 +1,7 @@
 //! Carries vregs from block to block.
 //!
-//! Each block leaves the vreg of each lane. A word keeps its vreg into a block if all earlier
-//! predecessors leave it in that one, and otherwise gets a new node, as a phi does. Only the lanes
+//! Each block leaves the vreg of each column. A word keeps its vreg into a block if all earlier
+//! predecessors leave it in that one, and otherwise gets a new node, as a phi does. Only the columns
 //! in which two such rows differ need any work.
 
 use super::GraphBuilder;
@@ -12,7 +12,7 @@ use crate::{Block, Origin, Problem};
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct BoundaryVRegs {
-    /// By lane, as of the latest end of a block; and the lanes that have a vreg.
+    /// By column, as of the latest end of a block; and the columns that have a vreg.
     current: Vec<VReg>,
     held: Vec<u64>,
     exits: Lists<VReg>,
@@ -20,24 +20,24 @@ pub(super) struct BoundaryVRegs {
 }
 
 impl BoundaryVRegs {
-    pub fn start(&mut self, lanes: usize) {
-        reset(&mut self.current, lanes, VReg::NONE);
-        reset(&mut self.held, lanes.div_ceil(64), 0);
+    pub fn start(&mut self, columns: usize) {
+        reset(&mut self.current, columns, VReg::NONE);
+        reset(&mut self.held, columns.div_ceil(64), 0);
         self.exits.clear();
     }
 
     #[inline]
-    fn set(&mut self, lane: usize, vreg: VReg) {
-        self.current[lane] = vreg;
-        let limb = &mut self.held[lane / 64];
-        *limb = *limb & !(1 << (lane % 64)) | u64::from(vreg != VReg::NONE) << (lane % 64);
+    fn set(&mut self, column: usize, vreg: VReg) {
+        self.current[column] = vreg;
+        let limb = &mut self.held[column / 64];
+        *limb = *limb & !(1 << (column % 64)) | u64::from(vreg != VReg::NONE) << (column % 64);
     }
 
-    /// Lists the lanes in which `block` leaves another vreg than the current one.
+    /// Lists the columns in which `block` leaves another vreg than the current one.
     #[inline]
     fn compare_with(&mut self, block: Block) {
         let exit = self.exits.get(block.index());
-        differences(&self.current, exit, |vreg| vreg.0, |lane| self.changed.push(lane));
+        differences(&self.current, exit, |vreg| vreg.0, |column| self.changed.push(column));
     }
 }
 
@@ -46,22 +46,23 @@ impl GraphBuilder {
         if let [others @ .., latest] = problem.earlier_predecessors(block) {
             if latest.index() + 1 != block.index() {
                 self.boundary.compare_with(*latest);
-                while let Some(lane) = self.boundary.changed.pop() {
-                    self.switch(lane, self.boundary.exits.get(latest.index())[lane]);
+                while let Some(column) = self.boundary.changed.pop() {
+                    self.switch(column, self.boundary.exits.get(latest.index())[column]);
                 }
             }
             others.iter().for_each(|&other| self.boundary.compare_with(other));
         }
-        let (lanes, entering) = (residency.lanes, residency.entries.row(block));
+        let (columns, entering) = (residency.columns, residency.entries.row(block));
         let BoundaryVRegs { held, changed, .. } = &mut self.boundary;
-        let kept = entering.iter().zip(lanes.phis(block)).map(|(entering, phis)| entering & !phis);
+        let kept =
+            entering.iter().zip(columns.phis(block)).map(|(entering, phis)| entering & !phis);
         changed.extend(ones(held.iter().zip(kept).map(|(held, kept)| held & !kept)));
-        while let Some(lane) = self.boundary.changed.pop() {
-            self.switch(lane, VReg::NONE);
+        while let Some(column) = self.boundary.changed.pop() {
+            self.switch(column, VReg::NONE);
         }
         for (limb, entering) in entering.iter().enumerate() {
-            for lane in ones([entering & !self.boundary.held[limb]]).map(|bit| 64 * limb + bit) {
-                let word = lanes.holder(block, lane);
+            for column in ones([entering & !self.boundary.held[limb]]).map(|bit| 64 * limb + bit) {
+                let word = columns.holder(block, column);
                 let fixed = match problem.origin(word) {
                     Origin::Preload(reg) if block.index() == 0 => Some(reg),
                     _ => None,
@@ -69,7 +70,7 @@ impl GraphBuilder {
                 let vreg = self.add_node(1, 1, fixed);
                 self.begin(vreg, word);
                 self.tick();
-                self.boundary.set(lane, vreg);
+                self.boundary.set(column, vreg);
             }
         }
         let is_recorded = problem.predecessors(block).len() != 1;
@@ -81,50 +82,50 @@ impl GraphBuilder {
         residency.stored_at_once(block).for_each(|phi| self.end_word(phi));
     }
 
-    /// Ends the vreg in `lane`, and makes `vreg` live again there.
+    /// Ends the vreg in `column`, and makes `vreg` live again there.
     #[inline]
-    fn switch(&mut self, lane: usize, vreg: VReg) {
-        if self.boundary.current[lane] != VReg::NONE {
-            self.end(self.boundary.current[lane]);
+    fn switch(&mut self, column: usize, vreg: VReg) {
+        if self.boundary.current[column] != VReg::NONE {
+            self.end(self.boundary.current[column]);
         }
         if let Some(data) = self.graph.vregs.get(vreg.index()) {
             self.begin(vreg, data.word);
         }
-        self.boundary.set(lane, vreg);
+        self.boundary.set(column, vreg);
     }
 
     pub(super) fn leave(&mut self, liveness: &Liveness, block: Block) {
-        let lanes = &liveness.lanes;
+        let columns = &liveness.columns;
         let read =
-            liveness.reads(block).iter().filter_map(|&(word, _)| Some((word, lanes.of(word)?)));
-        for (word, lane) in read.chain(lanes.born(block)) {
-            self.boundary.set(lane, self.vreg_of[word.index()]);
+            liveness.reads(block).iter().filter_map(|&(word, _)| Some((word, columns.of(word)?)));
+        for (word, column) in read.chain(columns.defined_in(block)) {
+            self.boundary.set(column, self.vreg_of[word.index()]);
         }
         self.boundary.exits.close_with_slice(&self.boundary.current);
     }
 
     /// Ends the vregs that the last block leaves to a back edge.
     pub(super) fn end_all(&mut self) {
-        (0..self.boundary.current.len()).for_each(|lane| self.switch(lane, VReg::NONE));
+        (0..self.boundary.current.len()).for_each(|column| self.switch(column, VReg::NONE));
     }
 
     pub(super) fn add_edge_affinities(&mut self, liveness: &Liveness, from: Block, join: Block) {
         let boundary = std::mem::take(&mut self.boundary);
         let entries = std::mem::take(&mut self.graph.entry_vregs);
         let (entry, exit) = (entries.get(join.index()), boundary.exits.get(from.index()));
-        let phis = liveness.lanes.phis(join);
+        let phis = liveness.columns.phis(join);
         differences(
             entry,
             exit,
             |vreg| vreg.0,
-            |lane| {
-                if phis[lane / 64] >> (lane % 64) & 1 == 0 {
-                    self.add_affinity(entry[lane], exit[lane]);
+            |column| {
+                if phis[column / 64] >> (column % 64) & 1 == 0 {
+                    self.add_affinity(entry[column], exit[column]);
                 }
             },
         );
         liveness
-            .lanes
+            .columns
             .copies(from)
             .for_each(|(phi, source)| self.add_affinity(entry[phi], exit[source]));
         (self.boundary, self.graph.entry_vregs) = (boundary, entries);

@@ -44,7 +44,7 @@ impl GraphBuilder {
         self.graph.now = 0;
         reset(&mut self.graph.operand_vregs, problem.operand_count(), VReg::NONE);
         reset(&mut self.vreg_of, problem.word_count(), VReg::NONE);
-        self.boundary.start(liveness.lanes.count());
+        self.boundary.start(liveness.columns.count());
         self.affinities.clear();
         self.fixed.clear();
         for block in problem.blocks() {

@@ -95,7 +95,7 @@ pub(super) struct ConstraintGraph {
     pub clobbers: Vec<(Tick, RegSet)>,
     /// The vreg at which each operand starts.
     pub operand_vregs: Vec<VReg>,
-    /// For the entry and each join: the vreg in each lane.
+    /// For the entry and each join: the vreg in each column.
     pub entry_vregs: Lists<VReg>,
 }
 

@@ -22,7 +22,7 @@ impl Spiller {
         block: Block,
         limit: usize,
     ) {
-        let (lanes, earlier) = (&liveness.lanes, problem.earlier_predecessors(block));
+        let (columns, earlier) = (&liveness.columns, problem.earlier_predecessors(block));
         let offered = self.offered.row_mut(block);
         offered.copy_from_slice(liveness.live_in.row(block));
         if let Some(&latch) = problem.predecessors(block)[earlier.len()..].last() {
@@ -33,7 +33,7 @@ impl Spiller {
         // A word that some edge lacks can wait in its slot until it is read. A phi has no slot
         // yet, and filling its source is cheaper than copying that from one slot to another.
         for &predecessor in earlier {
-            let kept = self.exits.row(predecessor).iter().zip(lanes.phis(block));
+            let kept = self.exits.row(predecessor).iter().zip(columns.phis(block));
             offered.iter_mut().zip(kept).for_each(|(it, (exit, phis))| *it &= exit | phis);
         }
         if self.offered.count(block) > limit && !earlier.is_empty() {
@@ -54,7 +54,7 @@ impl Spiller {
         rank: impl FnOnce(&mut Vec<Candidate>) -> usize,
     ) {
         let mut candidates = std::mem::take(&mut self.candidates);
-        candidates.extend(self.offered.words(&liveness.lanes, block).map(|word| {
+        candidates.extend(self.offered.words(&liveness.columns, block).map(|word| {
             let lacks = |&&predecessor: &&Block| self.lacks(problem, liveness, predecessor, word);
             let absences = problem.earlier_predecessors(block).iter().filter(lacks).count() as u32;
             Candidate { word, distance: self.next_uses.at_entry(liveness, block, word), absences }
@@ -64,8 +64,8 @@ impl Spiller {
             .drain(kept..)
             .for_each(|left_out| _ = self.in_memory.insert(left_out.word.index()));
         self.offered.row_mut(block).fill(0);
-        let kept = candidates.drain(..).filter_map(|candidate| liveness.lanes.of(candidate.word));
-        kept.for_each(|lane| self.offered.insert(block, lane));
+        let kept = candidates.drain(..).filter_map(|candidate| liveness.columns.of(candidate.word));
+        kept.for_each(|column| self.offered.insert(block, column));
         self.candidates = candidates;
     }
 
@@ -78,7 +78,7 @@ impl Spiller {
         word: Word,
     ) -> bool {
         let source = liveness.across(predecessor, word);
-        problem.is_variable(source) && !self.exits.contains(&liveness.lanes, predecessor, source)
+        problem.is_variable(source) && !self.exits.contains(&liveness.columns, predecessor, source)
     }
 
     /// A phi is in memory for nothing if all its sources are.

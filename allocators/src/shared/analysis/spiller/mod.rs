@@ -44,7 +44,7 @@ pub struct Spiller {
     /// For each component of each operand of the block, last first: where its word is read next.
     next_reads: Vec<u32>,
     candidates: Vec<entry::Candidate>,
-    /// By lane: the distance from the end of the block.
+    /// By column: the distance from the end of the block.
     distances: Vec<f32>,
     /// Scratch, by word.
     number: Vec<u32>,
@@ -73,12 +73,12 @@ impl Spiller {
         liveness: &'a Liveness,
         allowed: RegSet,
     ) -> Residency<'a> {
-        let lanes = &liveness.lanes;
+        let columns = &liveness.columns;
         self.next_uses.compute(problem, liveness);
         let Self { offered, exits, needed, untouched, needed_later, .. } = self;
         [offered, exits, needed, untouched, needed_later]
             .into_iter()
-            .for_each(|it| it.reset(lanes));
+            .for_each(|it| it.reset(columns));
         self.in_memory.reset(problem.word_count());
         reset(&mut self.position, problem.word_count(), u32::MAX);
         self.number.resize(problem.word_count(), 0);
@@ -91,7 +91,7 @@ impl Spiller {
         }
         self.trim(problem, liveness);
         let Self { needed, released, stored_phis, .. } = self;
-        Residency { lanes, entries: needed, released, stored_phis }
+        Residency { columns, entries: needed, released, stored_phis }
     }
 
     /// Does what [`walk`](Self::walk) would, if `block` is sure to have room for all that it touches.
@@ -102,8 +102,9 @@ impl Spiller {
         block: Block,
         limit: usize,
     ) -> bool {
-        let lanes_read = liveness.reads(block).iter().filter_map(|read| liveness.lanes.of(read.0));
-        lanes_read.for_each(|lane| self.needed.insert(block, lane));
+        let columns_read =
+            liveness.reads(block).iter().filter_map(|read| liveness.columns.of(read.0));
+        columns_read.for_each(|column| self.needed.insert(block, column));
         let (offered, read) = (self.offered.row(block), self.needed.row_mut(block));
         let live = liveness.live_in.row(block).iter().zip(offered).zip(&*read);
         let absent = count_ones(live.map(|((live, offered), read)| live & !offered & !read));
@@ -123,7 +124,7 @@ impl Spiller {
     }
 
     fn walk(&mut self, problem: &Problem, liveness: &Liveness, block: Block, allowed: RegSet) {
-        for word in self.offered.words(&liveness.lanes, block) {
+        for word in self.offered.words(&liveness.columns, block) {
             self.position[word.index()] = self.resident.len() as u32;
             let next_read = self.next_uses.at_entry(liveness, block, word);
             self.resident.push(Resident { word, next_read, last_access: None });
@@ -133,18 +134,18 @@ impl Spiller {
             // Whatever is read while it is still untouched is needed from the entry.
             problem.for_each_word_read(inst, |word| {
                 if self.find(word).is_some_and(|at| self.resident[at].last_access.is_none())
-                    && let Some(lane) = liveness.lanes.of(word)
+                    && let Some(column) = liveness.columns.of(word)
                 {
-                    self.needed.insert(block, lane);
+                    self.needed.insert(block, column);
                 }
             });
             self.step(problem, inst, offset as u32, allowed);
         }
         for Resident { word, last_access, .. } in self.resident.drain(..) {
-            let lane = liveness.lanes.of(word).expect("it is live out");
-            self.exits.insert(block, lane);
+            let column = liveness.columns.of(word).expect("it is live out");
+            self.exits.insert(block, column);
             if last_access.is_none() {
-                self.untouched.insert(block, lane);
+                self.untouched.insert(block, column);
             }
         }
     }
@@ -154,9 +155,9 @@ impl Spiller {
         known.reset(problem.word_count());
         let length = problem.insts(block).len() as u32;
         self.next_uses.exit_row(problem, liveness, (block, 0), &mut self.distances);
-        let after_block = |word| match liveness.lanes.of(word) {
-            Some(lane) if liveness.live_out.has(block, lane) => {
-                (self.distances[lane] as u32).saturating_add(length).min(NEVER - 1)
+        let after_block = |word| match liveness.columns.of(word) {
+            Some(column) if liveness.live_out.has(block, column) => {
+                (self.distances[column] as u32).saturating_add(length).min(NEVER - 1)
             }
             _ => NEVER,
         };

@@ -10,22 +10,22 @@ use crate::{Block, Problem};
 
 impl Spiller {
     pub(super) fn trim(&mut self, problem: &Problem, liveness: &Liveness) {
-        let lanes = &liveness.lanes;
-        lanes.flow_back(problem, &self.untouched, &mut self.needed, &mut self.needed_later);
+        let columns = &liveness.columns;
+        columns.flow_back(problem, &self.untouched, &mut self.needed, &mut self.needed_later);
         self.stored_phis.clear();
         problem.blocks().for_each(|block| self.keep_phis_to_store(problem, liveness, block));
         if !self.stored_phis.is_empty() {
-            lanes.flow_back(problem, &self.untouched, &mut self.needed, &mut self.needed_later);
+            columns.flow_back(problem, &self.untouched, &mut self.needed, &mut self.needed_later);
             // One that feeds another such phi has to stay until then.
             self.stored_phis.retain(|&(block, phi)| {
-                !self.untouched.contains(lanes, block, phi)
-                    || !self.needed_later.contains(lanes, block, phi)
+                !self.untouched.contains(columns, block, phi)
+                    || !self.needed_later.contains(columns, block, phi)
             });
         }
         for block in problem.blocks() {
             let exits = self.exits.row(block).iter().zip(self.untouched.row(block));
             let idle = exits.zip(self.needed_later.row(block)).map(|((a, b), c)| a & !b & !c);
-            for word in ones(idle).map(|lane| lanes.holder(block, lane)) {
+            for word in ones(idle).map(|column| columns.holder(block, column)) {
                 let mut backwards = problem.insts(block).rev();
                 backwards.any(|inst| release_at(problem, &mut self.released, inst, word));
             }
@@ -37,8 +37,8 @@ impl Spiller {
     /// the phi keeps its register until then.
     fn keep_phis_to_store(&mut self, problem: &Problem, liveness: &Liveness, block: Block) {
         for phi in problem.phi_words(block) {
-            let lane = liveness.lanes.of(phi).expect("every phi has a lane");
-            if !self.offered.has(block, lane) || self.needed.has(block, lane) {
+            let column = liveness.columns.of(phi).expect("every phi has a column");
+            if !self.offered.has(block, column) || self.needed.has(block, column) {
                 continue;
             }
             let (mut stores, mut fills) = (0, 0);
@@ -51,7 +51,7 @@ impl Spiller {
             self.in_memory.insert(phi.index());
             if stores > 1 + fills {
                 self.stored_phis.push((block, phi));
-                self.needed.insert(block, lane);
+                self.needed.insert(block, column);
             }
         }
     }

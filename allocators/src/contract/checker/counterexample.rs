@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::{ControlFlow, Range};
 
-use super::{CheckError, Code, Fault, Loss, Place, Step};
+use super::{AllocatedCode, CheckError, Effect, Fault, Loss, Place};
 use crate::{Block, OperandId, Origin, Reg, Word};
 
 /// How many of a path's last blocks are shown.
@@ -11,9 +11,9 @@ const SHOWN_BLOCKS: usize = 12;
 /// How many of a register's latest names are shown.
 const SHOWN_NAMES: usize = 4;
 
-pub(super) fn explain(code: &Code, suspects: &[OperandId]) -> CheckError {
-    let mut errors = code.steps.list.iter().enumerate().filter_map(|(index, &step)| {
-        let Step::Read(reg, need) = step else { return None };
+pub(super) fn explain(code: &AllocatedCode, suspects: &[OperandId]) -> CheckError {
+    let mut errors = code.effects.list.iter().enumerate().filter_map(|(index, &effect)| {
+        let Effect::Read(reg, need) = effect else { return None };
         if !suspects.contains(&need.source) {
             return None;
         }
@@ -22,7 +22,7 @@ pub(super) fn explain(code: &Code, suspects: &[OperandId]) -> CheckError {
         let mut error =
             CheckError::of_operand(code.problem, code.inst_of(index), need.source, fault);
         error.evidence =
-            format!("\n{}\n{}", show_path(&path), Run::along(code, &path, index).show());
+            format!("\n{}\n{}", show_path(&path), PathState::along(code, &path, index).show());
         Some(error)
     });
     errors.next().expect("a need fails on some path from the source that made it")
@@ -38,17 +38,22 @@ struct Visit {
     next: Option<usize>,
 }
 
-/// A path from the entry on which step `read` does not find `word` in `reg`, by breadth-first search.
-fn failing_path(code: &Code, read: usize, reg: Reg, word: Word) -> Option<(Loss, Vec<Block>)> {
+/// A path from the entry on which effect `read` does not find `word` in `reg`, by breadth-first search.
+fn failing_path(
+    code: &AllocatedCode,
+    read: usize,
+    reg: Reg,
+    word: Word,
+) -> Option<(Loss, Vec<Block>)> {
     let problem = code.problem;
     let block = problem.block_of(code.inst_of(read));
     let mut visits = vec![Visit { block, place: Place::Reg(reg), word, next: None }];
     let mut seen = BTreeSet::new();
     for index in 0.. {
         let Visit { block, place, word, next } = *visits.get(index)?;
-        let steps = code.steps_of(block);
-        let end = if next.is_some() { steps.end } else { read };
-        let loss = match follow(code, steps.start..end, place, word) {
+        let effects = code.effects_of(block);
+        let end = if next.is_some() { effects.end } else { read };
+        let loss = match follow(code, effects.start..end, place, word) {
             ControlFlow::Break(loss) => loss,
             ControlFlow::Continue(place) => {
                 for &predecessor in problem.predecessors(block) {
@@ -71,21 +76,21 @@ fn failing_path(code: &Code, read: usize, reg: Reg, word: Word) -> Option<(Loss,
     None
 }
 
-/// Follows a need back through `steps`: to its place before them, or to the write that decides it.
+/// Follows a need back through `effects`: to its place before them, or to the write that decides it.
 fn follow(
-    code: &Code,
-    steps: Range<usize>,
+    code: &AllocatedCode,
+    effects: Range<usize>,
     place: Place,
     word: Word,
 ) -> ControlFlow<Option<Loss>, Place> {
-    steps.rev().try_fold(place, |place, index| match code.steps.list[index] {
-        Step::Copy { from, to } if to == place => ControlFlow::Continue(from),
-        Step::Swap(a, b) if Place::Reg(a) == place => ControlFlow::Continue(Place::Reg(b)),
-        Step::Swap(a, b) if Place::Reg(b) == place => ControlFlow::Continue(Place::Reg(a)),
-        Step::Write(reg, other) if Place::Reg(reg) == place => ControlFlow::Break(
+    effects.rev().try_fold(place, |place, index| match code.effects.list[index] {
+        Effect::Copy { from, to } if to == place => ControlFlow::Continue(from),
+        Effect::Swap(a, b) if Place::Reg(a) == place => ControlFlow::Continue(Place::Reg(b)),
+        Effect::Swap(a, b) if Place::Reg(b) == place => ControlFlow::Continue(Place::Reg(a)),
+        Effect::Write(reg, other) if Place::Reg(reg) == place => ControlFlow::Break(
             (other != word).then(|| Loss::OtherWord(other, reg, code.inst_of(index))),
         ),
-        Step::Clobber(reg) if Place::Reg(reg) == place => {
+        Effect::Clobber(reg) if Place::Reg(reg) == place => {
             ControlFlow::Break(Some(Loss::Clobbered(reg, code.inst_of(index))))
         }
         _ => ControlFlow::Continue(place),
@@ -103,45 +108,45 @@ type Datum = (Word, usize);
 
 /// The state of a thread that has taken one path.
 #[derive(Default)]
-struct Run {
+struct PathState {
     contents: BTreeMap<Place, Datum>,
     /// What each word stands for.
     current: BTreeMap<Word, Datum>,
 }
 
-impl Run {
-    /// Runs `path`, stopping in its last block before step `stop`.
-    fn along(code: &Code, path: &[Block], stop: usize) -> Run {
-        let mut run = Run::default();
+impl PathState {
+    /// Runs `path`, stopping in its last block before effect `stop`.
+    fn along(code: &AllocatedCode, path: &[Block], stop: usize) -> PathState {
+        let mut state = PathState::default();
         for (visit, &block) in path.iter().enumerate() {
-            let steps = code.steps_of(block);
+            let effects = code.effects_of(block);
             let next = path.get(visit + 1);
-            for &step in &code.steps.list[steps.start..next.map_or(stop, |_| steps.end)] {
-                run.step(code, step, visit);
+            for &effect in &code.effects.list[effects.start..next.map_or(stop, |_| effects.end)] {
+                state.apply(code, effect, visit);
             }
             if let Some(&next) = next {
-                run.cross(code, block, next);
+                state.cross(code, block, next);
             }
         }
-        run
+        state
     }
 
-    fn step(&mut self, code: &Code, step: Step, visit: usize) {
-        match step {
-            Step::Read(..) => {}
-            Step::Copy { from, to } => self.set(to, self.contents.get(&from).copied()),
-            Step::Swap(a, b) => {
+    fn apply(&mut self, code: &AllocatedCode, effect: Effect, visit: usize) {
+        match effect {
+            Effect::Read(..) => {}
+            Effect::Copy { from, to } => self.set(to, self.contents.get(&from).copied()),
+            Effect::Swap(a, b) => {
                 let [in_a, in_b] = [a, b].map(|reg| self.contents.remove(&Place::Reg(reg)));
                 self.set(Place::Reg(a), in_b);
                 self.set(Place::Reg(b), in_a);
             }
-            Step::Write(reg, word) => {
+            Effect::Write(reg, word) => {
                 let is_constant = code.problem.origin(word) == Origin::Constant;
                 let datum = (word, if is_constant { 0 } else { visit });
                 self.current.insert(word, datum);
                 self.set(Place::Reg(reg), Some(datum));
             }
-            Step::Clobber(reg) => self.set(Place::Reg(reg), None),
+            Effect::Clobber(reg) => self.set(Place::Reg(reg), None),
         }
     }
 
@@ -152,7 +157,7 @@ impl Run {
         };
     }
 
-    fn cross(&mut self, code: &Code, from: Block, to: Block) {
+    fn cross(&mut self, code: &AllocatedCode, from: Block, to: Block) {
         let phis = code.problem.phis(to).iter().map(|&phi| code.problem.words(phi)[0]);
         let datum = |source| self.current.get(&source).copied().unwrap_or((source, 0));
         let renamed: Vec<_> =
@@ -166,7 +171,7 @@ impl Run {
             names.entry(datum).or_default().push(word);
         }
         let registers = self.contents.range(..=Place::Reg(Reg(u8::MAX)));
-        let cells: Vec<_> = registers
+        let entries: Vec<_> = registers
             .map(|(reg, datum)| match names.get(datum) {
                 Some(names) => {
                     let names: Vec<_> =
@@ -176,7 +181,7 @@ impl Run {
                 None => format!("{reg}: old {}", datum.0),
             })
             .collect();
-        let rows: Vec<_> = cells.chunks(8).map(|row| format!("  {}", row.join("  "))).collect();
+        let rows: Vec<_> = entries.chunks(8).map(|row| format!("  {}", row.join("  "))).collect();
         if rows.is_empty() { "  none holds a word".to_owned() } else { rows.join("\n") }
     }
 }
