@@ -40,6 +40,10 @@ impl Walker {
             {
                 self.file.occupy(word, reg);
             }
+            let place = self.file.find(word);
+            let is_taken = |home| place != Some(home) && self.file.occupied().contains(home);
+            self.repairs.misplaced += u32::from(self.homes[word.index()].is_some_and(is_taken));
+            self.repairs.evictions += u32::from(place.is_none());
         }
         self.join = buffers;
     }

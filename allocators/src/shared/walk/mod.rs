@@ -11,9 +11,13 @@
 mod file;
 mod join;
 mod lookahead;
+mod repairs;
 mod shuffle;
+#[cfg(test)]
+mod tests;
 
 pub(crate) use file::RegisterFile;
+pub(crate) use repairs::Repairs;
 
 use crate::shared::analysis::{Liveness, Residency};
 use crate::shared::edits::{ParallelCopy, Rewriter};
@@ -70,6 +74,7 @@ pub(crate) struct Walker {
     rewriter: Rewriter,
     copies: ParallelCopy,
     join: join::JoinBuffers,
+    repairs: Repairs,
 }
 
 impl Walker {
@@ -93,11 +98,17 @@ impl Walker {
         reset(&mut self.homes, problem.word_count(), None);
         reset(&mut self.registers, problem.operand_count(), Reg(0));
         self.exits.clear();
+        self.repairs = Repairs::default();
         self.rewriter.start(problem);
     }
 
     pub fn file(&self) -> &RegisterFile {
         &self.file
+    }
+
+    /// What the latest walk has had to mend.
+    pub fn repairs(&self) -> Repairs {
+        self.repairs
     }
 
     /// Gives the operands of `inst` their registers. Returns whether that took no edit.
@@ -119,6 +130,7 @@ impl Walker {
     }
 
     pub fn finish<P>(&mut self, task: &Task<'_, P>) -> Result<Allocation, Error> {
+        log::debug!("repairs: {}", self.repairs());
         let registers = std::mem::take(&mut self.registers);
         self.rewriter.finish(task.problem, task.liveness, task.tier, registers)
     }
@@ -245,6 +257,7 @@ impl Walker {
     fn write_results<P: Plan>(&mut self, task: &Task<'_, P>, inst: Inst) {
         for result in task.problem.results(inst) {
             let (base, home) = (self.registers[result.index()], task.plan.operand(result).register);
+            self.repairs.misplaced += u32::from(home.is_some_and(|home| home != base));
             let released = task.residency.released(result);
             let words = task.problem.operand_words(result);
             for (component, &word) in words.iter().enumerate() {

@@ -51,6 +51,7 @@ impl Walker {
             }
             let victim = self.choose_victim(task, demand.surviving, inst)?;
             demand.surviving.remove(victim);
+            self.repairs.evictions += 1;
             if !read.contains(victim) {
                 self.file.release(self.file.holder(victim));
             }
@@ -74,9 +75,11 @@ impl Walker {
         let reg = match self.choose(task, word, preferably(free, !planned), inst) {
             Some(reg) => reg,
             None => {
-                self.choose_victim(task, (self.file.occupied() - read) & task.tier.allowed, inst)?
+                let unread = (self.file.occupied() - read) & task.tier.allowed;
+                self.choose_victim(task, unread, inst).inspect(|_| self.repairs.evictions += 1)?
             }
         };
+        self.repairs.misplaced += u32::from(self.homes[word.index()].is_some_and(|it| it != reg));
         self.rewriter.load(task.problem, inst, word, reg);
         self.file.occupy(word, reg);
         Ok(reg)
@@ -115,6 +118,13 @@ impl Walker {
             let reg = reg.expect("the arrangement has room for it");
             taken.insert(reg);
             placed.push((word, reg));
+        }
+        self.repairs.splits += (survivors.len() + in_the_way.len()) as u32;
+        for (operand, base) in demand.window_operands().zip(plan.operand_bases(demand)) {
+            let is_gathered = problem.sources(inst).any(|source| source == operand)
+                && self.file.find_all(problem.operand_words(operand)) != Some(base);
+            let is_away = task.plan.operand(operand).register.is_some_and(|home| home != base);
+            self.repairs.misplaced += u32::from(is_gathered && is_away);
         }
         self.copy_into_place(problem, inst, &placed, allowed - taken);
 
