@@ -7,6 +7,7 @@ mod explain;
 mod folder;
 mod gate;
 mod inputs;
+mod library;
 #[cfg(all(unix, feature = "glsl"))]
 mod manual;
 mod results;

@@ -3,17 +3,22 @@
 //! The files in `tests/stored/` are never rewritten. A new version of a format gets a new folder.
 
 use std::fs;
+use std::path::Path;
 
 use serde_json::{Value, json};
 use walkdir::WalkDir;
 
-use crate::folder::{Folder, column};
+use crate::folder::{Folder, allocators, column};
 
+/// A copy of the stored files, with the allocators' Problems and Allocations in `pairs/`.
 fn version_1() -> Folder {
-    let (folder, root) = (Folder::with(&[]), "tests/stored/v1");
-    for entry in WalkDir::new(root).into_iter().map(Result::unwrap) {
-        if let Ok(text) = fs::read_to_string(entry.path()) {
-            folder.write(entry.path().strip_prefix(root).unwrap().to_str().unwrap(), &text);
+    let folder = Folder::with(&[]);
+    for (root, copy) in [("tests/stored/v1", ""), ("allocators/tests/stored/v1", "pairs")] {
+        for entry in WalkDir::new(root).into_iter().map(Result::unwrap) {
+            if let Ok(text) = fs::read_to_string(entry.path()) {
+                let name = Path::new(copy).join(entry.path().strip_prefix(root).unwrap());
+                folder.write(name.to_str().unwrap(), &text);
+            }
         }
     }
     folder
@@ -64,4 +69,74 @@ fn listings_and_problems_compile() {
     let rows = folder.stdout(&format!("run {arguments} -f csv"));
     assert_eq!(column(&rows, "pressure"), ["4", "4", "4"]);
     assert_eq!(column(&rows, "loops"), ["0", "1", ""]);
+}
+
+#[test]
+fn every_allocator_replays_problems_with_every_feature() {
+    let folder = version_1();
+    for allocator in allocators() {
+        let pressures = folder.column(&format!("pairs --allocator {allocator}"), "pressure");
+        assert_eq!(pressures, ["4", "2", "4", "11", "2"], "{allocator}");
+    }
+}
+
+/// The command lines that `line` stands for: one for each choice among words joined by `|`.
+fn alternatives(line: &str) -> Vec<String> {
+    line.split_whitespace().fold(vec![String::new()], |starts, choices| {
+        let extend = |start| choices.split('|').map(move |word| format!("{start} {word}"));
+        starts.iter().flat_map(extend).collect()
+    })
+}
+
+#[test]
+fn every_command_flag_and_name_is_still_taken() {
+    let folder = version_1();
+    let list = folder.read("commands.txt");
+    let lines = list.lines().filter(|line| !line.is_empty() && !line.starts_with('#'));
+    let commands: Vec<_> = lines.flat_map(alternatives).collect();
+    assert_eq!(commands.len(), 176);
+    for command in commands {
+        folder.expect(0, &command);
+    }
+}
+
+/// The files in `exec/` hold what rabench and `spill_all.py` said to each other, line by line.
+#[cfg(unix)]
+mod protocol_1 {
+    use super::{column, version_1};
+    use crate::folder::Output;
+
+    /// Gives the stored answers in turn, and writes down both sides.
+    const REPLAY: &str = r#"exec 3< "$1"
+        while read -r request; do
+            read -r stored_request <&3; read -r answer <&3
+            printf '%s\n' "$request" "$answer" >> heard; printf '%s\n' "$answer"
+        done"#;
+
+    /// The rows that `inputs` get from the stored answers, if rabench sends what it did.
+    #[track_caller]
+    fn replay(conversation: &str, inputs: &str, status: i32) -> String {
+        let folder = version_1();
+        folder.write("replay.sh", REPLAY);
+        let mut command = folder.command(&format!("run {inputs} --jobs 1 --format csv"));
+        command.args(["--allocator", &format!("exec:timeout=60,sh replay.sh {conversation}")]);
+        let rows = Output::of(command, status).stdout;
+        assert_eq!(folder.read("heard"), folder.read(conversation));
+        rows
+    }
+
+    #[test]
+    fn saved_problems_are_sent_as_they_were_and_the_answers_are_taken() {
+        let rows = replay("exec/problems.jsonl", "pairs", 1);
+        assert_eq!(column(&rows, "fills"), ["", "12", "15", "11", "11"]);
+        let refusal = &column(&rows, "error")[0];
+        assert!(refusal.contains("unsupported"), "{refusal}");
+    }
+
+    /// A back end can know more than version 1 can say, and none of that may reach this program.
+    #[test]
+    fn shaders_are_sent_as_they_were_and_the_answers_are_taken() {
+        let rows = replay("exec/listings.jsonl", "shaders/blend.bir shaders/loop.bir --no-opt", 0);
+        assert_eq!(column(&rows, "fills"), ["7", "15"]);
+    }
 }
