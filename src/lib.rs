@@ -7,19 +7,15 @@
 mod cli;
 mod exec;
 mod explain;
-mod frontend;
 mod fuzz;
-mod generate;
-mod ir;
-mod passes;
-mod pipeline;
 mod reduce;
 mod report;
 mod results;
 mod runner;
-mod sim;
-mod target;
+mod targets;
 mod text;
+#[cfg(test)]
+mod toy;
 
 pub use cli::main;
 pub use rabench_allocators as allocators;

@@ -1,17 +1,6 @@
-//! Register allocators behind one trait, and a checker that trusts none of them.
+//! An [`Allocator`] turns a [`Problem`] into an [`Allocation`], and [`check`] proves it right.
 //!
-//! An [`Allocator`] turns a [`Problem`] into an [`Allocation`]. This crate knows no opcode, shader
-//! or GPU: a target states all that it needs in the Problem.
-//!
-//! # Features
-//!
-//! All are on by default. A driver that embeds an allocator needs none of them.
-//!
-//! | Feature | Adds |
-//! |---|---|
-//! | `sat` | The `exact` allocator, and the SAT solver under it |
-//! | `regalloc2` | The `regalloc2` allocator |
-//! | `random` | The `random` module: seeded problems over the whole contract |
+#![doc = include_str!("../README.md")]
 
 #[cfg(any(test, feature = "random"))]
 pub mod random;

@@ -4,10 +4,10 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::{Arg, ArgMatches, Command};
+use rabench_allocators::{Factory, Registry};
 
 use super::flags::{Workload, resolve_all};
 use super::{print, report_failures, report_verification};
-use crate::allocators::{Factory, Registry};
 use crate::explain::{Request, write_pages};
 use crate::report::{Bench, Links, PAGE, budget_folder};
 use crate::runner::Outcome;

@@ -5,17 +5,19 @@ use std::process::ExitCode;
 
 use anyhow::{bail, ensure};
 use clap::builder::PossibleValuesParser;
+use rabench_allocators::Registry;
+use rabench_backend::isolate;
+use rabench_backend::pipeline::Verification;
 
 use super::flags::{DEFAULT_ALLOCATOR, OneFile};
+use super::stopwatch::Stopwatch;
 use super::{complain, print, remark, remark_skipped, warn_unfinished};
-use crate::allocators::Registry;
-use crate::pipeline::{self, Stopwatch, Verification};
 use crate::results::Miss;
-use crate::runner::{Code, Shader, isolate};
-use crate::target::Posed;
+use crate::runner::Shader;
+use crate::targets;
 
 fn pass_names() -> PossibleValuesParser {
-    PossibleValuesParser::new(pipeline::passes().map(|pass| pass.name))
+    PossibleValuesParser::new(targets::passes().into_iter().map(|pass| pass.name))
 }
 
 #[derive(clap::Args)]
@@ -50,15 +52,17 @@ pub fn run(args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
     let factory = registry.resolve(&args.allocator)?;
     let mut stopwatch = Stopwatch::start();
     let (pipeline, shaders) = args.file.open()?;
-    let has_no_code = args.emit == Emit::Problem && pipeline.verify.is_some();
+    let has_no_code = args.emit == Emit::Problem && pipeline.verifies();
     ensure!(!has_no_code, "--emit problem stops before there is any code for --verify to run");
-    let printed =
-        pipeline::passes().filter(|pass| args.print_after.iter().any(|it| it == pass.name));
-    let printed: Vec<_> = printed.collect();
+    let mut printed = targets::passes();
+    printed.retain(|pass| args.print_after.iter().any(|name| name == pass.name));
     let mut status = ExitCode::SUCCESS;
-    for Shader { name, stage, code, .. } in shaders {
-        let program = match code {
-            Ok(Code::Program(program)) => program,
+    for Shader { name, stage, program, .. } in shaders {
+        let program = match program {
+            Ok(program) if program.is_bare() => {
+                bail!("{name} is a saved problem, which has no code; `rabench run` replays it");
+            }
+            Ok(program) => program,
             Err(Miss::Skipped(feature)) => {
                 remark_skipped(&name, stage, &feature);
                 continue;
@@ -69,28 +73,24 @@ pub fn run(args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
                 status = ExitCode::FAILURE;
                 continue;
             }
-            Ok(Code::Problem(_)) => {
-                bail!("{name} is a saved problem, which has no code; `rabench run` replays it");
-            }
         };
         let mut dumps = String::new();
         let observe = &mut |ended: &str, output: &dyn Display| {
             stopwatch.lap(ended);
-            for pass in printed.iter().filter(|pass| pass.stage() == ended) {
+            for pass in printed.iter().filter(|pass| pass.stage == ended) {
                 _ = writeln!(dumps, "after {}:\n{output}", pass.name);
                 stopwatch.lap("print");
             }
         };
         let mut verification = None;
         let emitted = isolate(|| {
-            let posed = &mut Posed::default();
-            let front = pipeline.front(program, posed, observe)?;
+            let front = program.front(observe)?;
             anyhow::Ok(match args.emit {
                 Emit::Problem => serde_json::to_string(front.problem())? + "\n",
                 Emit::Listing => {
                     let compiled = front.back(&mut *factory.instantiate()?, observe)?;
                     verification = compiled.verification;
-                    compiled.code.to_string()
+                    compiled.code.map(|code| code.to_string()).unwrap_or_default()
                 }
             })
         });

@@ -4,13 +4,13 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::ensure;
+use rabench_allocators::Registry;
 
 use super::flags::{DEFAULT_ALLOCATOR, OneFile, resolve_all};
 use super::{complain, deliver, print, remark, remark_skipped};
-use crate::allocators::Registry;
 use crate::explain::{Study, write_page};
 use crate::results::Miss;
-use crate::runner::{Code, FIXED_BUDGET, Worker};
+use crate::runner::{FIXED_BUDGET, Worker};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -30,16 +30,15 @@ pub struct Args {
 pub fn run(args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
     let allocators = resolve_all(args.baseline.as_deref(), &args.allocator, registry)?;
     ensure!(allocators.len() <= 2, "explain takes one allocator or two; `bench` compares more");
-    let (pipeline, shaders) = args.file.open()?;
-    let worker = &mut Worker::new(&pipeline, &allocators);
+    let (_, shaders) = args.file.open()?;
+    let worker = &mut Worker::new(&allocators);
     let (mut studies, mut status, mut gap) = (Vec::new(), ExitCode::SUCCESS, "");
     for shader in shaders {
         let title = shader.title();
-        let study = match shader.code {
-            Ok(code) => {
-                let is_saved = matches!(code, Code::Problem(_));
-                ensure!(!(is_saved && args.file.has_budget()), "{title}: {FIXED_BUDGET}");
-                let study = Study::new(&title, code, worker, &[0, 1][..allocators.len()]);
+        let study = match shader.program {
+            Ok(program) => {
+                ensure!(!(program.is_bare() && args.file.has_budget()), "{title}: {FIXED_BUDGET}");
+                let study = Study::new(&title, program, worker, &[0, 1][..allocators.len()]);
                 study.map_err(|cause| format!("{title}: {cause}"))
             }
             Err(Miss::Skipped(feature)) => {

@@ -6,19 +6,22 @@ use std::path::PathBuf;
 use anyhow::{Context, bail, ensure};
 use clap::builder::{PossibleValue, PossibleValuesParser};
 use globset::{Glob, GlobSetBuilder};
+use rabench_allocators::{Entry, Factory, Registry};
+use rabench_backend::Settings;
+use rabench_backend::pipeline::Pipeline;
 
-use crate::allocators::{Entry, Factory, Registry};
-use crate::pipeline::{self, Pipeline};
 use crate::results::Provenance;
-use crate::runner::{self, Input, Plan, Shader};
-use crate::target::TargetName;
+use crate::runner::{self, Input, PROBLEM_ENDING, Plan, Shader};
+use crate::targets::{self, BIFROST, Target};
 
 /// The allocator of `run` and `compile`, unless the user names another.
 pub const DEFAULT_ALLOCATOR: &str = "lcra";
 
 /// Offers the optional passes. It takes the others too, so that they are refused with a reason.
 fn optional_pass_names() -> PossibleValuesParser {
-    let names = pipeline::passes().map(|pass| PossibleValue::new(pass.name).hide(!pass.optional));
+    let names = targets::passes()
+        .into_iter()
+        .map(|pass| PossibleValue::new(pass.name).hide(!pass.optional));
     PossibleValuesParser::new(names)
 }
 
@@ -50,8 +53,8 @@ pub fn threads(jobs: Option<NonZeroUsize>) -> usize {
 #[derive(clap::Args)]
 pub struct Compilation {
     /// The machine to compile for
-    #[arg(short, long, value_enum, default_value_t = TargetName::Bifrost)]
-    target: TargetName,
+    #[arg(short, long, value_enum, default_value_t = BIFROST)]
+    target: Target,
     /// Use at most this many registers (`rabench list` gives each target's range)
     #[arg(short, long, value_name = "N")]
     registers: Option<u32>,
@@ -64,20 +67,23 @@ pub struct Compilation {
 }
 
 impl Compilation {
-    pub fn target(&self) -> TargetName {
-        self.target
+    pub fn target(&self) -> &Target {
+        &self.target
     }
 
-    pub fn pipeline(&self) -> anyhow::Result<Pipeline> {
-        self.pipeline_within(self.registers)
+    /// `verify` is the seed of the inputs, if the code is to be run.
+    fn pipeline(&self, verify: Option<u64>) -> anyhow::Result<Pipeline> {
+        self.pipeline_within(self.registers, self.no_opt, verify)
     }
 
     /// A pipeline that verifies for each budget that the flags leave open, smallest first.
     pub fn verifying_pipelines(&self) -> anyhow::Result<Vec<(u32, Pipeline)>> {
-        let budgets = self.registers.map_or(self.target.budgets(), |budget| budget..=budget);
+        let (least, most) = self.target.budgets.clone().into_inner();
+        let budgets = self.registers.map_or(least as u32..=most as u32, |budget| budget..=budget);
         // The inputs' seed is that of a plain `--verify`. Passes would smooth out the awkward shapes.
-        let verifying = |pipeline| Pipeline { verify: Some(0), no_opt: true, ..pipeline };
-        budgets.map(|budget| Ok((budget, verifying(self.pipeline_within(Some(budget))?)))).collect()
+        budgets
+            .map(|budget| Ok((budget, self.pipeline_within(Some(budget), true, Some(0))?)))
+            .collect()
     }
 
     /// The flags that give one of those pipelines, with `registers` if there is no `--registers`.
@@ -90,19 +96,21 @@ impl Compilation {
         words
     }
 
-    fn pipeline_within(&self, registers: Option<u32>) -> anyhow::Result<Pipeline> {
-        for pass in pipeline::passes().filter(|pass| !pass.optional) {
+    fn pipeline_within(
+        &self,
+        registers: Option<u32>,
+        no_opt: bool,
+        verify: Option<u64>,
+    ) -> anyhow::Result<Pipeline> {
+        for pass in targets::passes().into_iter().filter(|pass| !pass.optional) {
             let name = pass.name;
             ensure!(
                 !self.disable.iter().any(|other| other == name),
                 "the pass `{name}` is required, so it cannot be disabled"
             );
         }
-        let target = self
-            .target
-            .build_with(registers, pipeline::refinements(&self.disable))
-            .context("--registers")?;
-        Ok(Pipeline { target, no_opt: self.no_opt, disabled: self.disable.clone(), verify: None })
+        let settings = Settings { no_opt, disabled: self.disable.clone(), verify };
+        self.target.pipeline(registers, settings).context("--registers")
     }
 }
 
@@ -118,15 +126,20 @@ pub struct Verify {
 }
 
 impl Verify {
-    /// Sets up `pipeline` as the flags say. `has_files` is whether the user named the shaders.
-    fn apply(&self, pipeline: Pipeline, has_files: bool) -> anyhow::Result<Pipeline> {
-        let is_idle = self.seed.is_some() && has_files && !self.verify;
-        ensure!(!is_idle, "on files, --seed has no effect without --verify");
-        Ok(Pipeline { verify: self.verify.then(|| self.seed.unwrap_or(0)), ..pipeline })
+    /// The seed of the inputs, if the code is to be run.
+    fn inputs_seed(&self) -> Option<u64> {
+        self.verify.then(|| self.seed.unwrap_or(0))
     }
 
-    fn bundled(&self, target: TargetName) -> Vec<Input> {
-        Input::bundled(self.seed.unwrap_or(0), target.isa())
+    /// Checks the flags for shaders that the user has named.
+    fn check_for_files(&self) -> anyhow::Result<()> {
+        let is_idle = self.seed.is_some() && !self.verify;
+        ensure!(!is_idle, "on files, --seed has no effect without --verify");
+        Ok(())
+    }
+
+    fn bundled(&self, target: &Target, pipeline: &Pipeline) -> Vec<Input> {
+        Input::bundled(target.files, pipeline, self.seed.unwrap_or(0))
     }
 }
 
@@ -158,12 +171,16 @@ impl OneFile {
 
     /// The pipeline, and at least one shader.
     pub fn open(&self) -> anyhow::Result<(Pipeline, Vec<Shader>)> {
-        let target = self.compilation.target;
-        let bundled = if self.file.exists() { Vec::new() } else { self.verify.bundled(target) };
-        let bundled = bundled.into_iter().find(|input| self.file.as_os_str() == &*input.name);
-        let pipeline = self.verify.apply(self.compilation.pipeline()?, bundled.is_none())?;
-        let input = bundled.unwrap_or_else(|| Input::file(&self.file));
-        let shaders = input.read(target).map_err(anyhow::Error::msg)?.shaders;
+        let pipeline = self.compilation.pipeline(self.verify.inputs_seed())?;
+        let bundled = match self.file.exists() {
+            true => Vec::new(),
+            false => self.verify.bundled(&self.compilation.target, &pipeline),
+        };
+        let input = match bundled.into_iter().find(|input| self.file.as_os_str() == &*input.name) {
+            Some(input) => input,
+            None => self.verify.check_for_files().map(|()| Input::file(&self.file))?,
+        };
+        let shaders = input.read(&pipeline).map_err(anyhow::Error::msg)?.shaders;
         let (taken, others): (Vec<_>, _) = shaders.into_iter().partition(|it| self.takes(it));
         let titles = || others.iter().map(Shader::title).collect::<Vec<_>>().join(", ");
         ensure!(!taken.is_empty(), "no shader matches --stage and --nth; there are: {}", titles());
@@ -203,26 +220,30 @@ impl Workload {
         allocators: &[Factory],
         work: impl FnOnce(&Plan, Vec<Input>) -> anyhow::Result<T>,
     ) -> anyhow::Result<T> {
-        let pipeline = &self.verify.apply(self.compilation.pipeline()?, !self.paths.is_empty())?;
-        let (target, jobs) = (self.compilation.target, threads(self.jobs));
-        let plan = Plan { target, pipeline, allocators, provenance: self.provenance(), jobs };
-        work(&plan, self.inputs()?)
+        let pipeline = &self.compilation.pipeline(self.verify.inputs_seed())?;
+        let plan =
+            Plan { pipeline, allocators, provenance: self.provenance(), jobs: threads(self.jobs) };
+        work(&plan, self.inputs(pipeline)?)
     }
 
     /// Replaces the register budget, if the target allows the new one.
     pub fn set_registers(&mut self, registers: u32) -> anyhow::Result<()> {
         self.compilation.registers = Some(registers);
-        self.compilation.pipeline().map(drop)
+        self.compilation.pipeline(None).map(drop)
     }
 
-    fn inputs(&self) -> anyhow::Result<Vec<Input>> {
+    fn inputs(&self, pipeline: &Pipeline) -> anyhow::Result<Vec<Input>> {
+        let target = &self.compilation.target;
         let mut inputs = match &self.paths[..] {
-            [] => self.verify.bundled(self.compilation.target),
-            paths => runner::find(paths)?,
+            [] => self.verify.bundled(target, pipeline),
+            paths => {
+                self.verify.check_for_files().and_then(|()| runner::find(paths, target.files))?
+            }
         };
         let Some(example) = inputs.first().map(|input| input.name.clone()) else {
             let paths: Vec<_> = self.paths.iter().map(|path| path.to_string_lossy()).collect();
-            bail!("no file in {} ends in {}", paths.join(", "), runner::ENDINGS);
+            let (paths, endings) = (paths.join(", "), target.files.endings().join(", "));
+            bail!("no file in {paths} ends in {endings} or {PROBLEM_ENDING}");
         };
         if !self.filter.is_empty() {
             let mut globs = GlobSetBuilder::new();

@@ -5,14 +5,16 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
+use anyhow::ensure;
 use indicatif::{ProgressBar, ProgressStyle};
+use rabench_allocators::{Factory, Registry};
 
 use super::flags::{Compilation, resolve_all, threads};
 use super::{complain, print, remark};
-use crate::allocators::{Factory, Registry};
-use crate::fuzz::{Campaign, Counts, Event, Extent, Failed, Finding, Part, Specimen, Tally};
+use crate::fuzz::{Campaign, Counts, Event, Extent, Failed, Finding, Part, Tally};
 use crate::report::file_stems;
 use crate::results::write_whole;
+use crate::runner::PROBLEM_ENDING;
 
 /// How many kinds of failure are reduced for each allocator.
 const MOST_REDUCED: usize = 3;
@@ -44,7 +46,8 @@ pub struct Args {
 pub fn run(args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
     let allocators = &resolve_all(None, &args.allocator, registry)?;
     let (target, budgets) = (args.compilation.target(), &args.compilation.verifying_pipelines()?);
-    let campaign = Campaign { target, budgets, allocators, seed: args.seed };
+    ensure!(!budgets[0].1.adversaries().is_empty(), "{target} has no generator of programs");
+    let campaign = Campaign { budgets, allocators, seed: args.seed };
     let extent = match args.count {
         Some(count) => Extent::Cases(count.get()),
         None => Extent::Time(Duration::from_secs(args.seconds.get())),
@@ -113,22 +116,19 @@ impl Args {
 
     /// Writes a reduced failure, and says how to reproduce it.
     fn save(&self, allocator: &Factory, stem: &str, finding: Finding) -> anyhow::Result<()> {
-        let Finding::Reduced(specimen, cause) = finding else {
+        let Finding::Reduced { program, registers, cause } = finding else {
             let reason = "a new instance of the allocator does not fail in this way";
             return print(|out| writeln!(out, "  not reduced: {reason}"));
         };
-        let (verb, ending, contents, flags) = match specimen {
-            Specimen::Program { program, registers } => {
-                let mut flags = self.compilation.arguments(Some(registers));
-                flags.push("--verify".to_owned());
-                ("compile", "bir", program.to_string(), flags)
-            }
-            Specimen::Problem(problem) => {
-                ("run", "problem.json", serde_json::to_string(&problem)? + "\n", Vec::new())
-            }
+        let (verb, ending, flags) = if program.is_bare() {
+            ("run", PROBLEM_ENDING, Vec::new())
+        } else {
+            let mut flags = self.compilation.arguments(Some(registers));
+            flags.push("--verify".to_owned());
+            ("compile", self.compilation.target().files.listing, flags)
         };
-        let path = self.out.join(format!("{stem}.{ending}"));
-        write_whole(&path, |out| out.write_all(contents.as_bytes()))?;
+        let path = self.out.join(format!("{stem}{ending}"));
+        write_whole(&path, |out| write!(out, "{program}"))?;
         let reproduce = command(&[verb, &path.to_string_lossy()], allocator, &flags)?;
         let cause = cause.lines().next().unwrap_or_default();
         print(|out| writeln!(out, "  reduced:  {reproduce}\n  gives:    {cause}"))
@@ -144,11 +144,11 @@ fn command(start: &[&str], allocator: &Factory, flags: &[String]) -> anyhow::Res
 #[cfg(test)]
 mod tests {
     use clap::Parser;
+    use rabench_allocators::{Allocation, Allocator, Entry, Error, Problem};
 
     use super::*;
-    use crate::allocators::{Allocation, Allocator, Entry, Error, Problem};
     use crate::runner::Input;
-    use crate::target::TargetName;
+    use crate::targets::BIFROST;
 
     struct Broken;
 
@@ -168,7 +168,7 @@ mod tests {
         for name in ["broken-5.bir", "broken-5.problem.json"] {
             assert_eq!(
                 Input::file(&folder.path().join(name))
-                    .read(TargetName::Bifrost)
+                    .read(&BIFROST.pipeline(None, Default::default()).unwrap())
                     .unwrap()
                     .shaders
                     .len(),

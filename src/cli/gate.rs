@@ -7,10 +7,10 @@ use std::process::ExitCode;
 
 use anyhow::{Context, anyhow, ensure};
 use clap::Parser;
+use rabench_allocators::Registry;
 
 use super::flags::Workload;
 use super::{BAD_INPUT, complain, print, remark, report_failures, report_verification};
-use crate::allocators::Registry;
 use crate::exec;
 use crate::report::{Policy, Verdict};
 use crate::results::{self, Provenance, ResultSet, Unit, write_whole};

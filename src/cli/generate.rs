@@ -5,33 +5,33 @@ use std::num::NonZeroU64;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use crate::generate::{Settings, generate};
-use crate::ir::{Isa, Stage};
+use rabench_backend::{Recipe, RecipeStage, Settings};
+
 use crate::results::write_whole;
-use crate::target::TargetName;
+use crate::targets::{BIFROST, Target};
 
 #[derive(clap::Args)]
 pub struct Args {
     /// The first program's seed; each further program takes the next
-    #[arg(long, value_name = "N", default_value_t = Settings::default().seed)]
+    #[arg(long, value_name = "N", default_value_t = Recipe::default().seed)]
     seed: u64,
     /// How many programs to generate
     #[arg(short = 'n', long, value_name = "N", default_value = "1")]
     count: NonZeroU64,
     /// The machine whose instructions they use
-    #[arg(short, long, value_enum, default_value_t = TargetName::Bifrost)]
-    target: TargetName,
+    #[arg(short, long, value_enum, default_value_t = BIFROST)]
+    target: Target,
     /// The stage that they run in
     #[arg(long, value_enum, default_value_t = StageName::Fragment)]
     stage: StageName,
     /// About how many instructions each has
-    #[arg(long, value_name = "N", default_value_t = Settings::default().instructions)]
+    #[arg(long, value_name = "N", default_value_t = Recipe::default().instructions)]
     instructions: usize,
     /// How many words are live at the peak
-    #[arg(long, value_name = "WORDS", default_value_t = Settings::default().pressure)]
+    #[arg(long, value_name = "WORDS", default_value_t = Recipe::default().pressure)]
     pressure: usize,
     /// How deeply branches and loops can nest; 0 gives one block
-    #[arg(long, value_name = "N", default_value_t = Settings::default().depth)]
+    #[arg(long, value_name = "N", default_value_t = Recipe::default().depth)]
     depth: usize,
     /// Write a file for each into this folder, not all to standard output
     #[arg(short, long, value_name = "FOLDER")]
@@ -47,24 +47,19 @@ enum StageName {
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let Args { instructions, pressure, depth, .. } = args;
-    let (stage, extension) = match args.stage {
-        StageName::Fragment => (Stage::Fragment, "fs"),
-        StageName::Vertex => (Stage::Vertex, "vs"),
-        StageName::Compute => (Stage::Compute, "cs"),
+    let stage = match args.stage {
+        StageName::Fragment => RecipeStage::Fragment,
+        StageName::Vertex => RecipeStage::Vertex,
+        StageName::Compute => RecipeStage::Compute,
     };
-    let isa = args.target.isa();
-    let prefix = if isa == Isa::Valhall { "valhall-" } else { "" };
+    let pipeline = args.target.pipeline(None, Settings::default())?;
     for seed in (0..args.count.get()).map(|offset| args.seed.wrapping_add(offset)) {
-        let listing =
-            generate(&Settings { seed, isa, stage, instructions, pressure, depth })?.to_string();
+        let recipe = Recipe { seed, stage, instructions, pressure, depth };
+        let (name, program) = pipeline.generate(&recipe).map_err(anyhow::Error::msg)?;
+        let listing = program.to_string();
         let write = |out: &mut dyn Write| out.write_all(listing.as_bytes());
         match &args.out {
-            // Programs with other settings get other names, so one folder can collect them all.
-            Some(folder) => {
-                let name =
-                    format!("{prefix}i{instructions}-p{pressure}-d{depth}-s{seed}.{extension}.bir");
-                write_whole(&folder.join(name), write)?;
-            }
+            Some(folder) => write_whole(&folder.join(name), write)?,
             // A closed pipe ends the command, as nothing else is left to do.
             None => write(&mut io::stdout())?,
         }

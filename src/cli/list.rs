@@ -3,11 +3,11 @@
 use std::process::ExitCode;
 
 use clap::ValueEnum;
+use rabench_allocators::Registry;
+use rabench_backend::Pass;
 
 use super::print;
-use crate::allocators::Registry;
-use crate::pipeline;
-use crate::target::TargetName;
+use crate::targets::{self, Target};
 use crate::text::columns;
 
 #[derive(clap::Args)]
@@ -62,18 +62,17 @@ fn allocators(registry: &Registry) -> Vec<Line> {
 }
 
 fn targets() -> Vec<Line> {
-    let line = |target: &TargetName| {
-        let (value, (least, most)) = (target.to_possible_value()?, target.budgets().into_inner());
-        let summary = format!("{} (--registers {least} to {most})", value.get_help()?);
-        Some([target.to_string(), summary])
+    let line = |Target { name, summary, budgets, .. }: &Target| {
+        let (least, most) = (budgets.start(), budgets.end());
+        [name.to_string(), format!("{summary} (--registers {least} to {most})")]
     };
-    TargetName::value_variants().iter().filter_map(line).collect()
+    targets::ALL.iter().map(line).collect()
 }
 
 fn passes() -> Vec<Line> {
-    let line = |pass: &pipeline::Pass| {
+    let line = |pass: &Pass| {
         let remark = if pass.optional { " (optional)" } else { "" };
         [pass.name.into(), format!("{}{remark}", pass.summary)]
     };
-    pipeline::passes().map(line).collect()
+    targets::passes().into_iter().map(line).collect()
 }

@@ -12,6 +12,7 @@ mod merge;
 mod reduce;
 mod report;
 mod run;
+mod stopwatch;
 
 use std::ffi::OsString;
 use std::fmt::Display;
@@ -22,12 +23,11 @@ use std::process::ExitCode;
 
 use anyhow::{Context, ensure};
 use clap::Parser;
+use rabench_allocators::Registry;
 
-use crate::allocators::Registry;
 use crate::exec;
 use crate::results::write_whole;
 use crate::runner::Outcome;
-use crate::sim::Stop;
 
 /// The exit status for bad usage or unreadable input, as clap has it too.
 const BAD_INPUT: u8 = 2;
@@ -100,9 +100,15 @@ enum Command {
 /// ```
 #[must_use = "it is the process's exit status"]
 pub fn main(registry: &Registry) -> ExitCode {
+    // A caller that has installed a logger of its own keeps it.
+    _ = env_logger::try_init();
     // Dropping it ends the processes of `exec`.
     let registry = &registry.clone().with(exec::entry());
-    let status = match Cli::parse_from(with_command(std::env::args_os().collect())).command {
+    execute(Cli::parse_from(with_command(std::env::args_os().collect())), registry)
+}
+
+fn execute(cli: Cli, registry: &Registry) -> ExitCode {
+    let status = match cli.command {
         Command::Bench(args) => bench::run(args, registry),
         Command::Run(args) => run::run(args, registry),
         Command::Report(args) => report::run(args),
@@ -122,6 +128,12 @@ pub fn main(registry: &Registry) -> ExitCode {
         complain(format_args!("{error:#}"));
         BAD_INPUT.into()
     })
+}
+
+/// Runs a command line in this process.
+#[cfg(test)]
+pub(crate) fn execute_line(line: &str, registry: &Registry) -> ExitCode {
+    execute(Cli::parse_from(shlex::split(line).unwrap()), registry)
 }
 
 /// Puts in `bench` where there is no command. A first word that is no flag is left to be a command,
@@ -186,7 +198,7 @@ fn remark(message: impl Display) {
     _ = writeln!(io::stderr(), "{message}");
 }
 
-fn warn_unfinished(shader: &str, stage: &str, stop: &Stop) {
+fn warn_unfinished(shader: &str, stage: &str, stop: &str) {
     remark(format_args!("warning: {} ({stage}) is not verified: {stop}", shader.escape_debug()));
 }
 

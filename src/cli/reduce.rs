@@ -6,14 +6,14 @@ use std::process::ExitCode;
 
 use anyhow::bail;
 use indicatif::ProgressBar;
+use rabench_allocators::Registry;
+use rabench_backend::pipeline::Program;
 
 use super::flags::{DEFAULT_ALLOCATOR, OneFile};
 use super::{prepare_output, print, remark};
-use crate::allocators::Registry;
-use crate::ir::Program;
-use crate::reduce::{Goal, Verdict, reduce};
+use crate::reduce::{Goal, Verdict};
 use crate::results::{Miss, write_whole};
-use crate::runner::{Code, Shader};
+use crate::runner::{FIXED_BUDGET, Shader};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -28,14 +28,14 @@ pub struct Args {
     /// The allocator that fails, or that --while means where it names none: NAME[:OPTION=VALUE,...]
     #[arg(short, long, value_name = "SPEC", default_value = DEFAULT_ALLOCATOR)]
     allocator: String,
-    /// Write the listing to this file, not to standard output
+    /// Write the listing or problem to this file, not to standard output
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
 }
 
 pub fn run(args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
-    let (pipeline, shaders) = args.file.open()?;
-    let mut goal = Goal::new(&pipeline, registry, &args.allocator, &args.conditions)?;
+    let (_, shaders) = args.file.open()?;
+    let mut goal = Goal::new(registry, &args.allocator, &args.conditions)?;
     let (name, program) = first_to_meet(&mut goal, shaders, &args)?;
     if let Some(output) = &args.output {
         prepare_output(output, [args.file.path()])?;
@@ -43,25 +43,31 @@ pub fn run(args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
 
     // It draws itself only on a terminal.
     let progress = ProgressBar::new_spinner();
-    let reduced = reduce(&program, |candidate| {
+    let reduced = program.reduce(|candidate| {
+        let count = candidate.instruction_count();
         let is_met = goal.is_met(candidate);
         if is_met {
-            progress.set_message(format!("{} instructions", candidate.instructions().count()));
+            progress.set_message(format!("{count} instructions"));
         }
         progress.tick();
         is_met
     });
     progress.finish_and_clear();
 
-    let Verdict::Met(evidence) = goal.judge(&reduced.program)? else {
+    let Verdict::Met(evidence) = goal.judge(reduced.program.clone())? else {
         bail!("{name}: the same program gives different results from one compilation to the next");
     };
-    let write = |out: &mut dyn Write| write!(out, "// {evidence}\n{}", reduced.program);
+    // JSON has no comments.
+    let heading = if program.is_bare() { String::new() } else { format!("// {evidence}\n") };
+    let write = |out: &mut dyn Write| write!(out, "{heading}{}", reduced.program);
     match &args.output {
         Some(output) => write_whole(output, write)?,
         None => print(write)?,
     }
-    let [before, after] = [&program, &reduced.program].map(|p| p.instructions().count());
+    if heading.is_empty() {
+        remark(evidence);
+    }
+    let [before, after] = [&program, &reduced.program].map(Program::instruction_count);
     let tries = reduced.tries;
     let ending = if reduced.is_minimal { "" } else { "; the effort ran out, so reduce it again" };
     remark(format_args!("{name}: instructions {before} -> {after}, tries {tries}{ending}"));
@@ -77,20 +83,17 @@ fn first_to_meet(
     let mut reasons = String::new();
     for shader in shaders {
         let name = shader.title();
-        let program = match shader.code {
-            Ok(Code::Program(program)) => program,
-            Ok(Code::Problem(_)) => {
-                bail!(
-                    "{} is a saved problem; reduce the shader that it came from",
-                    args.file.path().display()
-                )
+        let program = match shader.program {
+            Ok(program) if program.is_bare() && args.file.has_budget() => {
+                bail!("{name}: {FIXED_BUDGET}")
             }
+            Ok(program) => program,
             Err(Miss::Failed(cause) | Miss::Skipped(cause)) => {
                 reasons += &format!("\n  {name} gives no program: {cause}");
                 continue;
             }
         };
-        match goal.judge(&program)? {
+        match goal.judge(program.clone())? {
             Verdict::Met(_) => return Ok((name, program)),
             Verdict::Missed(reason) => reasons += &format!("\n  {name}: {reason}"),
         }

@@ -3,9 +3,10 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use rabench_allocators::Registry;
+
 use super::flags::{DEFAULT_ALLOCATOR, Workload};
 use super::{deliver, prepare_output, report_failures, report_verification};
-use crate::allocators::Registry;
 use crate::results::{Format, Shard};
 use crate::runner::Input;
 

@@ -14,9 +14,10 @@ use std::io;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
+use rabench_allocators::{Allocation, Allocator, Entry, Error, Options, Problem, SpecError};
+
 use self::process::Process;
 use self::protocol::Session;
-use crate::allocators::{Allocation, Allocator, Entry, Error, Options, Problem, SpecError};
 
 pub(crate) const NAME: &str = "exec";
 

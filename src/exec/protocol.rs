@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
+use rabench_allocators::{Allocation, Error, Obstacle, Problem};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::process::Process;
-use crate::allocators::{Allocation, Error, Obstacle, Problem};
 
 const VERSION: u32 = 1;
 

@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use rabench_allocators::{Block, Edit, Inst};
+
 use super::reasons::Reason;
 use super::section::{Column, Row, Section, Table, figure};
 use super::{Account, Answer, Subject};
-use crate::allocators::{Block, Edit, Inst};
 use crate::results::Unit;
 
 /// How many rows a ranking has. Each allocator's own tables are whole.

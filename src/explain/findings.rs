@@ -2,12 +2,13 @@
 
 use std::fmt;
 
+use rabench_allocators::{Edit, Inst, Obstacle, Origin, Value};
+use rabench_backend::pipeline::best_tier;
+
 use super::reasons::{Copy, Purpose, Reason};
 use super::section::{Column, Row, Section, Statement, Table, figure};
 use super::spills::Spilled;
 use super::{Account, Answer, Explanation, Subject, differences};
-use crate::allocators::{Edit, Inst, Obstacle, Origin, Value};
-use crate::pipeline::best_tier;
 use crate::results::Metric;
 use crate::text::counted;
 

@@ -28,7 +28,7 @@ pub(crate) fn write_pages(
     plan.share_out(requests.len(), "explanations", |worker, number| {
         let request = &requests[number];
         let (input, place) = outcome.origin(request.row);
-        let shader = inputs[input].read(plan.target).and_then(|contents| {
+        let shader = inputs[input].read(plan.pipeline).and_then(|contents| {
             let has_changed = || format!("{} has changed", inputs[input].name);
             contents.shaders.into_iter().nth(place).ok_or_else(has_changed)
         });
@@ -43,11 +43,11 @@ pub(crate) fn write_pages(
 fn write(request: &Request, shader: Shader, worker: &mut Worker) -> io::Result<()> {
     let title = shader.title();
     let failure = |cause: &str| io::Error::other(format!("cannot explain {title}: {cause}"));
-    let code =
-        shader.code.map_err(|(Miss::Failed(cause) | Miss::Skipped(cause))| failure(&cause))?;
+    let program =
+        shader.program.map_err(|(Miss::Failed(cause) | Miss::Skipped(cause))| failure(&cause))?;
     let chosen: Vec<_> = [0].into_iter().chain(request.pages.iter().map(|page| page.0)).collect();
     let Study { subject, accounts } =
-        Study::new(&title, code, worker, &chosen).map_err(|cause| failure(&cause))?;
+        Study::new(&title, program, worker, &chosen).map_err(|cause| failure(&cause))?;
     request.pages.iter().zip(&accounts[1..]).try_for_each(|((_, path), account)| {
         let explanation = Explanation { subject: &subject, accounts: vec![&accounts[0], account] };
         write_whole(path, |out| write_page(&[explanation], out))

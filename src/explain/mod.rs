@@ -18,15 +18,15 @@ mod trace;
 
 pub(crate) use folder::{Request, write_pages};
 pub(crate) use page::write_page;
+use rabench_allocators::analysis::Liveness;
+use rabench_allocators::{Allocation, Inst, Problem};
+use rabench_backend::pipeline::{Compiled, Program};
+use rabench_backend::{Labels, Metrics, isolate};
 
 use self::reasons::Copy;
 use self::spills::Spilled;
 use self::trace::Trace;
-use crate::allocators::analysis::Liveness;
-use crate::allocators::{Allocation, Inst, Problem};
-use crate::pipeline::{self, Compiled, Metrics};
-use crate::runner::{Code, Worker, isolate};
-use crate::target::Labels;
+use crate::runner::Worker;
 use crate::text::Printable;
 
 /// A shader, and what some allocators made of it.
@@ -67,42 +67,24 @@ pub(crate) struct Explanation<'a> {
 }
 
 impl Study {
-    /// Compiles `code` with the worker's allocators at the positions `chosen`. An error is one that
+    /// Compiles `program` with the worker's allocators at the positions `chosen`. An error is one that
     /// comes before allocation.
     pub fn new(
         title: &str,
-        code: Code,
+        program: Program,
         worker: &mut Worker,
         chosen: &[usize],
     ) -> Result<Self, String> {
-        let Worker { pipeline, allocators, posed } = worker;
-        let (front, problem, labels) = match code {
-            Code::Program(program) => {
-                let front = isolate(move || pipeline.front(program, posed, &mut |_, _| {}))?;
-                let (problem, labels) = (front.problem().clone(), front.labels());
-                (Some(front), problem, labels)
-            }
-            Code::Problem(problem) => {
-                let labels = Labels::of_problem(&problem);
-                (None, *problem, labels)
-            }
-        };
+        let front = isolate(|| program.front(&mut |_, _| {}))?;
+        let (problem, labels) = (front.problem().clone(), front.labels());
         let (title, liveness) = (Printable(title).to_string(), Liveness::new(&problem));
         let subject = Subject { title, problem, labels, liveness };
         let accounts = chosen.iter().map(|&position| {
-            let instance = &mut allocators[position];
+            let instance = &mut worker.allocators[position];
             let outcome = instance.run(|allocator| {
-                Ok(match &front {
-                    Some(front) => {
-                        let Compiled { allocation, code, metrics, .. } =
-                            front.back(allocator, &mut |_, _| {})?;
-                        Answer::new(&subject, allocation, metrics, Some(code.to_string()))
-                    }
-                    None => {
-                        let (allocation, metrics) = pipeline::replay(&subject.problem, allocator)?;
-                        Answer::new(&subject, allocation, metrics, None)
-                    }
-                })
+                let Compiled { allocation, code, metrics, .. } =
+                    front.back(allocator, &mut |_, _| {})?;
+                Ok(Answer::new(&subject, allocation, metrics, code.map(|code| code.to_string())))
             });
             Account { allocator: Printable(instance.spec()).to_string(), outcome }
         });

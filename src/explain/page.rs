@@ -7,11 +7,11 @@ use std::collections::BTreeSet;
 use std::io::{self, Write};
 
 use askama::Template;
+use rabench_allocators::{Block, Inst};
 
 use super::picture::{MARKS, PRESSURE_WIDTH, Picture, ROW, Row, mark_of};
 use super::section::Section;
 use super::{Answer, Explanation, Subject};
-use crate::allocators::{Block, Inst};
 
 /// The size of the overview's plots, in the units of its view box.
 const OVERVIEW_WIDTH: f64 = 1100.0;

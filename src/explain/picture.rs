@@ -4,9 +4,10 @@
 
 use std::fmt::Write;
 
+use rabench_allocators::{Block, Edit, Inst, Origin, Reg, RegSet};
+
 use super::trace::{Point, edits_before};
 use super::{Answer, Subject};
-use crate::allocators::{Block, Edit, Inst, Origin, Reg, RegSet};
 
 /// In pixels. The listing has the same line height.
 pub(super) const ROW: usize = 14;

@@ -10,11 +10,12 @@
 
 use std::collections::BTreeSet;
 
-use super::trace::{Trace, components, edits_before};
-use crate::allocators::analysis::Liveness;
-use crate::allocators::{
+use rabench_allocators::analysis::Liveness;
+use rabench_allocators::{
     Allocation, Block, Edit, IdentityKind, Inst, OperandId, Origin, Problem, Reg, Word,
 };
+
+use super::trace::{Trace, components, edits_before};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Reason {

@@ -2,7 +2,8 @@
 
 use std::fmt;
 
-use crate::allocators::Inst;
+use rabench_allocators::Inst;
+
 use crate::text::columns;
 
 pub(super) struct Section {

@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use rabench_allocators::{Allocation, Edit, Inst, Value};
+use rabench_backend::pipeline::access_cost;
+
 use super::Subject;
 use super::trace::Trace;
-use crate::allocators::{Allocation, Edit, Inst, Value};
-use crate::pipeline::access_cost;
 
 /// A value that is stored or loaded.
 #[derive(Clone, Copy, Debug, PartialEq)]

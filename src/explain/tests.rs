@@ -1,10 +1,11 @@
-use super::reasons::Reason;
-use super::trace::Point;
-use super::*;
-use crate::allocators::{
+use rabench_allocators::{
     Block, Component, Edit, IdentityKind, Obstacle, Operand, ProblemBuilder, Reg, RegSet, Registry,
     Slot, Tier, Value, check, random,
 };
+
+use super::reasons::Reason;
+use super::trace::Point;
+use super::*;
 use crate::results::Metric;
 
 fn subject(problem: Problem) -> Subject {

@@ -7,11 +7,10 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use smallvec::{SmallVec, smallvec};
-
-use crate::allocators::{
+use rabench_allocators::{
     Allocation, Block, Edit, Inst, OperandId, Origin, Problem, Reg, Slot, Word,
 };
+use smallvec::{SmallVec, smallvec};
 
 /// A time in the allocated program.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

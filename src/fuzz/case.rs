@@ -1,17 +1,14 @@
 //! One case: what a seed gives, and what counts as passing it.
 
+use rabench_allocators::{Allocator, Error, Factory, Problem, random};
+use rabench_backend::pipeline::{Failure, Front, Pipeline, Program};
+use rabench_backend::{Adversary, isolate};
 use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
-use super::shrink::shrink;
-use crate::allocators::{Allocator, Error, Factory, Problem, random};
-use crate::generate::adversary::{self, Dialect};
-use crate::ir::{Isa, Program};
-use crate::pipeline::{self, Failure, Front, Pipeline};
-use crate::reduce::{Symptom, reduce};
-use crate::runner::isolate;
-use crate::target::{Posed, TargetName};
+use crate::reduce::Symptom;
+use crate::runner::Instance;
 
 /// The share of the problems that have no solution.
 const UNSOLVABLE: f64 = 0.1;
@@ -22,11 +19,10 @@ const MOST_WORDS: usize = 400;
 const LARGE: f64 = 0.02;
 
 /// A program for the whole pipeline, and a bare problem for the constraints that no target poses.
-pub(super) struct Case<'a> {
+pub(super) struct Case {
     pub registers: u32,
-    pub pipeline: &'a Pipeline,
     pub program: Program,
-    pub problem: Problem,
+    pub problem: Program,
     pub is_solvable: bool,
 }
 
@@ -46,23 +42,10 @@ pub(super) enum Verdict {
 
 /// What is left of a failure after reduction.
 pub(crate) enum Finding {
-    /// It fails with this cause.
-    Reduced(Specimen, String),
+    /// It fails with this cause, within the budget of its case.
+    Reduced { program: Program, registers: u32, cause: String },
     /// A new instance of the allocator passes it, so the answer depends on more than the problem.
     NotRepeatable,
-}
-
-/// Something to give to an allocator.
-pub(crate) enum Specimen {
-    Program { program: Program, registers: u32 },
-    Problem(Box<Problem>),
-}
-
-fn dialect(target: TargetName) -> &'static Dialect {
-    match target.isa() {
-        Isa::Bifrost => &adversary::BIFROST,
-        Isa::Valhall => &adversary::VALHALL,
-    }
 }
 
 fn draw_problem(rng: &mut ChaCha8Rng, is_solvable: bool) -> Problem {
@@ -76,15 +59,16 @@ fn draw_problem(rng: &mut ChaCha8Rng, is_solvable: bool) -> Problem {
     }
 }
 
-impl<'a> Case<'a> {
-    pub fn draw(target: TargetName, budgets: &'a [(u32, Pipeline)], seed: u64) -> Self {
+impl Case {
+    pub fn draw(budgets: &[(u32, Pipeline)], seed: u64) -> Self {
         let mut rng = ChaCha8Rng::seed_from_u64(seed);
-        let (dialect, program_seed) = (dialect(target), rng.random());
+        let program_seed = rng.random();
         let is_solvable = !rng.random_bool(UNSOLVABLE);
         let problem = draw_problem(&mut rng, is_solvable);
-        let stage = *dialect.stages.choose(&mut rng).expect("a dialect has a stage");
+        let adversaries = budgets[0].1.adversaries();
+        let kind = rng.random_range(..adversaries.len());
         let tier_ticket = rng.random::<u16>();
-        let may_spill = budgets[0].1.target.tiers(stage).iter().any(|tier| tier.may_spill);
+        let may_spill = adversaries[kind].tiers.iter().any(|tier| tier.may_spill);
         // The budget is drawn last, so that fixing it changes no other draw.
         let choices = match rng.random_range(0..10) {
             0 => &budgets[budgets.len() - 1..],
@@ -95,111 +79,80 @@ impl<'a> Case<'a> {
             _ => &budgets[..budgets.len().div_ceil(8)],
         };
         let (registers, pipeline) = choices.choose(&mut rng).expect("there is a budget");
-        let tiers = pipeline.target.tiers(stage);
+        let Adversary { tiers, generate } = pipeline.adversaries().swap_remove(kind);
         let file = tiers[usize::from(tier_ticket) % tiers.len()].allowed;
         Self {
             registers: *registers,
-            pipeline,
-            program: adversary::generate(dialect, stage, file.len(), program_seed),
-            problem,
+            program: generate(file.len(), program_seed),
+            problem: problem.into(),
             is_solvable,
         }
     }
 
     /// Each allocator's verdicts. One instance gets both parts, so the program meets the buffers
     /// that the problem has left.
-    pub fn run(&self, allocators: &[Factory], posed: &mut Posed) -> Vec<[(Part, Verdict); 2]> {
-        let front = self.front(&self.program, posed);
+    pub fn run(&self, allocators: &[Factory]) -> Vec<[(Part, Verdict); 2]> {
+        let fronts =
+            [Part::Problem, Part::Program].map(|part| (part, front(self.part(part).clone())));
         let verdicts = allocators.iter().map(|factory| {
-            let mut instance = None;
-            let problem = self.solve(&self.problem, factory, &mut instance);
-            let program = compile(&front, factory, &mut instance);
-            [(Part::Problem, problem), (Part::Program, program)]
+            let instance = &mut Instance::new(factory);
+            fronts.each_ref().map(|(part, front)| (*part, self.judge(*part, front, instance)))
         });
         verdicts.collect()
     }
 
-    fn front<'p>(&'p self, program: &Program, posed: &'p mut Posed) -> Result<Front<'p>, String> {
-        isolate(move || self.pipeline.front(program.clone(), posed, &mut |_, _| {}))
+    fn part(&self, part: Part) -> &Program {
+        match part {
+            Part::Problem => &self.problem,
+            Part::Program => &self.program,
+        }
     }
 
-    fn solve(&self, problem: &Problem, factory: &Factory, instance: &mut Instance) -> Verdict {
-        judge(factory, instance, |allocator| match pipeline::replay(problem, allocator) {
-            Ok(_) if self.is_solvable => Verdict::Passed,
-            Ok(_) => Verdict::Failed(ACCEPTED_THE_IMPOSSIBLE.to_owned()),
-            Err(Failure::Allocator(Error::DoesNotFit(_))) if !self.is_solvable => Verdict::Passed,
-            Err(failure) => verdict_on(failure, problem),
-        })
+    fn judge(&self, part: Part, front: &Result<Front, String>, instance: &mut Instance) -> Verdict {
+        let front = match front {
+            Ok(front) => front,
+            Err(cause) => return Verdict::Failed(cause.clone()),
+        };
+        let is_solvable = self.is_solvable || part == Part::Program;
+        let trial = |allocator: &mut dyn Allocator| {
+            Ok(match front.back(allocator, &mut |_, _| {}) {
+                Ok(_) if !is_solvable => Verdict::Failed(ACCEPTED_THE_IMPOSSIBLE.to_owned()),
+                Ok(compiled) => match compiled.verification.and_then(|found| found.stop) {
+                    None => Verdict::Passed,
+                    Some(stop) => Verdict::Failed(format!("not verified: {stop}")),
+                },
+                Err(Failure::Allocator(Error::DoesNotFit(_))) if !is_solvable => Verdict::Passed,
+                Err(failure) => verdict_on(failure, front.problem()),
+            })
+        };
+        instance.run(trial).unwrap_or_else(Verdict::Failed)
     }
 
     /// Shrinks `part` for as long as it fails as it did with `cause`.
     pub fn reduce(&self, factory: &Factory, part: Part, cause: &str) -> Finding {
         let symptom = Symptom::of(cause);
-        let alike = |verdict| match verdict {
+        let fails = |program| match self.judge(part, &front(program), &mut Instance::new(factory)) {
             Verdict::Failed(cause) if Symptom::of(&cause) == symptom => Some(cause),
             _ => None,
         };
-        let finding = match part {
-            Part::Problem => {
-                let fails = |problem: &Problem| alike(self.solve(problem, factory, &mut None));
-                fails(&self.problem).and_then(|cause| {
-                    // Shrinking would give it a solution.
-                    let problem = match cause == ACCEPTED_THE_IMPOSSIBLE {
-                        true => self.problem.clone(),
-                        false => shrink(&self.problem, |problem| fails(problem).is_some()),
-                    };
-                    Some((fails(&problem)?, Specimen::Problem(problem.into())))
-                })
-            }
-            Part::Program => {
-                let fails = |program: &Program| {
-                    alike(compile(&self.front(program, &mut Posed::default()), factory, &mut None))
-                };
-                fails(&self.program).and_then(|_| {
-                    let program = reduce(&self.program, |program| fails(program).is_some()).program;
-                    Some((
-                        fails(&program)?,
-                        Specimen::Program { program, registers: self.registers },
-                    ))
-                })
-            }
-        };
-        finding
-            .map_or(Finding::NotRepeatable, |(cause, specimen)| Finding::Reduced(specimen, cause))
+        let whole = self.part(part);
+        let finding = fails(whole.clone()).and_then(|cause| {
+            // Shrinking would give it a solution.
+            let program = match cause == ACCEPTED_THE_IMPOSSIBLE {
+                true => whole.clone(),
+                false => whole.reduce(|candidate| fails(candidate).is_some()).program,
+            };
+            let cause = fails(program.clone())?;
+            Some(Finding::Reduced { program, registers: self.registers, cause })
+        });
+        finding.unwrap_or(Finding::NotRepeatable)
     }
 }
 
 const ACCEPTED_THE_IMPOSSIBLE: &str = "the checker accepted an answer to a problem that has none";
 
-/// An allocator, unless it has yet to be made or has panicked.
-type Instance = Option<Box<dyn Allocator>>;
-
-fn judge(
-    factory: &Factory,
-    instance: &mut Instance,
-    trial: impl FnOnce(&mut dyn Allocator) -> Verdict,
-) -> Verdict {
-    let outcome = isolate(|| {
-        let mut allocator = instance.take().map_or_else(|| factory.instantiate(), Ok)?;
-        let verdict = trial(&mut *allocator);
-        *instance = Some(allocator);
-        anyhow::Ok(verdict)
-    });
-    outcome.unwrap_or_else(Verdict::Failed)
-}
-
-fn compile(front: &Result<Front, String>, factory: &Factory, instance: &mut Instance) -> Verdict {
-    let front = match front {
-        Ok(front) => front,
-        Err(cause) => return Verdict::Failed(cause.clone()),
-    };
-    judge(factory, instance, |allocator| match front.back(allocator, &mut |_, _| {}) {
-        Ok(compiled) => match compiled.verification.expect("the pipeline verifies").stop {
-            None => Verdict::Passed,
-            Some(stop) => Verdict::Failed(format!("not verified: {stop}")),
-        },
-        Err(failure) => verdict_on(failure, front.problem()),
-    })
+fn front(program: Program) -> Result<Front, String> {
+    isolate(|| program.front(&mut |_, _| {}))
 }
 
 /// Where nothing may be spilled, nobody promises that a heuristic finds the way to fit.

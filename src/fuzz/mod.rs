@@ -7,7 +7,6 @@
 mod case;
 #[cfg(test)]
 mod shapes;
-mod shrink;
 #[cfg(test)]
 mod tests;
 
@@ -17,20 +16,19 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 use case::{Case, Verdict};
-pub(crate) use case::{Finding, Part, Specimen};
+pub(crate) use case::{Finding, Part};
+use rabench_allocators::Factory;
+use rabench_backend::pipeline::Pipeline;
 
-use crate::allocators::Factory;
-use crate::pipeline::Pipeline;
 use crate::reduce::Symptom;
-use crate::target::{Posed, TargetName};
 
 /// A case takes a few milliseconds, so one that takes this long may never end.
 const SUSPICIOUSLY_LONG: Duration = Duration::from_secs(10);
 
 /// What to fuzz.
 pub(crate) struct Campaign<'a> {
-    pub target: TargetName,
     /// The register budgets to draw from, smallest first, each with a pipeline that verifies.
+    /// There is at least one, and it has an adversary.
     pub budgets: &'a [(u32, Pipeline)],
     pub allocators: &'a [Factory],
     /// The first case's seed. Each further case takes the next.
@@ -136,10 +134,9 @@ impl Campaign<'_> {
         let (sender, receiver) = mpsc::channel();
         Ok(pool.in_place_scope(|scope| {
             scope.spawn_broadcast(move |_, _| {
-                let posed = &mut Posed::default();
                 for number in std::iter::from_fn(take_number) {
                     _ = sender.send(Message::Started(number));
-                    let verdicts = self.case(self.seed_of(number)).run(self.allocators, posed);
+                    let verdicts = self.case(self.seed_of(number)).run(self.allocators);
                     _ = sender.send(Message::Finished(number, verdicts));
                 }
             });
@@ -187,7 +184,7 @@ impl Campaign<'_> {
         self.seed.wrapping_add(number)
     }
 
-    fn case(&self, seed: u64) -> Case<'_> {
-        Case::draw(self.target, self.budgets, seed)
+    fn case(&self, seed: u64) -> Case {
+        Case::draw(self.budgets, seed)
     }
 }

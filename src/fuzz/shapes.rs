@@ -3,13 +3,13 @@
 
 use std::collections::BTreeMap;
 
-use super::tests::{TARGET, budgets};
-use super::*;
-use crate::allocators::analysis::Liveness;
-use crate::allocators::{
+use rabench_allocators::analysis::Liveness;
+use rabench_allocators::{
     Block, Edit, IdentityKind, Inst, Operand, OperandId, Origin, Problem, RegSet, Registry, Word,
 };
-use crate::ir::{BlockId, Dominators, Message, Opcode, Program, Segment, Stage};
+
+use super::tests::{budgets, posed};
+use super::*;
 
 const CASES: u64 = 1500;
 /// Each shape must be in so many of them, so that a short run meets it in several settings.
@@ -33,35 +33,6 @@ impl Census {
     fn lacking(&self) -> Vec<&str> {
         self.0.iter().filter(|&(_, &count)| count < LEAST).map(|(&name, _)| name).collect()
     }
-}
-
-fn of_program(program: &Program) -> Shapes {
-    let has = |opcode| program.instructions().any(|inst| inst.opcode == opcode);
-    let uses = |segment| program.instructions().any(|inst| inst.modifiers.contains(segment));
-    let dominators = Dominators::new(&program.blocks);
-    let edges = || {
-        program
-            .block_ids()
-            .flat_map(|from| program[from].successors.iter().map(move |&to| (from, to)))
-    };
-    let is_critical = |(from, to): (BlockId, BlockId)| {
-        program[from].successors.len() > 1 && program[to].predecessors.len() > 1
-    };
-    vec![
-        ("critical edge forwards", edges().any(|edge| edge.0 < edge.1 && is_critical(edge))),
-        ("critical edge backwards", edges().any(|edge| edge.0 >= edge.1 && is_critical(edge))),
-        (
-            "loop with two entries",
-            edges().any(|(from, to)| to <= from && !dominators.dominates(to, from)),
-        ),
-        ("two ends", program.blocks.iter().filter(|block| block.successors.is_empty()).count() > 1),
-        ("vertex stage", program.stage == Stage::Vertex),
-        ("blend stage", program.stage == Stage::Blend),
-        ("discard", has(Opcode::DiscardF32)),
-        ("shared memory and a barrier", has(Opcode::Barrier) && uses(Segment::Workgroup)),
-        ("thread-local data", uses(Segment::ThreadLocal)),
-        ("atomic", program.instructions().any(|inst| inst.info().message == Some(Message::Atomic))),
-    ]
 }
 
 struct Inspector<'a> {
@@ -220,15 +191,12 @@ fn spills_a_vector_in_a_loop(problem: &Problem) -> bool {
 #[test]
 fn every_shape_occurs() {
     let (budgets, mut programs, mut problems) = (budgets(), Census::default(), Census::default());
-    for case in (0..CASES).map(|seed| Case::draw(TARGET, &budgets, seed)) {
-        let posed = &mut Posed::default();
-        let front = case.pipeline.front(case.program.clone(), posed, &mut |_, _| {}).unwrap();
+    for case in (0..CASES).map(|seed| Case::draw(&budgets, seed)) {
+        let front = posed(&case.program);
         let spills = ("vector spilled inside a loop", spills_a_vector_in_a_loop(front.problem()));
-        programs.add_case(
-            [of_program(&case.program), of_problem(front.problem()), vec![spills]].concat(),
-        );
+        programs.add_case([of_problem(front.problem()), vec![spills]].concat());
         problems.add_case(match case.is_solvable {
-            true => of_problem(&case.problem),
+            true => of_problem(posed(&case.problem).problem()),
             false => vec![("no solution", true)],
         });
     }

@@ -1,16 +1,17 @@
-use super::*;
-use crate::allocators::{Allocation, Allocator, Entry, Error, Problem, Registry};
-use crate::ir::{self, Source, Stage};
-use crate::sim::{self, Inputs};
+use rabench_allocators::{Allocation, Allocator, Entry, Error, Problem, Registry};
+use rabench_backend::Settings;
+use rabench_backend::pipeline::{Front, Program};
 
-pub(super) const TARGET: TargetName = TargetName::Bifrost;
+use super::*;
+use crate::targets::BIFROST;
 
 pub(super) fn budgets() -> Vec<(u32, Pipeline)> {
-    let pipeline = |budget| {
-        let target = TARGET.build(Some(budget)).unwrap();
-        Pipeline { target, no_opt: true, disabled: Vec::new(), verify: Some(0) }
-    };
-    TARGET.budgets().map(|budget| (budget, pipeline(budget))).collect()
+    let pipeline = |budget| (BIFROST.build)(budget, Settings::VERIFY_UNOPTIMISED);
+    BIFROST.budgets.map(|budget| (budget as u32, pipeline(budget))).collect()
+}
+
+pub(super) fn posed(program: &Program) -> Front {
+    program.clone().front(&mut |_, _| {}).unwrap()
 }
 
 /// `lcra-classic`, whose answer is then spoilt.
@@ -41,7 +42,7 @@ fn forgets_an_edit(_: &Problem, answer: Answer) -> Answer {
 }
 
 fn fuzz(allocators: &[Factory], seed: u64, cases: u64, jobs: usize) -> Vec<Tally> {
-    let campaign = Campaign { target: TARGET, budgets: &budgets(), allocators, seed };
+    let campaign = Campaign { budgets: &budgets(), allocators, seed };
     campaign.run(Extent::Cases(cases), jobs, |_| {}).unwrap()
 }
 
@@ -49,7 +50,7 @@ fn fuzz(allocators: &[Factory], seed: u64, cases: u64, jobs: usize) -> Vec<Tally
 fn first_finding(allocators: &[Factory; 1], part: Part) -> (Failed, Finding) {
     let tally = fuzz(allocators, 0, 30, 1).remove(0);
     let failed = tally.failures().into_iter().find(|failed| failed.part == part).unwrap();
-    let campaign = Campaign { target: TARGET, budgets: &budgets(), allocators, seed: 0 };
+    let campaign = Campaign { budgets: &budgets(), allocators, seed: 0 };
     (failed.clone(), campaign.reduce(&allocators[0], failed))
 }
 
@@ -66,53 +67,6 @@ fn every_allocator_passes() {
 }
 
 #[test]
-fn programs_read_back_and_end_with_defined_outputs() {
-    let budgets = budgets();
-    for seed in 0..300 {
-        let program = Case::draw(TARGET, &budgets, seed).program;
-        let listing = program.to_string();
-        assert_eq!(program.validate(), Ok(()), "{listing}");
-        assert_eq!(ir::parse(&listing).unwrap()[0].to_string(), listing);
-        let effects = effects(&program, seed).unwrap();
-        assert!(!effects.writes().is_empty(), "{listing}");
-        assert!(
-            effects.writes().iter().all(|(_, word)| word.bits().is_some()),
-            "seed {seed}: {effects}"
-        );
-    }
-}
-
-fn effects(program: &ir::Program, seed: u64) -> Result<sim::Effects, sim::Stop> {
-    let mut inputs = Inputs::new(seed);
-    if program.stage == Stage::Compute {
-        inputs.set_workgroup([2, 1, 1], [0; 3]);
-    }
-    sim::interpret(program, &inputs, 20_000).effects
-}
-
-/// Stands in for a miscompilation: one source of one instruction reads other bits.
-#[test]
-fn a_wrong_word_usually_reaches_an_output() {
-    let (budgets, mut tried, mut shown) = (budgets(), 0, 0);
-    for seed in 0..400 {
-        let program = Case::draw(TARGET, &budgets, seed).program;
-        let mut wrong = program.clone();
-        // Only a value can be split.
-        let mut sources: Vec<_> = (wrong.instructions_mut())
-            .filter(|inst| inst.opcode != ir::Opcode::SplitI32)
-            .flat_map(|inst| &mut inst.sources)
-            .filter(|source| source.variable().is_some_and(|value| program.width(value) == 1))
-            .collect();
-        let chosen = (seed as usize * 7919) % sources.len();
-        *sources[chosen] = Source::constant(0x4567_0001);
-        tried += 1;
-        shown +=
-            usize::from((0..4).any(|inputs| effects(&wrong, inputs) != effects(&program, inputs)));
-    }
-    assert!(shown * 100 >= tried * 75, "{shown} of {tried}");
-}
-
-#[test]
 fn a_case_depends_on_its_seed_alone() {
     let allocators = faulty(forgets_an_edit);
     let tallies = fuzz(&allocators, 100, 40, 1);
@@ -126,17 +80,14 @@ fn a_case_depends_on_its_seed_alone() {
 fn a_wrong_allocation_is_reduced() {
     let allocators = faulty(forgets_an_edit);
     for part in [Part::Program, Part::Problem] {
-        let (failed, Finding::Reduced(specimen, cause)) = first_finding(&allocators, part) else {
+        let (failed, Finding::Reduced { program, cause, .. }) = first_finding(&allocators, part)
+        else {
             panic!("the fault is repeatable")
         };
         assert!(cause.starts_with("wrong allocation"), "{cause}");
         assert_eq!(Symptom::of(&cause), Symptom::of(&failed.cause));
-        match specimen {
-            Specimen::Program { program, .. } => {
-                assert!(program.instructions().count() < 30, "{program}")
-            }
-            Specimen::Problem(problem) => assert!(problem.inst_count() < 12, "{problem}"),
-        }
+        let most = if part == Part::Program { 30 } else { 12 };
+        assert!(program.instruction_count() < most, "{program}");
     }
 }
 
@@ -147,12 +98,13 @@ fn a_panic_is_a_failure_and_shrinks_to_its_trigger() {
         assert!(!has_phi, "a phi");
         answer
     });
-    let (_, Finding::Reduced(Specimen::Problem(problem), cause)) =
-        first_finding(&allocators, Part::Problem)
+    let (_, Finding::Reduced { program, cause, .. }) = first_finding(&allocators, Part::Problem)
     else {
         panic!("the fault is repeatable")
     };
     assert!(cause.contains("panicked") && cause.contains("a phi"), "{cause}");
+    let front = posed(&program);
+    let problem = front.problem();
     assert_eq!((problem.word_count(), problem.operand_count()), (1, 0), "{problem}");
 }
 
@@ -160,9 +112,11 @@ fn a_panic_is_a_failure_and_shrinks_to_its_trigger() {
 fn only_the_errors_that_the_contract_permits_are_not_failures() {
     let always = |error: Error| fuzz(&faulty(move |_, _| Err(error.clone())), 0, 100, 1).remove(0);
     let budgets = budgets();
-    let cases: Vec<_> = (0..100).map(|seed| Case::draw(TARGET, &budgets, seed)).collect();
+    let cases: Vec<_> = (0..100).map(|seed| Case::draw(&budgets, seed)).collect();
     let unsolvable = cases.iter().filter(|case| !case.is_solvable).count() as u64;
-    let blend = cases.iter().filter(|case| case.program.stage == Stage::Blend).count() as u64;
+    let may_spill =
+        |case: &Case| posed(&case.program).problem().tiers().iter().any(|tier| tier.may_spill);
+    let blend = cases.iter().filter(|case| !may_spill(case)).count() as u64;
 
     let tally = always(Error::DoesNotFit(Default::default()));
     assert_eq!(

@@ -3,19 +3,16 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, anyhow};
+use rabench_allocators::{Factory, Registry};
+use rabench_backend::pipeline::Program;
+use rabench_backend::{Metrics, isolate};
 
 use super::Symptom;
 use super::condition::{Condition, Figure};
-use crate::allocators::{Factory, Registry};
-use crate::ir::Program;
-use crate::pipeline::{Metrics, Pipeline};
 use crate::results::Unit;
-use crate::runner::isolate;
-use crate::target::Posed;
 
 /// That some conditions all hold or, if there are none, that an allocator's compilation fails.
-pub(crate) struct Goal<'a> {
-    pipeline: &'a Pipeline,
+pub(crate) struct Goal {
     conditions: Vec<Condition>,
     /// Each one that the conditions name, by its spec, or the one that must fail.
     allocators: BTreeMap<String, Factory>,
@@ -29,14 +26,9 @@ pub(crate) enum Verdict {
     Missed(String),
 }
 
-impl<'a> Goal<'a> {
+impl Goal {
     /// `spec` is the allocator that must fail, or that the conditions mean where they name none.
-    pub fn new(
-        pipeline: &'a Pipeline,
-        registry: &Registry,
-        spec: &str,
-        texts: &[String],
-    ) -> Result<Self> {
+    pub fn new(registry: &Registry, spec: &str, texts: &[String]) -> Result<Self> {
         let default = registry.resolve(spec)?;
         let (mut conditions, mut allocators) = (Vec::new(), BTreeMap::new());
         for text in texts {
@@ -50,12 +42,12 @@ impl<'a> Goal<'a> {
         if conditions.is_empty() {
             allocators.insert(spec.to_owned(), default);
         }
-        Ok(Self { pipeline, conditions, allocators, symptom: None })
+        Ok(Self { conditions, allocators, symptom: None })
     }
 
     /// Compiles `program` and judges it. Once one program has failed, others must fail alike. It is
     /// an error if a condition names a metric that the compilation does not give.
-    pub fn judge(&mut self, program: &Program) -> Result<Verdict> {
+    pub fn judge(&mut self, program: Program) -> Result<Verdict> {
         Ok(match (self.measure(program), self.conditions.is_empty()) {
             (Ok(metrics), false) => self.compare(&metrics)?,
             (Ok(_), true) => Verdict::Missed("it compiles without a failure".to_owned()),
@@ -72,14 +64,13 @@ impl<'a> Goal<'a> {
     }
 
     /// Whether `program` meets it.
-    pub fn is_met(&mut self, program: &Program) -> bool {
+    pub fn is_met(&mut self, program: Program) -> bool {
         matches!(self.judge(program), Ok(Verdict::Met(_)))
     }
 
     /// Each allocator's metrics, or who failed and why.
-    fn measure(&self, program: &Program) -> Result<BTreeMap<String, Metrics>, (String, String)> {
-        let posed = &mut Posed::default();
-        let front = isolate(|| self.pipeline.front(program.clone(), posed, &mut |_, _| {}))
+    fn measure(&self, program: Program) -> Result<BTreeMap<String, Metrics>, (String, String)> {
+        let front = isolate(|| program.front(&mut |_, _| {}))
             .map_err(|cause| ("preparing it".to_owned(), cause))?;
         let measure = |(spec, factory): (&String, &Factory)| {
             // A new instance each time, as the reduced listing will get when it is compiled.

@@ -4,7 +4,6 @@ pub(crate) mod csv;
 mod file;
 mod json;
 mod log;
-mod metric;
 mod read;
 mod set;
 mod shard;
@@ -14,8 +13,8 @@ pub(crate) mod tests;
 use std::io::{self, Write};
 
 pub use file::write_whole;
-pub use metric::{Direction, Metric, Unit};
-pub use set::{Column, Entry, InputHash, Miss, Provenance, ResultSet, Row};
+pub use rabench_backend::{Direction, Metric, Miss, Unit};
+pub use set::{Column, Entry, InputHash, Provenance, ResultSet, Row};
 pub use shard::{Part, Shard, merge};
 
 /// The names that CSV and JSON give to the parts of a row other than its metrics.

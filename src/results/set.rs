@@ -6,7 +6,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Metric, Part};
+use super::{Metric, Miss, Part};
 
 /// A fingerprint of a shader's input, which tells whether two runs compiled the same thing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,15 +46,6 @@ pub struct Row {
     pub input_hash: Option<InputHash>,
     /// The metrics in the order to print them, or why there are none.
     pub outcome: Result<Vec<(Metric, f64)>, Miss>,
-}
-
-/// Why a shader has no metrics.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Miss {
-    /// It did not compile, for this cause.
-    Failed(String),
-    /// It needs this stage or feature, which the harness does not model.
-    Skipped(String),
 }
 
 /// The settings of the run that produced a [`ResultSet`]: enough to run it again.

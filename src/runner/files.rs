@@ -6,8 +6,7 @@ use std::io::{self, Read};
 use std::path::Path;
 
 use include_dir::{Dir, DirEntry, include_dir};
-
-use crate::frontend::MAX_SOURCE_BYTES;
+use rabench_backend::decode;
 
 /// The most bytes that an input file can have.
 const SIZE_LIMIT: u64 = 1 << 30;
@@ -40,11 +39,11 @@ impl Files {
     }
 
     /// A source chose this path, not the user, so it must not be a pipe or device that blocks.
-    pub fn read_included(self, path: &Path) -> io::Result<String> {
+    pub fn read_included(self, path: &Path, limit: u64) -> io::Result<String> {
         if matches!(self, Self::Disk) && !path.metadata()?.is_file() {
             return Err(io::Error::other("it is not a file"));
         }
-        Ok(decode(&self.read_within(path, MAX_SOURCE_BYTES as u64)?))
+        Ok(decode(&self.read_within(path, limit)?))
     }
 
     fn read_within(self, path: &Path, limit: u64) -> io::Result<Cow<'static, [u8]>> {
@@ -64,9 +63,4 @@ impl Files {
         }
         Ok(bytes.into())
     }
-}
-
-/// A file's text, the same with or without a byte-order mark and carriage returns.
-pub(super) fn decode(bytes: &[u8]) -> String {
-    encoding_rs::UTF_8.decode(bytes).0.replace("\r\n", "\n").replace('\r', "\n")
 }

@@ -7,17 +7,14 @@ use std::path::{Path, PathBuf};
 use anyhow::Context;
 use walkdir::WalkDir;
 
-use super::input::{Input, Kind, Source};
-
-/// The endings of the files that are compiled from a folder. A file named directly can have any.
-pub(crate) const ENDINGS: &str =
-    ".vert, .frag, .comp, .shader_test, .wgsl, .spv, .bir or .problem.json";
+use super::input::{Input, Source, is_shader};
+use crate::targets::FileKinds;
 
 /// The shaders at `paths`: in that order, and within a folder by name.
 ///
 /// A shader is called by its path below the folder that was given, after the folder's own name if
 /// there are several. A file that is given directly is called by its name.
-pub(crate) fn find(paths: &[PathBuf]) -> anyhow::Result<Vec<Input>> {
+pub(crate) fn find(paths: &[PathBuf], kinds: FileKinds) -> anyhow::Result<Vec<Input>> {
     let roots = roots(paths)?;
     let several_folders = roots.iter().filter(|root| root.is_folder).count() > 1;
     let mut namesakes = BTreeMap::<&Path, usize>::new();
@@ -27,7 +24,8 @@ pub(crate) fn find(paths: &[PathBuf]) -> anyhow::Result<Vec<Input>> {
         // Where two have one name, only their paths tell them apart.
         let name = if namesakes[&*root.name] > 1 { root.path } else { &root.name };
         if root.is_folder {
-            walk(root.path, if several_folders { name } else { Path::new("") }, &mut inputs);
+            let prefix = if several_folders { name } else { Path::new("") };
+            walk(root.path, prefix, kinds, &mut inputs);
         } else {
             inputs.push(Input { name: portable(name), source: Source::File(root.path.into()) });
         }
@@ -61,16 +59,16 @@ fn roots(paths: &[PathBuf]) -> anyhow::Result<Vec<Root<'_>>> {
     roots.collect()
 }
 
-fn walk(folder: &Path, prefix: &Path, inputs: &mut Vec<Input>) {
+fn walk(folder: &Path, prefix: &Path, kinds: FileKinds, inputs: &mut Vec<Input>) {
     for entry in WalkDir::new(folder).follow_links(true).sort_by_file_name() {
         let (path, source) = match &entry {
-            Ok(entry) if entry.file_type().is_file() && is_shader(entry.path()) => {
+            Ok(entry) if entry.file_type().is_file() && is_shader(entry.path(), kinds) => {
                 (entry.path(), Source::File(entry.path().into()))
             }
             // A folder that cannot be listed may hold shaders. A link that leads nowhere, or back
             // to a folder above it, hides none.
             Err(error) => match (error.path(), error.io_error()) {
-                (Some(path), Some(cause)) if path.is_dir() || is_shader(path) => {
+                (Some(path), Some(cause)) if path.is_dir() || is_shader(path, kinds) => {
                     (path, Source::Unreadable(format!("cannot read {}: {cause}", path.display())))
                 }
                 _ => continue,
@@ -80,10 +78,6 @@ fn walk(folder: &Path, prefix: &Path, inputs: &mut Vec<Input>) {
         let name = portable(&prefix.join(path.strip_prefix(folder).unwrap_or(path)));
         inputs.push(Input { name, source });
     }
-}
-
-fn is_shader(path: &Path) -> bool {
-    Kind::of(path).is_some()
 }
 
 /// The same on every system, so that results can be compared between them.

@@ -3,7 +3,6 @@
 mod files;
 mod find;
 mod input;
-mod isolate;
 #[cfg(test)]
 mod tests;
 mod worker;
@@ -12,23 +11,18 @@ use std::collections::BTreeMap;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-pub(crate) use find::{ENDINGS, find};
+pub(crate) use find::find;
 use indicatif::{ProgressBar, ProgressStyle};
-pub(crate) use input::{Code, Input, Shader};
-pub(crate) use isolate::isolate;
+pub(crate) use input::{Input, PROBLEM_ENDING, Shader};
+use rabench_allocators::Factory;
+use rabench_backend::pipeline::{Coverage, Pipeline, Verification};
 use worker::Batch;
-pub(crate) use worker::{FIXED_BUDGET, Worker};
+pub(crate) use worker::{FIXED_BUDGET, Instance, Worker};
 
-use crate::allocators::Factory;
-use crate::pipeline::{Coverage, Pipeline, Verification};
 use crate::results::{Miss, Part, Provenance, ResultSet, Shard};
-use crate::sim::Stop;
-use crate::target::TargetName;
 
 /// What to do with each shader.
 pub(crate) struct Plan<'a> {
-    /// What the inputs are read for: the target of `pipeline`.
-    pub target: TargetName,
     pub pipeline: &'a Pipeline,
     pub allocators: &'a [Factory],
     /// The settings to record. Each allocator's results get its own spec.
@@ -48,7 +42,7 @@ pub(crate) struct Outcome {
     /// What verification reached with each allocator. Empty if the pipeline does not verify.
     pub coverage: Vec<Coverage>,
     /// The rows of the programs that verification could not run to their end, and why.
-    pub unfinished: BTreeMap<usize, Stop>,
+    pub unfinished: BTreeMap<usize, String>,
 }
 
 impl Outcome {
@@ -87,7 +81,7 @@ impl Plan<'_> {
         let next = AtomicUsize::new(0);
         // Taking them one at a time, in order, balances the load and keeps few rows waiting.
         pool.broadcast(|_| {
-            let mut worker = Worker::new(self.pipeline, self.allocators);
+            let mut worker = Worker::new(self.allocators);
             let numbers = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
             for number in numbers.take_while(|&number| number < count) {
                 work(&mut worker, number);
@@ -124,7 +118,7 @@ impl Collector {
             let allocator = factory.spec().to_owned();
             ResultSet::new(Provenance { allocator, ..plan.provenance.clone() }, [])
         });
-        let verified = if plan.pipeline.verify.is_some() { plan.allocators.len() } else { 0 };
+        let verified = if plan.pipeline.verifies() { plan.allocators.len() } else { 0 };
         let outcome = Outcome {
             results: results.collect(),
             origins: Vec::new(),

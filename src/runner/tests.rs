@@ -1,11 +1,11 @@
 //! The runner, with allocators that misbehave.
 
+use rabench_allocators::{Allocation, Allocator, Entry, Error, Problem, Reg, Registry};
+use rabench_backend::{Found, Recipe, Settings};
+
 use super::*;
-use crate::allocators::{Allocation, Allocator, Entry, Error, Problem, Reg, Registry};
-use crate::generate::{Settings, generate};
-use crate::ir::Isa;
 use crate::results::{Metric, Unit};
-use crate::target::TargetName;
+use crate::targets::BIFROST;
 
 type Fault = fn(&Problem) -> Result<Allocation, Error>;
 
@@ -26,30 +26,31 @@ impl Allocator for Rogue {
     }
 }
 
+fn pipeline() -> Pipeline {
+    BIFROST.pipeline(Some(24), Settings::default()).unwrap()
+}
+
 fn run(registry: &Registry, specs: &[&str], inputs: &[Input], jobs: usize) -> Vec<ResultSet> {
-    let target = TargetName::Bifrost.build(Some(24)).unwrap();
-    let pipeline = &Pipeline { target, no_opt: false, disabled: Vec::new(), verify: None };
+    let pipeline = &pipeline();
     let allocators: Vec<_> = specs.iter().map(|spec| registry.resolve(spec).unwrap()).collect();
-    let plan = Plan {
-        target: TargetName::Bifrost,
-        pipeline,
-        allocators: &allocators,
-        provenance: Provenance::default(),
-        jobs,
-    };
+    let plan = Plan { pipeline, allocators: &allocators, provenance: Provenance::default(), jobs };
     plan.run(inputs).unwrap().results
 }
 
 fn inputs(sizes: &[usize]) -> Vec<Input> {
     let input = |(seed, &instructions)| {
-        let program = generate(&Settings {
-            seed,
-            instructions,
-            pressure: 20 + 2 * seed as usize,
-            ..Settings::default()
-        })
-        .unwrap();
-        Input { name: format!("{seed}"), source: input::Source::Generated(program.into()) }
+        let (_, program) = pipeline()
+            .generate(&Recipe {
+                seed,
+                instructions,
+                pressure: 20 + 2 * seed as usize,
+                ..Recipe::default()
+            })
+            .unwrap();
+        Input {
+            name: format!("{seed}"),
+            source: input::Source::Generated(Found { stage: "", program: Ok(program) }),
+        }
     };
     (0..).zip(sizes).map(input).collect()
 }
@@ -93,14 +94,15 @@ fn only_the_times_depend_on_the_number_of_jobs() {
 
 #[test]
 fn the_bundle_is_the_corpus_folder_and_then_the_generated_programs() {
-    let on_disk = find(&[concat!(env!("CARGO_MANIFEST_DIR"), "/corpus").into()]).unwrap();
-    let bundled = Input::bundled(0, Isa::Bifrost);
+    let on_disk =
+        find(&[concat!(env!("CARGO_MANIFEST_DIR"), "/corpus").into()], BIFROST.files).unwrap();
+    let bundled = Input::bundled(BIFROST.files, &pipeline(), 0);
     let (sources, generated) = bundled.split_at(on_disk.len());
     assert!(sources.iter().map(|input| &input.name).eq(on_disk.iter().map(|input| &input.name)));
     assert!(sources.len() >= 40 && generated.len() == 24);
     assert!(generated.iter().all(|input| input.name.starts_with("generated/")));
     assert_eq!(
-        sources[0].read(TargetName::Bifrost).unwrap().hash,
-        on_disk[0].read(TargetName::Bifrost).unwrap().hash
+        sources[0].read(&pipeline()).unwrap().hash,
+        on_disk[0].read(&pipeline()).unwrap().hash
     );
 }

@@ -1,11 +1,11 @@
 //! What one thread does with an input.
 
-use super::input::UNKNOWN_STAGE;
-use super::{Code, Input, Plan, Shader, isolate};
-use crate::allocators::{Allocator, Factory};
-use crate::pipeline::{self, Compiled, Failure, Metrics, Pipeline, Verification};
+use rabench_allocators::{Allocator, Factory};
+use rabench_backend::pipeline::{Compiled, Failure, Program, Verification};
+use rabench_backend::{Metrics, UNKNOWN_STAGE, isolate};
+
+use super::{Input, Plan, Shader};
 use crate::results::{Miss, Row};
-use crate::target::Posed;
 
 /// Why a saved problem takes no budget.
 pub(crate) const FIXED_BUDGET: &str = "a saved problem lists its own registers: drop --registers";
@@ -20,21 +20,18 @@ pub(super) struct Batch {
 /// What is kept of one compilation.
 type Measured = (Metrics, Option<Verification>);
 
-/// One thread's allocators and buffers.
+/// One thread's allocators.
 pub(crate) struct Worker<'a> {
-    pub pipeline: &'a Pipeline,
     pub allocators: Vec<Instance<'a>>,
-    pub posed: Posed,
 }
 
 impl<'a> Worker<'a> {
-    pub fn new(pipeline: &'a Pipeline, allocators: &'a [Factory]) -> Self {
-        let allocators = allocators.iter().map(|factory| Instance { factory, allocator: None });
-        Self { pipeline, allocators: allocators.collect(), posed: Posed::default() }
+    pub fn new(allocators: &'a [Factory]) -> Self {
+        Self { allocators: allocators.iter().map(Instance::new).collect() }
     }
 
     pub(super) fn input(&mut self, plan: &Plan, input: &Input) -> Batch {
-        let contents = match isolate(|| input.read(plan.target)) {
+        let contents = match isolate(|| input.read(plan.pipeline)) {
             Ok(contents) => contents,
             Err(cause) => {
                 let (shader, stage) = (input.name.clone(), UNKNOWN_STAGE.to_owned());
@@ -47,7 +44,7 @@ impl<'a> Worker<'a> {
             }
         };
         let mut rows = Vec::new();
-        for Shader { name, stage, code, .. } in contents.shaders {
+        for Shader { name, stage, program, .. } in contents.shaders {
             let input_hash = Some(contents.hash);
             let row = |outcome: Result<Measured, Miss>| {
                 let verification = outcome.as_ref().ok().and_then(|(_, found)| found.clone());
@@ -57,7 +54,7 @@ impl<'a> Worker<'a> {
                     verification,
                 )
             };
-            match code.and_then(|code| self.shader(plan, code).map_err(Miss::Failed)) {
+            match program.and_then(|program| self.shader(plan, program).map_err(Miss::Failed)) {
                 Ok(outcomes) => {
                     rows.extend(outcomes.into_iter().map(|one| row(one.map_err(Miss::Failed))))
                 }
@@ -68,29 +65,20 @@ impl<'a> Worker<'a> {
     }
 
     /// Each allocator's outcome, or why none of them could be run.
-    fn shader(&mut self, plan: &Plan, code: Code) -> Result<Vec<Result<Measured, String>>, String> {
-        let (pipeline, instances) = (self.pipeline, self.allocators.iter_mut());
-        Ok(match code {
-            Code::Program(program) => {
-                let posed = &mut self.posed;
-                let front = isolate(move || pipeline.front(program, posed, &mut |_, _| {}))?;
-                let back = |allocator: &mut dyn Allocator| {
-                    let Compiled { metrics, verification, .. } =
-                        front.back(allocator, &mut |_, _| {})?;
-                    Ok((metrics, verification))
-                };
-                instances.map(|instance| instance.run(back)).collect()
-            }
-            Code::Problem(_) if plan.provenance.registers.is_some() => {
-                return Err(FIXED_BUDGET.to_owned());
-            }
-            Code::Problem(problem) => {
-                let replay = |allocator: &mut dyn Allocator| {
-                    Ok((pipeline::replay(&problem, allocator)?.1, None))
-                };
-                instances.map(|instance| instance.run(replay)).collect()
-            }
-        })
+    fn shader(
+        &mut self,
+        plan: &Plan,
+        program: Program,
+    ) -> Result<Vec<Result<Measured, String>>, String> {
+        if program.is_bare() && plan.provenance.registers.is_some() {
+            return Err(FIXED_BUDGET.to_owned());
+        }
+        let front = isolate(|| program.front(&mut |_, _| {}))?;
+        let back = |allocator: &mut dyn Allocator| {
+            let Compiled { metrics, verification, .. } = front.back(allocator, &mut |_, _| {})?;
+            Ok((metrics, verification))
+        };
+        Ok(self.allocators.iter_mut().map(|instance| instance.run(back)).collect())
     }
 }
 
@@ -100,7 +88,11 @@ pub(crate) struct Instance<'a> {
     allocator: Option<Box<dyn Allocator>>,
 }
 
-impl Instance<'_> {
+impl<'a> Instance<'a> {
+    pub fn new(factory: &'a Factory) -> Self {
+        Self { factory, allocator: None }
+    }
+
     pub fn spec(&self) -> &str {
         self.factory.spec()
     }

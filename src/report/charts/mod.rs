@@ -12,12 +12,11 @@ mod totals;
 use std::io;
 use std::ops::Range;
 
+pub(super) use budgets::budgets;
 use plotters::coord::Shift;
 use plotters::coord::types::RangedCoordf64;
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
-
-pub(super) use budgets::budgets;
 use scale::LogScale;
 pub(super) use scatter::{before_after, times};
 pub(super) use shaders::shaders;

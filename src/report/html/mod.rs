@@ -14,6 +14,10 @@ mod verdict;
 use std::io::{self, Write};
 
 use askama::Template;
+use details::Details;
+use listing::Listing;
+use table::Table;
+use verdict::Verdict;
 
 use super::distance::Distance;
 use super::roster::Roster;
@@ -22,10 +26,6 @@ use super::warnings::shaders;
 use super::{Bench, Comparison, TextOptions, budget_folder, charts, run_name};
 use crate::results::{Metric, ResultSet};
 use crate::text::Printable;
-use details::Details;
-use listing::Listing;
-use table::Table;
-use verdict::Verdict;
 
 #[derive(Template)]
 #[template(path = "page.html")]

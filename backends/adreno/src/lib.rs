@@ -1,0 +1,147 @@
+//! A model of Qualcomm's Adreno 6xx: its register file and hazards, on Mali's instructions.
+//!
+//! This crate is a part of `rabench`'s implementation and has no stable interface.
+
+#![doc(hidden)]
+
+mod before_allocation;
+mod depth;
+mod isa;
+mod machine;
+mod pressure;
+mod schedule;
+mod synchronise;
+#[cfg(test)]
+mod tests;
+mod validate;
+
+use std::fmt;
+use std::ops::RangeInclusive;
+
+use rabench_allocators::{RegSet, Tier};
+use rabench_backend::{Metric, Settings};
+use rabench_mali_ir::backend::linear::{Annotates, Line, Listing};
+use rabench_mali_ir::backend::steps::DEPTH;
+use rabench_mali_ir::backend::{Allocated, Code, Target, TargetError, model};
+use rabench_mali_ir::ir::{Block, Instruction, Opcode, Program, Registers, Stage, Value};
+use rabench_mali_ir::sim::Effects;
+use rabench_mali_ir::sim::machine::{Fault, Launch, Tally};
+
+/// The least budget holds the widest vector and an instruction's four other sources.
+pub const BUDGETS: RangeInclusive<usize> = Value::MAX_WIDTH + 4..=isa::REGISTERS;
+
+pub struct Adreno {
+    budget: usize,
+    /// Whether to order instructions by depth after allocation.
+    reorders: bool,
+}
+
+impl Adreno {
+    pub fn new(budget: usize, settings: &Settings) -> Self {
+        Self { budget, reorders: !settings.disables(&DEPTH.pass) }
+    }
+}
+
+impl Target for Adreno {
+    fn is_model(&self) -> bool {
+        true
+    }
+
+    fn legalise(&self, program: &mut Program) -> Result<(), TargetError> {
+        model::legalise(program);
+        Ok(())
+    }
+
+    fn order_by_depth(&self, program: &mut Program) {
+        before_allocation::order_by_depth(program, self);
+    }
+
+    fn tiers(&self, _: Stage) -> Vec<Tier> {
+        let ends_step = |&size: &usize| isa::waves(size + 1) < isa::waves(size);
+        let sizes = (1..self.budget).filter(ends_step).chain([self.budget]);
+        let tier = |size| Tier { allowed: RegSet::range(0..size), may_spill: size == self.budget };
+        sizes.map(tier).collect()
+    }
+
+    fn packs_preloads(&self) -> bool {
+        true
+    }
+
+    fn schedule(&self, program: Allocated) -> Result<Box<dyn Code>, TargetError> {
+        Ok(Box::new(schedule::schedule(program.stage, program.blocks, self.reorders)))
+    }
+}
+
+/// What an instruction waits for, and where it comes from.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+struct Note {
+    /// How many `nop`s precede it.
+    nops: u8,
+    /// Whether it waits for the results of special functions, and for all sources to be read.
+    ss: bool,
+    /// Whether it waits for textures and memory.
+    sy: bool,
+    /// Its place in its block of the input, unless it is a write of the address register.
+    origin: Option<u32>,
+}
+
+/// Finished code, and the allocated blocks that it must be faithful to.
+#[derive(Clone)]
+struct Scheduled {
+    listing: Listing<Note>,
+    input: Vec<Block<Registers>>,
+}
+
+impl Code for Scheduled {
+    fn validate(&self) -> Result<(), TargetError> {
+        validate::validate(self).map_err(|violation| TargetError(violation.to_string()))
+    }
+
+    fn metrics(&self) -> Vec<(Metric, f64)> {
+        let lines = || self.listing.lines();
+        let nops: usize = lines().map(|line| usize::from(line.note.nops)).sum();
+        let touched = lines().fold(RegSet::EMPTY, |all, Line { inst, .. }| {
+            all | inst.registers_read() | inst.registers_written()
+        });
+        let registers = isa::without_address(touched).last().map_or(0, |last| last.index() + 1);
+        let counts = [
+            (Metric::Inst, nops + lines().count()),
+            (Metric::Nops, nops),
+            (Metric::NonNops, lines().count()),
+            (Metric::Mov, lines().filter(|line| line.inst.opcode == Opcode::MovI32).count()),
+            (Metric::Full, isa::fours(registers)),
+            (Metric::Ss, lines().filter(|line| line.note.ss).count()),
+            (Metric::Sy, lines().filter(|line| line.note.sy).count()),
+            (Metric::Waves, isa::waves(registers)),
+        ];
+        counts.map(|(metric, count)| (metric, count as f64)).into()
+    }
+
+    fn run(&self, launch: Launch, tally: &mut Tally) -> Result<Effects, Fault> {
+        let launch = Launch { packs_preloads: true, ..launch };
+        self.listing.run(machine::Pipeline::new(), launch, tally)
+    }
+}
+
+impl fmt::Display for Scheduled {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.listing.fmt(f)
+    }
+}
+
+impl Annotates for Note {
+    fn write(&self, inst: &Instruction<Registers>, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Note { nops, ss, sy, .. } = *self;
+        if nops > 0 {
+            write!(f, "({nops} nop) ")?;
+        }
+        for (is_set, flag) in [(ss, "(ss) "), (sy, "(sy) ")] {
+            f.write_str(if is_set { flag } else { "" })?;
+        }
+        let name = |_, registers: Registers| match registers.base {
+            isa::ADDRESS => "a0".to_owned(),
+            _ => registers.to_string(),
+        };
+        write!(f, "{}", inst.map_variables(name))
+    }
+}

@@ -1,0 +1,41 @@
+//! An input file, as a back end is shown it.
+
+use std::io;
+use std::path::Path;
+use std::sync::OnceLock;
+
+/// Reads the text of a file that another names, unless it has more than so many bytes.
+pub type Include<'a> = &'a (dyn Fn(&Path, u64) -> io::Result<String> + Sync);
+
+/// A file on disk or in the bundled corpus.
+pub struct File<'a> {
+    pub path: &'a Path,
+    pub bytes: &'a [u8],
+    pub include: Include<'a>,
+    text: OnceLock<String>,
+}
+
+impl<'a> File<'a> {
+    pub fn new(path: &'a Path, bytes: &'a [u8], include: Include<'a>) -> Self {
+        Self { path, bytes, include, text: OnceLock::new() }
+    }
+
+    /// Its name in lower case, whose ending tells its kind.
+    pub fn name(path: &Path) -> String {
+        path.file_name().unwrap_or_default().to_string_lossy().to_lowercase()
+    }
+
+    pub fn text(&self) -> &str {
+        self.text.get_or_init(|| decode(self.bytes))
+    }
+
+    /// Its text, if it was read as text and not as bytes.
+    pub fn into_text(self) -> Option<String> {
+        self.text.into_inner()
+    }
+}
+
+/// A file's text, the same with or without a byte-order mark and carriage returns.
+pub fn decode(bytes: &[u8]) -> String {
+    encoding_rs::UTF_8.decode(bytes).0.replace("\r\n", "\n").replace('\r', "\n")
+}

@@ -1,0 +1,64 @@
+//! A Problem that comes without its program. It is solved and measured, but gives no code.
+
+use std::fmt::{self, Display};
+use std::sync::Arc;
+
+use rabench_allocators::{Allocation, Problem};
+
+use super::erased::{AnyPosed, AnyProgram};
+use super::{Compiled, Program, measure};
+use crate::reduce::{Reduced, reduce};
+use crate::{Error, Labels, Metric, Stages};
+
+#[derive(Clone)]
+pub(super) struct Bare(pub Arc<Problem>);
+
+impl Display for Bare {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "{}", serde_json::to_string(&*self.0).map_err(|_| fmt::Error)?)
+    }
+}
+
+impl AnyProgram for Bare {
+    fn is_bare(&self) -> bool {
+        true
+    }
+
+    fn instruction_count(&self) -> usize {
+        self.0.inst_count()
+    }
+
+    fn duplicate(&self) -> Program {
+        Program(Box::new(self.clone()))
+    }
+
+    fn reduce(&self, is_interesting: &mut dyn FnMut(Program) -> bool) -> Reduced<Program> {
+        reduce(&*self.0, |candidate| is_interesting(candidate.clone().into())).map(Program::from)
+    }
+
+    fn pose(self: Box<Self>, _: &mut Stages) -> Result<Box<dyn AnyPosed>, Error> {
+        Ok(self)
+    }
+}
+
+impl AnyPosed for Bare {
+    fn problem(&self) -> &Problem {
+        &self.0
+    }
+
+    fn label(&self) -> Labels {
+        Labels::of_problem(&self.0)
+    }
+
+    fn finish(
+        &self,
+        allocation: Allocation,
+        pressure: usize,
+        _: &mut Stages,
+    ) -> Result<Compiled, Error> {
+        let mut metrics = vec![(Metric::Tier, allocation.tier as f64)];
+        metrics.extend(measure::allocation(&self.0, &allocation, 1));
+        metrics.extend(measure::limits(&self.0, &allocation, pressure));
+        Ok(Compiled { allocation, code: None, metrics, verification: None })
+    }
+}

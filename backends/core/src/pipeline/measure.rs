@@ -1,0 +1,155 @@
+//! The metrics that follow from a Problem and its Allocation, whatever the target.
+
+use rabench_allocators::{Allocation, Edit, OperandId, Problem, Reg, RegSet, Slot};
+
+use crate::Metric;
+
+/// Counts the edits and registers of a checked allocation.
+pub(super) fn allocation(
+    problem: &Problem,
+    allocation: &Allocation,
+    registers_per_word: usize,
+) -> [(Metric, f64); 8] {
+    let mut counts = Counts::default();
+    for (index, &base) in allocation.registers.iter().enumerate() {
+        let value = problem.operand(OperandId::new(index)).value;
+        counts.touch(base, problem.width(value));
+    }
+    for &(inst, edit) in &allocation.edits {
+        counts.edit(edit, problem.loop_depth(problem.block_of(inst)));
+    }
+    [
+        (Metric::Spills, counts.spills),
+        (Metric::Fills, counts.fills),
+        (Metric::SpillCost, counts.spill_cost),
+        (Metric::SpillWords, counts.spill_words),
+        (Metric::Scratch, 4 * counts.slots),
+        (Metric::Moves, counts.moves),
+        (Metric::Remats, counts.remats),
+        (Metric::Registers, counts.registers.len() * registers_per_word),
+    ]
+    .map(|(metric, count)| (metric, count as f64))
+}
+
+/// The pressure, and how an allocation stands to the best that is possible.
+pub(super) fn limits(
+    problem: &Problem,
+    allocation: &Allocation,
+    pressure: usize,
+) -> impl Iterator<Item = (Metric, f64)> {
+    let best = best_tier(problem, pressure);
+    // Spilling, or fixed registers outside a tier, can do better than the pressure allows.
+    let lost = best.map_or(0, |best| allocation.tier.saturating_sub(best));
+    let proven = allocation.proven.map(|proven| (Metric::Proven, proven.into()));
+    [(Metric::Pressure, pressure as f64), (Metric::TiersLost, lost as f64)]
+        .into_iter()
+        .chain(proven)
+}
+
+/// The best tier that has a register for each of `pressure` words.
+pub fn best_tier(problem: &Problem, pressure: usize) -> Option<usize> {
+    problem.tiers().iter().position(|tier| pressure <= tier.allowed.len())
+}
+
+/// What one spill or fill adds to `spill_cost`, by Mesa's formula.
+pub fn access_cost(loop_depth: u32) -> usize {
+    10 * (loop_depth as usize + 1)
+}
+
+#[derive(Default)]
+struct Counts {
+    spills: usize,
+    fills: usize,
+    spill_cost: usize,
+    spill_words: usize,
+    /// One more than the highest slot used.
+    slots: usize,
+    moves: usize,
+    remats: usize,
+    registers: RegSet,
+}
+
+impl Counts {
+    fn edit(&mut self, edit: Edit, loop_depth: u32) {
+        match edit {
+            // It becomes no instruction.
+            Edit::Move { from, to } if from == to => {}
+            Edit::Move { from, to } => self.copy([from, to], 1),
+            Edit::Swap(a, b) => self.copy([a, b], 3),
+            Edit::Remat { to, .. } => {
+                self.remats += 1;
+                self.touch(to, 1);
+            }
+            Edit::Spill { from, to, words } => {
+                self.spills += 1;
+                self.access(from, to, words.into(), loop_depth);
+            }
+            Edit::Fill { from, to, words } => {
+                self.fills += 1;
+                self.access(to, from, words.into(), loop_depth);
+            }
+        }
+    }
+
+    fn copy(&mut self, registers: [Reg; 2], instructions: usize) {
+        self.moves += instructions;
+        registers.into_iter().for_each(|reg| self.touch(reg, 1));
+    }
+
+    fn access(&mut self, base: Reg, slot: Slot, words: usize, loop_depth: u32) {
+        self.spill_cost += access_cost(loop_depth);
+        self.spill_words += words;
+        self.slots = self.slots.max(slot.index() + words);
+        self.touch(base, words);
+    }
+
+    fn touch(&mut self, base: Reg, width: usize) {
+        (0..width).for_each(|offset| self.registers.insert(base.plus(offset)));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rabench_allocators::{Inst, Operand, ProblemBuilder, Tier, Word};
+
+    use super::*;
+
+    #[test]
+    fn tiers_are_lost_against_the_first_that_holds_the_pressure() {
+        let tiers = [4, 8, 16].map(|n| Tier { allowed: RegSet::range(0..n), may_spill: n == 16 });
+        let problem = ProblemBuilder::new(&tiers).finish();
+        let measure = |pressure, tier, proven| {
+            let mut allocation = Allocation::new(tier, Vec::new(), Vec::new());
+            allocation.proven = proven;
+            limits(&problem, &allocation, pressure).skip(1).collect::<Vec<_>>()
+        };
+        for (pressure, tier, lost) in [(4, 0, 0), (4, 2, 2), (5, 2, 1), (5, 0, 0), (17, 2, 0)] {
+            assert_eq!(measure(pressure, tier, None), [(Metric::TiersLost, lost.into())]);
+        }
+        assert_eq!(measure(4, 0, Some(false))[1], (Metric::Proven, 0.0));
+        assert_eq!(measure(4, 0, Some(true))[1], (Metric::Proven, 1.0));
+    }
+
+    #[test]
+    fn each_edit_has_its_price() {
+        let mut builder = ProblemBuilder::new(&[]);
+        builder.block(0);
+        let vector = builder.result(3);
+        builder.inst(&[], &[Operand::new(vector)]);
+        builder.jump(rabench_allocators::Block::new(1), []);
+        builder.block(2);
+        let in_loop = builder.branch(&[], &[]);
+        let edits = vec![
+            (Inst::new(1), Edit::Spill { from: Reg(4), to: Slot(5), words: 3 }),
+            (Inst::new(1), Edit::Move { from: Reg(30), to: Reg(30) }),
+            (Inst::new(1), Edit::Move { from: Reg(4), to: Reg(0) }),
+            (in_loop, Edit::Swap(Reg(0), Reg(5))),
+            (in_loop, Edit::Remat { word: Word::new(0), to: Reg(9) }),
+            (in_loop, Edit::Fill { from: Slot(5), to: Reg(6), words: 2 }),
+        ];
+        let counted = allocation(&builder.finish(), &Allocation::new(0, vec![Reg(4)], edits), 1);
+        let counted = counted.map(|(metric, value)| format!("{metric}={value}")).join(" ");
+        let expected = "spills=1 fills=1 spill_cost=40 spill_words=5 scratch=32 moves=4 remats=1";
+        assert_eq!(counted, format!("{expected} registers=6"));
+    }
+}

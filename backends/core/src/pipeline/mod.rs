@@ -1,0 +1,184 @@
+//! The whole compilation, on any back end.
+//!
+//! The front half takes a program to its Problem, once. The back half runs once for each allocator,
+//! and does not trust it: the checker always runs.
+
+mod bare;
+mod erased;
+mod measure;
+mod verification;
+
+use std::fmt::{self, Display};
+use std::sync::Arc;
+use std::time::Duration;
+
+use rabench_allocators::analysis::Liveness;
+use rabench_allocators::{self as allocators, Allocation, Allocator};
+use rabench_allocators::{CheckError, InvalidProblem, Problem};
+
+use self::erased::{AnyBackend, AnyPosed, AnyProgram, Configured};
+pub use self::measure::{access_cost, best_tier};
+pub use self::verification::{Coverage, Verification};
+use crate::reduce::Reduced;
+use crate::{Adversary, Backend, Error, File, Found, Labels, Metric, Metrics};
+use crate::{Observer, Pass, Recipe, Settings, Stages};
+
+/// Why a shader did not compile.
+#[derive(Debug, thiserror::Error)]
+pub enum Failure {
+    #[error(transparent)]
+    Backend(#[from] Error),
+    #[error(transparent)]
+    Problem(#[from] InvalidProblem),
+    #[error(transparent)]
+    Allocator(#[from] allocators::Error),
+    #[error("wrong allocation: {0}")]
+    Allocation(Box<CheckError>),
+}
+
+/// A back end with its settings. Its methods are those of [`Backend`].
+pub struct Pipeline {
+    backend: Box<dyn AnyBackend>,
+    verifies: bool,
+}
+
+impl Pipeline {
+    pub fn new(backend: impl Backend, settings: Settings) -> Self {
+        let verifies = settings.verify.is_some();
+        Self { backend: Box::new(Configured::new(backend, settings)), verifies }
+    }
+
+    /// Whether it runs the finished code.
+    pub fn verifies(&self) -> bool {
+        self.verifies
+    }
+
+    pub fn read(&self, file: &File) -> Result<Vec<Found<Program>>, String> {
+        self.backend.read(file)
+    }
+
+    pub fn generate(&self, recipe: &Recipe) -> Result<(String, Program), String> {
+        self.backend.generate(recipe)
+    }
+
+    pub fn bundled(&self, seed: u64) -> Vec<(String, Found<Program>)> {
+        self.backend.bundled(seed)
+    }
+
+    pub fn adversaries(&self) -> Vec<Adversary<Program>> {
+        self.backend.adversaries()
+    }
+}
+
+/// What an allocator can be run on: a program with the back end that takes it, or a bare Problem.
+/// It displays as a file that reads back as the same.
+pub struct Program(Box<dyn AnyProgram>);
+
+impl Program {
+    /// For a caller that knows the back end. Others get their programs from a [`Pipeline`].
+    pub fn new<B: Backend>(backend: B, settings: Settings, program: B::Program) -> Self {
+        Configured::bind(&Configured::new(backend, settings), program)
+    }
+
+    /// Whether it is a Problem that comes without its program, and so gives no code.
+    pub fn is_bare(&self) -> bool {
+        self.0.is_bare()
+    }
+
+    pub fn instruction_count(&self) -> usize {
+        self.0.instruction_count()
+    }
+
+    /// See [`reduce`](crate::reduce::reduce).
+    pub fn reduce(&self, mut is_interesting: impl FnMut(Self) -> bool) -> Reduced<Self> {
+        self.0.reduce(&mut is_interesting)
+    }
+
+    /// Takes it to its Problem.
+    pub fn front(self, observe: Observer) -> Result<Front, Failure> {
+        let mut stages = Stages::new(observe);
+        stages.passed(&Pass::INPUT, &self);
+        let posed = self.0.pose(&mut stages)?;
+        stages.passed(&Pass::POSE, posed.problem());
+        posed.problem().validate()?;
+        stages.ended("validate-problem");
+        let pressure = Liveness::new(posed.problem()).peak_pressure();
+        stages.ended("measure");
+        Ok(Front { posed, pressure, pose_time: stages.allocation_time })
+    }
+}
+
+impl From<Problem> for Program {
+    fn from(problem: Problem) -> Self {
+        Self(Box::new(bare::Bare(Arc::new(problem))))
+    }
+}
+
+impl Clone for Program {
+    fn clone(&self) -> Self {
+        self.0.duplicate()
+    }
+}
+
+impl Display for Program {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+/// A program that has been through the front half.
+pub struct Front {
+    posed: Box<dyn AnyPosed>,
+    pressure: usize,
+    /// Posing is done once, but counts towards every allocator's time.
+    pose_time: Duration,
+}
+
+/// A program that has been through the back half.
+pub struct Compiled {
+    pub allocation: Allocation,
+    /// The final listing, which a bare Problem lacks.
+    pub code: Option<Box<dyn Display>>,
+    pub metrics: Metrics,
+    /// Present if there is code and the pipeline verifies.
+    pub verification: Option<Verification>,
+}
+
+impl Front {
+    pub fn problem(&self) -> &Problem {
+        self.posed.problem()
+    }
+
+    /// The most words that are live at once.
+    pub fn pressure(&self) -> usize {
+        self.pressure
+    }
+
+    pub fn labels(&self) -> Labels {
+        self.posed.label()
+    }
+
+    /// Takes the program to its finished code.
+    pub fn back(
+        &self,
+        allocator: &mut dyn Allocator,
+        observe: Observer,
+    ) -> Result<Compiled, Failure> {
+        let (problem, mut stages) = (self.problem(), Stages::new(observe));
+        let answer = stages.allocating(|| allocator.allocate(problem));
+        let solve_time = stages.allocation_time;
+        stages.ended("solve");
+        let allocation = answer?;
+        allocators::check(problem, &allocation)
+            .map_err(|error| Failure::Allocation(error.into()))?;
+        stages.ended("check");
+
+        let mut compiled = self.posed.finish(allocation, self.pressure, &mut stages)?;
+        compiled.metrics.push((Metric::SolveNs, solve_time.as_nanos() as f64));
+        if compiled.code.is_some() {
+            let time = self.pose_time + stages.allocation_time;
+            compiled.metrics.push((Metric::AllocateNs, time.as_nanos() as f64));
+        }
+        Ok(compiled)
+    }
+}

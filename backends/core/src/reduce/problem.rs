@@ -1,0 +1,249 @@
+//! The edits that shrink a bare Problem.
+//!
+//! The problem is posed again with some parts left out. What a missing part defined is undefined.
+//! No omission adds a demand, and the last tier stays, so a solvable problem stays solvable.
+
+use std::collections::BTreeSet;
+
+use rabench_allocators::{
+    Block, Component, Identity, Inst, Operand, OperandId, Origin, Problem, ProblemBuilder, Value,
+};
+
+use super::{Reducible, Sites, Size, Step};
+
+/// Something to leave out. Those that remove most come first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Omission {
+    /// The edge from a block to its successor with this index, and what only that led to.
+    Edge(Block, usize),
+    Inst(Inst),
+    /// A phi, a preload or an identity.
+    Value(Value),
+    Operand(OperandId),
+    Clobbers(Inst),
+    Tie(OperandId),
+    Alignment(OperandId),
+    Tier(usize),
+}
+
+fn omissions(problem: &Problem) -> Vec<Omission> {
+    let mut all: Vec<_> = (0..problem.tiers().len() - 1).map(Omission::Tier).collect();
+    all.extend(problem.preloads().iter().map(|&(value, _)| Omission::Value(value)));
+    all.extend(problem.identities().map(|identity| Omission::Value(identity.result)));
+    for block in problem.blocks() {
+        all.extend((0..problem.successors(block).len()).map(|index| Omission::Edge(block, index)));
+        all.extend(problem.phis(block).iter().copied().map(Omission::Value));
+        for inst in problem.insts(block) {
+            all.extend((inst != problem.terminator(block)).then_some(Omission::Inst(inst)));
+            all.extend(problem.clobbers(inst).map(|_| Omission::Clobbers(inst)));
+            for id in problem.sources(inst).chain(problem.results(inst)) {
+                let operand = problem.operand(id);
+                all.push(Omission::Operand(id));
+                all.extend(operand.tied.map(|_| Omission::Tie(id)));
+                all.extend((operand.align > 1).then_some(Omission::Alignment(id)));
+            }
+        }
+    }
+    all.sort();
+    all
+}
+
+impl Reducible for Problem {
+    const STEPS: &[Step<Self>] = &[omit];
+
+    fn size(&self) -> Size {
+        let mut size = Size { parts: self.blocks().len(), traffic: 0, details: 0 };
+        for omission in omissions(self) {
+            *match omission {
+                Omission::Edge(..) | Omission::Inst(_) | Omission::Value(_) => &mut size.parts,
+                Omission::Operand(_) => &mut size.traffic,
+                _ => &mut size.details,
+            } += 1;
+        }
+        size
+    }
+
+    fn instruction_count(&self) -> usize {
+        self.inst_count()
+    }
+
+    fn admit(self, _: &Self) -> Option<Self> {
+        self.validate().is_ok().then_some(self)
+    }
+}
+
+fn omit(problem: &mut Problem, sites: &mut Sites) {
+    *problem = without(problem, &omissions(problem).into_iter().filter(|_| sites.take()).collect());
+}
+
+fn without(problem: &Problem, omitted: &BTreeSet<Omission>) -> Problem {
+    let tiers = problem.tiers().iter().enumerate();
+    let tiers = tiers.filter(|&(index, _)| !omitted.contains(&Omission::Tier(index)));
+    let copier = Copier {
+        problem,
+        omitted,
+        builder: ProblemBuilder::new(&tiers.map(|(_, &tier)| tier).collect::<Vec<_>>()),
+        values: vec![None; problem.values().len()],
+        identities: problem.identities().collect(),
+        blocks: vec![None; problem.blocks().len()],
+    };
+    copier.copy()
+}
+
+struct Copier<'a> {
+    problem: &'a Problem,
+    omitted: &'a BTreeSet<Omission>,
+    builder: ProblemBuilder,
+    /// What each value has become, if it has been made.
+    values: Vec<Option<Value>>,
+    identities: Vec<Identity<'a>>,
+    /// What each block becomes, if it is still reached.
+    blocks: Vec<Option<Block>>,
+}
+
+impl Copier<'_> {
+    fn keeps(&self, part: Omission) -> bool {
+        !self.omitted.contains(&part)
+    }
+
+    fn successors(&self, block: Block) -> Vec<Block> {
+        let successors = self.problem.successors(block).iter().enumerate();
+        let kept = successors.filter(|&(index, _)| self.keeps(Omission::Edge(block, index)));
+        kept.map(|(_, &next)| next).collect()
+    }
+
+    /// The predecessors that are left, among the blocks that have a number so far.
+    fn predecessors(&self, block: Block) -> Vec<Block> {
+        let leads_here = |from: &Block| {
+            self.blocks[from.index()].is_some() && self.successors(*from).contains(&block)
+        };
+        self.problem.predecessors(block).iter().copied().filter(leads_here).collect()
+    }
+
+    /// The phis that are left, each with its place among all.
+    fn phis(&self, block: Block) -> Vec<(usize, Value)> {
+        let phis = self.problem.phis(block).iter().copied().enumerate();
+        phis.filter(|&(_, phi)| self.keeps(Omission::Value(phi))).collect()
+    }
+
+    fn copy(mut self) -> Problem {
+        let (problem, mut kept) = (self.problem, Vec::new());
+        for block in problem.blocks() {
+            if kept.is_empty() || !self.predecessors(block).is_empty() {
+                self.blocks[block.index()] = Some(Block::new(kept.len()));
+                kept.push(block);
+            }
+        }
+        for &(value, base) in problem.preloads() {
+            if self.keeps(Omission::Value(value)) {
+                self.values[value.index()] = Some(self.builder.preload(base, problem.width(value)));
+            }
+        }
+        kept.into_iter().for_each(|block| self.block(block));
+        self.builder.finish()
+    }
+
+    fn block(&mut self, block: Block) {
+        let problem = self.problem;
+        self.builder.block(problem.loop_depth(block));
+        for (place, phi) in self.phis(block) {
+            self.values[phi.index()] = Some(match self.predecessors(block)[..] {
+                [only] => self.value(problem.phi_sources(only)[place]),
+                _ => self.builder.phi(),
+            });
+        }
+        for inst in problem.insts(block) {
+            self.identities_before(inst);
+            if inst != problem.terminator(block) && self.keeps(Omission::Inst(inst)) {
+                self.inst(inst);
+            }
+        }
+        let successors = self.successors(block);
+        let renamed: Vec<_> =
+            successors.iter().filter_map(|next| self.blocks[next.index()]).collect();
+        if let ([next], [target]) = (&successors[..], &renamed[..]) {
+            let phis =
+                if self.predecessors(*next).len() > 1 { self.phis(*next) } else { Vec::new() };
+            let sources =
+                phis.iter().map(|&(place, _)| self.value(problem.phi_sources(block)[place]));
+            let sources: Vec<_> = sources.collect();
+            self.builder.jump(*target, sources);
+        } else {
+            let (_, sources) = self.sources(problem.terminator(block));
+            self.builder.branch(&sources, &renamed);
+        }
+    }
+
+    fn operand(&self, id: OperandId, value: Value) -> Operand {
+        let mut operand = self.problem.operand(id);
+        operand.value = value;
+        if self.keeps(Omission::Alignment(id)) { operand } else { operand.aligned_to(1) }
+    }
+
+    /// The sources that are left, as they were and as they become.
+    fn sources(&mut self, inst: Inst) -> (Vec<OperandId>, Vec<Operand>) {
+        let ids: Vec<_> =
+            self.problem.sources(inst).filter(|&id| self.keeps(Omission::Operand(id))).collect();
+        let sources = ids.iter().map(|&id| {
+            let value = self.value(self.problem.operand(id).value);
+            self.operand(id, value)
+        });
+        let sources = sources.collect();
+        (ids, sources)
+    }
+
+    fn inst(&mut self, inst: Inst) {
+        let (problem, (source_ids, sources), mut results) =
+            (self.problem, self.sources(inst), Vec::new());
+        for id in problem.results(inst) {
+            if !self.keeps(Omission::Operand(id)) {
+                continue;
+            }
+            let old = problem.operand(id);
+            let value = self.builder.result(problem.width(old.value));
+            self.values[old.value.index()] = Some(value);
+            let tied = old.tied.filter(|_| self.keeps(Omission::Tie(id)));
+            let tied = tied.and_then(|source| problem.sources(inst).nth(source.into()));
+            let mut result = self.operand(id, value);
+            result.tied =
+                source_ids.iter().position(|&id| Some(id) == tied).map(|place| place as u8);
+            results.push(result);
+        }
+        let copy = self.builder.inst(&sources, &results);
+        if let Some(&clobbers) =
+            problem.clobbers(inst).filter(|_| self.keeps(Omission::Clobbers(inst)))
+        {
+            self.builder.clobber(copy, clobbers);
+        }
+    }
+
+    fn identities_before(&mut self, inst: Inst) {
+        let first = self.identities.partition_point(|identity| identity.before < inst);
+        let end = self.identities.partition_point(|identity| identity.before <= inst);
+        for index in first..end {
+            let Identity { kind, result, sources, .. } = self.identities[index];
+            if self.keeps(Omission::Value(result)) {
+                let mut copy = |Component { value, index }| {
+                    Some(Component { value: self.defined(value)?, index })
+                };
+                let components: Vec<_> = sources.iter().map(|&part| copy(part?)).collect();
+                self.values[result.index()] = Some(self.builder.identity(kind, components));
+            }
+        }
+    }
+
+    fn value(&mut self, value: Value) -> Value {
+        self.defined(value).unwrap_or_else(|| self.builder.undefined(self.problem.width(value)))
+    }
+
+    /// What `value` has become, unless it is left out. A constant is made when it is first read.
+    fn defined(&mut self, value: Value) -> Option<Value> {
+        if let [word] = *self.problem.words(value)
+            && word.is_defined()
+            && self.problem.origin(word) == Origin::Constant
+        {
+            self.values[value.index()].get_or_insert_with(|| self.builder.constant());
+        }
+        self.values[value.index()]
+    }
+}

@@ -1,0 +1,153 @@
+//! Works out what each instruction waits for, and where each wait is encoded.
+//!
+//! Before: each out-of-order instruction has its token, and NoMask is marked. After: on every
+//! path, each access is covered by a distance or a token.
+//!
+//! The rules are those of Mesa's `brw_fs_scoreboard.cpp`. That pass keeps one dependency for each
+//! register. This one keeps the registers of each pipeline stage and token, so a wait settles all
+//! that it covers, and a read never waits for another read.
+//!
+//! A block can run with every lane off. Its NoMask instructions then run, while the others are
+//! skipped together with their waits. So only a NoMask wait settles a NoMask instruction.
+
+use rabench_allocators::RegSet;
+use rabench_backend::dataflow::State;
+use rabench_mali_ir::backend::model::Access;
+use rabench_mali_ir::sim::machine::Token;
+use smallvec::SmallVec;
+
+use super::isa::{self, Annotation, Line, Listing, MAX_DISTANCE, Mode, PIPELINE_DEPTH, TOKENS};
+
+pub(super) fn annotate(listing: &mut Listing) {
+    listing.annotate(|scoreboard: &mut Scoreboard, line| {
+        let access = Access::of(&line.inst);
+        scoreboard.annotate(line, access);
+        scoreboard.issue(line, access);
+    });
+}
+
+/// How much of `earlier` must be over before `later` starts.
+fn conflict(earlier: Access, later: Access) -> Option<Mode> {
+    if !(earlier.writes & (later.reads | later.writes)).is_empty() {
+        Some(Mode::Results)
+    } else {
+        (!(earlier.reads & later.writes).is_empty()).then_some(Mode::Sources)
+    }
+}
+
+/// The accesses that one kind of instruction, masked or NoMask, may not have finished.
+#[derive(Clone, Default, PartialEq)]
+struct Unfinished {
+    /// Those of in-order instructions, the latest first.
+    pipeline: [Access; PIPELINE_DEPTH],
+    tokens: [Access; TOKENS],
+}
+
+impl State for Unfinished {
+    fn join(&mut self, other: &Self) {
+        self.pipeline.join(&other.pipeline);
+        self.tokens.join(&other.tokens);
+    }
+}
+
+impl Unfinished {
+    /// The distance that covers `access`. The pipeline reads in order, so only an out-of-order
+    /// write can overtake a read.
+    fn distance(&self, access: Access, is_out_of_order: bool) -> Option<u8> {
+        let blocks = |&stage: &Access| {
+            conflict(stage, access).is_some_and(|mode| mode == Mode::Results || is_out_of_order)
+        };
+        self.pipeline.iter().position(blocks).map(|stage| MAX_DISTANCE.min(stage as u8 + 1))
+    }
+
+    fn settle(&mut self, wait: Annotation) {
+        if let Some(distance) = wait.distance {
+            self.pipeline[usize::from(distance) - 1..].fill(Access::default());
+        }
+        if let Some((token, mode)) = wait.token {
+            let held = &mut self.tokens[usize::from(token)];
+            held.reads = RegSet::EMPTY;
+            if mode != Mode::Sources {
+                held.writes = RegSet::EMPTY;
+            }
+        }
+    }
+
+    fn advance(&mut self) {
+        self.pipeline.copy_within(..PIPELINE_DEPTH - 1, 1);
+        self.pipeline[0] = Access::default();
+    }
+}
+
+#[derive(Clone, Default, PartialEq)]
+struct Scoreboard {
+    masked: Unfinished,
+    no_mask: Unfinished,
+}
+
+impl State for Scoreboard {
+    fn join(&mut self, other: &Self) {
+        self.masked.join(&other.masked);
+        self.no_mask.join(&other.no_mask);
+    }
+}
+
+impl Scoreboard {
+    /// Replaces the waits of `line`, baking in as many as its annotation holds.
+    fn annotate(&self, Line { inst, note }: &mut Line, access: Access) {
+        let is_out_of_order = isa::is_out_of_order(inst);
+        let own_token = note.baked.token.filter(|_| is_out_of_order);
+        note.baked = Annotation { distance: None, token: own_token };
+        note.syncs.clear();
+
+        let [masked, no_mask] =
+            [&self.masked, &self.no_mask].map(|kind| kind.distance(access, is_out_of_order));
+        let distance = masked.into_iter().chain(no_mask).min();
+        if no_mask.is_some() && !note.no_mask {
+            note.syncs.extend(distance.map(Annotation::distance));
+        } else {
+            note.baked.distance = distance;
+        }
+
+        for (token, mode, is_on_no_mask) in self.token_waits(access) {
+            let may_bake = note.no_mask || !is_on_no_mask;
+            let fits = mode == Mode::Results || note.baked.distance.is_none();
+            match note.baked.token {
+                // Setting a token waits for it.
+                Some(set) if may_bake && set == (token, Mode::Set) => {}
+                None if may_bake && fits => note.baked.token = Some((token, mode)),
+                _ => note.syncs.push(Annotation::token(token, mode)),
+            }
+        }
+    }
+
+    /// The tokens that hold up `access`, and whether a NoMask instruction is why.
+    fn token_waits(&self, access: Access) -> SmallVec<[(Token, Mode, bool); 4]> {
+        let wait = |token: usize| {
+            let [masked, no_mask] =
+                [&self.masked, &self.no_mask].map(|kind| conflict(kind.tokens[token], access));
+            let mode = if masked == Some(Mode::Results) { masked } else { no_mask.or(masked) };
+            Some((token as Token, mode?, no_mask.is_some()))
+        };
+        (0..TOKENS).filter_map(wait).collect()
+    }
+
+    fn issue(&mut self, Line { note, .. }: &Line, access: Access) {
+        for (wait, is_no_mask) in note.annotations() {
+            self.masked.settle(wait);
+            if is_no_mask {
+                self.no_mask.settle(wait);
+            }
+        }
+        let token = note.baked.token.filter(|&(_, mode)| mode == Mode::Set);
+        if token.is_none() {
+            self.masked.advance();
+            self.no_mask.advance();
+        }
+        let kind = if note.no_mask { &mut self.no_mask } else { &mut self.masked };
+        match token {
+            Some((token, _)) => kind.tokens[usize::from(token)].join(&access),
+            None => kind.pipeline[0] = access,
+        }
+    }
+}

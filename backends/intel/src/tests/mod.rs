@@ -1,0 +1,99 @@
+//! Programs on registers, in the form that [`assemble`] reads. A branch on `COND` runs both ways.
+
+mod annotations;
+mod compile;
+mod encoding;
+mod tokens;
+
+use rabench_mali_ir::backend::assemble::assemble;
+use rabench_mali_ir::ir::Source;
+use rabench_mali_ir::sim::Inputs;
+use rabench_mali_ir::sim::machine::Hazard;
+
+use super::isa::{Annotation, Line, Mode, Note};
+use super::validate::validate;
+use super::*;
+
+fn synchronised_with(text: &str, policy: Policy) -> Listing {
+    let blocks = assemble(&text.replace("COND", "BRANCHZ.i32.eq #0x0, #0x0"));
+    let tier = Tier { allowed: RegSet::range(0..isa::REGISTERS), may_spill: true };
+    let listing = synchronise(Allocated { stage: Stage::Compute, tier, blocks }, policy);
+    if let Err(cause) = validate(&listing).map_err(|it| it.to_string()) {
+        panic!("{cause}\n{listing}");
+    }
+    assert_eq!(hazard(&listing), None, "{listing}");
+    listing
+}
+
+/// The annotated code of `text`, which the validator and the machine have accepted.
+fn synchronised(text: &str) -> Listing {
+    synchronised_with(text, Policy::LiveRange)
+}
+
+fn run(listing: &Listing) -> Result<Tally, Hazard> {
+    let inputs = Inputs::new(1);
+    let brief = Launch::brief(&inputs, RegSet::range(0..64));
+    let launch = Launch { edge_limit: 20, tolerates_poison: true, ..brief };
+    let mut tally = Tally::default();
+    match listing.run(machine::Pipes::default(), launch, &mut tally) {
+        Err(Fault::Hazard { hazard, .. }) => Err(hazard),
+        Ok(_) | Err(Fault::Endless(_)) => Ok(tally),
+    }
+}
+
+/// What the machine finds with every branch taken, or with none.
+fn hazard(listing: &Listing) -> Option<Hazard> {
+    let mut untaken = listing.clone();
+    for line in untaken.lines_mut().filter(|line| line.inst.opcode.is_branch()) {
+        line.inst.sources[0] = Source::constant(1);
+    }
+    run(listing).and_then(|_| run(&untaken)).err()
+}
+
+/// `listing` with another note on line `index`.
+fn changed(listing: &Listing, index: usize, change: impl FnOnce(&mut Note)) -> Listing {
+    let mut listing = listing.clone();
+    change(&mut listing.lines_mut().nth(index).unwrap().note);
+    listing
+}
+
+/// `listing` without one of its waits, for each in turn.
+fn without_each_wait(listing: &Listing) -> Vec<Listing> {
+    let mut all = Vec::new();
+    for (index, Line { note, .. }) in listing.lines().enumerate() {
+        for sync in 0..note.syncs.len() {
+            all.push(changed(listing, index, |note| _ = note.syncs.remove(sync)));
+        }
+        if note.baked.distance.is_some() {
+            all.push(changed(listing, index, |note| note.baked.distance = None));
+        }
+        if note.baked.token.is_some_and(|(_, mode)| mode != Mode::Set) {
+            all.push(changed(listing, index, |note| note.baked.token = None));
+        }
+    }
+    all
+}
+
+/// What the machine finds in `listing`, which the validator must refuse too.
+#[track_caller]
+fn caught(listing: &Listing) -> Hazard {
+    assert!(validate(listing).is_err(), "the validator accepts\n{listing}");
+    hazard(listing).unwrap_or_else(|| panic!("the machine accepts\n{listing}"))
+}
+
+/// Checks the annotation of each instruction, and that every wait is needed.
+#[track_caller]
+fn pin(text: &str, expected: &str) {
+    let listing = synchronised(text);
+    let spell = |Line { note, .. }: &Line| {
+        let syncs: String = note.syncs.iter().map(|sync| format!("sync{sync}")).collect();
+        format!("{syncs}{}", note.baked)
+    };
+    assert_eq!(listing.lines().map(spell).collect::<Vec<_>>().join(" "), expected, "\n{listing}");
+    without_each_wait(&listing).iter().for_each(|broken| _ = caught(broken));
+}
+
+/// In-order instructions that depend on nothing.
+fn filler(count: usize) -> String {
+    (0..count).map(|index| format!("r{} = MOV.i32 #0x0;", 64 + index % 64)).collect()
+}

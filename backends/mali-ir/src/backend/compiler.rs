@@ -1,0 +1,180 @@
+//! A [`Target`] with the passes, the interpreter and the generators around it: a whole back end.
+
+use std::cell::Cell;
+
+use rabench_allocators::{Allocation, Problem};
+use rabench_backend::pipeline::{self, Failure, Front};
+use rabench_backend::{Adversary, Backend, Error, Execution, File, Finished, Found, Labels};
+use rabench_backend::{Metric, Miss, Pass, Recipe, RecipeStage, Settings, Stages};
+
+use super::steps::{self, Transform};
+use super::{Code, Posed, Prepared, Reference, Target, labels};
+use crate::generate::{self, adversary};
+use crate::ir::{self, Isa, Program, Stage};
+
+/// The ending of a listing's name. A file that the user names can have any, as a Mesa dump does.
+pub const LISTING_ENDING: &str = ".bir";
+
+/// Lowers the shaders of a file, unless its name is not that of a source.
+type ReadSource = fn(&File, Isa) -> Option<Result<Vec<Found<Program>>, String>>;
+
+/// The back end for one target.
+pub struct Compiler {
+    target: Box<dyn Target>,
+    read_source: ReadSource,
+}
+
+impl Compiler {
+    /// One that reads only listings.
+    pub fn new(target: impl Target + 'static) -> Self {
+        Self { target: Box::new(target), read_source: |_, _| None }
+    }
+
+    #[must_use]
+    pub fn with_sources(self, read_source: ReadSource) -> Self {
+        Self { read_source, ..self }
+    }
+
+    /// Takes a program that comes from no file to its Problem.
+    pub fn front(self, program: Program, settings: Settings) -> Result<Front, Failure> {
+        pipeline::Program::new(self, settings, program).front(&mut |_, _| {})
+    }
+}
+
+thread_local! {
+    /// The last Problem that this thread has done with. Posing the next one into its memory keeps
+    /// the system's allocator out of `allocate_ns`, as a driver's arena would.
+    static SPARE: Cell<Posed> = Cell::default();
+}
+
+/// A program that is ready for any allocator.
+pub struct Ready {
+    prepared: Prepared,
+    posed: Posed,
+    /// What the finished code must do, if it is to be verified.
+    reference: Option<Reference>,
+}
+
+impl AsRef<Problem> for Ready {
+    fn as_ref(&self) -> &Problem {
+        &self.posed.problem
+    }
+}
+
+impl Drop for Ready {
+    fn drop(&mut self) {
+        SPARE.set(std::mem::take(&mut self.posed));
+    }
+}
+
+impl Backend for Compiler {
+    type Program = Program;
+    type Posed = Ready;
+    type Code = Box<dyn Code>;
+
+    fn read(&self, file: &File) -> Result<Vec<Found<Program>>, String> {
+        let (path, isa) = (file.path.display(), self.target.isa());
+        if let Some(shaders) = (self.read_source)(file, isa) {
+            return shaders;
+        }
+        // A listing for the other instruction set is no damage to the file, but a failed shader.
+        let take = |program: Program| {
+            let stage = program.stage.name();
+            let taken = if self.target.is_model() { Ok(program) } else { program.for_isa(isa) };
+            Found { stage, program: taken.map_err(|why| Miss::Failed(format!("{path}: {why}"))) }
+        };
+        let programs = ir::parse(file.text()).map_err(|error| format!("{path}:{error}"))?;
+        Ok(programs.into_iter().map(take).collect())
+    }
+
+    fn pose(
+        &self,
+        mut program: Program,
+        settings: &Settings,
+        stages: &mut Stages,
+    ) -> Result<Ready, Error> {
+        let target = &*self.target;
+        let run = |program: &mut Program, step: &Transform, stages: &mut Stages| {
+            if settings.runs(&step.pass) {
+                (step.apply)(program, target)?;
+                stages.passed(&step.pass, program);
+            }
+            Ok(())
+        };
+        steps::optimise(&mut program, &mut |program, step| run(program, step, stages))?;
+        program.validate().map_err(|invalid| Error::Passes(invalid.to_string()))?;
+        stages.ended("validate-program");
+        // Optimisation may change rounding. From here on, no bit may change.
+        let reference = settings.verify.map(|seed| Reference::new(&program, seed));
+        if reference.is_some() {
+            stages.ended("verify");
+        }
+        steps::LOWERING.iter().try_for_each(|step| run(&mut program, step, stages))?;
+        let (prepared, mut posed) = (Prepared::new(program, target), SPARE.take());
+        stages.allocating(|| target.pose(&prepared, &mut posed));
+        Ok(Ready { prepared, posed, reference })
+    }
+
+    fn label(&self, ready: &Ready) -> Labels {
+        labels::label(&*self.target, &ready.prepared, &ready.posed)
+    }
+
+    fn finish(
+        &self,
+        Ready { prepared, posed, .. }: &Ready,
+        allocation: &mut Allocation,
+        stages: &mut Stages,
+    ) -> Result<Finished<Self::Code>, Error> {
+        let allocated = stages.allocating(|| {
+            self.target.split_accesses(allocation);
+            self.target.apply(prepared, posed, allocation)
+        });
+        stages.passed(&Pass::ALLOCATE, &allocated);
+        let code = self.target.schedule(allocated)?;
+        stages.passed(&Pass::SCHEDULE, &code);
+        code.validate().map_err(|violation| Error::Schedule(violation.0))?;
+        stages.ended("validate-code");
+        let mut metrics = code.metrics();
+        metrics.push((Metric::Loops, prepared.loops.count() as f64));
+        Ok(Finished { metrics, registers_per_word: code.registers_per_word(), code })
+    }
+
+    fn run(&self, ready: &Ready, code: &Self::Code) -> Result<Execution, Error> {
+        let reference = ready.reference.as_ref().expect("it was posed with settings that verify");
+        reference.check(&**code, ready.prepared.spill_base)
+    }
+
+    fn generate(&self, recipe: &Recipe) -> Result<(String, Program), String> {
+        let (&Recipe { seed, instructions, pressure, depth, .. }, isa) =
+            (recipe, self.target.isa());
+        let (stage, kind) = match recipe.stage {
+            RecipeStage::Fragment => (Stage::Fragment, "fs"),
+            RecipeStage::Vertex => (Stage::Vertex, "vs"),
+            RecipeStage::Compute => (Stage::Compute, "cs"),
+        };
+        let settings = generate::Settings { seed, isa, stage, instructions, pressure, depth };
+        let program = generate::generate(&settings).map_err(|error| error.to_string())?;
+        // Programs with other settings get other names, so one folder can collect them all.
+        let prefix = if isa == Isa::Valhall { "valhall-" } else { "" };
+        let stem = format!("{prefix}i{instructions}-p{pressure}-d{depth}-s{seed}");
+        Ok((format!("{stem}.{kind}{LISTING_ENDING}"), program))
+    }
+
+    fn bundled(&self, seed: u64) -> Vec<(String, Found<Program>)> {
+        let found = |program: Program| Found { stage: program.stage.name(), program: Ok(program) };
+        let programs = generate::bundled(seed, self.target.isa()).into_iter();
+        programs.map(|(name, program)| (name, found(program))).collect()
+    }
+
+    fn adversaries(&self) -> Vec<Adversary<Program>> {
+        let dialect = match self.target.isa() {
+            Isa::Bifrost => &adversary::BIFROST,
+            Isa::Valhall => &adversary::VALHALL,
+        };
+        let of_stage = |&stage: &Stage| Adversary {
+            tiers: self.target.tiers(stage),
+            generate: Box::new(move |words, seed| adversary::generate(dialect, stage, words, seed)),
+        };
+        dialect.stages.iter().map(of_stage).collect()
+    }
+}

@@ -1,0 +1,235 @@
+//! What the back ends on this IR have in common.
+//!
+//! A [`Target`] states its rules through small hooks. Posing and applying are written once, over
+//! those hooks, and compiled for each target.
+
+pub mod assemble;
+pub mod legal;
+pub mod linear;
+pub mod model;
+pub mod steps;
+
+mod apply;
+mod compiler;
+mod labels;
+mod pose;
+mod verify;
+
+use std::fmt;
+
+use rabench_allocators::{Allocation, Operand, Reg, RegSet, Tier};
+use rabench_backend::{Error, Metrics};
+
+pub use self::apply::Allocated;
+pub use self::compiler::{Compiler, LISTING_ENDING};
+pub use self::pose::Posed;
+pub use self::verify::Reference;
+use crate::ir::{
+    BlockId, Field, Instruction, Isa, Loops, Opcode, Program, Registers, Segment, Source, Stage,
+    Swizzle, Value,
+};
+use crate::sim::Effects;
+use crate::sim::machine::{Fault, Launch, Tally};
+
+/// Why a target cannot take a program.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct TargetError(pub String);
+
+impl From<TargetError> for Error {
+    fn from(TargetError(cause): TargetError) -> Self {
+        Self::Refused(cause)
+    }
+}
+
+/// A machine's rules, in the order in which a compilation needs them.
+pub trait Target: Send + Sync {
+    /// The instructions that sources are lowered to, and programs generated in.
+    fn isa(&self) -> Isa {
+        Isa::Bifrost
+    }
+
+    /// Whether it runs Mali's instructions without being a Mali, and so takes either's listings.
+    fn is_model(&self) -> bool {
+        false
+    }
+
+    /// Rewrites the instructions that the machine cannot encode.
+    fn legalise(&self, program: &mut Program) -> Result<(), TargetError>;
+
+    /// Orders instructions for the machine's latencies, before allocation.
+    fn order_by_depth(&self, _program: &mut Program) {}
+
+    /// An unconditional jump.
+    fn jump(&self, to: BlockId) -> Instruction<Value> {
+        Instruction::jump(to)
+    }
+
+    /// The levels of occupancy, best first.
+    fn tiers(&self, stage: Stage) -> Vec<Tier>;
+
+    /// Whether the preloads that a program reads arrive from r0 up, and not where Mali has them.
+    fn packs_preloads(&self) -> bool {
+        false
+    }
+
+    /// The constant in the result of `inst`, if loading it is all that `inst` does. It is then posed
+    /// as a move of that constant.
+    fn loaded_constant(&self, _inst: &Instruction<Value>) -> Option<u32> {
+        None
+    }
+
+    /// The source of `inst` that must be in an even register, with the next source in the one after.
+    fn register_pair(&self, _inst: &Instruction<Value>) -> Option<usize> {
+        None
+    }
+
+    /// `operand` with the constraints on source `index` of `inst`. Only messages and instructions
+    /// with a vector operand can have constraints or clobbers: posing asks about no others.
+    fn constrain_source(
+        &self,
+        _stage: Stage,
+        _inst: &Instruction<Value>,
+        _index: usize,
+        operand: Operand,
+    ) -> Operand {
+        operand
+    }
+
+    /// `operand` with the constraints on result `index` of `inst`. A tie counts only the sources
+    /// that are variables.
+    fn constrain_result(
+        &self,
+        _stage: Stage,
+        _inst: &Instruction<Value>,
+        _index: usize,
+        operand: Operand,
+    ) -> Operand {
+        operand
+    }
+
+    /// The registers that `inst` destroys, if any.
+    fn clobbers(&self, _stage: Stage, _inst: &Instruction<Value>) -> Option<RegSet> {
+        None
+    }
+
+    /// Completes an instruction that names a register somewhere other than in an operand.
+    fn encode_registers(&self, _inst: &mut Instruction<Registers>) {}
+
+    /// `to ^= with`. Three of these swap two registers.
+    fn xor(&self, to: Reg, with: Reg) -> Instruction<Registers> {
+        let (to, with) = (Registers::one(to), Registers::one(with));
+        let no_shift = Source::ZERO.swizzled(Swizzle::B0);
+        Instruction::new(Opcode::LshiftXorI32, [to], [to.into(), with.into(), no_shift])
+    }
+
+    /// Loads a constant or uniform word.
+    fn load_constant(&self, to: Reg, constant: Source<Registers>) -> Instruction<Registers> {
+        Instruction::mov(Registers::one(to), constant)
+    }
+
+    /// Splits each spill or fill that one instruction cannot do.
+    fn split_accesses(&self, _allocation: &mut Allocation) {}
+
+    /// Stores 1 to 4 registers at a thread-local byte address.
+    fn spill(&self, from: Registers, address: u32) -> Instruction<Registers> {
+        slot_store(from, [Source::constant(address), Source::ZERO], 0)
+    }
+
+    /// Loads 1 to 4 registers from a thread-local byte address.
+    fn fill(&self, to: Registers, address: u32) -> Instruction<Registers> {
+        slot_load(to, [Source::constant(address), Source::ZERO], 0)
+    }
+
+    /// Orders and synchronises a program on registers.
+    fn schedule(&self, program: Allocated) -> Result<Box<dyn Code>, TargetError>;
+
+    /// Poses the program's Problem. No target overrides this: as a provided method it is compiled
+    /// with each target's hooks inlined.
+    fn pose(&self, prepared: &Prepared, posed: &mut Posed) {
+        pose::pose(self, prepared, posed);
+    }
+
+    /// Puts the program on the registers of a checked `allocation`. Provided, like `pose`.
+    fn apply(&self, prepared: &Prepared, posed: &Posed, allocation: &Allocation) -> Allocated {
+        apply::apply(self, prepared, posed, allocation)
+    }
+}
+
+/// The two words of a thread-local address.
+type Address = [Source<Registers>; 2];
+
+pub fn slot_store(from: Registers, [low, high]: Address, offset: u32) -> Instruction<Registers> {
+    let stores = [Opcode::StoreI32, Opcode::StoreI64, Opcode::StoreI96, Opcode::StoreI128];
+    let store = Instruction::new(stores[usize::from(from.count) - 1], [], [from.into(), low, high]);
+    thread_local(store, offset)
+}
+
+pub fn slot_load(to: Registers, address: Address, offset: u32) -> Instruction<Registers> {
+    let loads = [Opcode::LoadI32, Opcode::LoadI64, Opcode::LoadI96, Opcode::LoadI128];
+    thread_local(Instruction::new(loads[usize::from(to.count) - 1], [to], address), offset)
+}
+
+fn thread_local(access: Instruction<Registers>, offset: u32) -> Instruction<Registers> {
+    access.with(Segment::ThreadLocal).with_immediate(Field::ByteOffset, offset)
+}
+
+/// A finished program. It displays as its final listing.
+pub trait Code: fmt::Display {
+    /// Checks it against the machine's rules, sharing no decision with the scheduler.
+    fn validate(&self) -> Result<(), TargetError>;
+
+    /// What the target counts of it, in the order in which its driver prints them.
+    fn metrics(&self) -> Metrics;
+
+    /// How many physical registers each register of its Problem stands for.
+    fn registers_per_word(&self) -> usize {
+        1
+    }
+
+    /// Runs it with the machine's timing, and adds what it executes to `tally`.
+    fn run(&self, launch: Launch, tally: &mut Tally) -> Result<Effects, Fault>;
+}
+
+/// Where spill slots start, in bytes, in a program that has thread-local data of its own. A listing
+/// does not say how large that is, so the slots keep well clear of it.
+const SPILLS_ABOVE_LOCAL_DATA: u32 = 1 << 24;
+
+/// A legal program in normal layout, with what posing needs to know about it.
+#[derive(Debug)]
+pub struct Prepared {
+    program: Program,
+    tiers: Vec<Tier>,
+    loops: Loops,
+    /// The preloads that it reads, if they arrive from r0 up.
+    packed_preloads: Option<RegSet>,
+    /// The thread-local address of spill slot 0.
+    spill_base: u32,
+}
+
+impl Prepared {
+    pub fn new(program: Program, target: &dyn Target) -> Self {
+        debug_assert!(program.has_normal_layout(), "a Problem has the program's blocks");
+        let has_local_data =
+            program.instructions().any(|inst| inst.modifiers.contains(Segment::ThreadLocal));
+        Self {
+            tiers: target.tiers(program.stage),
+            loops: Loops::new(&program.blocks),
+            packed_preloads: target.packs_preloads().then(|| program.preloads()),
+            spill_base: if has_local_data { SPILLS_ABOVE_LOCAL_DATA } else { 0 },
+            program,
+        }
+    }
+}
+
+/// Whether `opcode` only gives new names to words, and so is no instruction of a Problem.
+#[inline]
+pub fn is_identity(opcode: Opcode) -> bool {
+    matches!(opcode, Opcode::Phi | Opcode::CollectI32 | Opcode::SplitI32 | Opcode::MovI32)
+}
+
+/// Whether `inst` is an instruction or terminator of its program's Problem.
+#[inline]
+fn is_posed<T: Target + ?Sized>(target: &T, inst: &Instruction<Value>) -> bool {
+    !is_identity(inst.opcode) && target.loaded_constant(inst).is_none()
+}

@@ -1,0 +1,315 @@
+//! Reads the blocks of one program.
+
+use std::collections::HashMap;
+use std::iter::Peekable;
+
+use rabench_allocators::Reg;
+use smallvec::SmallVec;
+
+use super::cursor::{Cursor, Fault, Parsed};
+use crate::ir::{
+    Block, BlockId, Field, Immediates, Instruction, Invalid, Modifier, Modifiers, Opcode, Operand,
+    Part, Position, Program, Source, Special, Stage, Swizzle, Value,
+};
+
+/// Value numbers are below this, which bounds the table that they index.
+const NUMBER_LIMIT: u32 = 10_000_000;
+
+/// Reads one listing after another, reusing its tables.
+#[derive(Default)]
+pub(super) struct ListingReader {
+    value_of_number: Vec<Option<Value>>,
+    /// Where each part of the program starts in the text. Per block: each instruction's results,
+    /// opcode and sources; then the closing brace, the successors and the predecessors.
+    marks: Vec<u32>,
+}
+
+impl ListingReader {
+    /// Reads blocks up to a line that `ends` the listing, and validates them.
+    pub(super) fn read<'a>(
+        &mut self,
+        stage: Stage,
+        lines: &mut Peekable<impl Iterator<Item = Cursor<'a>>>,
+        ends: impl Fn(Cursor<'a>) -> bool,
+    ) -> Parsed<Program> {
+        self.marks.clear();
+        let mut program = Program::new(stage);
+        // Until all blocks are known, a `BlockId` holds the number in the text.
+        let mut labels = HashMap::new();
+        while let Some(header) = lines.next_if(|&line| labels.is_empty() || !ends(line)) {
+            let mut line = header;
+            let label = read_label(&mut line)?;
+            line.expect("{")?;
+            line.expect_end()?;
+            if labels.insert(label, BlockId::new(labels.len())).is_some() {
+                return Err(header.fault(format!("this program already has a {label}")));
+            }
+            let block = self.read_block(header, lines, &mut program)?;
+            program.blocks.push(block);
+        }
+        for index in 0..program.value_count() {
+            self.value_of_number[program.number(Value::new(index)) as usize] = None;
+        }
+        program.blocks.iter_mut().for_each(|block| resolve_labels(block, &labels));
+        program.validate().map_err(|invalid| self.locate(&program, invalid))?;
+        Ok(program)
+    }
+
+    fn read_block<'a>(
+        &mut self,
+        header: Cursor,
+        lines: &mut impl Iterator<Item = Cursor<'a>>,
+        program: &mut Program,
+    ) -> Parsed<Block<Value>> {
+        let mut block = Block::default();
+        for mut line in lines {
+            if line.peek() == b'}' {
+                self.mark(line);
+                line.expect("}")?;
+                block.successors = self.read_neighbours("->", &mut line)?;
+                block.predecessors = self.read_neighbours("from", &mut line)?;
+                line.expect_end()?;
+                block.instructions.shrink_to_fit();
+                return Ok(block);
+            }
+            if line.peek() == b'b' && line.eat("block") {
+                break;
+            }
+            block.instructions.push(self.read_instruction(line, program)?);
+        }
+        Err(header.fault("this block has no closing `}`"))
+    }
+
+    fn read_neighbours(
+        &mut self,
+        keyword: &str,
+        line: &mut Cursor,
+    ) -> Parsed<SmallVec<[BlockId; 2]>> {
+        let mut blocks = SmallVec::new();
+        if line.eat(keyword) {
+            while blocks.is_empty() || line.peek() == b'b' {
+                self.mark(*line);
+                blocks.push(read_label(line)?);
+            }
+        }
+        Ok(blocks)
+    }
+
+    fn read_instruction(
+        &mut self,
+        mut line: Cursor,
+        program: &mut Program,
+    ) -> Parsed<Instruction<Value>> {
+        let results = self.read_results(&mut line, program)?;
+        self.mark(line);
+        let mut instruction = Instruction::new(read_opcode(&mut line)?, [], []);
+        instruction.results = results;
+        while line.eat(".") {
+            let start = line;
+            if !instruction.modifiers.try_push(line.word_as("a modifier", Modifier::from_name)?) {
+                return Err(
+                    start.fault(format!("there are more than {} modifiers", Modifiers::LIMIT))
+                );
+            }
+        }
+        // Mesa prints a comma before each immediate, even if no source comes first.
+        line.eat(",");
+        let mut more = !line.is_at_end() && line.peek() != b'-';
+        while more {
+            if !read_immediate(&mut line, &mut instruction.immediates)? {
+                instruction.sources.push(self.read_source(&mut line, program)?);
+            }
+            more = line.eat(",");
+        }
+        if line.eat("->") {
+            instruction.target = Some(read_label(&mut line)?);
+        }
+        if !line.is_at_end() {
+            return Err(line.expected("`,` or the end of the line"));
+        }
+        for (index, &result) in instruction.results.iter().enumerate() {
+            if program.width(result) == 0 {
+                program.set_width(result, instruction.result_width(index).min(Value::MAX_WIDTH));
+            }
+        }
+        Ok(instruction)
+    }
+
+    fn read_results(
+        &mut self,
+        line: &mut Cursor,
+        program: &mut Program,
+    ) -> Parsed<SmallVec<[Value; 2]>> {
+        let mut results = SmallVec::new();
+        let mut ahead = *line;
+        let first = ahead.word();
+        if first.starts_with("32") && ahead.peek() == b'%' {
+            // Newer Mesa starts with the result's size, which the instruction implies.
+            *line = ahead;
+        } else if register(first).is_some() {
+            return Err(
+                line.fault("a result must be an SSA value: this listing is already allocated")
+            );
+        }
+        if matches!(line.peek(), b'%' | b'0'..=b'9') {
+            while results.is_empty() || line.eat(",") {
+                self.mark(*line);
+                results.push(self.read_value(line, program)?);
+            }
+            line.expect("=")?;
+        }
+        Ok(results)
+    }
+
+    fn read_value(&mut self, line: &mut Cursor, program: &mut Program) -> Parsed<Value> {
+        line.eat("%");
+        let number = line.word_as("a value number below 10,000,000", |word| {
+            word.parse().ok().filter(|&number| number < NUMBER_LIMIT)
+        })?;
+        let index = number as usize;
+        if index >= self.value_of_number.len() {
+            self.value_of_number.resize(index + 1, None);
+        }
+        Ok(*self.value_of_number[index]
+            .get_or_insert_with(|| program.new_numbered_value(number, 0)))
+    }
+
+    fn read_source(&mut self, line: &mut Cursor, program: &mut Program) -> Parsed<Source<Value>> {
+        self.mark(*line);
+        let last_use = line.eat("^");
+        let operand = match line.peek() {
+            b'%' | b'0'..=b'9' => Operand::Variable(self.read_value(line, program)?),
+            _ => read_fixed_operand(line)?,
+        };
+        let mut source = Source::new(operand);
+        // Newer Mesa puts the mark after the operand.
+        source.last_use = last_use | line.eat("^");
+        while line.eat(".") {
+            line.word_as("`abs`, `neg` or a swizzle, each at most once", |word| {
+                match word {
+                    "abs" if !source.abs => source.abs = true,
+                    "neg" if !source.neg => source.neg = true,
+                    _ if source.swizzle != Swizzle::IDENTITY => return None,
+                    _ => source.swizzle = Swizzle::from_name(word)?,
+                }
+                Some(())
+            })?;
+        }
+        Ok(if source.is_null() { Source::NULL } else { source })
+    }
+
+    fn mark(&mut self, line: Cursor) {
+        self.marks.push(line.offset() as u32);
+    }
+
+    /// Finds the place in the text that the validator means, by counting marks.
+    fn locate(&self, program: &Program, Invalid { block, part, cause }: Invalid) -> Fault {
+        let marks_of = |instructions: &[Instruction<Value>]| -> usize {
+            instructions.iter().map(|inst| inst.results.len() + 1 + inst.sources.len()).sum()
+        };
+        let earlier: usize = (program.blocks[..block.index()].iter())
+            .map(|b| marks_of(&b.instructions) + 1 + b.successors.len() + b.predecessors.len())
+            .sum();
+        let Block { instructions, successors, .. } = &program[block];
+        let opcode = |at: usize| marks_of(&instructions[..at]) + instructions[at].results.len();
+        let within = match part {
+            Part::Operand(at, Position::Result(index)) => marks_of(&instructions[..at]) + index,
+            Part::Instruction(at) => opcode(at),
+            Part::Operand(at, Position::Source(index)) => opcode(at) + 1 + index,
+            Part::Edges => marks_of(instructions),
+            Part::Successor(index) => marks_of(instructions) + 1 + index,
+            Part::Predecessor(index) => marks_of(instructions) + 1 + successors.len() + index,
+        };
+        Fault { offset: self.marks[earlier + within] as usize, cause }
+    }
+}
+
+/// Turns the text's block numbers into places. An unknown one gets a place that does not exist,
+/// for the validator to report.
+fn resolve_labels(block: &mut Block<Value>, labels: &HashMap<BlockId, BlockId>) {
+    let Block { instructions, successors, predecessors } = block;
+    let mut target = None;
+    if let Some(last) = instructions.last_mut().filter(|last| last.opcode.is_branch()) {
+        // Mesa prints no target for a branch into the program's empty tail.
+        last.target = last.target.or(successors.first().copied());
+        target = last.target.as_mut();
+    }
+    for label in successors.iter_mut().chain(predecessors).chain(target) {
+        *label = labels.get(label).copied().unwrap_or(BlockId::new(labels.len()));
+    }
+}
+
+fn read_label(line: &mut Cursor) -> Parsed<BlockId> {
+    line.word_as("a block's name such as `block1`", |word| {
+        word.strip_prefix("block")?.parse::<u32>().ok().map(|number| BlockId::new(number as usize))
+    })
+}
+
+/// Reads the longest opcode: a name, and a type if the table has that name with one.
+fn read_opcode(line: &mut Cursor) -> Parsed<Opcode> {
+    let start = *line;
+    let name = line.word();
+    let mut typed = *line;
+    let suffix = if typed.eat(".") { typed.word() } else { "" };
+    let mut candidates = Opcode::with_stem(name);
+    if let Some(opcode) = candidates.clone().find(|opcode| opcode.suffix() == Some(suffix)) {
+        *line = typed;
+        return Ok(opcode);
+    }
+    candidates.find(|opcode| opcode.suffix().is_none()).ok_or_else(|| {
+        let types: Vec<_> = Opcode::with_stem(name).map(Opcode::name).collect();
+        match types.as_slice() {
+            [] => start.expected("an opcode"),
+            _ => start.fault(format!("this opcode needs one of its types: {}", types.join(", "))),
+        }
+    })
+}
+
+/// Reads `name:N` if that is next, and says whether it was.
+fn read_immediate(line: &mut Cursor, immediates: &mut Immediates) -> Parsed<bool> {
+    let (start, mut ahead) = (*line, *line);
+    if !line.peek().is_ascii_lowercase() || ahead.word().is_empty() || ahead.peek() != b':' {
+        return Ok(false);
+    }
+    let field = line.word_as("the name of an immediate", Field::from_name)?;
+    line.expect(":")?;
+    let value = line.word_as("a decimal number of at most 32 bits", |word| word.parse().ok())?;
+    if immediates.get(field).is_some() {
+        return Err(start.fault(format!("`{field}` is given twice")));
+    }
+    if !immediates.try_set(field, value) {
+        return Err(start.fault(format!("there are more than {} immediates", Immediates::LIMIT)));
+    }
+    Ok(true)
+}
+
+/// Reads any operand but a value.
+fn read_fixed_operand(line: &mut Cursor) -> Parsed<Operand<Value>> {
+    if line.eat("#") {
+        return line.word_as("a constant from `0x0` to `0xffffffff`", |word| {
+            u32::from_str_radix(word.strip_prefix("0x")?, 16).ok().map(Operand::Constant)
+        });
+    }
+    if line.eat("fau.y") {
+        return Ok(Operand::DontCare);
+    }
+    let mut operand = line.word_as("an operand", |word| {
+        let uniform = || word.strip_prefix('u')?.parse().ok();
+        (uniform().map(|slot| Operand::Uniform { slot, high: false }))
+            .or_else(|| register(word).map(Operand::Preload))
+            .or_else(|| Special::from_name(word).map(|slot| Operand::Special { slot, high: false }))
+            .or_else(|| (word == "_").then_some(Operand::Null))
+    })?;
+    if let Operand::Uniform { high, .. } | Operand::Special { high, .. } = &mut operand
+        && line.eat("[")
+    {
+        *high =
+            line.word_as("`0` or `1`", |word| matches!(word, "0" | "1").then(|| word == "1"))?;
+        line.expect("]")?;
+    }
+    Ok(operand)
+}
+
+fn register(word: &str) -> Option<Reg> {
+    word.strip_prefix('r')?.parse().ok().map(Reg)
+}

@@ -1,0 +1,157 @@
+//! Folds float moves into the modifiers of the instructions around them.
+//!
+//! Before: the program is valid. After: it is valid and computes the same, bit for bit. `abs`,
+//! `neg` and 16-bit swizzles have moved forward into each source that accepts them, which leaves
+//! the move for dead code elimination. A clamp has moved back into a producer that has no other
+//! reader and accepts one.
+//!
+//! This is Rosenzweig's pass from Mesa's "pan/bi: Propagate fabs/neg/sat" (2021), with three
+//! departures that keep it exact: adding +0.0 is not a move, a clamp of swizzled halves stays, and
+//! readers are counted before the walk, so that those on back edges count.
+
+#[cfg(test)]
+mod tests;
+
+use super::operands::{
+    Subwords, at_most_clamps, compose_clamps, compose_signs, has_no_modifiers, is_plain,
+    replace_modifier,
+};
+use super::pseudo_moves;
+use super::rewrite::{Inst, Rewriter, Src, rewrite};
+use crate::ir::{Clamp, Modifier, Opcode, Program, Swizzle};
+use crate::sim;
+
+/// An instruction that only applies modifiers to one source.
+struct Move {
+    subwords: Subwords,
+    source: Src,
+    clamp: Option<Clamp>,
+}
+
+pub fn propagate_modifiers(program: &mut Program) {
+    rewrite(program, |rewriter, mut inst| {
+        for index in 0..inst.sources.len() {
+            forward(rewriter, &mut inst, index);
+        }
+        if backward(rewriter, &inst).is_none() {
+            rewriter.keep(inst);
+        }
+    });
+}
+
+impl Move {
+    fn of(inst: &Inst) -> Option<Self> {
+        use Opcode::*;
+        let subwords = match inst.opcode {
+            FabsnegF32 | FclampF32 | FaddF32 => Subwords::Single,
+            FabsnegV2f16 | FclampV2f16 | FaddV2f16 => Subwords::Halves,
+            SwzV2i16 if has_no_modifiers(inst) && !inst.sources[0].abs && !inst.sources[0].neg => {
+                Subwords::Halves
+            }
+            _ => return None,
+        };
+        let adds_nothing = inst.sources.get(1).is_none_or(|&addend| subwords.is_minus_zero(addend));
+        let (source, clamp) = (inst.sources[0], inst.modifiers.clamp());
+        (adds_nothing && at_most_clamps(inst)).then_some(Self { subwords, source, clamp })
+    }
+}
+
+/// Makes source `index` of `inst` read through the move that defines it.
+fn forward(rewriter: &Rewriter, inst: &mut Inst, index: usize) -> Option<()> {
+    let outer = inst.sources[index];
+    let inner = Move::of(rewriter.definition(outer)?)?;
+    if inner.clamp.is_some()
+        || source_subwords(inst, index)? != inner.subwords
+        || !sim::is_exact(inst)
+    {
+        return None;
+    }
+    let swizzle = match (inner.subwords, halves(outer.swizzle)?, halves(inner.source.swizzle)?) {
+        (Subwords::Single, [0, 1], [0, 1]) => Swizzle::IDENTITY,
+        (Subwords::Single, ..) => return None,
+        (_, [low, _], inner) if reads_one_half(inst.opcode) => swizzle_of([inner[low]; 2]),
+        (_, outer, inner) => swizzle_of(outer.map(|half| inner[half])),
+    };
+    let mut changed = inst.clone();
+    let source = compose_signs(outer, inner.source).swizzled(swizzle);
+    changed.sources[index] = source;
+    // A clamp takes signs as the addition that it stands for.
+    if matches!(inst.opcode, Opcode::FclampF32 | Opcode::FclampV2f16) && (source.abs || source.neg)
+    {
+        pseudo_moves::lower(&mut changed);
+    }
+    let accepts = |sources: u8| sources >> index & 1 == 1;
+    let fits = (!source.abs || accepts(changed.info().abs_sources))
+        && (!source.neg || accepts(changed.info().neg_sources));
+    (fits && is_encodable(&changed)).then(|| *inst = changed)
+}
+
+/// Gives the clamp that `inst` is to the producer of its source.
+fn backward(rewriter: &mut Rewriter, inst: &Inst) -> Option<()> {
+    let Move { subwords, source, clamp } = Move::of(inst)?;
+    let mut producer = rewriter.definition(source).filter(|_| clamp.is_some())?.clone();
+    if !is_plain(source)
+        || rewriter.other_reads(source) > 0
+        || clamped_subwords(&producer)? != subwords
+    {
+        return None;
+    }
+    let clamp = compose_clamps(producer.modifiers.clamp(), clamp?);
+    let is_clamp = |modifier| matches!(modifier, Modifier::Clamp(_));
+    producer.modifiers = replace_modifier(&producer.modifiers, is_clamp, Some(clamp.into()))?;
+    if !is_encodable(&producer) || !sim::is_exact(&producer) {
+        return None;
+    }
+    *rewriter.definition_mut(source)? = producer;
+    rewriter.replace(inst.results[0], source.operand);
+    Some(())
+}
+
+/// How source `index` is read, if as floats whose modifiers are independent of other sources'.
+fn source_subwords(inst: &Inst, index: usize) -> Option<Subwords> {
+    use Opcode::*;
+    match (inst.opcode, index) {
+        // These are exponents.
+        (FmaRscaleF32 | FmaRscaleV2f16, 3) | (FaddRscaleF32, 2) => None,
+        (FabsnegF32 | FclampF32 | FaddF32 | FmaF32 | FminF32 | FmaxF32 | FcmpF32, _)
+        | (FroundF32 | FrcpF32 | FrsqF32 | FmaRscaleF32 | FaddRscaleF32 | FaddLscaleF32, _) => {
+            Some(Subwords::Single)
+        }
+        (FabsnegV2f16 | FclampV2f16 | FaddV2f16 | FmaV2f16 | FminV2f16 | FmaxV2f16, _)
+        | (FcmpV2f16 | FroundV2f16 | FmaRscaleV2f16, _) => Some(Subwords::Halves),
+        (opcode, _) => reads_one_half(opcode).then_some(Subwords::Halves),
+    }
+}
+
+fn reads_one_half(opcode: Opcode) -> bool {
+    use Opcode::*;
+    matches!(opcode, FrcpF16 | FrsqF16 | F16ToF32 | F16ToS32 | F16ToU32)
+}
+
+/// How the result is laid out, if it can be clamped freely. That of the `RSCALE` opcodes cannot.
+fn clamped_subwords(inst: &Inst) -> Option<Subwords> {
+    use Opcode::*;
+    match inst.opcode {
+        FclampF32 | FaddF32 | FmaF32 | FminF32 | FmaxF32 => Some(Subwords::Single),
+        FclampV2f16 | FaddV2f16 | FmaV2f16 | V2f32ToV2f16 => Some(Subwords::Halves),
+        _ => None,
+    }
+}
+
+/// Some 16-bit opcodes encode a second `abs` in the order of their sources, which must then differ.
+fn is_encodable(inst: &Inst) -> bool {
+    use Opcode::*;
+    let orders_sources = matches!(inst.opcode, FcmpV2f16 | FminV2f16 | FmaxV2f16)
+        || (inst.opcode == FaddV2f16 && inst.modifiers.clamp().is_some());
+    !orders_sources
+        || !matches!(&inst.sources[..], [a, b] if a.abs && b.abs && a.operand == b.operand)
+}
+
+/// The half that goes to each subword, unless `swizzle` is of bytes.
+fn halves(swizzle: Swizzle) -> Option<[usize; 2]> {
+    [[0, 0], [0, 1], [1, 0], [1, 1]].into_iter().find(|&halves| swizzle_of(halves) == swizzle)
+}
+
+fn swizzle_of([low, high]: [usize; 2]) -> Swizzle {
+    [[Swizzle::H00, Swizzle::H01], [Swizzle::H10, Swizzle::H11]][low][high]
+}

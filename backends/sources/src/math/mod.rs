@@ -1,0 +1,80 @@
+//! Instruction selection for SPIR-V's pure arithmetic.
+//!
+//! Two tables, [`core_set`] and [`glsl_set`], name the sequence for each operation. The
+//! sequences are scalar, and as precise as Vulkan requires. Negation, absolute value and saturation
+//! come out as `FABSNEG` and `FCLAMP`, for modifier propagation to fold.
+
+mod call;
+mod convert;
+mod core_set;
+mod division;
+mod elementary;
+mod float;
+mod glsl_set;
+mod integer;
+mod linear;
+#[cfg(test)]
+mod tests;
+
+use std::fmt::Debug;
+
+use call::{Call, Selector};
+pub(super) use float::{Axis, Grain};
+pub(super) use integer::Sign;
+use rspirv::spirv::{GlslStd450Op as GLOp, Op};
+
+use super::builder::{Builder, Scalars, known};
+use super::{Error, Result};
+
+/// The size of a scalar. A truth value has 32 bits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Bits {
+    B16,
+    B32,
+}
+
+/// As much of a numeric type as the opcode leaves open. A vector has one column, and a matrix is
+/// stored column after column.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Shape {
+    pub bits: Bits,
+    pub rows: usize,
+    pub columns: usize,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Operand {
+    pub shape: Shape,
+    pub scalars: Scalars,
+}
+
+/// Whether [`core`] selects `op`.
+pub(super) fn is_arithmetic(op: Op) -> bool {
+    core_set::selector(op).is_some()
+}
+
+/// Emits `op`, unless it is not arithmetic. Where it returns a struct of two members, `result` is
+/// the shape of the first, and the second's scalars follow the first's.
+pub(super) fn core(
+    builder: &mut Builder,
+    op: Op,
+    result: Shape,
+    operands: &[Operand],
+) -> Option<Result<Scalars>> {
+    Some(emit(op, core_set::selector(op)?, Call { builder, result, operands }))
+}
+
+/// [`core`] for GLSL.std.450, less the functions that take pointers or 64-bit floats.
+pub(super) fn glsl(
+    builder: &mut Builder,
+    op: GLOp,
+    result: Shape,
+    operands: &[Operand],
+) -> Option<Result<Scalars>> {
+    Some(emit(op, glsl_set::selector(op)?, Call { builder, result, operands }))
+}
+
+fn emit(op: impl Debug, selector: Selector, call: Call) -> Result<Scalars> {
+    call.select(selector)
+        .ok_or_else(|| Error::failed(format!("the operands of {op:?} do not fit it or its result")))
+}

@@ -1,0 +1,213 @@
+//! SPIR-V's types, and how their values flatten into scalars.
+
+use rspirv::dr::{Instruction, Operand};
+use rspirv::spirv::{Dim, Op, StorageClass, Word};
+
+use super::operands::Operands;
+use super::{Module, limits};
+use crate::{Error, Result, ensure};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) struct Type {
+    pub kind: TypeKind,
+    /// How many scalars a value of it has, saturating. Opaque types and run-time arrays have none.
+    pub scalars: usize,
+    depth: usize,
+}
+
+/// The parts of a type are the ids of earlier types, so none contains itself. Numbers have 16 or 32
+/// bits.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) enum TypeKind {
+    Void,
+    Bool,
+    Int { bits: u32, signed: bool },
+    Float { bits: u32 },
+    Vector { element: Word, count: usize },
+    Matrix { column: Word, columns: usize },
+    Array { element: Word, count: usize },
+    RuntimeArray { element: Word },
+    Struct { members: Vec<Word> },
+    Pointer { class: StorageClass, pointee: Word },
+    Image(ImageType),
+    Sampler,
+    SampledImage { image: Word },
+    Function,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct ImageType {
+    pub dim: Dim,
+    pub arrayed: bool,
+    pub multisampled: bool,
+    /// Whether it is read and written without a sampler.
+    pub storage: bool,
+}
+
+impl TypeKind {
+    /// The type and number of the elements of a vector or array, or of the columns of a matrix.
+    pub fn elements(&self) -> Option<(Word, usize)> {
+        match *self {
+            Self::Vector { element, count } | Self::Array { element, count } => {
+                Some((element, count))
+            }
+            Self::Matrix { column, columns } => Some((column, columns)),
+            _ => None,
+        }
+    }
+
+    fn parts(&self) -> &[Word] {
+        match self {
+            Self::Vector { element, .. }
+            | Self::Matrix { column: element, .. }
+            | Self::Array { element, .. }
+            | Self::RuntimeArray { element } => std::slice::from_ref(element),
+            Self::Struct { members } => members,
+            _ => &[],
+        }
+    }
+}
+
+impl Module {
+    /// The type that an `OpType…` declares.
+    pub(super) fn read_type(&self, declaration: &Instruction) -> Result<Type> {
+        let kind = self.read_kind(declaration)?;
+        let (mut scalars, mut depth) = (0_usize, 0);
+        for &part in kind.parts() {
+            let part = self.ty(part)?;
+            scalars = scalars.saturating_add(part.scalars);
+            depth = depth.max(part.depth + 1);
+        }
+        ensure!(depth <= limits::TYPE_DEPTH, "types nest more than {} deep", limits::TYPE_DEPTH);
+        let scalars = match kind {
+            TypeKind::Bool | TypeKind::Int { .. } | TypeKind::Float { .. } => 1,
+            TypeKind::RuntimeArray { .. } => 0,
+            _ => scalars.saturating_mul(kind.elements().map_or(1, |(_, count)| count)),
+        };
+        Ok(Type { kind, scalars, depth })
+    }
+
+    fn read_kind(&self, declaration: &Instruction) -> Result<TypeKind> {
+        let earlier = |index| declaration.id(index).and_then(|id| self.ty(id).map(|_| id));
+        Ok(match declaration.class.opcode {
+            Op::TypeVoid => TypeKind::Void,
+            Op::TypeBool => TypeKind::Bool,
+            Op::TypeInt => TypeKind::Int {
+                bits: number_bits(declaration, "integers")?,
+                signed: declaration.literal(1)? != 0,
+            },
+            Op::TypeFloat if declaration.operands.len() > 1 => {
+                return Err(Error::skipped("floats in other encodings than IEEE 754"));
+            }
+            Op::TypeFloat => TypeKind::Float { bits: number_bits(declaration, "floats")? },
+            Op::TypeVector => {
+                let (element, count) = (earlier(0)?, declaration.literal(1)? as usize);
+                let part = self.ty(element)?;
+                ensure!(part.depth == 0 && part.scalars == 1, "a vector's elements are scalars");
+                ensure!((2..=4).contains(&count), "a vector has 2 to 4 elements, not {count}");
+                TypeKind::Vector { element, count }
+            }
+            Op::TypeMatrix => {
+                let (column, columns) = (earlier(0)?, declaration.literal(1)? as usize);
+                let is_vector = matches!(self.kind(column)?, TypeKind::Vector { .. });
+                ensure!(is_vector, "a matrix's columns are vectors");
+                ensure!((2..=4).contains(&columns), "a matrix has 2 to 4 columns, not {columns}");
+                TypeKind::Matrix { column, columns }
+            }
+            Op::TypeArray => {
+                let count = self.constant_word(declaration.id(1)?)? as usize;
+                ensure!(count > 0, "an array has at least one element");
+                TypeKind::Array { element: earlier(0)?, count }
+            }
+            Op::TypeRuntimeArray => TypeKind::RuntimeArray { element: earlier(0)? },
+            Op::TypeStruct => {
+                let members = (0..declaration.operands.len()).map(earlier);
+                TypeKind::Struct { members: members.collect::<Result<_>>()? }
+            }
+            Op::TypePointer => match declaration.operands[..] {
+                [Operand::StorageClass(StorageClass::PhysicalStorageBuffer), _] => {
+                    return Err(Error::skipped("buffer device addresses"));
+                }
+                [Operand::StorageClass(class), _] => {
+                    TypeKind::Pointer { class, pointee: earlier(1)? }
+                }
+                _ => return Err(Error::failed("a pointer has a storage class")),
+            },
+            Op::TypeImage => match declaration.operands[..] {
+                [_, Operand::Dim(dim), ..] => TypeKind::Image(ImageType {
+                    dim,
+                    arrayed: declaration.literal(3)? != 0,
+                    multisampled: declaration.literal(4)? != 0,
+                    storage: declaration.literal(5)? == 2,
+                }),
+                _ => return Err(Error::failed("an image has a dimension")),
+            },
+            Op::TypeSampler => TypeKind::Sampler,
+            Op::TypeSampledImage => TypeKind::SampledImage { image: earlier(0)? },
+            Op::TypeFunction => TypeKind::Function,
+            Op::TypeForwardPointer => return Err(Error::skipped("buffer device addresses")),
+            Op::TypeAccelerationStructureKHR | Op::TypeRayQueryKHR => {
+                return Err(Error::skipped("ray tracing"));
+            }
+            _ => return Err(declaration.unsupported()),
+        })
+    }
+
+    /// How many scalars a value of type `ty` has, if that is within the limit.
+    pub fn scalar_count(&self, ty: Word) -> Result<usize> {
+        let (count, limit) = (self.ty(ty)?.scalars, limits::VALUE_SCALARS);
+        ensure!(count <= limit, "a value or variable has more than {limit} scalars");
+        Ok(count)
+    }
+
+    /// The type of part `index` of a composite, or of any element if the index is not constant. An
+    /// array's index is not checked against its length.
+    pub fn part_type(&self, composite: Word, index: Option<u32>) -> Result<Word> {
+        let kind = self.kind(composite)?;
+        let position = match kind {
+            TypeKind::Struct { .. } => index.map(|index| index as usize),
+            _ => Some(0),
+        };
+        let part = position.and_then(|position| kind.parts().get(position));
+        part.copied().ok_or_else(|| Error::failed(format!("type %{composite} has no such part")))
+    }
+
+    /// The type of part `index` of a composite, and how many scalars come before that part.
+    pub fn part(&self, composite: Word, index: u32) -> Result<(Word, usize)> {
+        let (part, index) = (self.part_type(composite, Some(index))?, index as usize);
+        let kind = self.kind(composite)?;
+        let offset = if let TypeKind::Struct { members } = kind {
+            members[..index].iter().map(|&member| self.scalar_count(member)).sum::<Result<_>>()?
+        } else {
+            let count = kind.elements().map_or(0, |(_, count)| count);
+            ensure!(index < count, "type %{composite} has no element {index}");
+            index * self.scalar_count(part)?
+        };
+        Ok((part, offset))
+    }
+
+    /// The type of the scalars of a scalar, vector, matrix or array of those.
+    pub fn scalar_kind(&self, ty: Word) -> Result<&TypeKind> {
+        let mut kind = self.kind(ty)?;
+        while let Some((element, _)) = kind.elements() {
+            kind = self.kind(element)?;
+        }
+        Ok(kind)
+    }
+
+    /// The storage class of a pointer type, and the type to which it points.
+    pub fn pointer_type(&self, ty: Word) -> Result<(StorageClass, Word)> {
+        match *self.kind(ty)? {
+            TypeKind::Pointer { class, pointee } => Ok((class, pointee)),
+            _ => Err(Error::failed(format!("type %{ty} is not a pointer"))),
+        }
+    }
+}
+
+fn number_bits(declaration: &Instruction, numbers: &str) -> Result<u32> {
+    match declaration.literal(0)? {
+        bits @ (16 | 32) => Ok(bits),
+        bits @ (8 | 64) => Err(Error::skipped(format!("{bits}-bit {numbers}"))),
+        bits => Err(Error::failed(format!("{numbers} cannot have {bits} bits"))),
+    }
+}

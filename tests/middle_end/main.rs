@@ -1,0 +1,30 @@
+//! The front end and the passes together, on whole shaders.
+
+#[cfg(feature = "glsl")]
+mod corpus;
+mod passes;
+
+use std::fs;
+use std::path::Path;
+
+use rabench_backend::{File, decode};
+use rabench_mali_ir::ir::{Isa, Program};
+use rayon::prelude::*;
+use walkdir::WalkDir;
+
+const CORPUS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/corpus");
+
+/// The shaders that compile of the sources at or below `root`, each with its file's path.
+fn lowered(root: &Path, isa: Isa) -> Vec<(String, Program)> {
+    let entries = WalkDir::new(root).sort_by_file_name().into_iter().map(Result::unwrap);
+    let files: Vec<_> =
+        entries.filter(|it| rabench_sources::takes(&File::name(it.path()))).collect();
+    let shaders = files.par_iter().flat_map_iter(|entry| {
+        let (path, include) = (entry.path(), |path: &Path, _| Ok(decode(&fs::read(path)?)));
+        let bytes = fs::read(path).unwrap();
+        let shaders = rabench_sources::read(&File::new(path, &bytes, &include), isa).unwrap();
+        let programs = shaders.unwrap().into_iter().flat_map(|found| found.program);
+        programs.map(|program| (path.display().to_string(), program))
+    });
+    shaders.collect()
+}
