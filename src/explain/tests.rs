@@ -160,8 +160,9 @@ fn every_allocators_explanation_adds_up_to_its_metrics() {
         let mut accounts = Vec::new();
         for entry in registry.defaults() {
             let mut allocator = registry.resolve(entry.name()).unwrap().instantiate().unwrap();
-            let outcome = pipeline::replay(&subject.problem, &mut *allocator);
-            let outcome = outcome.map(|(it, metrics)| Answer::new(&subject, it, metrics, None));
+            let front = Program::from(subject.problem.clone()).front(&mut |_, _| {}).unwrap();
+            let outcome = front.back(&mut *allocator, &mut |_, _| {});
+            let outcome = outcome.map(|it| Answer::new(&subject, it.allocation, it.metrics, None));
             if let Ok(answer) = &outcome {
                 let cost: f64 = answer.spilled.iter().map(|spilled| spilled.cost).sum();
                 assert_eq!(Some(cost.round()), answer.metric(&Metric::SpillCost));

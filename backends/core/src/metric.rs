@@ -32,12 +32,10 @@ macro_rules! metrics {
     ($($(#[$doc:meta])* $variant:ident = $name:literal $(| $alias:literal)*, $unit:ident, $direction:ident;)*) => {
         /// A quantity measured for each shader.
         #[derive(Clone, Debug, PartialEq, Eq)]
-        #[non_exhaustive]
         pub enum Metric {
             $($(#[$doc])* $variant,)*
             /// Any other metric, taken to be a count that is better when lower. [`Metric::named`]
             /// makes these.
-            #[non_exhaustive]
             Other(Arc<str>),
         }
 
