@@ -29,6 +29,14 @@ pub fn collect(builder: &mut ProblemBuilder, values: &[Value]) -> Value {
     )
 }
 
+/// Ends the last block, and validates the problem.
+pub fn finish(mut builder: ProblemBuilder) -> Problem {
+    builder.branch(&[], &[]);
+    let problem = builder.finish();
+    problem.validate().unwrap();
+    problem
+}
+
 pub fn allocate(spec: &str, problem: &Problem) -> Allocation {
     let mut allocator = Registry::builtin().resolve(spec).unwrap().instantiate().unwrap();
     let allocation =
@@ -38,10 +46,8 @@ pub fn allocate(spec: &str, problem: &Problem) -> Allocation {
 }
 
 /// Ends the problem, and gives the moves, rematerialisations, spills and fills that it takes.
-pub fn edits(spec: &str, mut builder: ProblemBuilder) -> [usize; 4] {
-    builder.branch(&[], &[]);
-    let problem = builder.finish();
-    problem.validate().unwrap();
+pub fn edits(spec: &str, builder: ProblemBuilder) -> [usize; 4] {
+    let problem = finish(builder);
     let mut counts = [0; 4];
     for (_, edit) in allocate(spec, &problem).edits {
         counts[match edit {

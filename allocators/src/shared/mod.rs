@@ -7,5 +7,6 @@ pub(crate) mod hints;
 pub(crate) mod homes;
 pub(crate) mod intervals;
 pub(crate) mod lists;
+pub(crate) mod placement;
 pub(crate) mod vreg;
 pub(crate) mod walk;

@@ -3,11 +3,8 @@
 use std::cmp::Reverse;
 
 use super::equations::TierRegisters;
-use crate::contract::allocator::{Parcel, pack};
-use crate::{Inst, OperandId, Problem, Reg, RegSet};
-
-/// How many placements the search tries before it gives up.
-const EFFORT: u32 = 1 << 15;
+use crate::shared::placement::{Placement, Request};
+use crate::{Inst, Problem, Reg};
 
 /// Registers for the operands of `inst`, taken alone, in their order.
 pub(super) fn pin_operands(
@@ -15,29 +12,18 @@ pub(super) fn pin_operands(
     file: &TierRegisters,
     inst: Inst,
 ) -> Option<Vec<Reg>> {
-    let sources = problem.sources(inst).map(|id| [Some(id), problem.result_tied_to(inst, id)]);
-    let untied = problem.results(inst).filter(|&id| problem.operand(id).tied.is_none());
-    let mut pairs: Vec<_> = sources.chain(untied.map(|id| [None, Some(id)])).collect();
+    let of_source = |id| Request::new(problem, Some(id), problem.result_tied_to(inst, id));
+    let untied = Request::for_results(problem, inst).filter(|it| it.source.is_none());
+    let mut requests: Vec<_> = problem.sources(inst).map(of_source).chain(untied).collect();
 
-    let words = |id: Option<OperandId>| id.map_or(&[][..], |id| problem.operand_words(id));
-    let within = |id: Option<OperandId>, registers| {
-        id.map_or(!RegSet::EMPTY, |id| problem.legal_bases(problem.operand(id), registers))
-    };
-    let bases = |source, result| within(source, file.editable) & within(result, file.tier.allowed);
-    pairs.sort_by_cached_key(|&[source, result]| {
-        (bases(source, result).len(), Reverse(words(source).len().max(words(result).len())))
-    });
-    let parcel = |&[source, result]: &[_; 2]| Parcel {
-        read: words(source),
-        written: words(result).len(),
-        bases: bases(source, result).iter(),
-    };
-    let found = pack(&pairs.iter().map(parcel).collect::<Vec<_>>(), EFFORT)?;
+    let bases = |request: &Request| request.bases(problem, file.editable, file.tier.allowed);
+    requests.sort_by_cached_key(|request| (bases(request).len(), Reverse(request.width())));
+    let candidates = |index: usize, _: &Placement| bases(&requests[index]).iter();
+    let found = Placement::default().search(requests.iter().copied(), candidates, |_| true)?;
 
-    let placed = pairs.into_iter().zip(found);
-    let mut pins: Vec<_> = placed
-        .flat_map(|(pair, base)| pair.into_iter().flatten().map(move |id| (id, base)))
-        .collect();
+    let placed = requests.iter().zip(found.bases());
+    let mut pins: Vec<_> =
+        placed.flat_map(|(request, &base)| request.operands().map(move |id| (id, base))).collect();
     pins.sort_unstable();
     Some(pins.into_iter().map(|(_, base)| base).collect())
 }

@@ -4,15 +4,15 @@
 //! Each word has an interval with holes, and intervals that would like to share or neighbour
 //! registers are hinted to each other ([`hints`](crate::shared::hints)). One pass over the instructions
 //! (`scan`) gives each interval the register that stays free for longest, and splits intervals
-//! where operands need their registers (`seats`) and at joins and loops (`entry`). The
+//! where operands need their registers (`operands`) and at joins and loops (`entry`). The
 //! [`Rewriter`] adds the stores and resolves the edges.
 //!
 //! The pass never goes back, and its one search has a budget, so it ends.
 //! `docs/allocators/linear-scan.md` says where this departs from the papers.
 
 mod entry;
+mod operands;
 mod scan;
-mod seats;
 #[cfg(test)]
 mod tests;
 
@@ -30,13 +30,13 @@ pub(crate) fn entry() -> Entry {
 
 #[derive(Default)]
 struct LinearScan {
-    facts: Facts,
+    analyses: Analyses,
     rewriter: Rewriter,
 }
 
 /// What is known about a problem before any tier is tried.
 #[derive(Default)]
-struct Facts {
+struct Analyses {
     liveness: Liveness,
     next_uses: NextUses,
     intervals: Intervals,
@@ -45,15 +45,20 @@ struct Facts {
 
 impl Allocator for LinearScan {
     fn allocate(&mut self, problem: &Problem) -> Result<Allocation, Error> {
-        let Self { facts, rewriter } = self;
-        facts.liveness.compute(problem);
-        facts.next_uses.compute(problem, &facts.liveness);
-        facts.intervals.compute(problem, &facts.liveness);
-        facts.fixed = FixedRegisters::new(problem);
+        let Self { analyses, rewriter } = self;
+        analyses.liveness.compute(problem);
+        analyses.next_uses.compute(problem, &analyses.liveness);
+        analyses.intervals.compute(problem, &analyses.liveness);
+        analyses.fixed = FixedRegisters::new(problem);
         first_tier_that_fits(problem, |tier| {
             rewriter.start(problem);
-            let registers = Scan::new(problem, facts, *tier, rewriter).run();
-            rewriter.finish(problem, &facts.liveness, tier, registers.map_err(Error::DoesNotFit)?)
+            let registers = Scan::new(problem, analyses, *tier, rewriter).run();
+            rewriter.finish(
+                problem,
+                &analyses.liveness,
+                tier,
+                registers.map_err(Error::DoesNotFit)?,
+            )
         })
     }
 }

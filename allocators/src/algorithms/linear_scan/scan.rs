@@ -1,16 +1,16 @@
 //! The pass over the instructions.
 //!
 //! Between instructions, each live word is active in exactly one register or is in memory. An
-//! instruction's operands are seated first. The intervals in their way are then split: each moves
+//! instruction's operands are placed first. The intervals in their way are then split: each moves
 //! to a free register or, if there is none, the one whose next use is furthest goes to memory.
 
 use smallvec::SmallVec;
 
-use super::Facts;
-use super::seats::Seats;
+use super::Analyses;
 use crate::shared::edits::{ParallelCopy, Rewriter};
 use crate::shared::hints::Claims;
 use crate::shared::intervals::{read_position, write_position};
+use crate::shared::placement::Placement;
 use crate::{
     Block, Edit, Ids, Inst, Obstacle, OperandId, Origin, Problem, Reg, RegSet, Slot, Tier, Word,
 };
@@ -20,7 +20,7 @@ pub(super) const UNUSED: u32 = u32::MAX;
 
 pub(super) struct Scan<'a> {
     pub problem: &'a Problem,
-    pub facts: &'a Facts,
+    pub analyses: &'a Analyses,
     pub tier: Tier,
     pub rewriter: &'a mut Rewriter,
     pub claims: Claims<'a>,
@@ -29,7 +29,7 @@ pub(super) struct Scan<'a> {
     pub content: [Word; Reg::LIMIT],
     pub active: RegSet,
     /// The register in which each word is active.
-    pub home: Vec<Option<Reg>>,
+    pub active_in: Vec<Option<Reg>>,
     /// The registers that have been given a constant.
     pub constants: RegSet,
     /// For each live word, the number of the instruction that reads it next, as if the shortest way
@@ -39,7 +39,11 @@ pub(super) struct Scan<'a> {
     later_uses: Vec<u32>,
     /// The words that have been in memory, so that their store is paid for.
     pub stored: Vec<bool>,
-    pub seats: Seats,
+    /// The registers of the current instruction's operands.
+    pub placement: Placement,
+    /// Where the words that it reads are active, and those of them that it reads for the last time.
+    pub source_registers: RegSet,
+    pub expiring: RegSet,
     copies: ParallelCopy,
     pub registers: Vec<Reg>,
 }
@@ -47,24 +51,26 @@ pub(super) struct Scan<'a> {
 impl<'a> Scan<'a> {
     pub fn new(
         problem: &'a Problem,
-        facts: &'a Facts,
+        analyses: &'a Analyses,
         tier: Tier,
         rewriter: &'a mut Rewriter,
     ) -> Self {
         Self {
             problem,
-            facts,
+            analyses,
             tier,
             rewriter,
-            claims: Claims::new(problem, &facts.intervals, tier.allowed),
+            claims: Claims::new(problem, &analyses.intervals, tier.allowed),
             content: [Word::UNDEFINED; Reg::LIMIT],
             active: RegSet::EMPTY,
-            home: vec![None; problem.word_count()],
+            active_in: vec![None; problem.word_count()],
             constants: RegSet::EMPTY,
             next_use: vec![UNUSED; problem.word_count()],
             later_uses: Vec::new(),
             stored: vec![false; problem.word_count()],
-            seats: Seats::default(),
+            placement: Placement::default(),
+            source_registers: RegSet::EMPTY,
+            expiring: RegSet::EMPTY,
             copies: ParallelCopy::default(),
             registers: vec![Reg(0); problem.operand_count()],
         }
@@ -86,7 +92,7 @@ impl<'a> Scan<'a> {
     }
 
     fn find_next_uses(&mut self, block: Block) {
-        let (problem, Facts { liveness, next_uses, .. }) = (self.problem, self.facts);
+        let (problem, Analyses { liveness, next_uses, .. }) = (self.problem, self.analyses);
         let results = problem.insts(block).flat_map(|inst| words(problem, problem.results(inst)));
         for word in liveness.live_in(block).iter().copied().chain(results) {
             self.next_use[word.index()] = UNUSED;
@@ -113,7 +119,7 @@ impl<'a> Scan<'a> {
     }
 
     /// How much better it is to have a word in memory than others: higher is better.
-    pub fn remoteness(&self, word: Word) -> u64 {
+    pub fn eviction_gain(&self, word: Word) -> u64 {
         let distance = self.next_use[word.index()].saturating_sub(self.claims.now / 3);
         // A word that is not stored yet costs a store as well as a fill.
         u64::from(distance) * if self.stored[word.index()] { 2 } else { 1 }
@@ -121,8 +127,10 @@ impl<'a> Scan<'a> {
 
     /// The registers that hold, or are about to get, a constant that this block will read again.
     pub fn wanted_constants(&self) -> RegSet {
-        let held = (self.constants - self.seats.read).iter().map(|r| (self.content[r.index()], r));
-        let arriving = self.seats.reads().filter(|&(word, _)| self.is_constant(word));
+        let held =
+            (self.constants - self.placement.read()).iter().map(|r| (self.content[r.index()], r));
+        let arriving =
+            self.placement.reads().iter().copied().filter(|&(word, _)| self.is_constant(word));
         let wanted = held.chain(arriving).filter(|(word, _)| self.next_use[word.index()] != UNUSED);
         wanted.map(|(_, reg)| reg).collect()
     }
@@ -135,13 +143,13 @@ impl<'a> Scan<'a> {
     pub fn activate(&mut self, word: Word, reg: Reg) {
         self.write(reg, word);
         self.active.insert(reg);
-        self.home[word.index()] = Some(reg);
+        self.active_in[word.index()] = Some(reg);
         self.claims.occupy(word, reg);
     }
 
     pub fn deactivate(&mut self, reg: Reg) {
         self.active.remove(reg);
-        self.home[self.content[reg.index()].index()] = None;
+        self.active_in[self.content[reg.index()].index()] = None;
         self.claims.vacate(reg);
     }
 
@@ -162,14 +170,15 @@ impl<'a> Scan<'a> {
         for word in words(problem, problem.sources(inst)) {
             self.next_use[word.index()] = self.later_uses.pop().unwrap_or(UNUSED);
         }
-        self.seat_operands(inst)?;
+        self.place_operands(inst)?;
 
         // Every copy reads a register as it is before any of them.
         let mut moves = Moves::new();
         let mut loads = SmallVec::<[(Word, Reg); 8]>::new();
-        for (word, to) in self.seats.reads().filter(|&(word, to)| self.content[to.index()] != word)
-        {
-            match self.home[word.index()] {
+        for to in self.placement.read().iter() {
+            let word = self.placement.word_in(to).expect("the register is read");
+            match self.active_in[word.index()] {
+                _ if self.content[to.index()] == word => {}
                 Some(from) => moves.push((word, from, to)),
                 None => loads.push((word, to)),
             }
@@ -195,11 +204,11 @@ impl<'a> Scan<'a> {
 
     /// Makes active exactly the words that stay in registers across `inst`.
     fn split_intervals(&mut self, inst: Inst, moves: &mut Moves) -> Result<(), Obstacle> {
-        let (read, destroyed) = (self.seats.read, self.seats.destroyed());
+        let (read, destroyed) = (self.placement.read(), self.placement.destroyed());
         let mut displaced = SmallVec::<[(Word, Reg); 8]>::new();
-        for reg in (self.active & (read | destroyed | self.seats.source_homes)).iter() {
+        for reg in (self.active & (read | destroyed | self.source_registers)).iter() {
             let word = self.content[reg.index()];
-            let is_kept = !destroyed.contains(reg) && self.seats.can_hold(reg, word);
+            let is_kept = !destroyed.contains(reg) && self.placement.can_hold(reg, word);
             if !(is_kept && self.lives_on(word)) {
                 self.deactivate(reg);
                 displaced.extend(self.lives_on(word).then_some((word, reg)));
@@ -207,13 +216,13 @@ impl<'a> Scan<'a> {
         }
         // A source that had no register, or loses it, can stay where it is read.
         for reg in (read - destroyed - self.active).iter() {
-            let word = self.seats.word_in(reg);
-            if self.lives_on(word) && self.home[word.index()].is_none() {
+            let word = self.placement.word_in(reg).expect("the register is read");
+            if self.lives_on(word) && self.active_in[word.index()].is_none() {
                 self.activate(word, reg);
             }
         }
-        displaced.retain(|(word, _)| self.home[word.index()].is_none());
-        displaced.sort_by_key(|&(word, _)| self.remoteness(word));
+        displaced.retain(|(word, _)| self.active_in[word.index()].is_none());
+        displaced.sort_by_key(|&(word, _)| self.eviction_gain(word));
         for (word, from) in displaced {
             if let Some(to) = self.find_refuge(word, self.tier.allowed - read - destroyed, inst)? {
                 moves.push((word, from, to));
@@ -234,9 +243,9 @@ impl<'a> Scan<'a> {
         if let Some(free) = self.claims.choose(&[word], usable - self.active, unwelcome) {
             return Ok(Some(free));
         }
-        let remoteness = |reg: &Reg| self.remoteness(self.content[reg.index()]);
-        let furthest = usable.iter().max_by_key(remoteness);
-        let refuge = furthest.filter(|reg| remoteness(reg) > self.remoteness(word));
+        let eviction_gain = |reg: &Reg| self.eviction_gain(self.content[reg.index()]);
+        let furthest = usable.iter().max_by_key(eviction_gain);
+        let refuge = furthest.filter(|reg| eviction_gain(reg) > self.eviction_gain(word));
         self.spill(refuge.map_or(word, |reg| self.content[reg.index()]), inst)?;
         refuge.inspect(|&reg| self.deactivate(reg));
         Ok(refuge)
@@ -245,7 +254,7 @@ impl<'a> Scan<'a> {
     fn emit(&mut self, inst: Inst, moves: &Moves, loads: &[(Word, Reg)]) {
         if !moves.is_empty() {
             moves.iter().for_each(|&(_, from, to)| self.copies.add(from, to));
-            let spare = self.tier.allowed - self.active - self.seats.read;
+            let spare = self.tier.allowed - self.active - self.placement.read();
             let mut written = RegSet::EMPTY;
             // Copies between registers touch no slot.
             self.copies.sequence(spare, Slot(0), |edit| {

@@ -1,6 +1,6 @@
 //! What a good linear scan achieves, beyond being correct.
 
-use crate::testing::{allocate, builder, collect, read};
+use crate::testing::{allocate, builder, collect, finish, read};
 use crate::{Block, Edit, Operand, ProblemBuilder, Reg, RegSet, Value};
 
 fn compute(b: &mut ProblemBuilder, sources: &[Value]) -> Value {
@@ -10,10 +10,8 @@ fn compute(b: &mut ProblemBuilder, sources: &[Value]) -> Value {
 }
 
 /// Ends the program, and returns its edits, each with its loop depth.
-fn edits(mut b: ProblemBuilder) -> Vec<(u32, Edit)> {
-    b.branch(&[], &[]);
-    let problem = b.finish();
-    problem.validate().unwrap();
+fn edits(b: ProblemBuilder) -> Vec<(u32, Edit)> {
+    let problem = finish(b);
     let allocation = allocate("linear-scan", &problem);
     let depth = |inst| problem.loop_depth(problem.block_of(inst));
     allocation.edits.iter().map(|&(inst, edit)| (depth(inst), edit)).collect()

@@ -6,15 +6,10 @@
 
 use std::cmp::Reverse;
 
-use smallvec::SmallVec;
-
 use super::file::ManagedRegisters;
-use crate::contract::allocator::{Parcel, pack};
 use crate::shared::lists::reset;
+use crate::shared::placement::{Placement, Request};
 use crate::{Ids, Inst, OperandId, Problem, Reg, RegSet, Word};
-
-/// How many places one search may try.
-const EFFORT: u32 = 20_000;
 
 /// Consecutive registers for a source, a result or a tied pair.
 #[derive(Clone, Copy)]
@@ -41,17 +36,8 @@ impl Window {
         self.read(problem).len().max(self.written(problem).len())
     }
 
-    /// Where it can start if its operands that are not fixed keep within `registers`.
-    fn bases_in(&self, problem: &Problem, registers: RegSet) -> RegSet {
-        let operands = self.source.into_iter().chain(self.result).map(|id| problem.operand(id));
-        operands
-            .fold(!RegSet::EMPTY, |bases, operand| bases & problem.legal_bases(operand, registers))
-    }
-
-    /// Every place at which it can start, managed or not.
-    fn legal_bases(&self, problem: &Problem, file: &ManagedRegisters) -> RegSet {
-        let source = Window { result: None, ..*self }.bases_in(problem, file.editable);
-        source & Window { source: None, ..*self }.bases_in(problem, file.allowed)
+    fn request<'a>(&self, problem: &'a Problem) -> Request<'a> {
+        Request::new(problem, self.source, self.result)
     }
 }
 
@@ -115,8 +101,9 @@ impl Windows {
         result: Option<OperandId>,
     ) {
         let fixed = source.into_iter().chain(result).find_map(|id| problem.operand(id).fixed);
-        let window = Window { inst, source, result, bases: RegSet::EMPTY, fixed, base: None };
-        self.list.push(Window { bases: window.bases_in(problem, file.managed), ..window });
+        let bases =
+            Request::new(problem, source, result).bases(problem, file.managed, file.managed);
+        self.list.push(Window { inst, source, result, bases, fixed, base: None });
     }
 
     /// Moves windows from their planned bases where they collide. Fails with an instruction whose
@@ -129,10 +116,10 @@ impl Windows {
         reset(&mut self.pins, problem.operand_count(), None);
         for windows in self.list.chunk_by_mut(|a, b| a.inst == b.inst) {
             // The plan can lead the search astray; packing from the bottom wastes least.
-            let bases = arrange(problem, file, windows, true)
+            let placement = arrange(problem, file, windows, true)
                 .or_else(|| arrange(problem, file, windows, false))
                 .ok_or(windows[0].inst)?;
-            for (window, base) in windows.iter_mut().zip(bases) {
+            for (window, &base) in windows.iter_mut().zip(placement.bases()) {
                 window.base = Some(base);
                 for id in window.source.into_iter().chain(window.result) {
                     self.pins[id.index()] = window.base;
@@ -162,15 +149,13 @@ fn arrange(
     file: &ManagedRegisters,
     windows: &[Window],
     follows_plan: bool,
-) -> Option<SmallVec<[Reg; 8]>> {
-    let parcels = windows.iter().map(|window| {
+) -> Option<Placement> {
+    let candidates = |index: usize, _: &Placement| {
+        let window = &windows[index];
         let planned = window.base.filter(|_| follows_plan).into_iter();
-        let unmanaged = std::iter::once_with(|| window.legal_bases(problem, file) - window.bases);
-        Parcel {
-            read: window.read(problem),
-            written: window.written(problem).len(),
-            bases: planned.chain(window.bases.iter()).chain(unmanaged.flat_map(|set| set.iter())),
-        }
-    });
-    pack(&parcels.collect::<SmallVec<[_; 4]>>(), EFFORT)
+        let legal = || window.request(problem).bases(problem, file.editable, file.allowed);
+        let unmanaged = std::iter::once_with(move || legal() - window.bases);
+        planned.chain(window.bases.iter()).chain(unmanaged.flat_map(|set| set.iter()))
+    };
+    Placement::default().search(windows.iter().map(|it| it.request(problem)), candidates, |_| true)
 }

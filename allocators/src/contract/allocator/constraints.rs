@@ -1,6 +1,15 @@
 //! What the constraints on operands allow. The checker works this out for itself.
 
-use crate::{Inst, Operand, OperandId, Problem, RegSet};
+use crate::{Inst, Operand, OperandId, Problem, Reg, RegSet};
+
+impl Operand {
+    /// Whether its own constraints let it start at `base`, ties and the tier aside.
+    #[inline]
+    pub(crate) fn can_start_at(self, base: Reg) -> bool {
+        debug_assert!(self.align.is_power_of_two(), "the problem is valid");
+        self.fixed.map_or(base.0 & (self.align - 1) == 0, |fixed| fixed == base)
+    }
+}
 
 impl Problem {
     /// The source at whose first register a result of `inst` must start.
@@ -18,7 +27,8 @@ impl Problem {
     /// Whether any one register will do for an operand, ties aside.
     #[inline]
     pub(crate) fn takes_any_register(&self, operand: Operand) -> bool {
-        operand.fixed.is_none() && operand.align == 1 && self.width(operand.value) == 1
+        Operand { tied: None, ..operand } == Operand::new(operand.value)
+            && self.width(operand.value) == 1
     }
 
     /// Where an operand can start, ties aside: where it is fixed, or else so as to lie in `file`.

@@ -1,10 +1,8 @@
-//! The trait that every allocator implements, and the handling of operands that they share.
+//! The trait that every allocator implements, and the loop over the tiers that most of them use.
 
 mod constraints;
-mod packing;
 
 pub(crate) use constraints::FixedRegisters;
-pub(crate) use packing::{Parcel, pack};
 
 use crate::{Allocation, Obstacle, Problem, Tier};
 

@@ -72,8 +72,13 @@ impl Problem {
         if value.index() >= self.values.len() {
             return format!("{value}?");
         }
+        Self::show_words(self.words(value))
+    }
+
+    /// Names a value by its words, as the listing does.
+    pub(crate) fn show_words(words: &[Word]) -> String {
         let show = |word: &Word| if word.is_defined() { word.to_string() } else { "_".to_owned() };
-        match self.words(value) {
+        match words {
             [word] => show(word),
             words => format!("[{}]", spaced(words.iter().map(show))),
         }

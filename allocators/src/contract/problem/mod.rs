@@ -420,7 +420,7 @@ impl Problem {
     #[inline]
     pub(crate) fn is_loose(&self, id: OperandId) -> bool {
         let operand = self.operand(id);
-        operand == Operand::new(operand.value) && self.operand_words(id).len() == 1
+        operand.tied.is_none() && self.takes_any_register(operand)
     }
 
     /// What an instruction reads.

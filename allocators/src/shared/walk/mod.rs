@@ -11,8 +11,8 @@
 mod file;
 mod join;
 mod lookahead;
+mod rearrange;
 mod repairs;
-mod shuffle;
 #[cfg(test)]
 mod tests;
 
@@ -23,8 +23,8 @@ use crate::shared::analysis::{Liveness, Residency};
 use crate::shared::edits::{ParallelCopy, Rewriter};
 use crate::shared::lists::reset;
 use crate::{
-    Allocation, Block, Error, Inst, Obstacle, Operand, OperandId, Origin, Plain, Problem, Reg,
-    RegSet, Tier, Word,
+    Allocation, Block, Error, Inst, Obstacle, OperandId, Origin, Plain, Problem, Reg, RegSet, Tier,
+    Word,
 };
 
 /// Where a plan wants an operand or word.
@@ -34,6 +34,22 @@ pub(crate) struct Home {
     pub register: Option<Reg>,
     /// Whether going elsewhere would cost a copy later.
     pub firm: bool,
+}
+
+impl Home {
+    #[inline]
+    fn is_missed_by(self, reg: Reg) -> bool {
+        self.register.is_some_and(|home| home != reg)
+    }
+
+    /// For the log: how `reg` came to be chosen.
+    fn explain(self, reg: Reg) -> String {
+        match self.register {
+            Some(home) if home == reg => "its home".to_owned(),
+            Some(home) => format!("as its home {home} is taken or dearer"),
+            None => "as it has no home".to_owned(),
+        }
+    }
 }
 
 /// The homes that a walk aims for.
@@ -117,9 +133,21 @@ impl Walker {
         let is_direct = task.problem.plain(inst).is_some_and(|it| self.step_plainly(task, it))
             || self.step_directly(task, inst);
         if !is_direct {
-            self.shuffle(task, inst).map_err(Error::DoesNotFit)?;
+            self.rearrange(task, inst).map_err(Error::DoesNotFit)?;
+        }
+        if log::log_enabled!(log::Level::Trace) {
+            self.trace_results(task, inst);
         }
         Ok(is_direct)
+    }
+
+    #[cold]
+    fn trace_results<P: Plan>(&self, task: &Task<'_, P>, inst: Inst) {
+        for id in task.problem.results(inst) {
+            let words = Problem::show_words(task.problem.operand_words(id));
+            let (base, home) = (self.registers[id.index()], task.plan.operand(id));
+            log::trace!("{inst}: result {words} is written to {base}, {}", home.explain(base));
+        }
     }
 
     pub fn leave(&mut self, problem: &Problem, block: Block) {
@@ -212,7 +240,7 @@ impl Walker {
         for source in problem.sources(inst) {
             let operand = problem.operand(source);
             let words = problem.words(operand.value);
-            let Some(base) = self.file.find_all(words).filter(|&base| accepts(operand, base))
+            let Some(base) = self.file.find_all(words).filter(|&base| operand.can_start_at(base))
             else {
                 return false;
             };
@@ -231,7 +259,7 @@ impl Walker {
         }
         for result in problem.results(inst) {
             let operand = problem.operand(result);
-            let tied = operand.tied.and_then(|source| problem.sources(inst).nth(source.into()));
+            let tied = problem.source_tied_to(inst, result);
             let tied = tied.map(|source| self.registers[source.index()]);
             let Some(base) = operand.fixed.or(task.plan.operand(result).register) else {
                 return false;
@@ -256,12 +284,12 @@ impl Walker {
     #[inline]
     fn write_results<P: Plan>(&mut self, task: &Task<'_, P>, inst: Inst) {
         for result in task.problem.results(inst) {
-            let (base, home) = (self.registers[result.index()], task.plan.operand(result).register);
-            self.repairs.misplaced += u32::from(home.is_some_and(|home| home != base));
+            let (base, home) = (self.registers[result.index()], task.plan.operand(result));
+            self.repairs.misplaced += u32::from(home.is_missed_by(base));
             let released = task.residency.released(result);
             let words = task.problem.operand_words(result);
             for (component, &word) in words.iter().enumerate() {
-                self.homes[word.index()] = home.map(|home| home.plus(component));
+                self.homes[word.index()] = home.register.map(|home| home.plus(component));
                 self.file.occupy(word, base.plus(component));
                 if released >> component & 1 != 0 {
                     self.file.release(word);
@@ -285,7 +313,7 @@ impl Walker {
     /// Gives up the register of one of `candidates`: a word without a home if there is one, and of
     /// those the one that is read last.
     fn choose_victim<P: Plan>(
-        &self,
+        &mut self,
         task: &Task<'_, P>,
         candidates: RegSet,
         now: Inst,
@@ -295,17 +323,20 @@ impl Walker {
         let is_homeless = |&reg: &Reg| self.homes[self.file.holder(reg).index()].is_none();
         let homeless: RegSet = candidates.iter().filter(is_homeless).collect();
         let candidates = preferably(candidates, homeless);
-        lookahead::read_last(task.problem, &self.file, candidates, now).ok_or_else(|| {
-            let operand = task.problem.results(now).chain(task.problem.sources(now)).next();
-            Obstacle { value: operand.map(|id| task.problem.operand(id).value), at: Some(now) }
-        })
+        let victim =
+            lookahead::read_last(task.problem, &self.file, candidates, now).ok_or_else(|| {
+                let operand = task.problem.results(now).chain(task.problem.sources(now)).next();
+                Obstacle { value: operand.map(|id| task.problem.operand(id).value), at: Some(now) }
+            })?;
+        log::trace!(
+            "{now}: {} is evicted from {victim} for lack of room: it is read last of {} words {}",
+            self.file.holder(victim),
+            candidates.len(),
+            if homeless.is_empty() { "that could go" } else { "without a home" },
+        );
+        self.repairs.evictions += 1;
+        Ok(victim)
     }
-}
-
-/// Whether an operand may start at `base`, ties aside.
-#[inline]
-fn accepts(operand: Operand, base: Reg) -> bool {
-    operand.fixed.map_or(base.0 & (operand.align - 1) == 0, |fixed| fixed == base)
 }
 
 /// Those of `candidates` that are `better`, or all of them if none is.

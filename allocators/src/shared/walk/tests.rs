@@ -1,8 +1,8 @@
 //! The walk, driven by colourings that are written out in each test.
 
 use super::*;
-use crate::testing::{builder, collect, define, read};
-use crate::{Edit, ProblemBuilder, Slot, check};
+use crate::testing::{builder, collect, define, finish, read};
+use crate::{Edit, Slot, check};
 
 /// A register for each word. An operand's home is that of its first word.
 struct Colouring<'a> {
@@ -24,13 +24,6 @@ impl Plan for Colouring<'_> {
     fn entries(&self, _: Block) -> impl Fn(Word, usize) -> Home {
         |word, _| self.home(word)
     }
-}
-
-fn finish(mut builder: ProblemBuilder) -> Problem {
-    builder.branch(&[], &[]);
-    let problem = builder.finish();
-    problem.validate().unwrap();
-    problem
 }
 
 /// The edits and repairs of a checked walk in the last tier.

@@ -1,0 +1,100 @@
+//! A bounded depth-first search for a placement of all requests.
+//!
+//! Taking each request's best register can strand a later one. In r0-r3, a scalar that takes r1
+//! leaves no room for a vector of three. The search then goes back and tries the next best.
+//!
+//! It finds the first solution in the order of the caller's preferences. It skips only choices that
+//! cannot lead to one, so it misses a solution only if it runs out of [`EFFORT`], which also ends it.
+
+use super::{Placement, Request};
+use crate::Reg;
+
+/// How many times one search may place a request. Packing vectors is bin packing, so a proof that
+/// they do not fit can take exponential time; giving up costs only an eviction or a tier.
+const EFFORT: u32 = 1 << 15;
+
+/// Some of the two moments at which an instruction needs registers.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Phases {
+    pub read: bool,
+    pub write: bool,
+}
+
+impl Phases {
+    const BOTH: Self = Self { read: true, write: true };
+
+    fn union(self, other: Self) -> Self {
+        Self { read: self.read || other.read, write: self.write || other.write }
+    }
+
+    fn intersects(self, other: Self) -> bool {
+        self.read && other.read || self.write && other.write
+    }
+}
+
+impl Placement {
+    /// Places all of `requests`, in their order, if it finds a way. Nothing may be placed yet.
+    ///
+    /// `candidates` gives the bases to try for the request with some index, best first, given those
+    /// before it. They must satisfy the request's own constraints, and may depend only on the
+    /// requests with which it competes.
+    ///
+    /// `leaves_room` says whether all else that needs a register can still have one. It prunes
+    /// partial placements, so it must never turn true again when a request is added.
+    pub fn search<'a, C: IntoIterator<Item = Reg>>(
+        mut self,
+        requests: impl Iterator<Item = Request<'a>> + Clone,
+        candidates: impl Fn(usize, &Placement) -> C,
+        leaves_room: impl Fn(&Placement) -> bool,
+    ) -> Option<Self> {
+        debug_assert!(self.bases.is_empty(), "a request's index is that of its base");
+        let mut search = Backtracking { candidates, leaves_room, effort: EFFORT };
+        let is_found = (search.leaves_room)(&self) && search.extend(&mut self, requests).is_ok();
+        if !is_found && search.effort == 0 {
+            log::trace!("operand placement gives up after {EFFORT} steps");
+        }
+        is_found.then_some(self)
+    }
+}
+
+struct Backtracking<F, R> {
+    candidates: F,
+    leaves_room: R,
+    effort: u32,
+}
+
+impl<C, F, R> Backtracking<F, R>
+where
+    C: IntoIterator<Item = Reg>,
+    F: Fn(usize, &Placement) -> C,
+    R: Fn(&Placement) -> bool,
+{
+    /// Adds `requests` to `placed`, or leaves it as it was and says in which phases they collided.
+    fn extend<'a>(
+        &mut self,
+        placed: &mut Placement,
+        mut requests: impl Iterator<Item = Request<'a>> + Clone,
+    ) -> Result<(), Phases> {
+        let Some(request) = requests.next() else { return Ok(()) };
+        let (reads, mut blamed) = (placed.reads.len(), request.phases());
+        for base in (self.candidates)(placed.bases.len(), placed) {
+            if !placed.admits(&request, base) {
+                continue;
+            }
+            self.effort = self.effort.checked_sub(1).ok_or(Phases::BOTH)?;
+            placed.push(&request, base);
+            let outcome = match (self.leaves_room)(placed) {
+                true => self.extend(placed, requests.clone()),
+                false => Err(Phases::BOTH),
+            };
+            let Err(conflict) = outcome else { return Ok(()) };
+            placed.pop(&request, reads);
+            // Backjumping: if the results do not fit, no other place for a source will help them.
+            if !conflict.intersects(request.phases()) {
+                return Err(conflict);
+            }
+            blamed = blamed.union(conflict);
+        }
+        Err(blamed)
+    }
+}
