@@ -12,7 +12,7 @@ use crate::{Allocation, Block, Error, OperandId, Problem, Reg, Tier, Word};
 #[derive(Clone, Debug, Default)]
 pub struct Mender {
     walker: Walker,
-    wishes: Wishes,
+    plan: WordHomes,
 }
 
 impl Mender {
@@ -41,24 +41,25 @@ impl Mender {
             let bases = problem.legal_bases(operand, tier.allowed);
             operand.fixed.or(wish.filter(|&base| bases.contains(base)))
         };
-        let Wishes { operands, entries } = &mut self.wishes;
+        let WordHomes { operands, entries } = &mut self.plan;
         operands.clear();
         operands.extend((0..problem.operand_count()).map(OperandId::new).map(base));
         entries.clear();
         let words = 0..problem.word_count();
         entries.extend(words.map(|word| home(word).filter(|&reg| tier.allowed.contains(reg))));
-        self.walker.walk(&Task { problem, liveness, residency, tier, plan: &self.wishes })
+        self.walker.walk(&Task { problem, liveness, residency, tier, plan: &self.plan })
     }
 }
 
+/// The caller's homes, less those that the walk could not use: outside the tier, or misaligned.
 #[derive(Clone, Debug, Default)]
-struct Wishes {
+struct WordHomes {
     operands: Vec<Option<Reg>>,
     /// By word.
     entries: Vec<Option<Reg>>,
 }
 
-impl Plan for Wishes {
+impl Plan for WordHomes {
     fn operand(&self, operand: OperandId) -> Home {
         Home { register: self.operands[operand.index()], firm: false }
     }

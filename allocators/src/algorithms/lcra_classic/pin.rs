@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use super::equations::TierRegisters;
-use crate::shared::placement::{Placement, Request};
+use crate::shared::placement::{Effort, Placement, Request};
 use crate::{Inst, Problem, Reg};
 
 /// Registers for the operands of `inst`, taken alone, in their order.
@@ -19,7 +19,12 @@ pub(super) fn pin_operands(
     let bases = |request: &Request| request.bases(problem, file.editable, file.tier.allowed);
     requests.sort_by_cached_key(|request| (bases(request).len(), Reverse(request.width())));
     let candidates = |index: usize, _: &Placement| bases(&requests[index]).iter();
-    let found = Placement::default().search(requests.iter().copied(), candidates, |_| true)?;
+    let found = Placement::default().search(
+        Effort::Thorough,
+        requests.iter().copied(),
+        candidates,
+        |_| true,
+    )?;
 
     let placed = requests.iter().zip(found.bases());
     let mut pins: Vec<_> =

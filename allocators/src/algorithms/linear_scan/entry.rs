@@ -3,6 +3,10 @@
 //! A split at a block boundary costs nothing on an edge whose two ends agree, so a block goes on
 //! from its predecessors rather than from the block before it. At a loop header, splits that the
 //! loop would need are made before it.
+//!
+//! Before: the earlier predecessors have been scanned. After: each word that is live into the block
+//! is active in one register or is in memory. Any such state is correct, since the rewriter resolves
+//! the edges, so all that follows is about cost.
 
 use std::cmp::Reverse;
 
@@ -64,6 +68,7 @@ impl Scan<'_> {
             Some(latch) => self.wanted_in_loop(&live_ins, block, latch),
             None => live_ins.iter().map(|live_in| self.is_wanted_at_join(live_in, block)).collect(),
         };
+        // If too many are wanted, those that are read soonest stay.
         wanted
             .iter_mut()
             .filter(|is| **is)
@@ -76,6 +81,13 @@ impl Scan<'_> {
                 kept.push(live_in);
             } else {
                 self.spill(live_in.word, self.problem.first_inst(block))?;
+                log::trace!(
+                    "{block}: {} enters in memory, where {} of {} earlier edges have it{}",
+                    live_in.word,
+                    live_in.absent,
+                    live_in.absent + live_in.present,
+                    if latch.is_some() { ", to leave the loop room" } else { "" },
+                );
             }
         }
         // Where two words arrive in one register, the one that saves more copies keeps it.
@@ -90,7 +102,9 @@ impl Scan<'_> {
         });
         for LiveIn { word, .. } in kept {
             let reg = self.claims.choose(&[word], self.tier.allowed - self.active, RegSet::EMPTY);
-            self.activate(word, reg.expect("no more words are kept than there are registers"));
+            let reg = reg.expect("no more words are kept than there are registers");
+            log::trace!("{block}: {word} enters in {reg}, as no edge has it in a free register");
+            self.activate(word, reg);
         }
         Ok(())
     }
@@ -155,6 +169,9 @@ impl Scan<'_> {
 
     /// The words that the loop reads get registers. Those that only pass through it keep theirs as
     /// far as the loop's pressure leaves room. `live_ins` is sorted by next use.
+    ///
+    /// In 8 registers, a loop that needs 6 for itself lets two words pass through. A third would be
+    /// evicted inside the loop and filled on the back edge, on every trip, without ever being read.
     fn wanted_in_loop(&self, live_ins: &[LiveIn], header: Block, latch: Block) -> Vec<bool> {
         let (first, last) = (self.problem.first_inst(header), self.problem.terminator(latch));
         let is_read = |a: &LiveIn| self.next_use[a.word.index()] - first.0 < NextUses::LOOP_EXIT;

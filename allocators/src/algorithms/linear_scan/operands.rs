@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 
 use super::scan::{Scan, words};
 use crate::shared::intervals::{read_position, write_position};
-use crate::shared::placement::{Placement, Request};
+use crate::shared::placement::{Effort, Placement, Request};
 use crate::{Inst, Obstacle, Reg, RegSet, Word};
 
 struct RankedRequest<'a> {
@@ -64,6 +64,7 @@ impl<'a> Scan<'a> {
         if let Some(RankedRequest { request, .. }) = stranded {
             log::trace!("{inst}: no room is left for {request}, so all operands are placed anew");
             let found = Placement::new(problem.clobbers(inst)).search(
+                Effort::Thorough,
                 requests.iter().map(|it| it.request),
                 |index, placed| self.tightest_bases(&requests[index], placed),
                 |_| true,
@@ -215,8 +216,11 @@ impl<'a> Scan<'a> {
         let shared = bases.filter(|at| request.reads(at).all(|it| placed.read().contains(it.1)));
         let all = outside.into_iter().chain(shared.iter()).chain((*bases - shared).iter());
         // Only scalars follow a scalar, and for those one register is as good as another.
-        let is_scalar = matches!(rank, Rank::ScalarSource { .. } | Rank::ScalarResult);
-        let admitted = all.filter(|&base| placed.admits(request, base));
-        admitted.take(if is_scalar { 1 } else { usize::MAX }).collect()
+        match rank {
+            Rank::ScalarSource { .. } | Rank::ScalarResult => {
+                all.filter(|&base| placed.admits(request, base)).take(1).collect()
+            }
+            _ => all.collect(),
+        }
     }
 }

@@ -1,8 +1,12 @@
 //! The pass over the instructions.
 //!
-//! Between instructions, each live word is active in exactly one register or is in memory. An
-//! instruction's operands are placed first. The intervals in their way are then split: each moves
-//! to a free register or, if there is none, the one whose next use is furthest goes to memory.
+//! Before: intervals, hints and next uses are known. After: each operand has its register, and the
+//! rewriter knows the moves, the loads and both ends of each block.
+//!
+//! The invariant: between instructions, each live word is active in exactly one register or is in
+//! memory. An instruction's operands are placed first. The intervals in their way are then split:
+//! each moves to a free register or, if there is none, the one whose next use is furthest goes to
+//! memory. Going to memory takes no code here, because the rewriter stores at the definition.
 
 use smallvec::SmallVec;
 
@@ -85,12 +89,14 @@ impl<'a> Scan<'a> {
             let held = |reg: Reg| (self.content[reg.index()], reg);
             self.rewriter.enter_block(self.active.iter().map(held));
             self.problem.insts(block).try_for_each(|inst| self.inst(inst))?;
+            debug_assert!(self.later_uses.is_empty(), "each read in {block} has taken its own");
             let held = |reg: Reg| (self.content[reg.index()], reg);
             self.rewriter.leave_block((self.active | self.constants).iter().map(held));
         }
         Ok(self.registers)
     }
 
+    /// Sets `next_use` for the start of `block`, and stacks up what each read will change it to.
     fn find_next_uses(&mut self, block: Block) {
         let (problem, Analyses { liveness, next_uses, .. }) = (self.problem, self.analyses);
         let results = problem.insts(block).flat_map(|inst| words(problem, problem.results(inst)));
@@ -121,7 +127,8 @@ impl<'a> Scan<'a> {
     /// How much better it is to have a word in memory than others: higher is better.
     pub fn eviction_gain(&self, word: Word) -> u64 {
         let distance = self.next_use[word.index()].saturating_sub(self.claims.now / 3);
-        // A word that is not stored yet costs a store as well as a fill.
+        // Distance gained for each instruction spent. A word that is not stored yet costs a store as
+        // well as a fill, so a stored word 6 ahead goes before a fresh one 10 ahead.
         u64::from(distance) * if self.stored[word.index()] { 2 } else { 1 }
     }
 
@@ -141,6 +148,8 @@ impl<'a> Scan<'a> {
     }
 
     pub fn activate(&mut self, word: Word, reg: Reg) {
+        debug_assert!(!self.active.contains(reg), "{word} takes {reg} from a live word");
+        debug_assert_eq!(self.active_in[word.index()], None, "{word} is active twice");
         self.write(reg, word);
         self.active.insert(reg);
         self.active_in[word.index()] = Some(reg);
@@ -148,6 +157,7 @@ impl<'a> Scan<'a> {
     }
 
     pub fn deactivate(&mut self, reg: Reg) {
+        debug_assert_eq!(self.active_in[self.content[reg.index()].index()], Some(reg));
         self.active.remove(reg);
         self.active_in[self.content[reg.index()].index()] = None;
         self.claims.vacate(reg);
@@ -222,9 +232,11 @@ impl<'a> Scan<'a> {
             }
         }
         displaced.retain(|(word, _)| self.active_in[word.index()].is_none());
+        // The word that is needed soonest has the first pick of what is free.
         displaced.sort_by_key(|&(word, _)| self.eviction_gain(word));
         for (word, from) in displaced {
-            if let Some(to) = self.find_refuge(word, self.tier.allowed - read - destroyed, inst)? {
+            if let Some(to) = self.reassign(word, self.tier.allowed - read - destroyed, inst)? {
+                log::trace!("{inst}: {word} is split to make way, and moves from {from} to {to}");
                 moves.push((word, from, to));
                 self.activate(word, to);
             }
@@ -233,7 +245,7 @@ impl<'a> Scan<'a> {
     }
 
     /// A register of `usable` for `word`, spilling another word if need be, or else `word` itself.
-    fn find_refuge(
+    fn reassign(
         &mut self,
         word: Word,
         usable: RegSet,
@@ -245,12 +257,20 @@ impl<'a> Scan<'a> {
         }
         let eviction_gain = |reg: &Reg| self.eviction_gain(self.content[reg.index()]);
         let furthest = usable.iter().max_by_key(eviction_gain);
-        let refuge = furthest.filter(|reg| eviction_gain(reg) > self.eviction_gain(word));
-        self.spill(refuge.map_or(word, |reg| self.content[reg.index()]), inst)?;
-        refuge.inspect(|&reg| self.deactivate(reg));
-        Ok(refuge)
+        // If no other word gains more by going, `word` goes itself and saves the move.
+        let taken = furthest.filter(|reg| eviction_gain(reg) > self.eviction_gain(word));
+        let victim = taken.map_or(word, |reg| self.content[reg.index()]);
+        self.spill(victim, inst)?;
+        log::trace!(
+            "{inst}: {victim} is evicted: no register is free for {word}, and its next use, {} ahead, \
+             gains most",
+            self.next_use[victim.index()].saturating_sub(inst.0),
+        );
+        taken.inspect(|&reg| self.deactivate(reg));
+        Ok(taken)
     }
 
+    /// Emits the moves and then the loads, whose registers a move may still have to read.
     fn emit(&mut self, inst: Inst, moves: &Moves, loads: &[(Word, Reg)]) {
         if !moves.is_empty() {
             moves.iter().for_each(|&(_, from, to)| self.copies.add(from, to));

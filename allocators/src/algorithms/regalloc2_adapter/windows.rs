@@ -8,7 +8,7 @@ use std::cmp::Reverse;
 
 use super::file::ManagedRegisters;
 use crate::shared::lists::reset;
-use crate::shared::placement::{Placement, Request};
+use crate::shared::placement::{Effort, Placement, Request};
 use crate::{Ids, Inst, OperandId, Problem, Reg, RegSet, Word};
 
 /// Consecutive registers for a source, a result or a tied pair.
@@ -157,5 +157,10 @@ fn arrange(
         let unmanaged = std::iter::once_with(move || legal() - window.bases);
         planned.chain(window.bases.iter()).chain(unmanaged.flat_map(|set| set.iter()))
     };
-    Placement::default().search(windows.iter().map(|it| it.request(problem)), candidates, |_| true)
+    Placement::default().search(
+        Effort::Thorough,
+        windows.iter().map(|it| it.request(problem)),
+        candidates,
+        |_| true,
+    )
 }

@@ -1,7 +1,15 @@
 //! Chooses each register when the walk reaches its definition.
 //!
-//! A word takes the register that its phi web or collect has chosen if that is free, and otherwise
-//! one that no other web has a claim on. The shared walk does the moving.
+//! Before: the residency keeps the pressure within the tier. After: the walk has had a home for each
+//! operand, chosen with the actual registers in view.
+//!
+//! Blocks come in dominance order, so all that is live at a definition already has its register. A
+//! scalar therefore always finds a free one, and no choice is revised. Only a vector or a constraint
+//! can find the free registers in the wrong places, and then the shared walk moves live words.
+//!
+//! Which free register is taken decides the copies. A word takes the one that its hint group has
+//! chosen, and otherwise one that no other group has a claim on. For `[w0 w1]`, giving r4 to w0
+//! claims r5 for w1, and a word that is defined between them and outlives that point keeps off it.
 
 use crate::shared::analysis::{Liveness, Residency};
 use crate::shared::hints::Claims;
@@ -69,6 +77,7 @@ impl<'a> Assigner<'a> {
             self.observe_all(walker.file());
             self.constants = RegSet::EMPTY;
             for inst in problem.insts(block) {
+                debug_assert_eq!(self.busy, walker.file().occupied(), "the claims are up to date");
                 self.claims.now = read_position(inst);
                 let free = self.choose_sources(walker.file(), inst);
                 self.claims.now = write_position(inst);
@@ -99,6 +108,9 @@ impl<'a> Assigner<'a> {
             self.tier.allowed - entering.filter_map(|it| homes[it.index()].register).collect();
         for phi in self.problem.phi_words(block).filter(|&phi| self.residency.enters(block, phi)) {
             let register = self.claims.hint(&[phi]).filter(|&hint| free.contains(hint));
+            if let Some(reg) = register {
+                log::trace!("{block}: phi {phi} aims for {reg}, where its hint group is");
+            }
             homes[phi.index()] = Home { register, firm: register.is_some() };
             register.into_iter().for_each(|reg| free.remove(reg));
         }
@@ -118,6 +130,7 @@ impl<'a> Assigner<'a> {
                         .inspect(|&reg| free.remove(reg))
                 }
                 [_] => None,
+                // A vector is gathered where its hints are, as its words have aimed for that.
                 _ => self.claims.hint(words).filter(|&base| {
                     let operand = self.problem.operand(source);
                     self.problem.legal_bases(operand, self.tier.allowed).contains(base)
@@ -139,6 +152,7 @@ impl<'a> Assigner<'a> {
                 }
             }
         }
+        // Sources are read before results are written, so a result can take a dying one's register.
         dying.iter().for_each(|reg| self.claims.vacate(reg));
         free | dying & self.tier.allowed
     }
@@ -155,7 +169,19 @@ impl<'a> Assigner<'a> {
                 }
                 None => self.claims.choose(words, bases, self.constants),
             };
+            // Leaving the hint costs a copy later. Leaving any other choice costs nothing.
             let firm = register.is_some() && register == self.claims.hint(words);
+            log::trace!(
+                "{inst}: result {} {}",
+                Problem::show_words(words),
+                match register {
+                    None => "has no free base, so the walk will make room".to_owned(),
+                    Some(base) if operand.fixed.is_some() => format!("is fixed to {base}"),
+                    Some(base) if firm => format!("aims for {base}, where its hint group is"),
+                    Some(base) if operand.tied.is_some() => format!("is tied to {base}"),
+                    Some(base) => format!("aims for {base}, which stays free longest"),
+                }
+            );
             self.choices.operands[result.index()] = Home { register, firm };
             free = free - register.map_or(RegSet::EMPTY, |base| RegSet::span(base, words.len()));
         }
@@ -172,6 +198,7 @@ impl<'a> Assigner<'a> {
         self.observe_occupied(file, changed & file.occupied());
     }
 
+    /// Tells `claims` where the walk has put every word, which need not be where it was asked to.
     fn observe_all(&mut self, file: &RegisterFile) {
         self.observe_vacated(file);
         self.observe_occupied(file, file.occupied());

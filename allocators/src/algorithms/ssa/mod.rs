@@ -35,6 +35,7 @@ impl Allocator for Ssa {
         liveness.compute(problem);
         intervals.compute(problem, liveness);
         let demand = liveness.peak_pressure();
+        log::debug!("the demand is {demand} registers");
         first_tier_that_fits(problem, |tier| {
             if let Some(obstacle) = liveness.rules_out(problem, tier) {
                 return Err(Error::DoesNotFit(obstacle));

@@ -39,7 +39,14 @@ pub fn first_tier_that_fits(
 ) -> Result<Allocation, Error> {
     let mut obstacle = None;
     for (index, tier) in problem.tiers().iter().enumerate() {
-        match allocate(tier) {
+        let spilling = if tier.may_spill { ", may spill" } else { "" };
+        log::debug!("tier {index}: trying {} registers{spilling}", tier.allowed.len());
+        let outcome = allocate(tier);
+        match &outcome {
+            Ok(found) => log::debug!("tier {index}: fits with {} edits", found.edits.len()),
+            Err(error) => log::debug!("tier {index}: {error}"),
+        }
+        match outcome {
             Ok(allocation) => return Ok(Allocation { tier: index, obstacle, ..allocation }),
             Err(Error::DoesNotFit(place)) => obstacle = Some(place),
             Err(error) => return Err(error),

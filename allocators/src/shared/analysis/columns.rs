@@ -1,8 +1,9 @@
-//! Short names for the words that cross blocks.
+//! A dense numbering of the words that cross blocks.
 //!
-//! Such a word holds a column from the block that defines it to the last one in which it can be live,
+//! The live sets are a bit matrix with a row for each block.
+//! A word that crosses blocks holds a column from the block that defines it to the last one in which it can be live,
 //! and then another word can have it. So there are about as many columns as live words, however long
-//! the program is, and a set of live words is a few machine words. Work at a block's edges then
+//! the program is, and a set of live words is a few limbs. Work at a block's edges then
 //! costs next to nothing for the words that only pass through.
 //!
 //! A word is live only in blocks that its definition dominates, and those come later. It can be
@@ -107,7 +108,8 @@ impl Columns {
         }
     }
 
-    /// Colours the ranges, which are intervals.
+    /// Extends each range over the loops that it enters, and gives it a column. Ranges are intervals
+    /// and are taken in order of their starts, so taking any free column uses the fewest possible.
     fn colour_ranges(&mut self) {
         reset(&mut self.expiring, self.defined.count(), NONE);
         self.next_expiring.clear();
@@ -178,7 +180,9 @@ impl Columns {
     #[inline]
     pub fn holder(&self, block: Block, column: usize) -> Word {
         let holders = self.holders.get(column);
-        holders[holders.partition_point(|&(first, _)| first <= block) - 1].1
+        let word = holders[holders.partition_point(|&(first, _)| first <= block) - 1].1;
+        debug_assert_eq!(self.at(block, word), Some(column), "the column is in use in {block}");
+        word
     }
 
     /// The blocks in which a word that crosses blocks holds its column.

@@ -2,6 +2,10 @@
 //!
 //! Between blocks this is the usual backward dataflow, on sets of [columns](super::columns). Within a
 //! block it is one backward scan.
+//!
+//! It needs a valid problem, in which definitions dominate uses. So no definition kills another,
+//! and a word is live exactly where some path leads to a read without passing its definition. A
+//! phi's source is live only if the phi is, and the least solution leaves a cycle of unread phis dead.
 
 use super::{BlockSets, Columns, Residency};
 use crate::contract::allocator::FixedRegisters;
@@ -127,6 +131,7 @@ impl Liveness {
         if tier.may_spill || self.peak_pressure() <= tier.allowed.len() {
             return None;
         }
+        // Words can wait outside the tier, where they arrive or where a fixed operand puts them.
         let capacity = (tier.allowed | FixedRegisters::new(problem).all()).len();
         let excess = self.pressure.iter().position(|&words| words as usize > capacity)?;
         Some(Obstacle { value: None, at: Some(Inst::new(excess)) })
@@ -288,6 +293,7 @@ impl BackwardScan<'_> {
     #[inline]
     fn write(&mut self, word: Word) -> u16 {
         let is_live = self.next_read[word.index()] <= self.end;
+        debug_assert!(self.live > 0 || !is_live, "{word} was counted when it was read");
         self.live -= u32::from(is_live);
         (!is_live).into()
     }

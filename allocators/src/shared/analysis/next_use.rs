@@ -125,6 +125,8 @@ impl NextUses {
     }
 }
 
+/// What an edge adds to a distance. A word that is read after a loop is best spilled around it,
+/// however few instructions the loop has.
 fn exit_penalty(problem: &Problem, block: Block, successor: Block) -> f32 {
     let loops_left = problem.loop_depth(block).saturating_sub(problem.loop_depth(successor));
     loops_left as f32 * NextUses::LOOP_EXIT as f32

@@ -36,6 +36,7 @@ impl BlockSets {
     /// Only for sets that are being filled: it does not renew the lists.
     #[inline]
     pub(super) fn row_mut(&mut self, block: Block) -> &mut [u64] {
+        debug_assert!(self.lists.get().is_none(), "the lists would go stale");
         &mut self.bits[block.index() * self.limbs..][..self.limbs]
     }
 

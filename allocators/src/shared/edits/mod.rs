@@ -7,6 +7,8 @@ mod parallel_copy;
 mod rewriter;
 mod slots;
 mod snapshots;
+#[cfg(test)]
+mod tests;
 
 pub use parallel_copy::{Location, ParallelCopy, Source};
 pub use rewriter::Rewriter;

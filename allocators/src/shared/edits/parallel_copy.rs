@@ -109,6 +109,8 @@ impl ParallelCopy {
         self.settled = RegSet::EMPTY;
     }
 
+    /// Frees one destination. A cycle of n registers takes n + 1 moves through a spare register, and
+    /// otherwise n - 1 swaps at three instructions each.
     fn open_cycle(&mut self, usable: RegSet, spare_slots: Slot, emit: &mut impl FnMut(Edit)) {
         let between_registers =
             self.pending.iter().enumerate().find_map(|(index, copy)| match *copy {
@@ -158,7 +160,7 @@ impl ParallelCopy {
         from: Source,
         to: Location,
         usable: RegSet,
-        refuge: Slot,
+        save_slot: Slot,
         emit: &mut impl FnMut(Edit),
     ) {
         let load = |to| match from {
@@ -174,8 +176,8 @@ impl ParallelCopy {
                 Some(spare) => [load(spare), store(spare, to)].into_iter().for_each(emit),
                 None => {
                     let lent = usable.first().expect("a copy to a slot has a usable register");
-                    let restore = Edit::Fill { from: refuge, to: lent, words: 1 };
-                    [store(lent, refuge), load(lent), store(lent, to), restore]
+                    let restore = Edit::Fill { from: save_slot, to: lent, words: 1 };
+                    [store(lent, save_slot), load(lent), store(lent, to), restore]
                         .into_iter()
                         .for_each(emit);
                 }

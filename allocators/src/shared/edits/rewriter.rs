@@ -1,4 +1,12 @@
 //! From "these words are in these registers" to a complete list of edits.
+//!
+//! Before: within each block, the allocator's moves and loads take the registers from what it reports
+//! at the start to what it reports at the end. After: the same holds across each edge, and each fill
+//! finds its word.
+//!
+//! A word is defined once and its definition dominates its reads, so one store there serves every
+//! fill, on any path. That is why an eviction needs no code. No edge is critical, so an edge's
+//! parallel copy has a block end to itself.
 
 use super::slots::Slots;
 use super::snapshots::{Snapshots, for_each_missing};
@@ -121,8 +129,10 @@ impl Rewriter {
     #[inline]
     pub fn load(&mut self, problem: &Problem, before: Inst, word: Word, to: Reg) {
         if problem.origin(word) == Origin::Constant {
+            log::trace!("{before}: the constant {word} is rematerialised in {to}");
             self.edit(before, Edit::Remat { word, to });
         } else {
+            log::trace!("{before}: {word} is filled into {to}, as it is needed and in no register");
             self.slots.want(word);
             self.pending.push((before, PendingEdit::Fill(word, to)));
         }
@@ -153,12 +163,16 @@ impl Rewriter {
         for block in problem.blocks() {
             let (first, last) = (problem.first_inst(block), problem.terminator(block));
             let [into, out_of] = self.edges_of(problem, block);
-            let mut resolve = |this: &mut Self, edge, before, edits: &mut Vec<_>| {
-                this.gather_copies(problem, liveness, edge, next_edge);
-                let spare_slots = this.slots.end();
-                this.copies.sequence(tier.allowed, spare_slots, |edit| edits.push((before, edit)));
-                next_edge += 1;
-            };
+            let mut resolve =
+                |this: &mut Self, edge: (Block, Block), before: Inst, edits: &mut Vec<_>| {
+                    this.gather_copies(problem, liveness, edge, next_edge);
+                    let spare_slots = this.slots.end();
+                    this.copies.sequence(tier.allowed, spare_slots, |edit| {
+                        log::trace!("{before}: {edit}, for the edge from {} to {}", edge.0, edge.1);
+                        edits.push((before, edit));
+                    });
+                    next_edge += 1;
+                };
             into.into_iter().for_each(|edge| resolve(self, edge, first, &mut edits));
             if self.slots.any_wanted() && self.slots.is_written_in(block) {
                 self.store_on_entry(problem, block, &mut edits);
@@ -177,6 +191,7 @@ impl Rewriter {
         if self.slots.any_wanted() {
             merge_memory_accesses(&mut edits);
         }
+        debug_assert_eq!(next_edge, self.edge_copies.count(), "both passes see the same edges");
         Ok(Allocation::new(0, registers, edits))
     }
 
@@ -248,6 +263,7 @@ impl Rewriter {
         }
     }
 
+    /// Stores the words that no instruction defines: preloads, and phis that arrive in registers.
     fn store_on_entry(&self, problem: &Problem, block: Block, edits: &mut Vec<(Inst, Edit)>) {
         let first = problem.first_inst(block);
         if block.index() == 0 {
@@ -314,6 +330,7 @@ impl Rewriter {
                 copies.add(source(word, self.exits.find(predecessor, word)), slot);
             }
         }
+        // Words that are in place have no copy, so their registers must be kept from use as spares.
         if copies.may_need_spare() {
             copies
                 .keep(self.entries.pairs(block).map(|(_, reg)| reg).collect::<RegSet>() - written);
@@ -326,6 +343,7 @@ impl Rewriter {
 fn store(slots: &Slots, words: &[Word], base: Reg, before: Inst, edits: &mut Vec<(Inst, Edit)>) {
     for (offset, &word) in words.iter().enumerate() {
         if let Some(to) = slots.of(word) {
+            log::trace!("{before}: {word} is spilled to slot {} after its definition", to.0);
             edits.push((before, Edit::Spill { from: base.plus(offset), to, words: 1 }));
         }
     }

@@ -108,6 +108,7 @@ impl Slots {
     }
 
     fn assign_block(&mut self, problem: &Problem, liveness: &Liveness, block: Block) {
+        // What is live here was defined in a dominator, which came earlier and gave it its slot.
         self.taken.reset(problem.word_count());
         for word in liveness.live_in.words(&liveness.columns, block) {
             self.slot[word.index()]
@@ -159,6 +160,8 @@ impl Slots {
         free.chunk_by(Slot::eq).max_by_key(|run| run.len()).map(|run| run[0])
     }
 
+    /// Takes the `preferred` slot, or the oldest free one of the word's web, or a new one. Members of
+    /// a web that do not interfere then all meet in its first slot, and their phis need no copy.
     fn give_slot(&mut self, word: Word, preferred: Option<Slot>) {
         let web = self.web(word);
         let of_web = std::iter::successors(self.newest[web], |slot| self.older[slot.index()]);
@@ -168,7 +171,8 @@ impl Slots {
             self.count += 1;
             Slot(self.count - 1)
         });
-        self.taken.insert(slot.index());
+        let was_free = self.taken.insert(slot.index());
+        debug_assert!(was_free, "{word} takes the slot of a live word");
         self.slot[word.index()] = Some(slot);
     }
 }

@@ -15,6 +15,7 @@ mod search;
 mod tests;
 
 pub(crate) use request::Request;
+pub(crate) use search::Effort;
 use smallvec::SmallVec;
 
 use crate::{Reg, RegSet, Word};

@@ -4,14 +4,20 @@
 //! leaves no room for a vector of three. The search then goes back and tries the next best.
 //!
 //! It finds the first solution in the order of the caller's preferences. It skips only choices that
-//! cannot lead to one, so it misses a solution only if it runs out of [`EFFORT`], which also ends it.
+//! cannot lead to one, so it misses a solution only if it runs out of [`Effort`], which also ends it.
 
 use super::{Placement, Request};
 use crate::Reg;
 
-/// How many times one search may place a request. Packing vectors is bin packing, so a proof that
-/// they do not fit can take exponential time; giving up costs only an eviction or a tier.
-const EFFORT: u32 = 1 << 15;
+/// How many bases one search may try. Placing vectors is bin packing, so a proof that they do not
+/// fit can take exponential time.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Effort {
+    /// For a caller that can make room and ask again, and may do so once for each register.
+    Brief = 20_000,
+    /// For one that loses the tier.
+    Thorough = 1 << 20,
+}
 
 /// Some of the two moments at which an instruction needs registers.
 #[derive(Clone, Copy, Debug)]
@@ -43,15 +49,16 @@ impl Placement {
     /// partial placements, so it must never turn true again when a request is added.
     pub fn search<'a, C: IntoIterator<Item = Reg>>(
         mut self,
+        effort: Effort,
         requests: impl Iterator<Item = Request<'a>> + Clone,
         candidates: impl Fn(usize, &Placement) -> C,
         leaves_room: impl Fn(&Placement) -> bool,
     ) -> Option<Self> {
         debug_assert!(self.bases.is_empty(), "a request's index is that of its base");
-        let mut search = Backtracking { candidates, leaves_room, effort: EFFORT };
+        let mut search = Backtracking { candidates, leaves_room, effort: effort as u32 };
         let is_found = (search.leaves_room)(&self) && search.extend(&mut self, requests).is_ok();
         if !is_found && search.effort == 0 {
-            log::trace!("operand placement gives up after {EFFORT} steps");
+            log::trace!("operand placement gives up after {} tries", effort as u32);
         }
         is_found.then_some(self)
     }
@@ -78,10 +85,10 @@ where
         let Some(request) = requests.next() else { return Ok(()) };
         let (reads, mut blamed) = (placed.reads.len(), request.phases());
         for base in (self.candidates)(placed.bases.len(), placed) {
+            self.effort = self.effort.checked_sub(1).ok_or(Phases::BOTH)?;
             if !placed.admits(&request, base) {
                 continue;
             }
-            self.effort = self.effort.checked_sub(1).ok_or(Phases::BOTH)?;
             placed.push(&request, base);
             let outcome = match (self.leaves_room)(placed) {
                 true => self.extend(placed, requests.clone()),

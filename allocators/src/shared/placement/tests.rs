@@ -11,7 +11,12 @@ fn requests(problem: &Problem, inst: Inst) -> Vec<Request<'_>> {
 fn lowest_first(problem: &Problem, inst: Inst, file: RegSet) -> Option<Vec<Reg>> {
     let requests = requests(problem, inst);
     let candidates = |index: usize, _: &_| requests[index].bases(problem, file, file).iter();
-    let placement = Placement::default().search(requests.iter().copied(), candidates, |_| true)?;
+    let placement = Placement::default().search(
+        Effort::Thorough,
+        requests.iter().copied(),
+        candidates,
+        |_| true,
+    )?;
     Some(placement.bases().to_vec())
 }
 
@@ -46,36 +51,38 @@ fn a_placement_that_leaves_no_room_is_passed_over() {
     let problem = finish(b);
     let spares_r0 = |placed: &Placement| !placed.read().contains(Reg(0));
     let requests = requests(&problem, Inst(1)).into_iter();
-    let found = Placement::default().search(requests, |_, _| [Reg(0), Reg(3)], spares_r0);
+    let found =
+        Placement::default().search(Effort::Brief, requests, |_, _| [Reg(0), Reg(3)], spares_r0);
     assert_eq!(found.unwrap().reads(), [(Word(0), Reg(3))]);
 }
 
-/// How many steps it takes to give up on scalar sources and five-word results in eight registers.
-fn steps_to_give_up(sources: usize, results: usize) -> usize {
+/// How many bases are tried, in vain, for scalar sources and five-word results in eight registers.
+fn tries_in_vain(sources: usize, results: usize) -> usize {
     let mut b = builder(8);
     let sources: Vec<_> = (0..sources).map(|_| Operand::new(define(&mut b))).collect();
     let results: Vec<_> = (0..results).map(|_| Operand::new(b.result(5))).collect();
     let inst = b.inst(&sources, &results);
-    let (problem, file, steps) = (finish(b), RegSet::range(0..8), Cell::new(0));
+    let (problem, file, tries) = (finish(b), RegSet::range(0..8), Cell::new(0));
     let requests = requests(&problem, inst);
-    let candidates = |index: usize, _: &_| requests[index].bases(&problem, file, file).iter();
-    let count = |placed: &Placement| {
-        steps.set(steps.get() + usize::from(!placed.bases().is_empty()));
-        true
+    let candidates = |index: usize, _: &_| {
+        requests[index].bases(&problem, file, file).iter().inspect(|_| tries.set(tries.get() + 1))
     };
-    assert_eq!(Placement::default().search(requests.iter().copied(), candidates, count), None);
-    steps.get()
+    let all = requests.iter().copied();
+    assert_eq!(Placement::default().search(Effort::Brief, all, candidates, |_| true), None);
+    tries.get()
 }
 
 #[test]
 fn sources_are_not_moved_for_results_that_cannot_fit() {
-    // Each source is placed once, and the first result at each of its four bases.
-    assert_eq!(steps_to_give_up(6, 2), 6 + 4);
+    // The nth source tries n registers, and each result has four bases.
+    assert_eq!(tries_in_vain(6, 2), (1 + 2 + 3 + 4 + 5 + 6) + 4 * (1 + 4));
 }
 
 #[test]
 fn a_hopeless_search_ends_with_its_effort() {
-    assert_eq!(steps_to_give_up(9, 0), 1 << 15);
+    // On the way out, each level can draw one more candidate.
+    let effort = Effort::Brief as usize;
+    assert!((effort..=effort + 9).contains(&tries_in_vain(9, 0)));
 }
 
 /// The first solution by plain enumeration, with the rules of overlap spelled out pair by pair.

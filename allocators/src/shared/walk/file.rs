@@ -10,7 +10,8 @@ pub(crate) struct RegisterFile {
     /// Includes every register whose holder is set.
     written: RegSet,
     occupied: RegSet,
-    /// Where each word was last put. It is still there if that register's holder agrees.
+    /// Where each word was last put. It is still there if that register's holder agrees, so this
+    /// never needs clearing, not even between problems.
     places: Vec<Reg>,
 }
 
@@ -33,6 +34,14 @@ impl RegisterFile {
         (self.written, self.occupied) = (RegSet::EMPTY, RegSet::EMPTY);
     }
 
+    /// Whether each occupied register holds a word, as those who index by its
+    /// [`holder`](Self::holder) rely on.
+    pub fn is_consistent(&self) -> bool {
+        self.occupied.iter().all(|reg| self.holder(reg).is_defined())
+            && (self.occupied - self.written).is_empty()
+    }
+
+    /// Forgets what `registers` hold.
     pub fn destroy(&mut self, registers: RegSet) {
         (registers & self.written)
             .iter()
@@ -81,6 +90,7 @@ impl RegisterFile {
         self.written.insert(reg);
     }
 
+    /// Makes `word` resident in `reg`, in place of whatever is there.
     #[inline]
     pub fn occupy(&mut self, word: Word, reg: Reg) {
         self.places[word.index()] = reg;
@@ -95,6 +105,7 @@ impl RegisterFile {
         self.find(word).inspect(|&reg| self.occupied.insert(reg))
     }
 
+    /// Frees the register of `word`, which stays there as a leftover.
     #[inline]
     pub fn release(&mut self, word: Word) {
         if let Some(reg) = self.find(word) {

@@ -1,9 +1,17 @@
 //! Chooses the registers in which words enter a block with several predecessors.
+//!
+//! Before: the earlier predecessors have been walked, and the latches of a loop have not. After: each
+//! word that the block expects has a register of its own, unless the tier has run out. Any such choice
+//! is correct, since the edges are resolved afterwards; a good one leaves them nothing to do.
+//!
+//! A word that is at home on some edge stays there. For the others, each predecessor votes for the
+//! register in which it has the word. If three edges bring a phi in r1, r1 and r2, then r1 costs one
+//! move, r2 two and any other register three.
 
 use std::cmp::Reverse;
 
 use super::{Plan, Task, Walker};
-use crate::{Block, Origin, Problem, Reg, RegSet, Word};
+use crate::{Block, Origin, Problem, Reg, Word};
 
 /// A reason to give `word` the register `reg`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -41,6 +49,10 @@ impl Walker {
                 self.file.occupy(word, reg);
             }
             let place = self.file.find(word);
+            match place {
+                Some(reg) => log::trace!("{block}: {word} enters in {reg}, by its edges and home"),
+                None => log::trace!("{block}: {word} is evicted, as the other words fill the tier"),
+            }
             let is_taken = |home| place != Some(home) && self.file.occupied().contains(home);
             self.repairs.misplaced += u32::from(self.homes[word.index()].is_some_and(is_taken));
             self.repairs.evictions += u32::from(place.is_none());
@@ -80,6 +92,7 @@ impl Walker {
                 _ => open.push(phi),
             }
         }
+        // The latest edge may lack some words. Counting shows whether to look for them.
         if staying.len() + open.len() + settled_phis.len() < residency.entries.count(block) {
             let is_absent = |&word: &Word| {
                 problem.origin(word) != Origin::Phi(block)
@@ -94,6 +107,7 @@ impl Walker {
         settled_phis.drain(..).for_each(|(phi, reg)| self.offer(phi, reg));
     }
 
+    /// Gives registers to as many of the `open` words as get a vote, the heaviest choice first.
     fn hold_vote<P: Plan>(
         &mut self,
         task: &Task<'_, P>,
@@ -117,6 +131,8 @@ impl Walker {
             }
             match home.register.filter(|&reg| allowed.contains(reg)) {
                 Some(reg) if is_home_somewhere => self.offer(word, reg),
+                // A firm home saves a move later, and at a loop header the latch, which has no vote
+                // yet, will aim for it. Either outweighs one edge. Any other home only breaks a tie.
                 Some(reg) => vote(reg, if home.firm || is_loop { SAVES_A_MOVE + 1 } else { 1 }),
                 None => {}
             }
@@ -135,6 +151,7 @@ impl Walker {
         }
     }
 
+    /// Gives `reg` to `word` unless either is spoken for, so the first offer wins.
     fn offer(&mut self, word: Word, reg: Reg) {
         if self.file.find(word).is_none() && !self.file.occupied().contains(reg) {
             self.file.occupy(word, reg);
@@ -156,12 +173,7 @@ fn tally(votes: &mut Vec<Vote>) {
 /// Whether a word in `reg`, which is outside the tier, is sure to be there again at a latch: either
 /// an edit may put it back, or nothing can take it away.
 fn survives_loops(problem: &Problem, reg: Reg, may_spill: bool) -> bool {
-    let covers = |id| {
-        let operand = problem.operand(id);
-        operand
-            .fixed
-            .is_some_and(|base| RegSet::span(base, problem.width(operand.value)).contains(reg))
-    };
+    let covers = |id| problem.fixed_span(id).contains(reg);
     let insts = || problem.blocks().flat_map(|block| problem.insts(block));
     let destroys = |inst| {
         problem.results(inst).any(covers)

@@ -14,6 +14,10 @@ fn upcoming(problem: &Problem, now: Inst) -> impl Iterator<Item = Inst> + use<> 
 }
 
 /// The one of `candidates` for which the plan has no use while `word` needs it, or latest has one.
+///
+/// A word that has lost its home must not take another's: that word would be displaced in turn, and
+/// one repair would become a chain. If the word is next gathered into a vector, its place there is
+/// better still, since that saves the copy.
 pub(super) fn undisturbed_longest<P: Plan>(
     task: &Task<'_, P>,
     word: Word,
@@ -55,7 +59,7 @@ pub(super) fn undisturbed_longest<P: Plan>(
     candidates.first()
 }
 
-/// The one of `candidates` whose word is read last.
+/// The one of `candidates` whose word is read last: Belady's rule, which puts off the fill longest.
 pub(super) fn read_last(
     problem: &Problem,
     file: &RegisterFile,

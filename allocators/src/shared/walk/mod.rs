@@ -1,12 +1,18 @@
-//! Carries out a plan of home registers, and mends it where it does not work out.
+//! Carries out a plan of home registers, and repairs it where it does not work out.
 //!
-//! Given: a [`Residency`] and, for each operand and each word entering a block, a [`Home`]. The
-//! homes are only wishes, and may be missing or collide. The walk visits the blocks in order,
-//! knowing at each point what every register holds, and sends each word home if it can. Otherwise
-//! it splits live ranges with moves and, as a last resort, evicts a word.
+//! Before: a [`Residency`] and, for each operand and each word entering a block, a [`Home`]. Homes
+//! are hints, and may be missing or collide.
 //!
-//! Result: a correct allocation for any homes. It fails only at an instruction whose operands, with
-//! the words that may not be spilled, have no arrangement that a bounded search finds.
+//! After: a correct allocation for any homes, and a count of the [`Repairs`] that it took. The walk
+//! fails only at an instruction whose operands, with the words that may not be spilled, have no
+//! placement that a bounded search finds.
+//!
+//! It visits the blocks in order and keeps one invariant: the [`RegisterFile`] says what each register
+//! holds on every path to the current point, and a live word that is in none is in its slot. Operands
+//! take their registers from the file, never from the plan, which is why a bad plan cannot make the
+//! code wrong. A word goes home if it can. Otherwise live ranges are split with moves ([`rearrange`])
+//! and, as a last resort, a word is evicted. At a [`join`] the walk decrees the file, and the
+//! [`Rewriter`] makes that true on each edge. So no block is visited twice, even in a loop.
 
 mod file;
 mod join;
@@ -135,6 +141,7 @@ impl Walker {
         if !is_direct {
             self.rearrange(task, inst).map_err(Error::DoesNotFit)?;
         }
+        debug_assert!(self.file.is_consistent(), "after {inst}");
         if log::log_enabled!(log::Level::Trace) {
             self.trace_results(task, inst);
         }
@@ -150,19 +157,23 @@ impl Walker {
         }
     }
 
+    /// Records what `block` leaves in the registers, for its successors and its edges.
     pub fn leave(&mut self, problem: &Problem, block: Block) {
+        debug_assert_eq!(self.exits.len(), block.index(), "blocks are walked in order");
         // What is left over in a register can save the next block a load.
         let goes_on = !problem.successors(block).is_empty();
         self.rewriter.leave_with(if goes_on { self.file.row() } else { &[] });
         self.exits.push(self.file.occupied());
     }
 
+    /// Ends the walk, adding the stores and the code on the edges.
     pub fn finish<P>(&mut self, task: &Task<'_, P>) -> Result<Allocation, Error> {
         log::debug!("repairs: {}", self.repairs());
         let registers = std::mem::take(&mut self.registers);
         self.rewriter.finish(task.problem, task.liveness, task.tier, registers)
     }
 
+    /// Sets up the registers for the start of `block`. Every earlier block has been left.
     pub fn enter<P: Plan>(&mut self, task: &Task<'_, P>, block: Block) {
         let Task { problem, residency, .. } = *task;
         match *problem.predecessors(block) {
@@ -179,6 +190,8 @@ impl Walker {
             }
             [predecessor] => {
                 self.resume_after(predecessor, block);
+                // Words that only the other successor needs become leftovers. If the counts agree
+                // there usually are none, and a word that is kept in vain only wastes a register.
                 let occupied = self.file.occupied();
                 if occupied.len() != residency.entries.count(block) {
                     let column_of = residency.entering(block);
@@ -281,6 +294,7 @@ impl Walker {
         true
     }
 
+    /// Enters the results in the file. Their registers are chosen, and hold no word that lives on.
     #[inline]
     fn write_results<P: Plan>(&mut self, task: &Task<'_, P>, inst: Inst) {
         for result in task.problem.results(inst) {
@@ -311,7 +325,8 @@ impl Walker {
     }
 
     /// Gives up the register of one of `candidates`: a word without a home if there is one, and of
-    /// those the one that is read last.
+    /// those the one that is read last. A word without a home is one that the plan has already
+    /// given up, and a register outside the tier would make no room, so those go last.
     fn choose_victim<P: Plan>(
         &mut self,
         task: &Task<'_, P>,

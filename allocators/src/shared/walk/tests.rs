@@ -1,5 +1,9 @@
 //! The walk, driven by colourings that are written out in each test.
 
+use rand::seq::IndexedRandom;
+use rand::{Rng, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+
 use super::*;
 use crate::testing::{builder, collect, define, finish, read};
 use crate::{Edit, Slot, check};
@@ -101,4 +105,26 @@ fn a_phi_is_copied_to_its_home_unless_a_live_word_has_that() {
     let problem = finish(b);
     assert_eq!(walk(&problem, &[0, 1, 2, 2]), (vec![copy(1, 2)], NONE));
     assert_eq!(walk(&problem, &[0, 1, 1, 0]), (vec![], Repairs { misplaced: 1, ..NONE }));
+}
+
+#[test]
+fn a_colouring_needs_repairs_exactly_if_two_interfering_words_share_a_colour() {
+    let mut outcomes = [0; 2];
+    for seed in 0..500 {
+        let (mut rng, mut b) = (ChaCha8Rng::seed_from_u64(seed), builder(8));
+        // Instruction n defines word n, and reads an earlier one.
+        let (mut values, mut last_read) = (Vec::new(), [0; 8]);
+        for inst in 0..8 {
+            let source = values.choose(&mut rng).copied();
+            source.inspect(|&value| last_read[b.words(value)[0].index()] = inst);
+            values.push(b.arithmetic([source]));
+        }
+        let colours = [(); 8].map(|()| rng.random_range(0..8));
+        let is_broken = (0..8).any(|a| (a + 1..last_read[a]).any(|b| colours[a] == colours[b]));
+        let (edits, repairs) = walk(&finish(b), &colours);
+        assert_eq!(repairs != NONE, is_broken, "seed {seed}: {repairs}");
+        assert!(is_broken || edits.is_empty(), "seed {seed}: {edits:?}");
+        outcomes[usize::from(is_broken)] += 1;
+    }
+    assert!(outcomes.iter().all(|&count| count > 100), "{outcomes:?}");
 }

@@ -1,4 +1,9 @@
 //! Chooses the words that a block finds in registers.
+//!
+//! Before: the earlier predecessors have their exits. After: the block is offered at most the limit,
+//! or at the entry whatever is preloaded. A choice that an edge does not meet costs a fill there, so
+//! an ordinary block takes what its edges have. A loop header takes what the loop will read: a fill
+//! before the loop runs once, and one inside it on every trip.
 
 use std::cmp::Reverse;
 
@@ -7,7 +12,7 @@ use crate::shared::analysis::{Liveness, NextUses};
 use crate::{Block, Problem, Word};
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Candidate {
+pub(super) struct EntryCandidate {
     word: Word,
     distance: u32,
     /// How many of the predecessors seen so far would have to fill it.
@@ -51,18 +56,26 @@ impl Spiller {
         problem: &Problem,
         liveness: &Liveness,
         block: Block,
-        rank: impl FnOnce(&mut Vec<Candidate>) -> usize,
+        rank: impl FnOnce(&mut Vec<EntryCandidate>) -> usize,
     ) {
         let mut candidates = std::mem::take(&mut self.candidates);
         candidates.extend(self.offered.words(&liveness.columns, block).map(|word| {
             let lacks = |&&predecessor: &&Block| self.lacks(problem, liveness, predecessor, word);
             let absences = problem.earlier_predecessors(block).iter().filter(lacks).count() as u32;
-            Candidate { word, distance: self.next_uses.at_entry(liveness, block, word), absences }
+            EntryCandidate {
+                word,
+                distance: self.next_uses.at_entry(liveness, block, word),
+                absences,
+            }
         }));
         let kept = rank(&mut candidates);
-        candidates
-            .drain(kept..)
-            .for_each(|left_out| _ = self.in_memory.insert(left_out.word.index()));
+        for EntryCandidate { word, distance, absences } in candidates.drain(kept..) {
+            log::trace!(
+                "{block}: {word} enters in memory, behind {kept} better words: its next read is \
+                 {distance} ahead, and {absences} edges lack it"
+            );
+            self.in_memory.insert(word.index());
+        }
         self.offered.row_mut(block).fill(0);
         let kept = candidates.drain(..).filter_map(|candidate| liveness.columns.of(candidate.word));
         kept.for_each(|column| self.offered.insert(block, column));
@@ -97,8 +110,11 @@ impl Spiller {
 
 /// Puts first the words that the loop reads, nearest first, then as many of those that only pass
 /// through as can stay in their registers all the way round. Returns how many that makes.
-fn rank_for_loop(candidates: &mut Vec<Candidate>, limit: usize, pressure: usize) -> usize {
-    let passes_through = |candidate: &Candidate| candidate.distance >= NextUses::LOOP_EXIT;
+///
+/// With a limit of 8, a pressure of 10 and four words passing through, the loop needs 6 for itself
+/// and two of the four can stay. A third would be evicted inside and filled again on the back edge.
+fn rank_for_loop(candidates: &mut Vec<EntryCandidate>, limit: usize, pressure: usize) -> usize {
+    let passes_through = |candidate: &EntryCandidate| candidate.distance >= NextUses::LOOP_EXIT;
     let passing = candidates.iter().filter(|candidate| passes_through(candidate)).count();
     let read = candidates.len() - passing;
     candidates.retain(|candidate| !passes_through(candidate) || candidate.absences == 0);

@@ -1,6 +1,11 @@
 //! Lowers register pressure to a limit, before any register is chosen.
 //!
-//! After Braun and Hack, "Register Spilling and Live-Range Splitting for SSA-Form Programs": walk
+//! Before: liveness. After: a [`Residency`] in which no instruction has more words in the allowed
+//! registers than fit, unless its own operands are more. Any residency is correct, as a word that is read
+//! while it is not resident is filled there. Each block is scanned once, and edges are left to the
+//! rewriter, so a loop needs no iteration.
+//!
+//! After Braun and Hack, "Register Spilling and Live-Range Splitting for SSA-Form Programs": scan
 //! each block, and where registers run out, evict the word whose next read is furthest away. It
 //! departs from the paper in three ways. It works on words, so half a vector can be spilled. A word
 //! that is already in memory is the cheaper victim. And an eviction takes effect at the victim's
@@ -10,6 +15,8 @@
 //! operations on sets.
 
 mod entry;
+#[cfg(test)]
+mod tests;
 mod trim;
 
 use smallvec::SmallVec;
@@ -43,7 +50,7 @@ pub struct Spiller {
     position: Vec<u32>,
     /// For each component of each operand of the block, last first: where its word is read next.
     next_reads: Vec<u32>,
-    candidates: Vec<entry::Candidate>,
+    candidates: Vec<entry::EntryCandidate>,
     /// By column: the distance from the end of the block.
     distances: Vec<f32>,
     /// Scratch, by word.
@@ -86,15 +93,21 @@ impl Spiller {
         for block in problem.blocks() {
             self.enter(problem, liveness, block, allowed.len());
             if !self.pass_without_evicting(problem, liveness, block, allowed.len()) {
-                self.walk(problem, liveness, block, allowed);
+                self.scan_block(problem, liveness, block, allowed);
             }
         }
         self.trim(problem, liveness);
+        log::debug!(
+            "spilling lowers the pressure from {} to {}, with {} words in memory",
+            liveness.peak_pressure(),
+            allowed.len(),
+            (0..problem.word_count()).filter(|&word| self.in_memory.contains(word)).count(),
+        );
         let Self { needed, released, stored_phis, .. } = self;
         Residency { columns, entries: needed, released, stored_phis }
     }
 
-    /// Does what [`walk`](Self::walk) would, if `block` is sure to have room for all that it touches.
+    /// Does what [`scan_block`](Self::scan_block) would, if `block` is sure to have room for all that it touches.
     fn pass_without_evicting(
         &mut self,
         problem: &Problem,
@@ -107,6 +120,7 @@ impl Spiller {
         columns_read.for_each(|column| self.needed.insert(block, column));
         let (offered, read) = (self.offered.row(block), self.needed.row_mut(block));
         let live = liveness.live_in.row(block).iter().zip(offered).zip(&*read);
+        // The pressure counts the words that stay in memory all through the block. They take no room.
         let absent = count_ones(live.map(|((live, offered), read)| live & !offered & !read));
         let fits = |inst| liveness.pressure(inst) + most_waste(problem, inst) <= limit + absent;
         if !problem.insts(block).all(fits) {
@@ -123,7 +137,14 @@ impl Spiller {
         true
     }
 
-    fn walk(&mut self, problem: &Problem, liveness: &Liveness, block: Block, allowed: RegSet) {
+    /// Takes the words that `block` is offered to those that it leaves, evicting on the way.
+    fn scan_block(
+        &mut self,
+        problem: &Problem,
+        liveness: &Liveness,
+        block: Block,
+        allowed: RegSet,
+    ) {
         for word in self.offered.words(&liveness.columns, block) {
             self.position[word.index()] = self.resident.len() as u32;
             let next_read = self.next_uses.at_entry(liveness, block, word);
@@ -141,6 +162,7 @@ impl Spiller {
             });
             self.step(problem, inst, offset as u32, allowed);
         }
+        debug_assert!(self.next_reads.is_empty(), "each component in {block} has taken its own");
         for Resident { word, last_access, .. } in self.resident.drain(..) {
             let column = liveness.columns.of(word).expect("it is live out");
             self.exits.insert(block, column);
@@ -150,6 +172,7 @@ impl Spiller {
         }
     }
 
+    /// Stacks up, for each variable component of each operand, where its word is read after that.
     fn find_next_reads(&mut self, problem: &Problem, liveness: &Liveness, block: Block) {
         let (known, next_read) = (&mut self.marks, &mut self.number);
         known.reset(problem.word_count());
@@ -177,6 +200,8 @@ impl Spiller {
         }
     }
 
+    /// Makes room twice: for the sources, and then for the results, which can take the registers of
+    /// sources that die or are evicted once read.
     fn step(&mut self, problem: &Problem, inst: Inst, offset: u32, allowed: RegSet) {
         let limit = allowed.len();
         let mut read = SmallVec::<[(Word, u32); 8]>::new();
@@ -191,7 +216,7 @@ impl Spiller {
             Some(plain) if plain.sources == read.len() => 0,
             _ => extra_for_sources(problem, inst, read.len()),
         };
-        self.evict_down_to(problem, limit.saturating_sub(extra), offset);
+        self.evict_down_to(problem, inst, limit.saturating_sub(extra), offset);
         for (word, next_read) in read {
             match next_read {
                 NEVER => self.remove(word),
@@ -202,7 +227,7 @@ impl Spiller {
             Some(plain) => limit.saturating_sub(plain.words.len() - plain.sources),
             None => room_across(problem, inst, allowed),
         };
-        self.evict_down_to(problem, room, offset);
+        self.evict_down_to(problem, inst, room, offset);
         for word in words(problem, problem.results(inst)) {
             let next_read = self.next_reads.pop().expect("one for each component");
             if next_read != NEVER {
@@ -234,16 +259,23 @@ impl Spiller {
     }
 
     /// Evicts words that are read after `now` until `limit` are left.
-    fn evict_down_to(&mut self, problem: &Problem, limit: usize, now: u32) {
+    fn evict_down_to(&mut self, problem: &Problem, inst: Inst, limit: usize, now: u32) {
         while self.resident.len() > limit {
             // Distance gained for each instruction spent: a fill, and a store unless it is paid for.
+            // So a stored word that is read 6 ahead goes before a fresh one that is read 10 ahead.
             let gain = |candidate: &&Resident| {
                 u64::from(candidate.next_read - now)
                     << u8::from(self.in_memory.contains(candidate.word.index()))
             };
             let candidates = self.resident.iter().filter(|candidate| candidate.next_read > now);
             let Some(&victim) = candidates.max_by_key(|it| (gain(it), it.word)) else { return };
-            self.in_memory.insert(victim.word.index());
+            let needs_store = self.in_memory.insert(victim.word.index());
+            log::trace!(
+                "{inst}: {} is evicted, as only {limit} words fit: its next read is {} ahead{}",
+                victim.word,
+                victim.next_read - now,
+                if needs_store { "" } else { ", and it is stored already" },
+            );
             self.release(problem, victim);
             self.remove(victim.word);
         }
@@ -252,7 +284,8 @@ impl Spiller {
     /// Ends a residency at its last access. An entry that is never accessed is trimmed later.
     fn release(&mut self, problem: &Problem, resident: Resident) {
         let Some(inst) = resident.last_access else { return };
-        release_at(problem, &mut self.released, inst, resident.word);
+        let is_accessed = release_at(problem, &mut self.released, inst, resident.word);
+        debug_assert!(is_accessed, "{inst} is the last access to {}", resident.word);
     }
 }
 

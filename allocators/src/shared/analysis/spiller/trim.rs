@@ -1,8 +1,9 @@
 //! Ends each residency at its last useful access.
 //!
-//! The walk offers a block every word that happens to be in a register. A word that is evicted
+//! The scan offers a block every word that happens to be in a register. A word that is evicted
 //! before it is read gains nothing from that, and an edge may even have filled it in vain. This is
-//! liveness over again, for registers instead of words.
+//! liveness over again, for registers instead of words. It only shortens residencies, so the
+//! pressure stays within the limit.
 
 use super::{Spiller, release_at};
 use crate::shared::analysis::{Liveness, ones};
@@ -50,6 +51,7 @@ impl Spiller {
             }
             self.in_memory.insert(phi.index());
             if stores > 1 + fills {
+                log::trace!("{block}: phi {phi} is stored after the join, not on {stores} edges");
                 self.stored_phis.push((block, phi));
                 self.needed.insert(block, column);
             }

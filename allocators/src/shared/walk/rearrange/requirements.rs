@@ -8,7 +8,7 @@ use std::cmp::Reverse;
 
 use smallvec::SmallVec;
 
-use crate::shared::placement::{Placement, Request};
+use crate::shared::placement::{Effort, Placement, Request};
 use crate::shared::walk::{Home, Plan, RegisterFile, Task};
 use crate::{Inst, OperandId, Problem, Reg, RegSet, Word};
 
@@ -116,6 +116,7 @@ impl<'a> Requirements<'a> {
         let dying = self.dying(file);
         let survivors = |placed: &Placement, vacate| self.survivors(file, placed, dying, vacate);
         let placement = Placement::new(self.problem.clobbers(self.inst)).search(
+            Effort::Brief,
             self.constrained.iter().map(|it| it.request),
             |index, _| self.candidates(file, &self.constrained[index]),
             |placed| survivors(placed, true).is_some(),
@@ -132,17 +133,14 @@ impl<'a> Requirements<'a> {
         let in_place = in_place.filter(|&base| it.request.can_read_in_place(self.problem, base));
         let is_free = |&home: &Reg| it.bases.contains(home) && self.in_the_way(file, it, home) == 0;
         let first = in_place.or_else(|| it.home.register.filter(is_free));
-        let mut ranked: Option<Vec<(u32, Reg)>> = None;
-        first.into_iter().chain(std::iter::from_fn(move || {
-            let ranked = ranked.get_or_insert_with(|| {
-                let others = it.bases.iter().filter(|&base| Some(base) != first);
-                let mut all = Vec::with_capacity(it.bases.len());
-                all.extend(others.map(|base| (self.cost(file, it, base), base)));
-                all
-            });
-            let cheapest = (0..ranked.len()).min_by_key(|&index| ranked[index])?;
-            Some(ranked.swap_remove(cheapest).1)
-        }))
+        let ranked = std::iter::once_with(move || {
+            let others = it.bases.iter().filter(|&base| Some(base) != first);
+            let mut ranked = Vec::with_capacity(it.bases.len());
+            ranked.extend(others.map(|base| (self.cost(file, it, base), base)));
+            ranked.sort_unstable();
+            ranked
+        });
+        first.into_iter().chain(ranked.flatten().map(|(_, base)| base))
     }
 
     /// How many words would have to make way for a request at `base`.
