@@ -17,7 +17,8 @@ use super::*;
 fn synchronised_with(text: &str, policy: Policy) -> Listing {
     let blocks = assemble(&text.replace("COND", "BRANCHZ.i32.eq #0x0, #0x0"));
     let tier = Tier { allowed: RegSet::range(0..isa::REGISTERS), may_spill: true };
-    let listing = synchronise(Allocated { stage: Stage::Compute, tier, blocks }, policy);
+    let program = Allocated { stage: Stage::Compute, release: Default::default(), tier, blocks };
+    let listing = synchronise(program, policy);
     if let Err(cause) = validate(&listing).map_err(|it| it.to_string()) {
         panic!("{cause}\n{listing}");
     }

@@ -10,13 +10,15 @@ use smallvec::SmallVec;
 
 use super::{Posed, Prepared, Target, is_posed};
 use crate::ir::{
-    Block, BlockId, INLINE_SOURCES, Instruction, Operand, Registers, Source, Stage, Value,
+    Block, BlockId, INLINE_SOURCES, Instruction, Operand, Registers, Release, Source, Stage, Value,
 };
 
 /// A program on registers.
 #[derive(Debug)]
 pub struct Allocated {
     pub stage: Stage,
+    /// The Mesa whose passes after allocation it goes through.
+    pub release: Release,
     /// The tier that it keeps to.
     pub tier: Tier,
     /// Its blocks, in the order in which they are laid out.
@@ -53,7 +55,8 @@ pub(super) fn apply<T: Target + ?Sized>(
         Applier { target, prepared, posed, allocation, next: first, edits, code }.block(id)
     });
     let blocks = blocks.collect();
-    Allocated { stage: program.stage, tier: prepared.tiers[allocation.tier], blocks }
+    let tier = prepared.tiers[allocation.tier];
+    Allocated { stage: program.stage, release: program.release, tier, blocks }
 }
 
 /// Rewrites one block.

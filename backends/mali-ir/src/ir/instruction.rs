@@ -154,10 +154,10 @@ impl<V: Copy> Instruction<V> {
         match (self.opcode, index) {
             _ if self.sources[index].is_null() => 0,
             (Opcode::SplitI32, _) => self.results.len(),
-            (Opcode::ShaddxS64, _) => 2,
+            (opcode, _) if opcode.is_wide_add() => 2,
             (Opcode::Blend, 4) => self.count(Field::SrCount2),
-            (Opcode::AtomReturnI32, 0) if self.modifiers.contains(Atomic::CompareExchange) => 2,
-            (Opcode::AtomReturnI32, 0) => 1,
+            (Opcode::AtomReturnI32, 0) => self.atomic_arguments(),
+            (Opcode::AtomReturnI64, 0) => 2 * self.atomic_arguments(),
             (_, 0) if self.info().reads_staging => self.staging_width(),
             _ => 1,
         }
@@ -168,7 +168,8 @@ impl<V: Copy> Instruction<V> {
     pub fn result_width(&self, index: usize) -> usize {
         match (self.opcode, index) {
             (Opcode::CollectI32, _) => self.sources.len(),
-            (Opcode::ShaddxS64 | Opcode::SegAddI64, _) => 2,
+            (opcode, _) if opcode.is_wide_add() => 2,
+            (Opcode::SegAddI64 | Opcode::AcmpxchgI64, _) => 2,
             (Opcode::AcmpxchgI32, _) => 1,
             (Opcode::TexcDual, 1) => self.count(Field::SrCount2),
             (Opcode::Texc, _) => self.texc_width(),
@@ -179,6 +180,10 @@ impl<V: Copy> Instruction<V> {
             (_, 0) if self.info().writes_staging => self.staging_width(),
             _ => 1,
         }
+    }
+
+    fn atomic_arguments(&self) -> usize {
+        1 + usize::from(self.modifiers.contains(Atomic::CompareExchange))
     }
 
     fn count(&self, field: Field) -> usize {

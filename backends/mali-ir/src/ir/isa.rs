@@ -58,6 +58,7 @@ fn is_bifrost_only(inst: &Instruction<Value>) -> bool {
         inst.opcode,
         AtomCx
             | AtomPostI32
+            | AtomPostI64
             | LdAttrTex
             | LeaAttrTex
             | Texc
@@ -76,21 +77,28 @@ fn is_valhall_only(inst: &Instruction<Value>) -> bool {
     let mut operands = inst.sources.iter().map(|source| source.operand);
     operands.any(|operand| matches!(operand, Operand::Uniform { slot: CONSTANT_TABLE.., .. }))
         || inst.opcode.is_buffer_load()
+        || inst.opcode.is_wide_add()
+        || inst.modifiers.result_half().is_some()
         || matches!(
             inst.opcode,
             Branchzi
                 | Cubeface2V9
                 | FaddImmF32
                 | FaddImmV2f16
+                | FlushF32
+                | FlushV2f16
                 | IaddImmI32
                 | IaddImmV2i16
                 | IaddImmV4i8
+                | IdpaddV4s8
+                | IdpaddV4u8
                 | LdVarBufF16
                 | LdVarBufF32
                 | LdVarBufImmF16
                 | LdVarBufImmF32
+                | LeaBuf
                 | LeaBufImm
-                | ShaddxS64
+                | LeaPka
                 | TexFetch
                 | TexGather
                 | TexGradient

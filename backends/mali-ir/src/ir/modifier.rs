@@ -146,6 +146,17 @@ modifiers! {
     Depth = "z", Stencil = "stencil", SystemTimestamp = "system_timestamp",
     CycleCounter = "cycle_counter", Call = "call", Return = "return", Replace = "replace",
     TestMode = "test_mode",
+    // Those that Mesa 22.3 lacks. A new one goes last, as a new opcode does.
+    WideIndices = "wide_indices", DepthStencil = "z_stencil",
+    // These are printed on an operand: the first two on the result, the third on source 2.
+    LowHalf = "h00", HighHalf = "h11", Bytes = "bytes",
+}
+
+impl Modifier {
+    /// Whether a listing has it on an operand, and not after the opcode.
+    pub fn is_on_operand(self) -> bool {
+        matches!(self, Modifier::LowHalf | Modifier::HighHalf | Modifier::Bytes)
+    }
 }
 
 impl Format {
@@ -201,6 +212,12 @@ impl Modifiers {
             Modifier::Table(number) => Some(number),
             _ => None,
         })
+    }
+
+    /// The half of its result that the instruction writes, if it writes only one.
+    #[inline]
+    pub fn result_half(&self) -> Option<Modifier> {
+        self.iter().find(|modifier| matches!(modifier, Modifier::LowHalf | Modifier::HighHalf))
     }
 
     /// How many elements the staging vector has.

@@ -57,14 +57,14 @@ impl Registers {
 spelled! {
     /// A 64-bit uniform slot that the hardware fills.
     Special {
-        Zero = "zero", LaneId = "lane-id", WarpId = "wrap-id", CoreId = "core-id",
+        Zero = "zero", LaneId = "lane-id", WarpId = "warp-id", CoreId = "core-id",
         FramebufferExtent = "fb-extent", AtestParam = "atest-param", SamplePosition = "sample-pos",
         BlendDescriptor0 = "blend_descriptor_0", BlendDescriptor1 = "blend_descriptor_1",
         BlendDescriptor2 = "blend_descriptor_2", BlendDescriptor3 = "blend_descriptor_3",
         BlendDescriptor4 = "blend_descriptor_4", BlendDescriptor5 = "blend_descriptor_5",
         BlendDescriptor6 = "blend_descriptor_6", BlendDescriptor7 = "blend_descriptor_7",
         ThreadLocalPointer = "tls_ptr", WorkgroupPointer = "wls_ptr",
-        ProgramCounter = "program_counter",
+        ProgramCounter = "program_counter", Reserved = "reserved",
     }
 }
 
@@ -73,7 +73,8 @@ spelled! {
     Swizzle {
         H01 = "h01", H00 = "h00", H10 = "h10", H11 = "h11", B0 = "b0", B1 = "b1", B2 = "b2",
         B3 = "b3", B0011 = "b0011", B2233 = "b2233", B1032 = "b1032", B3210 = "b3210",
-        B0022 = "b0022",
+        B0022 = "b0022", B1100 = "b1100", B2200 = "b2200", B3300 = "b3300", B2211 = "b2211",
+        B3311 = "b3311", B1122 = "b1122", B3322 = "b3322", B0033 = "b0033", B1133 = "b1133",
     }
 }
 

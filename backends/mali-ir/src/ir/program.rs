@@ -16,6 +16,17 @@ spelled! {
     }
 }
 
+/// The release of Mesa that a program follows: in its spelling, and in what becomes of it once it
+/// has its registers.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Release {
+    /// Mesa 22.3. Sources and generated programs follow it too.
+    #[default]
+    Mesa22,
+    /// Mesa 26, whose listings give the size of each result.
+    Mesa26,
+}
+
 /// A basic block: phis, other instructions, then at most one branch.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Block<V> {
@@ -73,6 +84,8 @@ pub struct Program {
     /// Whose messages it uses. A listing that does not say counts as Bifrost's until
     /// [`for_isa`](Self::for_isa) has judged it.
     pub isa: Isa,
+    /// The Mesa that printed it.
+    pub release: Release,
     /// Its blocks, in the order in which they are laid out.
     pub blocks: Vec<Block<Value>>,
     /// Present if it was compiled from a source.
@@ -90,6 +103,7 @@ impl Program {
         Self {
             stage,
             isa: Isa::Bifrost,
+            release: Release::default(),
             blocks: Vec::new(),
             interface: None,
             widths: Vec::new(),

@@ -1,8 +1,8 @@
 //! Checks that a program is well-formed SSA. Every later stage relies on these rules.
 
 use super::{
-    Block, BlockId, Dominators, Instruction, Modifier, Opcode, Operand, Position, Program, Source,
-    Value,
+    Block, BlockId, Class, Dominators, Instruction, Modifier, Opcode, Operand, Position, Program,
+    Source, Value,
 };
 
 /// How many registers the hardware could preload.
@@ -173,6 +173,13 @@ fn check_shape(id: BlockId, index: usize, block: &Block<Value>) -> Result<(), In
         let only_clamps = modifiers.iter().all(|modifier| matches!(modifier, Modifier::Clamp(_)));
         require!(only_clamps, id, part, "{opcode} takes no modifier but a clamp");
     }
+    if modifiers.result_half().is_some() {
+        let computes =
+            matches!(opcode.class(), Class::Alu | Class::MultiplyAdd | Class::SpecialFunction);
+        let is_one_word = results.len() == 1 && block.instructions[index].result_width(0) == 1;
+        let may = computes && is_one_word && *opcode != Opcode::MovI32;
+        require!(may, id, part, "{opcode} cannot write half of a register");
+    }
     if *opcode == Opcode::Phi {
         let (found, wanted) = (sources.len(), block.predecessors.len());
         require!(
@@ -315,5 +322,5 @@ impl Uses<'_> {
 /// Whether a source that is in no register can supply `width` words.
 fn covers(opcode: Opcode, source: &Source<Value>, width: usize) -> bool {
     let is_whole_slot = matches!(source.operand, Operand::Uniform { high: false, .. });
-    width <= 1 || (opcode == Opcode::ShaddxS64 && is_whole_slot)
+    width <= 1 || (opcode.is_wide_add() && is_whole_slot)
 }

@@ -61,7 +61,7 @@ impl Reducible for Program {
 /// allocator can depend on the order of the values, so only this form is worth testing.
 fn as_saved(program: &Program) -> Option<Program> {
     let mut fresh = Program::new(program.stage);
-    fresh.isa = program.isa;
+    (fresh.isa, fresh.release) = (program.isa, program.release);
     let mut renamed: Vec<Option<Value>> = vec![None; program.value_count()];
     for &result in program.instructions().flat_map(|inst| &inst.results) {
         renamed[result.index()] = Some(fresh.new_value(program.width(result)));

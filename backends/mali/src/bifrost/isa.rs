@@ -70,7 +70,8 @@ pub(super) fn fits_add<V: Copy>(inst: &Instruction<V>) -> bool {
 /// Whether `inst` is encoded as two instructions, in the two slots of one tuple.
 pub(super) fn fills_tuple<V: Copy>(inst: &Instruction<V>) -> bool {
     use Opcode::*;
-    matches!(inst.opcode, Cubeface | AtomReturnI32 | Atom1ReturnI32 | SegAddI64)
+    matches!(inst.opcode, Cubeface | SegAddI64)
+        || matches!(inst.opcode, AtomReturnI32 | AtomReturnI64 | Atom1ReturnI32 | Atom1ReturnI64)
         || inst.modifiers.table().is_some()
 }
 

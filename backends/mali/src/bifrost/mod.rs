@@ -81,7 +81,7 @@ impl Target for Bifrost {
     }
 
     fn schedule(&self, program: Allocated) -> Result<Box<dyn Code>, TargetError> {
-        let Allocated { stage, tier, blocks } = program;
+        let Allocated { stage, tier, blocks, .. } = program;
         let threads = if self.version == Version::V7 { common::threads(tier) } else { 1 };
         let schedule = schedule(blocks, stage, self.version)
             .map_err(|error| TargetError(error.to_string()))?;

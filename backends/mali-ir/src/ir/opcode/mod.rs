@@ -33,7 +33,7 @@ impl Opcode {
             for &opcode in Opcode::ALL {
                 by_stem.entry(split_name(opcode.name()).0).or_default().push(opcode);
             }
-            // Newer Mesa's name for it.
+            // Mesa 26's name for it.
             by_stem.insert("LD_PKA", by_stem["LD_BUFFER"].clone());
             by_stem
         });
@@ -51,6 +51,12 @@ impl Opcode {
     #[inline]
     pub fn is_buffer_load(self) -> bool {
         (Opcode::LdBufferI128..=Opcode::LdBufferI96).contains(&self)
+    }
+
+    /// Whether it is `SHADDX`, each of whose operands has 64 bits.
+    #[inline]
+    pub fn is_wide_add(self) -> bool {
+        matches!(self, Opcode::ShaddxS64 | Opcode::ShaddxU64)
     }
 
     /// Whether it ends the threads for which a condition holds.

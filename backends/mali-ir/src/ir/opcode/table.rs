@@ -14,7 +14,7 @@ macro_rules! opcodes {
         }
 
         impl Opcode {
-            /// Every opcode, in the order of their names.
+            /// Every opcode, in the order of the table.
             pub const ALL: &[Opcode] = &[$(Opcode::$variant,)*];
         }
 
@@ -22,7 +22,8 @@ macro_rules! opcodes {
     };
 }
 
-// A row starts with its Bifrost slot and its numbers of results and sources.
+// A row starts with its Bifrost slot and its numbers of results and sources. A new one goes last:
+// the simulator's fixed functions digest a row's number, and so stored dynamic counts depend on it.
 opcodes! {
     AcmpstoreI32 "ACMPSTORE.i32" add(0, 3).message(Atomic).reads(Fixed(2));
     AcmpstoreI64 "ACMPSTORE.i64" add(0, 3).message(Atomic).reads(Fixed(4));
@@ -233,7 +234,7 @@ opcodes! {
     LdBufferI64 "LD_BUFFER.i64" add(1, 2).message(Load).writes(Fixed(2)).valhall(LoadStore);
     LdBufferI8 "LD_BUFFER.i8" add(1, 2).message(Load).writes(Fixed(1)).valhall(LoadStore);
     LdBufferI96 "LD_BUFFER.i96" add(1, 2).message(Load).writes(Fixed(3)).valhall(LoadStore);
-    LdCvt "LD_CVT" add(1, 3).message(Load).writes(Format);
+    LdCvt "LD_CVT" add(1, 3).message(Load).writes(Format).valhall(LoadStore).pair(0);
     LdGclkU64 "LD_GCLK.u64" add(1, 0).message(Attribute).writes(Fixed(2));
     LdTex "LD_TEX" add(1, 3).message(Attribute).writes(Format).valhall(LoadStore);
     LdTexImm "LD_TEX_IMM" add(1, 2).message(Attribute).writes(Format).valhall(LoadStore);
@@ -355,4 +356,15 @@ opcodes! {
     VnAsst2V2f16 "VN_ASST2.v2f16" add(1, 1).neg(0b1);
     Wmask "WMASK" add(1, 1).valhall(Cvt);
     ZsEmit "ZS_EMIT" add(1, 3).message(DepthStencil).writes(Fixed(1)).valhall(Other);
+    // Those that Mesa 22.3 lacks.
+    AtomI64 "ATOM.i64" add(1, 3).message(Atomic).reads(SrCount).valhall(LoadStore).pair(1);
+    Atom1ReturnI64 "ATOM1_RETURN.i64" add(1, 2).message(Atomic).writes(SrCount).valhall(LoadStore).pair(0);
+    AtomReturnI64 "ATOM_RETURN.i64" add(1, 3).message(Atomic).updates(SrCount).valhall(LoadStore).pair(1);
+    FlushF32 "FLUSH.f32" add(1, 1).abs(0b1).neg(0b1).valhall(Cvt);
+    FlushV2f16 "FLUSH.v2f16" add(1, 1).abs(0b1).neg(0b1).valhall(Cvt);
+    IdpaddV4s8 "IDPADD.v4s8" add(1, 3).valhall(Fma);
+    IdpaddV4u8 "IDPADD.v4u8" add(1, 3).valhall(Fma);
+    LeaBuf "LEA_BUF" add(1, 2).message(Attribute).writes(Fixed(2)).valhall(LoadStore);
+    LeaPka "LEA_PKA" add(1, 2).message(Attribute).writes(Fixed(2)).valhall(LoadStore);
+    ShaddxU64 "SHADDX.u64" add(1, 2).valhall(Cvt);
 }

@@ -9,11 +9,15 @@ use smallvec::SmallVec;
 use super::cursor::{Cursor, Fault, Parsed};
 use crate::ir::{
     Block, BlockId, Field, Immediates, Instruction, Invalid, Modifier, Modifiers, Opcode, Operand,
-    Part, Position, Program, Source, Special, Stage, Swizzle, Value,
+    Part, Position, Program, Release, Source, Special, Stage, Swizzle, Value,
 };
 
 /// Value numbers are below this, which bounds the table that they index.
 const NUMBER_LIMIT: u32 = 10_000_000;
+
+/// What is wrong with a listing that has operands in memory.
+const ALREADY_SPILLED: &str = "this is in memory, so the listing is from after Mesa's SSA spiller: \
+    give the one before its `spill_registers=` line";
 
 /// Reads one listing after another, reusing its tables.
 #[derive(Default)]
@@ -62,7 +66,20 @@ impl ListingReader {
         program: &mut Program,
     ) -> Parsed<Block<Value>> {
         let mut block = Block::default();
+        // Mesa 26 sinks a loop's counter to the end of its block, and on Bifrost past the `JUMP`.
+        // Its scheduler puts the jump last again, so that is where it is read.
+        let mut jump = None;
         for mut line in lines {
+            let is_jump = program.release == Release::Mesa26 && line.clone().word() == "JUMP";
+            if (is_jump || line.peek() == b'}')
+                && let Some(jump) = jump.take()
+            {
+                block.instructions.push(self.read_instruction(jump, program)?);
+            }
+            if is_jump {
+                jump = Some(line);
+                continue;
+            }
             if line.peek() == b'}' {
                 self.mark(line);
                 line.expect("}")?;
@@ -100,17 +117,22 @@ impl ListingReader {
         mut line: Cursor,
         program: &mut Program,
     ) -> Parsed<Instruction<Value>> {
-        let results = self.read_results(&mut line, program)?;
+        if is_in_memory(line) {
+            return Err(line.fault(ALREADY_SPILLED));
+        }
+        let (results, half) = self.read_results(&mut line, program)?;
         self.mark(line);
         let mut instruction = Instruction::new(read_opcode(&mut line)?, [], []);
         instruction.results = results;
+        if let Some(half) = half {
+            instruction = instruction.with(half);
+        }
         while line.eat(".") {
             let start = line;
-            if !instruction.modifiers.try_push(line.word_as("a modifier", Modifier::from_name)?) {
-                return Err(
-                    start.fault(format!("there are more than {} modifiers", Modifiers::LIMIT))
-                );
-            }
+            let modifier = line.word_as("a modifier", |word| {
+                Modifier::from_name(word).filter(|modifier| !modifier.is_on_operand())
+            })?;
+            add_modifier(&mut instruction.modifiers, modifier, start)?;
         }
         // Mesa prints a comma before each immediate, even if no source comes first.
         line.eat(",");
@@ -118,6 +140,10 @@ impl ListingReader {
         while more {
             if !read_immediate(&mut line, &mut instruction.immediates)? {
                 instruction.sources.push(self.read_source(&mut line, program)?);
+                let start = line;
+                if instruction.sources.len() == 3 && line.eat(".bytes") {
+                    add_modifier(&mut instruction.modifiers, Modifier::Bytes, start)?;
+                }
             }
             more = line.eat(",");
         }
@@ -135,18 +161,16 @@ impl ListingReader {
         Ok(instruction)
     }
 
+    /// Reads the results, and the half that they name if they name one.
     fn read_results(
         &mut self,
         line: &mut Cursor,
         program: &mut Program,
-    ) -> Parsed<SmallVec<[Value; 2]>> {
-        let mut results = SmallVec::new();
-        let mut ahead = *line;
-        let first = ahead.word();
-        if first.starts_with("32") && ahead.peek() == b'%' {
-            // Newer Mesa starts with the result's size, which the instruction implies.
-            *line = ahead;
-        } else if register(first).is_some() {
+    ) -> Parsed<(SmallVec<[Value; 2]>, Option<Modifier>)> {
+        let (mut results, mut half) = (SmallVec::new(), None);
+        if skip_sizes(line) {
+            program.release = Release::Mesa26;
+        } else if register(line.clone().word()).is_some() {
             return Err(
                 line.fault("a result must be an SSA value: this listing is already allocated")
             );
@@ -156,13 +180,23 @@ impl ListingReader {
                 self.mark(*line);
                 results.push(self.read_value(line, program)?);
             }
+            if line.eat(".") {
+                half = Some(line.word_as("`h00` or `h11`", |word| {
+                    let is_half = |half: &_| matches!(half, Modifier::LowHalf | Modifier::HighHalf);
+                    Modifier::from_name(word).filter(is_half)
+                })?);
+            }
             line.expect("=")?;
         }
-        Ok(results)
+        Ok((results, half))
     }
 
     fn read_value(&mut self, line: &mut Cursor, program: &mut Program) -> Parsed<Value> {
+        let start = *line;
         line.eat("%");
+        if is_in_memory(*line) {
+            return Err(start.fault(ALREADY_SPILLED));
+        }
         let number = line.word_as("a value number below 10,000,000", |word| {
             word.parse().ok().filter(|&number| number < NUMBER_LIMIT)
         })?;
@@ -182,9 +216,9 @@ impl ListingReader {
             _ => read_fixed_operand(line)?,
         };
         let mut source = Source::new(operand);
-        // Newer Mesa puts the mark after the operand.
+        // Mesa 26 puts the mark after the operand.
         source.last_use = last_use | line.eat("^");
-        while line.eat(".") {
+        while !line.clone().eat(".bytes") && line.eat(".") {
             line.word_as("`abs`, `neg` or a swizzle, each at most once", |word| {
                 match word {
                     "abs" if !source.abs => source.abs = true,
@@ -239,6 +273,34 @@ fn resolve_labels(block: &mut Block<Value>, labels: &HashMap<BlockId, BlockId>) 
     }
 }
 
+/// Skips the sizes such as `32x4,32` before Mesa 26's results, which the instruction implies, and
+/// says whether there were any.
+fn skip_sizes(line: &mut Cursor) -> bool {
+    let mut ahead = *line;
+    while ahead.word().starts_with("32") {
+        if ahead.peek() == b'%' {
+            *line = ahead;
+            return true;
+        }
+        if !ahead.eat(",") {
+            break;
+        }
+    }
+    false
+}
+
+/// Whether a name such as `m3` is next.
+fn is_in_memory(mut line: Cursor) -> bool {
+    line.eat("m") && line.peek().is_ascii_digit()
+}
+
+fn add_modifier(modifiers: &mut Modifiers, modifier: Modifier, at: Cursor) -> Parsed<()> {
+    if modifiers.try_push(modifier) {
+        return Ok(());
+    }
+    Err(at.fault(format!("there are more than {} modifiers", Modifiers::LIMIT)))
+}
+
 fn read_label(line: &mut Cursor) -> Parsed<BlockId> {
     line.word_as("a block's name such as `block1`", |word| {
         word.strip_prefix("block")?.parse::<u32>().ok().map(|number| BlockId::new(number as usize))
@@ -259,6 +321,7 @@ fn read_opcode(line: &mut Cursor) -> Parsed<Opcode> {
     candidates.find(|opcode| opcode.suffix().is_none()).ok_or_else(|| {
         let types: Vec<_> = Opcode::with_stem(name).map(Opcode::name).collect();
         match types.as_slice() {
+            [] if name == "MEMMOV" => start.fault(ALREADY_SPILLED),
             [] => start.expected("an opcode"),
             _ => start.fault(format!("this opcode needs one of its types: {}", types.join(", "))),
         }
@@ -293,7 +356,12 @@ fn read_fixed_operand(line: &mut Cursor) -> Parsed<Operand<Value>> {
     if line.eat("fau.y") {
         return Ok(Operand::DontCare);
     }
+    if is_in_memory(*line) {
+        return Err(line.fault(ALREADY_SPILLED));
+    }
     let mut operand = line.word_as("an operand", |word| {
+        // Mesa 22.3 misspells it.
+        let word = if word == "wrap-id" { Special::WarpId.name() } else { word };
         let uniform = || word.strip_prefix('u')?.parse().ok();
         (uniform().map(|slot| Operand::Uniform { slot, high: false }))
             .or_else(|| register(word).map(Operand::Preload))

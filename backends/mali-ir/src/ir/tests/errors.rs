@@ -10,7 +10,7 @@ fn refused(old: &str, new: &str, cause: &str) {
 }
 
 #[track_caller]
-fn refused_text(marked: &str, cause: &str) {
+pub(super) fn refused_text(marked: &str, cause: &str) {
     let before = marked.split_once('«').unwrap().0;
     let line = before.split('\n').count();
     let column = before.split('\n').next_back().unwrap().chars().count() + 1;

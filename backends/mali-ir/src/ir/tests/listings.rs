@@ -70,9 +70,9 @@ block0 {
     let first = "\
 shader: MESA_SHADER_VERTEX
 block0 {
-   7 = MOV.i32 r61
-   1 = LD_BUFFER.i64 ^7, u256
-   STORE.i64 1, u0, u0[1], byte_offset:8
+32      %7 = MOV.i32 r61
+32x2    %1 = LD_PKA.i64 %7^, u256
+        STORE.i64 %1, u0, u0[1], byte_offset:8
 }
 ";
     assert_eq!(printed, [first, "shader: MESA_SHADER_COMPUTE\nblock0 {\n}\n"]);

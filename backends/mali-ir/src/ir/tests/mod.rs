@@ -1,6 +1,7 @@
 mod control_flow;
 mod errors;
 mod listings;
+mod mesa_26;
 
 use super::*;
 

@@ -21,6 +21,8 @@ pub(super) struct Computation {
     mux: MuxTest,
     flush_to_zero: bool,
     invert: bool,
+    /// The first bit of the half that it writes, if it writes only one.
+    half: Option<u8>,
     pub propagate_nan: bool,
     pub saturate: bool,
     pub arithmetic_shift: bool,
@@ -43,6 +45,7 @@ impl Computation {
             mux: MuxTest::IntZero,
             flush_to_zero: false,
             invert: false,
+            half: None,
             propagate_nan: false,
             saturate: false,
             arithmetic_shift: false,
@@ -59,6 +62,8 @@ impl Computation {
                 Modifier::Truth(truth) => this.truth = truth,
                 Modifier::MuxTest(mux) => this.mux = mux,
                 Modifier::FlushToZero => this.flush_to_zero = true,
+                Modifier::LowHalf => this.half = Some(0),
+                Modifier::HighHalf => this.half = Some(16),
                 Modifier::NotResult => this.invert = true,
                 Modifier::NanRule(NanRule::Propagate) => this.propagate_nan = true,
                 Modifier::Saturate | Modifier::SaturateFlag => this.saturate = true,
@@ -83,7 +88,18 @@ impl Computation {
         for subword in 0..self.ty.subwords {
             word |= (self.subword(operation, subword) & self.ty.mask()) << self.ty.shift(subword);
         }
-        if self.invert { !word } else { word }
+        let word = if self.invert { !word } else { word };
+        match self.half {
+            None => word,
+            Some(shift) if self.narrows(operation) => word << shift,
+            Some(shift) => word & 0xffff << shift,
+        }
+    }
+
+    /// Whether `operation` rounds a 32-bit float to the half that it writes.
+    #[inline]
+    fn narrows(&self, operation: Operation) -> bool {
+        self.half.is_some() && self.ty == Type::F32 && matches!(operation, Operation::Float(_))
     }
 
     #[inline]
@@ -91,7 +107,10 @@ impl Computation {
         let [a, b, ..] = self.arguments;
         let integer = |source: usize| self.arguments[source].integer(self.ty, subword);
         match operation {
-            Operation::Float(operation) => self.encode(self.float(operation, subword)),
+            Operation::Float(float) => {
+                let bits = if self.narrows(operation) { 16 } else { self.ty.bits };
+                self.encode(self.float(float, subword), bits)
+            }
             Operation::Integer(operation) => self.integer(operation, subword) as u32,
             Operation::Convert(from) => self.convert(from, subword),
             Operation::Compare(logic) => {
@@ -157,14 +176,14 @@ impl Computation {
             _ => self.arguments[0].integer(from, subword) as f64,
         };
         match self.ty.class {
-            Class::Float => self.encode(number),
+            Class::Float => self.encode(number, self.ty.bits),
             _ => self.ty.saturate(to_whole(number, self.round) as i64) as u32,
         }
     }
 
-    /// Clamps and rounds. NaN, and -0 at a bound of zero, give the lower bound.
+    /// Clamps, and rounds to `size` bits. NaN, and -0 at a bound of zero, give the lower bound.
     #[inline]
-    fn encode(&self, number: f64) -> u32 {
+    fn encode(&self, number: f64, size: u8) -> u32 {
         let within = |low: f64, high| if number > low { number.min(high) } else { low };
         let clamped = match self.clamp {
             None => number,
@@ -172,9 +191,8 @@ impl Computation {
             Some(Clamp::MinusOneToOne) => within(-1.0, 1.0),
             Some(Clamp::Positive) => within(0.0, f64::INFINITY),
         };
-        let bits = encode(clamped, self.ty.bits, self.round);
-        let (sign, least_normal) =
-            if self.ty.bits == 16 { (1 << 15, 1 << 10) } else { (1 << 31, 1 << 23) };
+        let bits = encode(clamped, size, self.round);
+        let (sign, least_normal) = if size == 16 { (1 << 15, 1 << 10) } else { (1 << 31, 1 << 23) };
         if self.flush_to_zero && bits & !sign < least_normal { bits & sign } else { bits }
     }
 }

@@ -3,7 +3,7 @@
 use super::compute::Computation;
 use super::float::split;
 use super::meaning::Integer;
-use super::subwords::{Class, extend};
+use super::subwords::{Class, Type, extend};
 use crate::ir::Round;
 
 /// What each lane of a quad is taken to hold more than the one before it. It is a small step for a
@@ -30,6 +30,11 @@ impl Computation {
             Integer::SubtractBorrow => a - integer(1) - (integer(2) & 1),
             Integer::Average => (a + integer(1) + i64::from(self.round == Some(Round::Up))) >> 1,
             Integer::Multiply => a.wrapping_mul(integer(1)),
+            Integer::DotProduct => {
+                let bytes = Type { bits: 8, subwords: 4, ..ty };
+                let byte = |source: usize, index| arguments[source].integer(bytes, index);
+                limited((0..4).map(|n| byte(0, n) * byte(1, n)).sum::<i64>() + integer(2))
+            }
             Integer::Absolute => a.abs(),
             Integer::ShiftLeft(logic) => logic.apply(a << distance(), integer(1)),
             Integer::ShiftRight(logic) => {

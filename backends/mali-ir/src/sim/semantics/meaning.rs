@@ -18,7 +18,7 @@ pub(super) enum Meaning {
     Access(Access),
     /// `CUBEFACE`, which has the results of `CUBEFACE1` and `CUBEFACE2_V9`.
     CubeFace,
-    /// `SHADDX.s64`
+    /// `SHADDX`
     ShiftAdd64,
     /// `BARRIER`
     Barrier,
@@ -84,6 +84,8 @@ pub(super) enum Integer {
     SubtractBorrow,
     Average,
     Multiply,
+    /// The products of four pairs of bytes, and the third source.
+    DotProduct,
     Absolute,
     ShiftLeft(Logic),
     ShiftRight(Logic),
@@ -204,6 +206,10 @@ fn decode_typed(stem: &str, suffix: &str) -> Option<Meaning> {
         "MUX" => Operation::Mux,
         "MKVEC" if suffix == "v2i8" => {
             return Some(Meaning::Compute(Operation::Integer(Integer::PackBytes), Type::WORD));
+        }
+        "IDPADD" => {
+            let sum = Type::WORD.with_class(ty.class);
+            return Some(Meaning::Compute(Operation::Integer(Integer::DotProduct), sum));
         }
         _ => float(stem).map(Operation::Float).or(integer(stem).map(Operation::Integer))?,
     };

@@ -52,6 +52,8 @@ impl Control {
 pub fn is_exact<V>(instruction: &Instruction<V>) -> bool {
     match Meaning::of(instruction.opcode) {
         _ if matches!(instruction.opcode, Opcode::ClperI32 | Opcode::ClperOldI32) => false,
+        // The other half keeps what the register held.
+        _ if instruction.modifiers.result_half().is_some() => false,
         Meaning::Compute(_, ty) | Meaning::Test(_, ty) => {
             Computation::new(instruction, ty).is_some()
         }

@@ -26,6 +26,27 @@ fn sources_are_swizzled_then_made_absolute_then_negated() {
 }
 
 #[test]
+fn a_result_in_one_half_is_rounded_to_it_once() {
+    check(&[
+        ("0.h00 = FADD.f32 #0x3fc00000, #0x0.neg", 0x3e00),
+        ("0.h11 = FMA.f32 #0x40000000, #0x40000000, #0x3f800000", 0x4500_0000),
+        // Rounded to 32 bits first, the sum would be a tie and go down to 1.
+        ("0.h00 = FADD.f32 #0x3f801000, #0x2f800000", 0x3c01),
+        ("0.h11 = IADD.v2u16 #0x10002, #0x30004", 0x4_0000),
+    ]);
+}
+
+#[test]
+fn a_dot_product_extends_its_bytes_and_may_saturate() {
+    check(&[
+        ("IDPADD.v4u8 #0x010203ff, #0x01010102, #0x10", 532),
+        ("IDPADD.v4s8 #0x010203ff, #0x01010102, #0x10", 20),
+        ("IDPADD.v4s8.saturate #0x7f, #0x7f, #0x7fffff00", 0x7fff_ffff),
+        ("V2U8_TO_V2U16 #0x44332211.b3311", 0x22_0044),
+    ]);
+}
+
+#[test]
 fn zeros_keep_their_sign_and_nans_are_canonical() {
     check(&[
         ("FMA.f32 #0x0, #0xbf800000, #0x0.neg", MINUS_ZERO),

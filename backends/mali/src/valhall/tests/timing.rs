@@ -27,7 +27,7 @@ fn finish(stage: Stage, text: &str) -> Synchronised {
     };
     let blocks = assemble(&text.split('|').map(bare).collect::<Vec<_>>().join("|"));
     let tier = Tier { allowed: RegSet::range(0..64), may_spill: true };
-    Synchronised::new(Allocated { stage, tier, blocks })
+    Synchronised::new(Allocated { stage, release: Default::default(), tier, blocks })
 }
 
 fn run(code: &Synchronised) -> Result<Tally, String> {
