@@ -22,7 +22,8 @@ pub struct Allocation {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub obstacle: Option<Obstacle>,
     /// From an allocator that searches for the optimum: whether it proved that no allocation
-    /// without live-range splitting has a better tier or fewer copies. The checker cannot test this.
+    /// without live-range splitting has a better tier or fewer copies. The checker cannot test
+    /// this.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub proven: Option<bool>,
 }

@@ -17,7 +17,8 @@ pub struct Mender {
 
 impl Mender {
     /// The allocation in `tier` that aims for `homes`, which is indexed by word. `residency` comes
-    /// from `liveness` or from a [`Spiller`](crate::shared::analysis::Spiller). The tier index is left at 0.
+    /// from `liveness` or from a [`Spiller`](crate::shared::analysis::Spiller). The tier index is
+    /// left at 0.
     ///
     /// # Errors
     ///

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use super::equations::TierRegisters;
-use crate::shared::placement::{Effort, Placement, Request};
+use crate::shared::placement::{Placement, Request, SearchLimit};
 use crate::{Inst, Problem, Reg};
 
 /// Registers for the operands of `inst`, taken alone, in their order.
@@ -20,7 +20,7 @@ pub(super) fn pin_operands(
     requests.sort_by_cached_key(|request| (bases(request).len(), Reverse(request.width())));
     let candidates = |index: usize, _: &Placement| bases(&requests[index]).iter();
     let found = Placement::default().search(
-        Effort::Thorough,
+        SearchLimit::Thorough,
         requests.iter().copied(),
         candidates,
         |_| true,

@@ -5,8 +5,8 @@
 //! loop would need are made before it.
 //!
 //! Before: the earlier predecessors have been scanned. After: each word that is live into the block
-//! is active in one register or is in memory. Any such state is correct, since the rewriter resolves
-//! the edges, so all that follows is about cost.
+//! is active in one register or is in memory. Any such state is correct, since the rewriter
+//! resolves the edges, so all that follows is about cost.
 
 use std::cmp::Reverse;
 

@@ -2,9 +2,9 @@
 //! and Wimmer and Mössenböck, *Optimized Interval Splitting in a Linear Scan Register Allocator*.
 //!
 //! Each word has an interval with holes, and intervals that would like to share or neighbour
-//! registers are hinted to each other ([`hints`](crate::shared::hints)). One pass over the instructions
-//! (`scan`) gives each interval the register that stays free for longest, and splits intervals
-//! where operands need their registers (`operands`) and at joins and loops (`entry`). The
+//! registers are hinted to each other ([`hints`](crate::shared::hints)). One pass over the
+//! instructions (`scan`) gives each interval the register that stays free for longest, and splits
+//! intervals where operands need their registers (`operands`) and at joins and loops (`entry`). The
 //! [`Rewriter`] adds the stores and resolves the edges.
 //!
 //! The pass never goes back, and its one search has a budget, so it ends.

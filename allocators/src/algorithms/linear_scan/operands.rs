@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 
 use super::scan::{Scan, words};
 use crate::shared::intervals::{read_position, write_position};
-use crate::shared::placement::{Effort, Placement, Request};
+use crate::shared::placement::{Placement, Request, SearchLimit};
 use crate::{Inst, Obstacle, Reg, RegSet, Word};
 
 struct RankedRequest<'a> {
@@ -64,7 +64,7 @@ impl<'a> Scan<'a> {
         if let Some(RankedRequest { request, .. }) = stranded {
             log::trace!("{inst}: no room is left for {request}, so all operands are placed anew");
             let found = Placement::new(problem.clobbers(inst)).search(
-                Effort::Thorough,
+                SearchLimit::Thorough,
                 requests.iter().map(|it| it.request),
                 |index, placed| self.tightest_bases(&requests[index], placed),
                 |_| true,
@@ -127,10 +127,10 @@ impl<'a> Scan<'a> {
         let unwelcome = self.wanted_constants();
         let base = self.claims.choose(staying, cheapest, unwelcome)?;
         log::trace!(
-            "{inst}: {request} takes {base}, {} of {} bases that need {} copies",
-            if self.claims.hint(staying) == Some(base) { "the hinted" } else { "free longest" },
-            cheapest.len(),
+            "{inst}: {request} takes {base}, {} (copies: {}, equally cheap bases: {})",
+            if self.claims.hint(staying) == Some(base) { "its hint" } else { "free longest" },
             lowest.map_or(0, |(copies, _)| copies),
+            cheapest.len(),
         );
         Some(base)
     }

@@ -127,8 +127,8 @@ impl<'a> Scan<'a> {
     /// How much better it is to have a word in memory than others: higher is better.
     pub fn eviction_gain(&self, word: Word) -> u64 {
         let distance = self.next_use[word.index()].saturating_sub(self.claims.now / 3);
-        // Distance gained for each instruction spent. A word that is not stored yet costs a store as
-        // well as a fill, so a stored word 6 ahead goes before a fresh one 10 ahead.
+        // Distance gained for each instruction spent. A word that is not stored yet costs a store
+        // as well as a fill, so a stored word 6 ahead goes before a fresh one 10 ahead.
         u64::from(distance) * if self.stored[word.index()] { 2 } else { 1 }
     }
 
@@ -262,8 +262,8 @@ impl<'a> Scan<'a> {
         let victim = taken.map_or(word, |reg| self.content[reg.index()]);
         self.spill(victim, inst)?;
         log::trace!(
-            "{inst}: {victim} is evicted: no register is free for {word}, and its next use, {} ahead, \
-             gains most",
+            "{inst}: {victim} is evicted: no register is free for {word}, and its next use, \
+             {} ahead, gains most",
             self.next_use[victim.index()].saturating_sub(inst.0),
         );
         taken.inspect(|&reg| self.deactivate(reg));

@@ -8,7 +8,7 @@ use std::cmp::Reverse;
 
 use super::file::ManagedRegisters;
 use crate::shared::lists::reset;
-use crate::shared::placement::{Effort, Placement, Request};
+use crate::shared::placement::{Placement, Request, SearchLimit};
 use crate::{Ids, Inst, OperandId, Problem, Reg, RegSet, Word};
 
 /// Consecutive registers for a source, a result or a tied pair.
@@ -158,7 +158,7 @@ fn arrange(
         planned.chain(window.bases.iter()).chain(unmanaged.flat_map(|set| set.iter()))
     };
     Placement::default().search(
-        Effort::Thorough,
+        SearchLimit::Thorough,
         windows.iter().map(|it| it.request(problem)),
         candidates,
         |_| true,

@@ -1,11 +1,12 @@
 //! Chooses each register when the walk reaches its definition.
 //!
-//! Before: the residency keeps the pressure within the tier. After: the walk has had a home for each
-//! operand, chosen with the actual registers in view.
+//! Before: the residency keeps the pressure within the tier. After: the walk has had a home for
+//! each operand, chosen with the actual registers in view.
 //!
 //! Blocks come in dominance order, so all that is live at a definition already has its register. A
-//! scalar therefore always finds a free one, and no choice is revised. Only a vector or a constraint
-//! can find the free registers in the wrong places, and then the shared walk moves live words.
+//! scalar therefore always finds a free one, and no choice is revised. Only a vector or a
+//! constraint can find the free registers in the wrong places, and then the shared walk moves live
+//! words.
 //!
 //! Which free register is taken decides the copies. A word takes the one that its hint group has
 //! chosen, and otherwise one that no other group has a claim on. For `[w0 w1]`, giving r4 to w0

@@ -1,4 +1,5 @@
-//! Explains a failed need: finds a path on which it fails, and runs that path to show the registers.
+//! Explains a failed need: finds a path on which it fails, and runs that path to show the
+//! registers.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::{ControlFlow, Range};
@@ -38,7 +39,8 @@ struct Visit {
     next: Option<usize>,
 }
 
-/// A path from the entry on which effect `read` does not find `word` in `reg`, by breadth-first search.
+/// A path from the entry on which effect `read` does not find `word` in `reg`, by breadth-first
+/// search.
 fn failing_path(
     code: &AllocatedCode,
     read: usize,
@@ -76,7 +78,8 @@ fn failing_path(
     None
 }
 
-/// Follows a need back through `effects`: to its place before them, or to the write that decides it.
+/// Follows a need back through `effects`: to its place before them, or to the write that decides
+/// it.
 fn follow(
     code: &AllocatedCode,
     effects: Range<usize>,

@@ -8,7 +8,7 @@
 //!
 //! **Transfer**, from after an effect to before it:
 //!
-//! | Effect | Effect |
+//! | Effect | What it does to the needs |
 //! |---|---|
 //! | a source reads `w` in `r` | adds `(r, w)`, unless `w` is undefined |
 //! | move, spill or fill from `a` to `b` | each `(b, w)` becomes `(a, w)` |
@@ -18,8 +18,8 @@
 //! | edge that gives `s` to the phi `p` | each `(x, p)` becomes `(x, s)`, or is met if `s` is undefined |
 //! | entry | any need that is left **fails** |
 //!
-//! A copy left from an earlier trip round a loop cannot pass for the current value: its need crosses
-//! the definition unmet, and from there one path leads to the entry without another.
+//! A copy left from an earlier trip round a loop cannot pass for the current value: its need
+//! crosses the definition unmet, and from there one path leads to the entry without another.
 //!
 //! This is the dual of the forward analysis in which each place holds a set of names and the meet
 //! is intersection, and it accepts the same allocations. Going backwards (as in Rideau and Leroy,

@@ -177,7 +177,8 @@ fn a_malformed_allocation_is_an_error() {
     }
 }
 
-/// A loop that carries a word in slot 0, from nothing at first, and reads it after writing the next.
+/// A loop that carries a word in slot 0, from nothing at first, and reads it after writing the
+/// next.
 #[test]
 fn an_undefined_phi_source_excuses_only_its_own_edge() {
     let mut b = ProblemBuilder::new(&[Tier { allowed: RegSet::range(0..2), may_spill: true }]);

@@ -55,7 +55,8 @@ pub struct Problem {
 /// A level of occupancy: the registers that it leaves to a thread.
 ///
 /// Results and edits write only `allowed` registers, with two exceptions: a fixed result goes where
-/// it must, and an edit may write a register to which some source is fixed. Any register can be read.
+/// it must, and an edit may write a register to which some source is fixed. Any register can be
+/// read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Tier {

@@ -1,10 +1,10 @@
 //! A dense numbering of the words that cross blocks.
 //!
-//! The live sets are a bit matrix with a row for each block.
-//! A word that crosses blocks holds a column from the block that defines it to the last one in which it can be live,
-//! and then another word can have it. So there are about as many columns as live words, however long
-//! the program is, and a set of live words is a few limbs. Work at a block's edges then
-//! costs next to nothing for the words that only pass through.
+//! The live sets are a bit matrix with a row for each block. A word that crosses blocks holds a
+//! column from the block that defines it to the last one in which it can be live, and then another
+//! word can have it. So there are about as many columns as live words, however long the program is,
+//! and a set of live words is a few limbs. Work at a block's edges then costs next to nothing for
+//! the words that only pass through.
 //!
 //! A word is live only in blocks that its definition dominates, and those come later. It can be
 //! live after its last read only on the way to a back edge that leads to or above that read, so
@@ -108,8 +108,9 @@ impl Columns {
         }
     }
 
-    /// Extends each range over the loops that it enters, and gives it a column. Ranges are intervals
-    /// and are taken in order of their starts, so taking any free column uses the fewest possible.
+    /// Extends each range over the loops that it enters, and gives it a column. Ranges are
+    /// intervals and are taken in order of their starts, so taking any free column uses the fewest
+    /// possible.
     fn colour_ranges(&mut self) {
         reset(&mut self.expiring, self.defined.count(), NONE);
         self.next_expiring.clear();
@@ -214,9 +215,9 @@ impl Columns {
         self.copies.get(predecessor.index()).iter().map(|&(a, b)| (a as usize, b as usize))
     }
 
-    /// Solves a backward problem: what a block's entry needs is needed at the exits before it, where
-    /// a phi's source stands for the phi. What is needed at an exit and `passes` through its block is
-    /// needed at the entry too.
+    /// Solves a backward problem: what a block's entry needs is needed at the exits before it,
+    /// where a phi's source stands for the phi. What is needed at an exit and `passes` through its
+    /// block is needed at the entry too.
     pub(super) fn flow_back(
         &self,
         problem: &Problem,

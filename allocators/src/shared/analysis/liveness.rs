@@ -1,11 +1,12 @@
 //! Which words are still needed where.
 //!
-//! Between blocks this is the usual backward dataflow, on sets of [columns](super::columns). Within a
-//! block it is one backward scan.
+//! Between blocks this is the usual backward dataflow, on sets of [columns](super::columns). Within
+//! a block it is one backward scan.
 //!
 //! It needs a valid problem, in which definitions dominate uses. So no definition kills another,
 //! and a word is live exactly where some path leads to a read without passing its definition. A
-//! phi's source is live only if the phi is, and the least solution leaves a cycle of unread phis dead.
+//! phi's source is live only if the phi is, and the least solution leaves a cycle of unread phis
+//! dead.
 
 use super::{BlockSets, Columns, Residency};
 use crate::contract::allocator::FixedRegisters;
@@ -298,8 +299,9 @@ impl BackwardScan<'_> {
         (!is_live).into()
     }
 
-    /// Returns whether the word ends here, and whether it is a constant that is read again. It leaves
-    /// `4n` in `next_read` if the word ends and `4n + 1` if it goes on, so that all reads agree.
+    /// Returns whether the word ends here, and whether it is a constant that is read again. It
+    /// leaves `4n` in `next_read` if the word ends and `4n + 1` if it goes on, so that all reads
+    /// agree.
     #[inline]
     fn read(&mut self, inst: Inst, word: Word, constants: &mut u32) -> (u16, u16) {
         let (here, next) = (4 * inst.0, &mut self.next_read[word.index()]);

@@ -75,8 +75,9 @@ impl ParallelCopy {
 
     /// Emits the copies added since the last call.
     ///
-    /// Registers of `usable` that the copies do not mention may be overwritten. Only copies to slots
-    /// touch `spare_slots`, the first of two unused slots, and they need `usable` not to be empty.
+    /// Registers of `usable` that the copies do not mention may be overwritten. Only copies to
+    /// slots touch `spare_slots`, the first of two unused slots, and they need `usable` not to be
+    /// empty.
     pub fn sequence(&mut self, usable: RegSet, spare_slots: Slot, mut emit: impl FnMut(Edit)) {
         // Stores go first and loads last, which leaves the most registers spare for longest.
         self.pending.sort_by_key(|copy| match copy {
@@ -109,8 +110,8 @@ impl ParallelCopy {
         self.settled = RegSet::EMPTY;
     }
 
-    /// Frees one destination. A cycle of n registers takes n + 1 moves through a spare register, and
-    /// otherwise n - 1 swaps at three instructions each.
+    /// Frees one destination. A cycle of n registers takes n + 1 moves through a spare register,
+    /// and otherwise n - 1 swaps at three instructions each.
     fn open_cycle(&mut self, usable: RegSet, spare_slots: Slot, emit: &mut impl FnMut(Edit)) {
         let between_registers =
             self.pending.iter().enumerate().find_map(|(index, copy)| match *copy {

@@ -1,8 +1,8 @@
 //! From "these words are in these registers" to a complete list of edits.
 //!
-//! Before: within each block, the allocator's moves and loads take the registers from what it reports
-//! at the start to what it reports at the end. After: the same holds across each edge, and each fill
-//! finds its word.
+//! Before: within each block, the allocator's moves and loads take the registers from what it
+//! reports at the start to what it reports at the end. After: the same holds across each edge, and
+//! each fill finds its word.
 //!
 //! A word is defined once and its definition dominates its reads, so one store there serves every
 //! fill, on any path. That is why an eviction needs no code. No edge is critical, so an edge's
@@ -71,8 +71,8 @@ impl Rewriter {
         self.continues.push(false);
     }
 
-    /// In place of [`enter_block`](Self::enter_block): the next block has one predecessor, and takes
-    /// the registers as that leaves them.
+    /// In place of [`enter_block`](Self::enter_block): the next block has one predecessor, and
+    /// takes the registers as that leaves them.
     pub fn continue_into_block(&mut self) {
         self.entries.push(&[]);
         self.continues.push(true);
@@ -196,7 +196,7 @@ impl Rewriter {
     }
 
     /// The edges whose code goes at the start and at the end of `block`.
-    #[inline]
+    #[inline(always)]
     fn edges_of(&self, problem: &Problem, block: Block) -> [Option<(Block, Block)>; 2] {
         let into = match *problem.predecessors(block) {
             [predecessor] if !self.continues[block.index()] => Some((predecessor, block)),

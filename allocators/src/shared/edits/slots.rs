@@ -160,8 +160,8 @@ impl Slots {
         free.chunk_by(Slot::eq).max_by_key(|run| run.len()).map(|run| run[0])
     }
 
-    /// Takes the `preferred` slot, or the oldest free one of the word's web, or a new one. Members of
-    /// a web that do not interfere then all meet in its first slot, and their phis need no copy.
+    /// Takes the `preferred` slot, or the oldest free one of the word's web, or a new one. Members
+    /// of a web that do not interfere then all meet in its first slot, and their phis need no copy.
     fn give_slot(&mut self, word: Word, preferred: Option<Slot>) {
         let web = self.web(word);
         let of_web = std::iter::successors(self.newest[web], |slot| self.older[slot.index()]);

@@ -15,10 +15,10 @@ mod search;
 mod tests;
 
 pub(crate) use request::Request;
-pub(crate) use search::Effort;
+pub(crate) use search::SearchLimit;
 use smallvec::SmallVec;
 
-use crate::{Reg, RegSet, Word};
+use crate::{Inst, Problem, Reg, RegSet, Word};
 
 /// The requests of one instruction that have their registers so far.
 ///
@@ -108,6 +108,18 @@ impl Placement {
             }
         }
         request.writes(base).for_each(|reg| self.written.insert(reg));
+    }
+
+    /// Whether `registers`, by operand, meet the constraints of `inst`, the tier aside.
+    pub fn is_legal(problem: &Problem, inst: Inst, registers: &[Reg]) -> bool {
+        let mut placed = Self::new(problem.clobbers(inst));
+        let sources = Request::for_untied_sources(problem, inst);
+        sources.chain(Request::for_results(problem, inst)).all(|request| {
+            let bases: RegSet = request.operands().map(|id| registers[id.index()]).collect();
+            let legal = bases & request.bases(problem, !RegSet::EMPTY, !RegSet::EMPTY);
+            let base = legal.first().filter(|&it| bases.len() == 1 && placed.admits(&request, it));
+            base.inspect(|&base| placed.push(&request, base)).is_some()
+        })
     }
 
     /// Takes back the latest [`push`](Self::push), before which there were `reads` reads.

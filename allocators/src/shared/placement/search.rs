@@ -4,7 +4,7 @@
 //! leaves no room for a vector of three. The search then goes back and tries the next best.
 //!
 //! It finds the first solution in the order of the caller's preferences. It skips only choices that
-//! cannot lead to one, so it misses a solution only if it runs out of [`Effort`], which also ends it.
+//! cannot lead to one, so it misses a solution only at its [`SearchLimit`], which also ends it.
 
 use super::{Placement, Request};
 use crate::Reg;
@@ -12,7 +12,7 @@ use crate::Reg;
 /// How many bases one search may try. Placing vectors is bin packing, so a proof that they do not
 /// fit can take exponential time.
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum Effort {
+pub(crate) enum SearchLimit {
     /// For a caller that can make room and ask again, and may do so once for each register.
     Brief = 20_000,
     /// For one that loses the tier.
@@ -49,16 +49,16 @@ impl Placement {
     /// partial placements, so it must never turn true again when a request is added.
     pub fn search<'a, C: IntoIterator<Item = Reg>>(
         mut self,
-        effort: Effort,
+        limit: SearchLimit,
         requests: impl Iterator<Item = Request<'a>> + Clone,
         candidates: impl Fn(usize, &Placement) -> C,
         leaves_room: impl Fn(&Placement) -> bool,
     ) -> Option<Self> {
         debug_assert!(self.bases.is_empty(), "a request's index is that of its base");
-        let mut search = Backtracking { candidates, leaves_room, effort: effort as u32 };
+        let mut search = Backtracking { candidates, leaves_room, tries_left: limit as u32 };
         let is_found = (search.leaves_room)(&self) && search.extend(&mut self, requests).is_ok();
-        if !is_found && search.effort == 0 {
-            log::trace!("operand placement gives up after {} tries", effort as u32);
+        if !is_found && search.tries_left == 0 {
+            log::trace!("operand placement gives up after {} tries", limit as u32);
         }
         is_found.then_some(self)
     }
@@ -67,7 +67,7 @@ impl Placement {
 struct Backtracking<F, R> {
     candidates: F,
     leaves_room: R,
-    effort: u32,
+    tries_left: u32,
 }
 
 impl<C, F, R> Backtracking<F, R>
@@ -85,7 +85,7 @@ where
         let Some(request) = requests.next() else { return Ok(()) };
         let (reads, mut blamed) = (placed.reads.len(), request.phases());
         for base in (self.candidates)(placed.bases.len(), placed) {
-            self.effort = self.effort.checked_sub(1).ok_or(Phases::BOTH)?;
+            self.tries_left = self.tries_left.checked_sub(1).ok_or(Phases::BOTH)?;
             if !placed.admits(&request, base) {
                 continue;
             }

@@ -12,7 +12,7 @@ fn lowest_first(problem: &Problem, inst: Inst, file: RegSet) -> Option<Vec<Reg>>
     let requests = requests(problem, inst);
     let candidates = |index: usize, _: &_| requests[index].bases(problem, file, file).iter();
     let placement = Placement::default().search(
-        Effort::Thorough,
+        SearchLimit::Thorough,
         requests.iter().copied(),
         candidates,
         |_| true,
@@ -40,6 +40,9 @@ fn a_tied_pair_meets_the_constraints_of_both() {
     let (problem, file) = (finish(b), RegSet::range(1..8));
     let [pair] = requests(&problem, inst)[..] else { panic!("a tie makes one request") };
     assert_eq!(Vec::from(pair.bases(&problem, file, file)), [Reg(2), Reg(4)]);
+    let is_legal =
+        |source, result| Placement::is_legal(&problem, inst, &[0, source, result].map(Reg));
+    assert_eq!([is_legal(2, 2), is_legal(2, 4), is_legal(3, 3)], [true, false, false]);
     assert_eq!(pair.to_string(), "result [w1 w2 w3] tied to w0");
 }
 
@@ -51,8 +54,12 @@ fn a_placement_that_leaves_no_room_is_passed_over() {
     let problem = finish(b);
     let spares_r0 = |placed: &Placement| !placed.read().contains(Reg(0));
     let requests = requests(&problem, Inst(1)).into_iter();
-    let found =
-        Placement::default().search(Effort::Brief, requests, |_, _| [Reg(0), Reg(3)], spares_r0);
+    let found = Placement::default().search(
+        SearchLimit::Brief,
+        requests,
+        |_, _| [Reg(0), Reg(3)],
+        spares_r0,
+    );
     assert_eq!(found.unwrap().reads(), [(Word(0), Reg(3))]);
 }
 
@@ -68,7 +75,7 @@ fn tries_in_vain(sources: usize, results: usize) -> usize {
         requests[index].bases(&problem, file, file).iter().inspect(|_| tries.set(tries.get() + 1))
     };
     let all = requests.iter().copied();
-    assert_eq!(Placement::default().search(Effort::Brief, all, candidates, |_| true), None);
+    assert_eq!(Placement::default().search(SearchLimit::Brief, all, candidates, |_| true), None);
     tries.get()
 }
 
@@ -79,10 +86,10 @@ fn sources_are_not_moved_for_results_that_cannot_fit() {
 }
 
 #[test]
-fn a_hopeless_search_ends_with_its_effort() {
+fn a_hopeless_search_ends_at_its_limit() {
     // On the way out, each level can draw one more candidate.
-    let effort = Effort::Brief as usize;
-    assert!((effort..=effort + 9).contains(&tries_in_vain(9, 0)));
+    let limit = SearchLimit::Brief as usize;
+    assert!((limit..=limit + 9).contains(&tries_in_vain(9, 0)));
 }
 
 /// The first solution by plain enumeration, with the rules of overlap spelled out pair by pair.

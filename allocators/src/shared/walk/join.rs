@@ -1,12 +1,13 @@
 //! Chooses the registers in which words enter a block with several predecessors.
 //!
-//! Before: the earlier predecessors have been walked, and the latches of a loop have not. After: each
-//! word that the block expects has a register of its own, unless the tier has run out. Any such choice
-//! is correct, since the edges are resolved afterwards; a good one leaves them nothing to do.
+//! Before: the earlier predecessors have been walked, and the latches of a loop have not. After:
+//! each word that the block expects has a register of its own, unless the tier has run out. Any
+//! such choice is correct, since the edges are resolved afterwards; a good one leaves them nothing
+//! to do.
 //!
 //! A word that is at home on some edge stays there. For the others, each predecessor votes for the
-//! register in which it has the word. If three edges bring a phi in r1, r1 and r2, then r1 costs one
-//! move, r2 two and any other register three.
+//! register in which it has the word. If three edges bring a phi in r1, r1 and r2, then r1 costs
+//! one move, r2 two and any other register three.
 
 use std::cmp::Reverse;
 
@@ -132,7 +133,8 @@ impl Walker {
             match home.register.filter(|&reg| allowed.contains(reg)) {
                 Some(reg) if is_home_somewhere => self.offer(word, reg),
                 // A firm home saves a move later, and at a loop header the latch, which has no vote
-                // yet, will aim for it. Either outweighs one edge. Any other home only breaks a tie.
+                // yet, will aim for it. Either outweighs one edge. Any other home only breaks a
+                // tie.
                 Some(reg) => vote(reg, if home.firm || is_loop { SAVES_A_MOVE + 1 } else { 1 }),
                 None => {}
             }

@@ -7,12 +7,13 @@
 //! fails only at an instruction whose operands, with the words that may not be spilled, have no
 //! placement that a bounded search finds.
 //!
-//! It visits the blocks in order and keeps one invariant: the [`RegisterFile`] says what each register
-//! holds on every path to the current point, and a live word that is in none is in its slot. Operands
-//! take their registers from the file, never from the plan, which is why a bad plan cannot make the
-//! code wrong. A word goes home if it can. Otherwise live ranges are split with moves ([`rearrange`])
-//! and, as a last resort, a word is evicted. At a [`join`] the walk decrees the file, and the
-//! [`Rewriter`] makes that true on each edge. So no block is visited twice, even in a loop.
+//! It visits the blocks in order and keeps one invariant: the [`RegisterFile`] says what each
+//! register holds on every path to the current point, and a live word that is in none is in its
+//! slot. Operands take their registers from the file, never from the plan, which is why a bad plan
+//! cannot make the code wrong. A word goes home if it can. Otherwise live ranges are split with
+//! moves ([`rearrange`]) and, as a last resort, a word is evicted. At a [`join`] the walk decrees
+//! the file, and the [`Rewriter`] makes that true on each edge. So no block is visited twice, even
+//! in a loop.
 
 mod file;
 mod join;
@@ -28,6 +29,7 @@ pub(crate) use repairs::Repairs;
 use crate::shared::analysis::{Liveness, Residency};
 use crate::shared::edits::{ParallelCopy, Rewriter};
 use crate::shared::lists::reset;
+use crate::shared::placement::Placement;
 use crate::{
     Allocation, Block, Error, Inst, Obstacle, OperandId, Origin, Plain, Problem, Reg, RegSet, Tier,
     Word,
@@ -141,6 +143,8 @@ impl Walker {
         if !is_direct {
             self.rearrange(task, inst).map_err(Error::DoesNotFit)?;
         }
+        // The direct steps go round the search, so they are held to its rules here.
+        debug_assert!(Placement::is_legal(task.problem, inst, &self.registers), "at {inst}");
         debug_assert!(self.file.is_consistent(), "after {inst}");
         if log::log_enabled!(log::Level::Trace) {
             self.trace_results(task, inst);
@@ -208,7 +212,8 @@ impl Walker {
         }
     }
 
-    /// Makes the registers hold what `predecessor` leaves, as they do already if `block` follows it.
+    /// Makes the registers hold what `predecessor` leaves, as they do already if `block` follows
+    /// it.
     fn resume_after(&mut self, predecessor: Block, block: Block) {
         if predecessor.index() + 1 != block.index() {
             self.file.restore(self.rewriter.exit_row(predecessor), self.exits[predecessor.index()]);

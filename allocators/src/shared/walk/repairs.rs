@@ -9,8 +9,8 @@ use std::fmt;
 /// an edge, or loading a word that the residency keeps in memory.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Repairs {
-    /// Operands and words that have a home, and were written, loaded or gathered elsewhere, or found
-    /// it taken at a join.
+    /// Operands and words that have a home, and were written, loaded or gathered elsewhere, or
+    /// found it taken at a join.
     pub misplaced: u32,
     /// Live words that left their register for another, to make way for an operand or a clobber.
     pub splits: u32,

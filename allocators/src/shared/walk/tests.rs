@@ -9,18 +9,18 @@ use crate::testing::{builder, collect, define, finish, read};
 use crate::{Edit, Slot, check};
 
 /// A register for each word. An operand's home is that of its first word.
-struct Colouring<'a> {
+struct GivenColours<'a> {
     problem: &'a Problem,
     colours: &'a [u8],
 }
 
-impl Colouring<'_> {
+impl GivenColours<'_> {
     fn home(&self, word: Word) -> Home {
         Home { register: self.colours.get(word.index()).copied().map(Reg), firm: true }
     }
 }
 
-impl Plan for Colouring<'_> {
+impl Plan for GivenColours<'_> {
     fn operand(&self, operand: OperandId) -> Home {
         self.home(self.problem.operand_words(operand)[0])
     }
@@ -33,7 +33,7 @@ impl Plan for Colouring<'_> {
 /// The edits and repairs of a checked walk in the last tier.
 fn walk(problem: &Problem, colours: &[u8]) -> (Vec<Edit>, Repairs) {
     let (liveness, mut walker) = (&Liveness::new(problem), Walker::default());
-    let (tier, plan) = (problem.tiers().len() - 1, &Colouring { problem, colours });
+    let (tier, plan) = (problem.tiers().len() - 1, &GivenColours { problem, colours });
     let residency = liveness.residency();
     let task = Task { problem, liveness, residency, tier: &problem.tiers()[tier], plan };
     let allocation = Allocation { tier, ..walker.walk(&task).unwrap() };

@@ -1,9 +1,9 @@
 //! Chooses the words that a block finds in registers.
 //!
-//! Before: the earlier predecessors have their exits. After: the block is offered at most the limit,
-//! or at the entry whatever is preloaded. A choice that an edge does not meet costs a fill there, so
-//! an ordinary block takes what its edges have. A loop header takes what the loop will read: a fill
-//! before the loop runs once, and one inside it on every trip.
+//! Before: the earlier predecessors have their exits. After: the block is offered at most the
+//! limit, or at the entry whatever is preloaded. A choice that an edge does not meet costs a fill
+//! there, so an ordinary block takes what its edges have. A loop header takes what the loop will
+//! read: a fill before the loop runs once, and one inside it on every trip.
 
 use std::cmp::Reverse;
 
@@ -123,7 +123,8 @@ fn rank_for_loop(candidates: &mut Vec<EntryCandidate>, limit: usize, pressure: u
     limit.min(read + spare).min(candidates.len())
 }
 
-/// The highest pressure in a loop, which is taken to be the blocks from its header to its last latch.
+/// The highest pressure in a loop, which is taken to be the blocks from its header to its last
+/// latch.
 fn loop_pressure(problem: &Problem, liveness: &Liveness, header: Block, latch: Block) -> usize {
     let insts = problem.first_inst(header).index()..=problem.terminator(latch).index();
     insts.map(|inst| liveness.pressure(crate::Inst::new(inst))).max().unwrap_or(0)

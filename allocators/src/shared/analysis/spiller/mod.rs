@@ -1,9 +1,9 @@
 //! Lowers register pressure to a limit, before any register is chosen.
 //!
 //! Before: liveness. After: a [`Residency`] in which no instruction has more words in the allowed
-//! registers than fit, unless its own operands are more. Any residency is correct, as a word that is read
-//! while it is not resident is filled there. Each block is scanned once, and edges are left to the
-//! rewriter, so a loop needs no iteration.
+//! registers than fit, unless its own operands are more. Any residency is correct, as a word that
+//! is read while it is not resident is filled there. Each block is scanned once, and edges are left
+//! to the rewriter, so a loop needs no iteration.
 //!
 //! After Braun and Hack, "Register Spilling and Live-Range Splitting for SSA-Form Programs": scan
 //! each block, and where registers run out, evict the word whose next read is furthest away. It
@@ -29,15 +29,17 @@ use crate::{Block, Inst, OperandId, Problem, RegSet, Word};
 /// The distance of a word that is never read again.
 const NEVER: u32 = u32::MAX;
 
-/// The pressure-driven spiller. It only plans: a [`Rewriter`](crate::shared::edits::Rewriter) places the
-/// stores and the code on the edges.
+/// The pressure-driven spiller. It only plans: a [`Rewriter`](crate::shared::edits::Rewriter)
+/// places the stores and the code on the edges.
 #[derive(Clone, Debug, Default)]
 pub struct Spiller {
     next_uses: NextUses,
-    /// By block: the words that it is offered in registers, before trimming, and those it leaves there.
+    /// By block: the words that it is offered in registers, before trimming, and those it leaves
+    /// there.
     offered: BlockSets,
     exits: BlockSets,
-    /// Of the offered: those that something reads from that register, and those that it leaves alone.
+    /// Of the offered: those that something reads from that register, and those that it leaves
+    /// alone.
     needed: BlockSets,
     untouched: BlockSets,
     /// By block: the words that its successors need in registers.
@@ -107,7 +109,8 @@ impl Spiller {
         Residency { columns, entries: needed, released, stored_phis }
     }
 
-    /// Does what [`scan_block`](Self::scan_block) would, if `block` is sure to have room for all that it touches.
+    /// Does what [`scan_block`](Self::scan_block) would, if `block` is sure to have room for all
+    /// that it touches.
     fn pass_without_evicting(
         &mut self,
         problem: &Problem,
@@ -120,7 +123,8 @@ impl Spiller {
         columns_read.for_each(|column| self.needed.insert(block, column));
         let (offered, read) = (self.offered.row(block), self.needed.row_mut(block));
         let live = liveness.live_in.row(block).iter().zip(offered).zip(&*read);
-        // The pressure counts the words that stay in memory all through the block. They take no room.
+        // The pressure counts the words that stay in memory all through the block. They take no
+        // room.
         let absent = count_ones(live.map(|((live, offered), read)| live & !offered & !read));
         let fits = |inst| liveness.pressure(inst) + most_waste(problem, inst) <= limit + absent;
         if !problem.insts(block).all(fits) {
@@ -261,8 +265,9 @@ impl Spiller {
     /// Evicts words that are read after `now` until `limit` are left.
     fn evict_down_to(&mut self, problem: &Problem, inst: Inst, limit: usize, now: u32) {
         while self.resident.len() > limit {
-            // Distance gained for each instruction spent: a fill, and a store unless it is paid for.
-            // So a stored word that is read 6 ahead goes before a fresh one that is read 10 ahead.
+            // Distance gained for each instruction spent: a fill, and a store unless it is paid
+            // for. So a stored word that is read 6 ahead goes before a fresh one that is read 10
+            // ahead.
             let gain = |candidate: &&Resident| {
                 u64::from(candidate.next_read - now)
                     << u8::from(self.in_memory.contains(candidate.word.index()))

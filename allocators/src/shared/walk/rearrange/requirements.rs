@@ -5,10 +5,11 @@
 //! counting tells whether they have room.
 
 use std::cmp::Reverse;
+use std::collections::BinaryHeap;
 
 use smallvec::SmallVec;
 
-use crate::shared::placement::{Effort, Placement, Request};
+use crate::shared::placement::{Placement, Request, SearchLimit};
 use crate::shared::walk::{Home, Plan, RegisterFile, Task};
 use crate::{Inst, OperandId, Problem, Reg, RegSet, Word};
 
@@ -116,7 +117,7 @@ impl<'a> Requirements<'a> {
         let dying = self.dying(file);
         let survivors = |placed: &Placement, vacate| self.survivors(file, placed, dying, vacate);
         let placement = Placement::new(self.problem.clobbers(self.inst)).search(
-            Effort::Brief,
+            SearchLimit::Brief,
             self.constrained.iter().map(|it| it.request),
             |index, _| self.candidates(file, &self.constrained[index]),
             |placed| survivors(placed, true).is_some(),
@@ -133,17 +134,32 @@ impl<'a> Requirements<'a> {
         let in_place = in_place.filter(|&base| it.request.can_read_in_place(self.problem, base));
         let is_free = |&home: &Reg| it.bases.contains(home) && self.in_the_way(file, it, home) == 0;
         let first = in_place.or_else(|| it.home.register.filter(is_free));
-        let ranked = std::iter::once_with(move || {
-            let others = it.bases.iter().filter(|&base| Some(base) != first);
-            let mut ranked = Vec::with_capacity(it.bases.len());
-            ranked.extend(others.map(|base| (self.cost(file, it, base), base)));
-            ranked.sort_unstable();
-            ranked
+        let mut ranked = None;
+        first.into_iter().chain(std::iter::from_fn(move || {
+            let ranked = ranked.get_or_insert_with(|| self.rank(file, it, first));
+            ranked.pop().map(|Reverse((_, base))| base)
+        }))
+    }
+
+    /// The bases that have not been `tried`, by cost. A heap, because few are ever taken from it.
+    fn rank(
+        &self,
+        file: &RegisterFile,
+        it: &Constrained<'_>,
+        tried: Option<Reg>,
+    ) -> BinaryHeap<Reverse<(u32, Reg)>> {
+        let making_way = if (self.allowed - file.occupied()).is_empty() { SWAP } else { MOVE };
+        let mut all = Vec::with_capacity(it.bases.len());
+        it.bases.for_each(|base| {
+            if Some(base) != tried {
+                all.push(Reverse((self.cost(file, it, base, making_way), base)));
+            }
         });
-        first.into_iter().chain(ranked.flatten().map(|(_, base)| base))
+        all.into()
     }
 
     /// How many words would have to make way for a request at `base`.
+    #[inline]
     fn in_the_way(&self, file: &RegisterFile, it: &Constrained<'_>, base: Reg) -> u32 {
         let Request { read, written, .. } = it.request;
         let is_blocked = |&offset: &usize| {
@@ -161,9 +177,9 @@ impl<'a> Requirements<'a> {
 
     /// The copies that `base` takes, now and later. With w0 in r0 and live words in r1 and r3, the
     /// source `[w0 w1]` costs two moves at r0 (w1 in, r1's word out) and three at r2.
-    fn cost(&self, file: &RegisterFile, it: &Constrained<'_>, base: Reg) -> u32 {
+    #[inline]
+    fn cost(&self, file: &RegisterFile, it: &Constrained<'_>, base: Reg, making_way: u32) -> u32 {
         let missing = it.request.reads(base).filter(|&(word, reg)| file.holder(reg) != word);
-        let making_way = if (self.allowed - file.occupied()).is_empty() { SWAP } else { MOVE };
         let away = match it.home.register {
             Some(home) if home == base => 0,
             // The result would have to be copied to where its reader wants it.
@@ -174,7 +190,8 @@ impl<'a> Requirements<'a> {
     }
 
     /// Decides which survivors stay, unless `placed` leaves too little room for the others and the
-    /// scalars. With `vacate`, a survivor that a constrained source copies gives up its own register.
+    /// scalars. With `vacate`, a survivor that a constrained source copies gives up its own
+    /// register.
     fn survivors(
         &self,
         file: &RegisterFile,
@@ -206,9 +223,9 @@ impl<'a> Requirements<'a> {
                 in_copies.push((word, copy));
             }
         }
-        // A displaced word needs a register that is neither read nor destroyed. It competes with the
-        // dying words before the instruction, and with the scalar results after it. A dying word
-        // outside the tier takes no room, unless it has to move.
+        // A displaced word needs a register that is neither read nor destroyed. It competes with
+        // the dying words before the instruction, and with the scalar results after it. A dying
+        // word outside the tier takes no room, unless it has to move.
         let (room, moving) = (self.allowed - kept, displaced.len());
         let fits = moving <= (room - destroyed - read).len()
             && moving + (dying & (self.allowed | read)).len() <= (room - read).len()
