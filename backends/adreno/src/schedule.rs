@@ -26,7 +26,9 @@ pub(super) fn schedule(
         let (successors, predecessors) = (block.successors.clone(), block.predecessors.clone());
         LinearBlock { lines, edges: Block { instructions: Vec::new(), successors, predecessors } }
     };
-    let mut listing = Listing { stage, blocks: input.iter_mut().map(block).collect() };
+    let blocks = input.iter_mut().map(block).collect();
+    // Adreno's rules are the same whichever Panfrost printed the program.
+    let mut listing = Listing { stage, release: Default::default(), blocks };
     synchronise::synchronise(&mut listing);
     Scheduled { listing, input }
 }

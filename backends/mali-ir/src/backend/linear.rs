@@ -8,7 +8,7 @@ use std::fmt;
 use rabench_backend::dataflow::{self, State};
 
 use super::Allocated;
-use crate::ir::{Block, BlockId, Instruction, Registers, Stage};
+use crate::ir::{Block, BlockId, Instruction, Registers, Release, Stage};
 use crate::sim::machine::{Fault, Hazard, Launch, Sequencer, Tally, Thread};
 use crate::sim::{Control, Effects, Environment, Pause};
 
@@ -28,6 +28,7 @@ pub struct LinearBlock<Note> {
 #[derive(Clone, Debug)]
 pub struct Listing<Note> {
     pub stage: Stage,
+    pub release: Release,
     pub blocks: Vec<LinearBlock<Note>>,
 }
 
@@ -42,7 +43,7 @@ impl<Note> Listing<Note> {
             let lines = instructions.map(|inst| Line { inst, note: Note::default() });
             LinearBlock { lines: lines.collect(), edges }
         });
-        Self { stage: program.stage, blocks: blocks.collect() }
+        Self { stage: program.stage, release: program.release, blocks: blocks.collect() }
     }
 
     pub fn lines(&self) -> impl Iterator<Item = &Line<Note>> {

@@ -25,8 +25,8 @@ pub use self::compiler::{Compiler, LISTING_ENDING};
 pub use self::pose::Posed;
 pub use self::verify::Reference;
 use crate::ir::{
-    BlockId, Field, Instruction, Isa, Loops, Opcode, Program, Registers, Segment, Source, Stage,
-    Swizzle, Value,
+    BlockId, Field, Instruction, Isa, Loops, Opcode, Program, Registers, Release, Segment, Source,
+    Stage, Swizzle, Value,
 };
 use crate::sim::Effects;
 use crate::sim::machine::{Fault, Launch, Tally};
@@ -205,6 +205,8 @@ pub struct Prepared {
     packed_preloads: Option<RegSet>,
     /// The thread-local address of spill slot 0.
     spill_base: u32,
+    /// See [`collected_words`].
+    collected: Vec<Option<(Value, u8)>>,
 }
 
 impl Prepared {
@@ -217,9 +219,43 @@ impl Prepared {
             loops: Loops::new(&program.blocks),
             packed_preloads: target.packs_preloads().then(|| program.preloads()),
             spill_base: if has_local_data { SPILLS_ABOVE_LOCAL_DATA } else { 0 },
+            collected: collected_words(&program),
             program,
         }
     }
+
+    /// The collected vector of which `halves` are an aligned pair of words, and where they start.
+    #[inline]
+    fn collected_pair(&self, halves: &[Source<Value>]) -> Option<(Value, u8)> {
+        let place = |half: usize| *self.collected.get(halves[half].variable()?.index())?;
+        let (vector, start) = place(0)?;
+        (start % 2 == 0 && place(1) == Some((vector, start + 1))).then_some((vector, start))
+    }
+}
+
+/// For each value that is split from the result of a `COLLECT`, that vector and its place there.
+///
+/// Mesa 26 reads a register pair straight from such a vector, and prints its allocator's input with
+/// one made for each pair. Mesa 22.3 collects every pair anew, so for it the table is empty.
+fn collected_words(program: &Program) -> Vec<Option<(Value, u8)>> {
+    if program.release == Release::Mesa22 {
+        return Vec::new();
+    }
+    let mut is_collected = vec![false; program.value_count()];
+    let mut places = vec![None; program.value_count()];
+    // In normal layout a definition comes before its uses.
+    for inst in program.instructions() {
+        if inst.opcode == Opcode::CollectI32 {
+            is_collected[inst.results[0].index()] = true;
+        } else if inst.opcode == Opcode::SplitI32
+            && let Some(vector) = inst.variables_read().find(|read| is_collected[read.index()])
+        {
+            (0..)
+                .zip(&inst.results)
+                .for_each(|(at, word)| places[word.index()] = Some((vector, at)));
+        }
+    }
+    places
 }
 
 /// Whether `opcode` only gives new names to words, and so is no instruction of a Problem.

@@ -7,6 +7,7 @@
 //! correspondence.
 
 use std::collections::HashMap;
+use std::ops::Range;
 
 use foldhash::fast::FixedState;
 use rabench_allocators::{
@@ -168,6 +169,17 @@ impl<T: Target + ?Sized> Poser<'_, T> {
         self.builder.identity(IdentityKind::Collect, words)
     }
 
+    /// The two `halves` of a register pair as one value.
+    fn pair(&mut self, halves: &[Source]) -> Value {
+        match self.prepared.collected_pair(halves) {
+            Some((vector, 0)) => self.prefix(vector, 2),
+            Some((vector, start)) => {
+                self.split(self.tables.values[vector.index()], start..start + 2)
+            }
+            None => self.collect(halves),
+        }
+    }
+
     fn instruction(&mut self, inst: &Instruction) {
         let stage = self.program.stage;
         self.sources(inst);
@@ -187,7 +199,7 @@ impl<T: Target + ?Sized> Poser<'_, T> {
         let pair = self.target.register_pair(inst);
         for (index, source) in inst.sources.iter().enumerate() {
             let operand = if pair == Some(index) {
-                Operand::new(self.collect(&inst.sources[index..index + 2])).aligned_to(2)
+                Operand::new(self.pair(&inst.sources[index..index + 2])).aligned_to(2)
             } else if pair.is_none_or(|low| index != low + 1)
                 && let Some(variable) = source.variable()
             {
@@ -232,12 +244,16 @@ impl<T: Target + ?Sized> Poser<'_, T> {
     #[inline]
     fn prefix(&mut self, variable: ir::Value, width: usize) -> Value {
         let value = self.tables.values[variable.index()];
-        if self.program.width(variable) == width { value } else { self.split(value, width) }
+        if self.program.width(variable) == width {
+            value
+        } else {
+            self.split(value, 0..width as u8)
+        }
     }
 
     #[cold]
-    fn split(&mut self, value: Value, width: usize) -> Value {
-        let words = (0..width as u8).map(|index| Some(Component { value, index }));
+    fn split(&mut self, value: Value, words: Range<u8>) -> Value {
+        let words = words.map(|index| Some(Component { value, index }));
         self.builder.identity(IdentityKind::Split, words)
     }
 

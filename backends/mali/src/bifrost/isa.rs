@@ -168,13 +168,14 @@ pub(super) fn fixed_slot(opcode: Opcode) -> Option<u8> {
     }
 }
 
-/// The slots that `opcode` waits for whatever is pending. The caller of a blend shader has
+/// The slots that `inst` waits for whatever is pending. The caller of a blend shader has
 /// already waited for its turn at the pixel.
-pub(super) fn fixed_waits(opcode: Opcode, stage: Stage) -> u8 {
-    match opcode {
+pub(super) fn fixed_waits<V>(inst: &Instruction<V>, stage: Stage) -> u8 {
+    match inst.opcode {
         Opcode::Barrier => GENERAL_SLOTS,
         _ if stage == Stage::Blend => 0,
         Opcode::Atest => 1 << DEPTH_SLOT,
+        Opcode::LdTile if inst.modifiers.contains(Modifier::DepthStencil) => 1 << DEPTH_SLOT,
         Opcode::Blend => PIXEL_SLOTS,
         Opcode::LdTile | Opcode::StTile => 1 << COLOUR_SLOT,
         _ => 0,

@@ -80,7 +80,8 @@ impl Target for Bifrost {
         }
     }
 
-    fn schedule(&self, program: Allocated) -> Result<Box<dyn Code>, TargetError> {
+    fn schedule(&self, mut program: Allocated) -> Result<Box<dyn Code>, TargetError> {
+        common::bypass_idle_blocks(&mut program);
         let Allocated { stage, tier, blocks, .. } = program;
         let threads = if self.version == Version::V7 { common::threads(tier) } else { 1 };
         let schedule = schedule(blocks, stage, self.version)

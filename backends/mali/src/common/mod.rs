@@ -1,5 +1,7 @@
-//! What Bifrost and Valhall have in common: the register file, its tiers and its fixed registers.
+//! What Bifrost and Valhall have in common: the register file, its tiers and its fixed registers,
+//! and the tidying of control flow after allocation.
 
+mod control_flow;
 mod machine;
 
 use std::ops::RangeInclusive;
@@ -7,6 +9,7 @@ use std::ops::RangeInclusive;
 use rabench_allocators::{Operand, Reg, RegSet, Tier};
 use rabench_mali_ir::ir::{Format, Instruction, Opcode, Registers, Stage, Value};
 
+pub(super) use self::control_flow::bypass_idle_blocks;
 pub(super) use self::machine::admit_message;
 
 /// How many registers a thread can name.

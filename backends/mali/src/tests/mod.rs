@@ -1,5 +1,6 @@
 //! Whole compilations on Bifrost, which test what all targets on the Mali IR share.
 
+mod mesa_26;
 mod mutation;
 mod posing;
 mod verifying;

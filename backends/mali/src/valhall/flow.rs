@@ -4,12 +4,30 @@
 //! it. `end` and `reconverge` come next, and `discard` takes a field that is left.
 
 use rabench_mali_ir::backend::linear::{self, LinearBlock};
-use rabench_mali_ir::ir::{BlockId, Instruction, Opcode, Stage};
+use rabench_mali_ir::ir::{BlockId, Instruction, Opcode, Release, Stage};
 
 use super::isa::{self, Flow, Slots, WAIT_ALL};
 use super::{Listing, Note};
 
 type Line = linear::Line<Note>;
+
+/// Drops the `NOP`s with which Mesa 26 keeps its scheduler from crossing a memory barrier. One stays
+/// where it could carry a flow field for its block: at the start, or to reconverge.
+pub(super) fn absorb_nops(listing: &mut Listing) {
+    if listing.release == Release::Mesa22 {
+        return;
+    }
+    let closings = closings(listing);
+    for (block, closing) in listing.blocks.iter_mut().zip(closings) {
+        let (mut place, count) = (0, block.lines.len());
+        block.lines.retain(|line| {
+            place += 1;
+            line.inst.opcode != Opcode::Nop
+                || place == 1
+                || (place, closing) == (count, Flow::Reconverge)
+        });
+    }
+}
 
 /// `waits` has, for each block, the wait before each line and the one at its end.
 pub(super) fn place(listing: &mut Listing, waits: &[Vec<Slots>]) {
@@ -85,8 +103,10 @@ fn discards(listing: &Listing) -> Vec<bool> {
         |block: usize| listing.blocks[block].lines.iter().any(|l| isa::needs_helpers(&l.inst));
     let needed_after =
         listing.backward(|block, needed: &mut u64| *needed |= u64::from(uses(block)));
-    let has_helpers = |block: usize| {
-        block == 0 || listing.predecessors(block).any(|earlier| needed_after[earlier] != 0)
+    let has_helpers = |block: usize| match listing.blocks[block].edges.predecessors[..] {
+        [earlier] => needed_after[earlier.index()] != 0,
+        // Helpers that a critical edge brings into a join run on, which does no harm.
+        _ => block == 0 || uses(block),
     };
     (0..count).map(|block| has_helpers(block) && needed_after[block] == 0).collect()
 }

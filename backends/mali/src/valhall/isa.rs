@@ -8,7 +8,6 @@ use rabench_mali_ir::ir::{
     Special, Stage, Update,
 };
 use rabench_mali_ir::sim::CONSTANT_TABLE_SLOT;
-use smallvec::SmallVec;
 
 use crate::common;
 
@@ -129,52 +128,6 @@ pub(super) fn needs_register<V: Copy>(inst: &Instruction<V>, index: usize) -> bo
     inst.is_staging_source(index) || (inst.opcode, index) == (Opcode::Atest, 0)
 }
 
-/// The sources of `inst`, apart from a register pair, that it cannot read unless they are put in
-/// registers. Those that the hardware expects as uniforms take precedence, and then earlier ones.
-pub(super) fn excess_sources<V: Copy + PartialEq>(inst: &Instruction<V>) -> SmallVec<[usize; 4]> {
-    let in_registers = register_pair(inst);
-    let mut order: SmallVec<[usize; 5]> =
-        (0..inst.sources.len()).filter(|&index| !is_half(in_registers, index)).collect();
-    order.sort_by_key(|&i| !is_half(pair(inst), i) && (inst.opcode, i) != (Opcode::Atest, 2));
-    let mut words = SmallVec::<[Operand<V>; 2]>::new();
-    let is_excess = |&index: &usize| match inst.sources[index].operand {
-        Operand::Variable(_) | Operand::Preload(_) | Operand::Null | Operand::DontCare => false,
-        Operand::Constant(_) => true,
-        _ if needs_register(inst, index) => true,
-        word if words.contains(&word) => false,
-        word if words.len() < 2 && words.iter().all(|&other| go_together(word, other)) => {
-            words.push(word);
-            false
-        }
-        _ => true,
-    };
-    order.into_iter().filter(is_excess).collect()
-}
-
-/// Whether one instruction can read both of two uniform, special or constant words.
-fn go_together<V>(a: Operand<V>, b: Operand<V>) -> bool {
-    use Operand::{Special, Uniform};
-    page(&a) == page(&b)
-        && match (a, b) {
-            (Uniform { slot: a, .. }, Uniform { slot: b, .. }) => {
-                a == b || a.max(b) >= CONSTANT_TABLE_SLOT
-            }
-            (Special { slot: a, .. }, Special { slot: b, .. }) => a == b,
-            _ => true,
-        }
-}
-
-/// A source names one of 32 slots, in a page that the instruction names once.
-fn page<V>(word: &Operand<V>) -> u16 {
-    use Special::*;
-    match *word {
-        Operand::Uniform { slot: slot @ ..CONSTANT_TABLE_SLOT, .. } => slot / 32,
-        Operand::Special { slot: ThreadLocalPointer | WorkgroupPointer, .. } => 1,
-        Operand::Special { slot: LaneId | CoreId | ProgramCounter, .. } => 3,
-        _ => 0,
-    }
-}
-
 /// The slot that `opcode` must signal, if it has no choice.
 pub(super) fn fixed_slot(opcode: Opcode) -> Option<Slot> {
     match opcode {
@@ -228,7 +181,7 @@ pub(super) fn needs_helpers(inst: &Instruction<Registers>) -> bool {
     match inst.opcode {
         Opcode::TexSingle => has(Modifier::ComputedLod) || has(Modifier::ComputedBias),
         Opcode::TexGradient => !has(Modifier::Explicit),
-        opcode => opcode == Opcode::ClperI32,
+        opcode => matches!(opcode, Opcode::ClperI32 | Opcode::Wmask),
     }
 }
 

@@ -10,14 +10,19 @@ use rabench_mali_ir::backend::{TargetError, is_identity};
 use rabench_mali_ir::ir::{Instruction, Operand, Program, Source, Value};
 use smallvec::SmallVec;
 
-use super::{constants, isa, select};
+use super::{constants, isa, select, uniforms};
 
 pub(super) fn legalise(program: &mut Program) -> Result<(), TargetError> {
     jump_where_one_way(program, isa::jump);
     select::select(program)?;
     program.instructions_mut().filter(|inst| !is_identity(inst.opcode)).for_each(place_constants);
+    let release = program.release;
     load_sources(program, |inst| {
-        if is_identity(inst.opcode) { SmallVec::new() } else { isa::excess_sources(inst) }
+        if is_identity(inst.opcode) {
+            SmallVec::new()
+        } else {
+            uniforms::excess_sources(inst, release)
+        }
     });
     Ok(())
 }

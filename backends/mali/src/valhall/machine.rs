@@ -10,7 +10,7 @@ use rabench_mali_ir::ir::{Field, Instruction, Opcode, Registers, Segment};
 use rabench_mali_ir::sim::machine::{Hazard, Poison, Thread};
 
 use super::isa::{self, Flow, SPILL_LINE_WORDS};
-use super::{Listing, Note};
+use super::{Listing, Note, uniforms};
 use crate::common;
 
 /// What one invocation's flow fields have done.
@@ -80,7 +80,10 @@ impl<'a> Timing<'a, Note> for Slots<'a> {
         }
         thread.count(isa::length(inst.opcode, self.listing.stage));
         require(isa::is_aligned(inst), "has a vector or pair that is not aligned")?;
-        require(isa::excess_sources(inst).is_empty(), "has a uniform or constant out of reach")?;
+        require(
+            uniforms::excess_sources(inst, self.listing.release).is_empty(),
+            "has a uniform or constant out of reach",
+        )?;
         require(
             self.has_helpers || !isa::needs_helpers(inst),
             "needs helper threads that were discarded",

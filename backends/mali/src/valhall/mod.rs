@@ -11,6 +11,7 @@ mod select;
 mod statistics;
 #[cfg(test)]
 mod tests;
+mod uniforms;
 mod validate;
 
 use std::fmt;
@@ -180,9 +181,11 @@ struct Synchronised {
 }
 
 impl Synchronised {
-    fn new(program: Allocated) -> Self {
+    fn new(mut program: Allocated) -> Self {
+        common::bypass_idle_blocks(&mut program);
         let threads = common::threads(program.tier);
         let mut listing = Listing::new(program);
+        flow::absorb_nops(&mut listing);
         scoreboard::assign_slots(&mut listing);
         let waits = scoreboard::waits(&listing);
         flow::place(&mut listing, &waits);

@@ -1,20 +1,27 @@
 //! The figures that Mesa's shader-db line gives for a Valhall program, and its marked reads.
 
 use rabench_backend::Metric;
-use rabench_mali_ir::ir::{Instruction, Registers, ValhallUnit};
+use rabench_mali_ir::ir::{Instruction, Registers, Release, ValhallUnit};
 
 use super::{Listing, isa};
 use crate::common;
 
 /// Each unit's metric, and the work that it does in a cycle.
-const UNITS: [(ValhallUnit, Metric, f64); 6] = [
-    (ValhallUnit::Fma, Metric::Fma, 64.0),
-    (ValhallUnit::Cvt, Metric::Cvt, 64.0),
-    (ValhallUnit::Sfu, Metric::Sfu, 16.0),
-    (ValhallUnit::Vary, Metric::Vary, 16.0),
-    (ValhallUnit::Tex, Metric::Texture, 4.0),
-    (ValhallUnit::LoadStore, Metric::Ldst, 1.0),
-];
+fn units(release: Release) -> [(ValhallUnit, Metric, f64); 6] {
+    // Mesa 22.3 takes the Mali-G78's rate for every Valhall. Mesa 26 knows the Mali-G57's.
+    let words = match release {
+        Release::Mesa22 => 64.0,
+        Release::Mesa26 => 32.0,
+    };
+    [
+        (ValhallUnit::Fma, Metric::Fma, words),
+        (ValhallUnit::Cvt, Metric::Cvt, words),
+        (ValhallUnit::Sfu, Metric::Sfu, words / 4.0),
+        (ValhallUnit::Vary, Metric::Vary, 16.0),
+        (ValhallUnit::Tex, Metric::Texture, 4.0),
+        (ValhallUnit::LoadStore, Metric::Ldst, 1.0),
+    ]
+}
 
 const INSTRUCTION_BYTES: u64 = 8;
 const QUADWORD_BYTES: u64 = 16;
@@ -25,7 +32,7 @@ pub(super) fn count(listing: &Listing, threads: u8) -> Vec<(Metric, f64)> {
     let instructions = || listing.lines().map(|line| &line.inst);
     let length: u64 = instructions().map(|inst| isa::length(inst.opcode, listing.stage)).sum();
     let blend_calls = length - instructions().count() as u64;
-    let units = UNITS.map(|(unit, metric, rate)| {
+    let units = units(listing.release).map(|(unit, metric, rate)| {
         let own = instructions().filter(|inst| inst.info().valhall_unit == Some(unit));
         let calls = if unit == ValhallUnit::Cvt { blend_calls } else { 0 };
         (metric, (own.map(|inst| work(inst, unit)).sum::<usize>() as u64 + calls) as f64 / rate)

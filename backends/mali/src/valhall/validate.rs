@@ -10,10 +10,10 @@ use rabench_backend::dataflow::State;
 use rabench_backend::dataflow::checking::{on_every_path, require};
 use rabench_mali_ir::backend::TargetError;
 use rabench_mali_ir::backend::linear::Line;
-use rabench_mali_ir::ir::{BlockId, Opcode, Stage};
+use rabench_mali_ir::ir::{BlockId, Opcode, Release, Stage};
 
 use super::isa::{self, Flow, GENERAL_SLOTS, Slot, Slots, WAIT_0126, WAIT_ALL};
-use super::{Listing, Note};
+use super::{Listing, Note, uniforms};
 use crate::common;
 
 /// The rule that is broken.
@@ -26,7 +26,7 @@ pub(super) fn validate(listing: &Listing) -> Result<(), TargetError> {
     let check = |block: usize, paths: &mut Paths| {
         let (id, lines) = (BlockId::new(block), &listing.blocks[block].lines);
         for (place, line) in lines.iter().enumerate() {
-            check_encoding(line, place + 1 == lines.len())
+            check_encoding(line, listing.release, place + 1 == lines.len())
                 .and_then(|()| paths.check(line, listing.stage))
                 .map_err(|rule| TargetError(format!("{id}: `{line}`: {rule}")))?;
             paths.pass(line);
@@ -36,7 +36,7 @@ pub(super) fn validate(listing: &Listing) -> Result<(), TargetError> {
     on_every_path(listing.blocks.len(), |block| listing.successors(block), check)
 }
 
-fn check_encoding(line: &Line<Note>, is_last: bool) -> Checked {
+fn check_encoding(line: &Line<Note>, release: Release, is_last: bool) -> Checked {
     let Line { inst, note: Note { slot, flow } } = line;
     require(inst.info().valhall_unit.is_some(), "Valhall lacks the opcode")?;
     let highest = (inst.registers_read() | inst.registers_written()).last();
@@ -45,7 +45,10 @@ fn check_encoding(line: &Line<Note>, is_last: bool) -> Checked {
         "a register does not exist",
     )?;
     require(isa::is_aligned(inst), "a vector or pair must start at an even register")?;
-    require(isa::excess_sources(inst).is_empty(), "it cannot read these uniforms or constants")?;
+    require(
+        uniforms::excess_sources(inst, release).is_empty(),
+        "it cannot read these uniforms or constants",
+    )?;
     let halves = isa::pair(inst).map(|low| [low, low + 1].map(|half| inst.sources[half].last_use));
     require(halves.is_none_or(|[low, high]| low == high), "a pair is marked whole or not at all")?;
     let has_its_slot = match isa::fixed_slot(inst.opcode) {

@@ -6,7 +6,7 @@
 //! As in Mesa 22.3, every message that has a choice signals slot 0, so one wait drains them all.
 
 use rabench_backend::dataflow::{self, State};
-use rabench_mali_ir::ir::{Opcode, Stage};
+use rabench_mali_ir::ir::{Instruction, Opcode, Registers, Stage};
 
 use super::demands::{Demands, Mask};
 use super::{Clause, Schedule, ScheduledBlock, Slot, Tuple};
@@ -49,19 +49,21 @@ pub(super) fn assign(schedule: &mut Schedule, demands: &[Vec<Demands>]) {
 
 fn run_block(block: &mut ScheduledBlock, demands: &[Demands], stage: Stage, pending: &mut Pending) {
     for index in 0..block.clauses.len() {
-        let message = block.message(&block.clauses[index]).map_or(Opcode::Nop, |inst| inst.opcode);
-        run_clause(&mut block.clauses[index], message, demands, stage, pending);
+        let message = block.message(&block.clauses[index]).cloned();
+        run_clause(&mut block.clauses[index], message.as_ref(), demands, stage, pending);
     }
 }
 
 /// Makes `clause` wait for what it needs of `pending`, then adds its own `message` to that.
 fn run_clause(
     clause: &mut Clause,
-    message: Opcode,
+    message: Option<&Instruction<Registers>>,
     demands: &[Demands],
     stage: Stage,
     pending: &mut Pending,
 ) {
+    let fixed_waits = message.map_or(0, |inst| isa::fixed_waits(inst, stage));
+    let message = message.map_or(Opcode::Nop, |inst| inst.opcode);
     let (mut reads, mut writes) = (0, 0);
     let mut sent = Pending { barrier: message == Opcode::Barrier, ..Pending::default() };
     for slot in clause.tuples.iter().flat_map(|tuple| [tuple.fma, tuple.add]) {
@@ -80,7 +82,7 @@ fn run_clause(
 
     let must_drain = (reads | writes) & pending.writes != 0 || isa::is_serialised(message);
     clause.slot = isa::fixed_slot(message).unwrap_or(SHARED_SLOT);
-    clause.waits = isa::fixed_waits(message, stage)
+    clause.waits = fixed_waits
         | u8::from(must_drain) << SHARED_SLOT
         | u8::from(pending.barrier) << isa::COLOUR_SLOT;
     pending.barrier = false;

@@ -144,6 +144,10 @@ fn pixel_order_waits_depend_on_stage_and_version() {
     assert_eq!(masks(&output, Stage::Fragment, Version::V7), [0x40, 0xc1]);
     assert_eq!(masks(&output, Stage::Fragment, Version::V6), [0, 0x40, 0xc1]);
     assert_eq!(masks(&format!("{BLEND}; JUMP r48"), Stage::Blend, Version::V6), [0, 0]);
+    for (modifier, mask) in [("", 0x80), (".z_stencil", 0x40)] {
+        let load = format!("r4 = LD_TILE.f32{modifier} r1, r1, r0");
+        assert_eq!(masks(&load, Stage::Fragment, Version::V7), [mask]);
+    }
     assert_eq!(masks("BARRIER; r0 = MOV.i32 r1", Stage::Compute, Version::V7), [0x3f, 0x80]);
 }
 

@@ -1,7 +1,7 @@
 //! Checks that one clause can be encoded: units, ports, passthroughs, constants and its message.
 
 use rabench_allocators::RegSet;
-use rabench_mali_ir::ir::{Instruction, Opcode, Operand, Registers, Stage};
+use rabench_mali_ir::ir::{Instruction, Operand, Registers, Stage};
 use smallvec::SmallVec;
 
 use super::{Footprint, Rule, disjoint, require};
@@ -15,7 +15,7 @@ type Inst = Instruction<Registers>;
 struct Earlier {
     previous: Tuple,
     previous_results: RegSet,
-    message: Option<Opcode>,
+    has_message: bool,
     staging: RegSet,
     flushes_to_zero: Option<bool>,
 }
@@ -47,13 +47,13 @@ pub(super) fn check(block: &ScheduledBlock, clause: &Clause, stage: Stage) -> Re
         earlier.previous_results = prints[0].results | prints[1].results;
     }
     require(earlier.previous.write_back.len() <= 1, Rule::LastTupleWrites)?;
-    earlier.message.map_or(Ok(()), |message| check_header(clause, message, stage))
+    block.message(clause).map_or(Ok(()), |message| check_header(clause, message, stage))
 }
 
 impl Earlier {
     fn admit(&mut self, inst: &Inst, print: &Footprint) -> Result<(), Rule> {
         if isa::is_message(inst.opcode) {
-            require(self.message.replace(inst.opcode).is_none(), Rule::OneMessage)?;
+            require(!std::mem::replace(&mut self.has_message, true), Rule::OneMessage)?;
         }
         let touched = print.sources() | print.destinations();
         require(disjoint(touched, self.staging), Rule::StagingTouched)?;
@@ -164,8 +164,15 @@ fn add_once<T: PartialEq>(set: &mut SmallVec<[T; 4]>, member: T) {
     }
 }
 
-fn check_header(clause: &Clause, message: Opcode, stage: Stage) -> Result<(), Rule> {
+fn check_header(
+    clause: &Clause,
+    message: &Instruction<Registers>,
+    stage: Stage,
+) -> Result<(), Rule> {
     let is_general = clause.slot < isa::DEPTH_SLOT;
-    require(isa::fixed_slot(message).map_or(is_general, |slot| slot == clause.slot), Rule::Slot)?;
+    require(
+        isa::fixed_slot(message.opcode).map_or(is_general, |slot| slot == clause.slot),
+        Rule::Slot,
+    )?;
     require(isa::fixed_waits(message, stage) & !clause.waits == 0, Rule::FixedWait)
 }

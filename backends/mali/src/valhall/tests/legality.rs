@@ -1,6 +1,6 @@
 //! Selecting instructions, placing constants, and what allocation adds.
 
-use rabench_allocators::{Allocation, Edit, Inst, Reg, Registry, Slot};
+use rabench_allocators::{Allocation, Edit, IdentityKind, Inst, Reg, Registry, Slot};
 use rabench_backend::{Metric, Settings};
 use rabench_mali_ir::backend::{Compiler, Target};
 use rabench_mali_ir::ir::{Program, parse};
@@ -77,6 +77,29 @@ fn constants_and_uniforms_take_registers_only_if_they_must() {
     ] {
         assert_eq!(legalised(line), expected);
     }
+}
+
+#[test]
+fn mesa_26_reads_a_pair_straight_from_a_collected_vector() {
+    // A size before a result makes the listing Mesa 26's.
+    let collects = |size: &str, vector: &str, halves: &str| {
+        let lines =
+            format!("{size} %0 = {vector}; %1, %2, %3, %4 = SPLIT.i32 %0; STORE.i128 %0, {halves}");
+        let compiler = Compiler::new(Valhall::new(64));
+        let front = compiler.front(program(&lines), Settings::VERIFY_UNOPTIMISED).unwrap();
+        let mut allocator =
+            Registry::builtin().resolve("lcra-classic").unwrap().instantiate().unwrap();
+        front.back(&mut *allocator, &mut |_, _| {}).unwrap();
+        front.problem().identities().filter(|it| it.kind == IdentityKind::Collect).count()
+    };
+    let collect = "COLLECT.i32 u3, u4, u5, u6";
+    assert_eq!(collects("32x4", collect, "%1, %2"), 1);
+    assert_eq!(collects("32x4", collect, "%3, %4"), 1);
+    // In each of these the pair is collected anew.
+    assert_eq!(collects("32x4", collect, "%2, %3"), 2);
+    assert_eq!(collects("32x4", collect, "%1, %4"), 2);
+    assert_eq!(collects("", collect, "%1, %2"), 2);
+    assert_eq!(collects("32x4", "LOAD.i128 u2, u2[1]", "%1, %2"), 1);
 }
 
 #[test]

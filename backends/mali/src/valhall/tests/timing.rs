@@ -5,7 +5,7 @@ use rabench_allocators::{RegSet, Tier};
 use rabench_backend::Metric;
 use rabench_mali_ir::backend::assemble::assemble;
 use rabench_mali_ir::backend::{Allocated, Code};
-use rabench_mali_ir::ir::Stage;
+use rabench_mali_ir::ir::{Release, Stage};
 use rabench_mali_ir::sim::Inputs;
 use rabench_mali_ir::sim::machine::{Launch, Tally};
 
@@ -19,6 +19,10 @@ const BLEND: &str = "r48 = BLEND.f32 r0, r60, u0, u0[1], _.h00, sr_count:4, sr_c
 const COUNTER: &str = "r8 = MOV.i32 u256[1]";
 const REPEAT: &str = "r8 = IADD_IMM.i32 r8, index:1; BRANCHZ.i16.eq r8, u256 -> block1";
 
+fn whole_file() -> Tier {
+    Tier { allowed: RegSet::range(0..64), may_spill: true }
+}
+
 /// The finished code for `text`, whose own `NOP`s, flow fields and marks are ignored.
 fn finish(stage: Stage, text: &str) -> Synchronised {
     let bare = |block: &str| {
@@ -26,8 +30,7 @@ fn finish(stage: Stage, text: &str) -> Synchronised {
         lines.filter(|&line| line != "NOP").collect::<Vec<_>>().join(";").replace('^', "")
     };
     let blocks = assemble(&text.split('|').map(bare).collect::<Vec<_>>().join("|"));
-    let tier = Tier { allowed: RegSet::range(0..64), may_spill: true };
-    Synchronised::new(Allocated { stage, release: Default::default(), tier, blocks })
+    Synchronised::new(Allocated { stage, release: Release::Mesa22, tier: whole_file(), blocks })
 }
 
 fn run(code: &Synchronised) -> Result<Tally, String> {
@@ -205,6 +208,34 @@ fn helpers_end_after_their_last_use_and_not_within_a_loop_that_has_one() {
         | r5 = FRCP.f32 r1 @discard; r5 = FRCP.f32 r5 @end"
     );
     flows(Stage::Fragment, &text, "does not reconverge");
+}
+
+/// The finished code for `text` as Mesa 26 has it, which must be right.
+fn finish_26(stage: Stage, text: &str) -> Synchronised {
+    let (release, blocks) = (Release::Mesa26, assemble(text));
+    let code = Synchronised::new(Allocated { stage, release, tier: whole_file(), blocks });
+    code.validate().unwrap();
+    run(&code).unwrap();
+    code
+}
+
+#[test]
+fn mesa_26_drops_its_scheduling_barriers_and_counts_at_the_g57s_rates() {
+    let text = "r4 = FADD.f32 r0, r1; NOP; r4 = FRCP.f32 r4; r4 = MOV.i32 r0; NOP";
+    let metrics = finish_26(Stage::Compute, text).metrics();
+    assert!(metrics.contains(&(Metric::Inst, 3.0)));
+    for (metric, rate) in [(Metric::Fma, 32.0), (Metric::Cvt, 32.0), (Metric::Sfu, 8.0)] {
+        assert!(metrics.contains(&(metric, 1.0 / rate)), "{metrics:?}");
+    }
+}
+
+#[test]
+fn helpers_run_on_over_a_critical_edge() {
+    let text = "BRANCHZ.i16.eq r0, u256 -> block2 | r1 = CLPER.i32 r1, u256; r1 = FRCP.f32 r1
+        | r2 = FRCP.f32 r1; r2 = FRCP.f32 r2";
+    let code = finish_26(Stage::Fragment, text);
+    let flows: Vec<_> = code.listing.lines().map(|line| line.note.flow).collect();
+    assert_eq!(flows, [Flow::Reconverge, Flow::Discard, Flow::Reconverge, Flow::NONE, Flow::End]);
 }
 
 #[test]
