@@ -1,10 +1,16 @@
-//! Lifetime intervals over the blocks in their given order, and the fixed intervals of registers.
+//! Live intervals over the blocks in their given order, and the fixed intervals of registers.
+//!
+//! A word's interval is a list of disjoint live ranges, in order. It has holes where the order of the
+//! blocks passes through one in which the word is dead. One forward pass finds them all: a
+//! definition precedes its reads, and liveness says which words enter and leave each block.
 
 use crate::shared::analysis::Liveness;
+use crate::shared::coalesce::OffsetRange;
 use crate::shared::lists::{Lists, reset};
 use crate::{Block, Inst, OperandId, Problem, Reg, RegSet, Word};
 
-/// A point of the program. Each instruction has three: it reads, clobbers and writes.
+/// A point of the program. Each instruction has three: it reads, clobbers and writes. So a source
+/// that dies overlaps neither a clobber nor a result, and a word that lives on overlaps both.
 pub(crate) type Position = u32;
 
 pub(crate) const NEVER: Position = Position::MAX;
@@ -35,6 +41,10 @@ pub(crate) struct LiveRange {
 impl LiveRange {
     pub fn at(position: Position, word: Word) -> LiveRange {
         LiveRange { start: position, end: position + 1, word }
+    }
+
+    pub fn overlaps(self, other: LiveRange) -> bool {
+        self.start < other.end && other.start < self.end
     }
 }
 
@@ -67,6 +77,14 @@ impl Intervals {
     /// The ranges of a word that end after `now`.
     pub fn remaining(&self, word: Word, now: Position) -> &[LiveRange] {
         after(self.of_word.get(word.index()), now)
+    }
+
+    /// The same for the words of a vector, each at the offset of its component.
+    pub fn in_row(&self, words: &[Word], now: Position) -> impl Iterator<Item = OffsetRange> {
+        let defined = words.iter().zip(0..).filter(|(word, _)| word.is_defined());
+        defined.flat_map(move |(&word, offset)| {
+            self.remaining(word, now).iter().map(move |&range| OffsetRange { range, offset })
+        })
     }
 
     /// The fixed ranges of a register that end after `now`.
@@ -115,7 +133,9 @@ impl Intervals {
     }
 
     fn extend(&mut self, word: Word, end: Position) {
-        self.ranges[self.latest[word.index()].1 as usize].end = end;
+        let (count, latest) = self.latest[word.index()];
+        debug_assert!(count > 0, "{word} is read before it is defined or live into a block");
+        self.ranges[latest as usize].end = end;
     }
 
     fn add_fixed(&mut self, problem: &Problem, id: OperandId, position: Position) {

@@ -3,6 +3,7 @@
 pub mod analysis;
 pub mod edits;
 
+pub(crate) mod coalesce;
 pub(crate) mod hints;
 pub(crate) mod homes;
 pub(crate) mod intervals;

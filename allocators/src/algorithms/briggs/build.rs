@@ -2,6 +2,10 @@
 //!
 //! Results, phis, preloads and loads are nodes. So is each source with a constraint, to which its
 //! words are copied just before the instruction: coalescing removes the copies that it can.
+//!
+//! After: two vregs of different nodes have an edge if they hold different words at once. It is enough
+//! to add edges where a vreg begins, because in SSA form one of two overlapping live ranges is live
+//! at the other's definition.
 
 use std::cmp::Reverse;
 
@@ -299,6 +303,7 @@ impl InterferenceBuilder<'_> {
             self.live.iter().filter(|live| live.word != word && !own.contains(&live.vreg.0));
         self.edges.extend(others.map(|live| [vreg, live.vreg]));
         self.live.push(LiveWord { word, vreg, access: None });
+        self.graph.words[vreg.index()] = word;
     }
 
     fn find(&self, word: Word) -> Option<usize> {
@@ -336,9 +341,10 @@ impl InterferenceBuilder<'_> {
     }
 
     fn push_node(&mut self, width: usize, class: Class, is_precoloured: bool) -> VReg {
-        let InterferenceGraph { nodes, node_of, .. } = &mut self.graph;
+        let InterferenceGraph { nodes, node_of, words, .. } = &mut self.graph;
         let first = VReg(node_of.len() as u32);
         node_of.extend(std::iter::repeat_n(nodes.len(), width));
+        words.resize(node_of.len(), Word::UNDEFINED);
         let vregs = first.0..first.plus(width).0;
         nodes.push(Node { vregs, class, is_precoloured, spill_cost: 0, cuts: Vec::new() });
         self.charged.push(ChargedAccesses::default());

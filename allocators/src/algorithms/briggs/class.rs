@@ -1,12 +1,14 @@
 //! Register classes, and the two numbers of Runeson and Nyström's ⟨p, q⟩ test.
 //!
 //! A node is sure to get a register if its neighbours, at worst, block fewer placements (the sum of
-//! their q) than it has (p). For scalars that is Chaitin's "degree below k".
+//! their q) than it has (p). For scalars that is Chaitin's "degree below k". An unaligned pair
+//! has p = 7 in eight registers, and a scalar can block two of those, so three scalar neighbours are
+//! safe and four are not.
 
 use crate::{Reg, RegSet};
 
 /// The most registers that a coalesced node can span, so that [`Conflicts`] fit in 64 bits.
-pub(super) const MAX_SPAN: usize = 32;
+pub(super) const MAX_SPAN: isize = 32;
 
 /// The distances from a node's first register to a neighbour's at which the two would collide.
 /// Bit `MAX_SPAN` is the distance zero.
@@ -15,7 +17,8 @@ pub(super) struct Conflicts(u64);
 
 impl Conflicts {
     /// Between the node's vreg at offset `own` and the neighbour's at offset `other`.
-    pub fn between(own: usize, other: usize) -> Self {
+    pub fn between(own: isize, other: isize) -> Self {
+        debug_assert!((own - other).abs() < MAX_SPAN, "coalescing bounds the span");
         Self(1 << (MAX_SPAN + own - other))
     }
 
@@ -33,18 +36,18 @@ impl Conflicts {
     }
 
     /// The same, once the node starts `count` registers earlier.
-    pub fn shifted(self, count: usize) -> Self {
+    pub fn shifted(self, count: isize) -> Self {
         Self(self.0 << count)
     }
 
     /// Whether the neighbour may not start `distance` registers after the node.
     pub fn contains(self, distance: isize) -> bool {
-        self.0 >> MAX_SPAN.wrapping_add_signed(distance) & 1 != 0
+        self.0 >> (MAX_SPAN + distance) & 1 != 0
     }
 
     /// Where the neighbour may not start if the node starts at `base`.
     pub fn around(self, base: Reg) -> RegSet {
-        RegSet([self.0, 0, 0, 0]).lowered_by(MAX_SPAN as isize - isize::from(base.0))
+        RegSet([self.0, 0, 0, 0]).lowered_by(MAX_SPAN - isize::from(base.0))
     }
 }
 
@@ -80,16 +83,16 @@ impl Class {
     }
 
     /// The class of a node that starts `count` registers before this one.
-    pub fn preceded_by(&self, count: usize) -> Self {
+    pub fn preceded_by(&self, count: isize) -> Self {
         let (bases, phase) =
-            (self.bases >> count, self.phase.wrapping_sub(count as u8) % self.align);
+            (self.bases.lowered_by(count), self.phase.wrapping_sub(count as u8) % self.align);
         Self { bases, size: bases.len() as u32, align: self.align, phase }
     }
 
     /// The class of a node that has each of `parts` at its offset.
-    pub fn joined(parts: [(&Class, usize); 2]) -> Self {
+    pub fn joined(parts: [(&Class, isize); 2]) -> Self {
         let [(a, a_offset), (b, b_offset)] = parts;
-        Self::new((a.bases >> a_offset) & (b.bases >> b_offset), a.align.max(b.align))
+        Self::new(a.bases.lowered_by(a_offset) & b.bases.lowered_by(b_offset), a.align.max(b.align))
     }
 
     /// The paper's q: the most bases that one `neighbour` can block.
@@ -98,6 +101,8 @@ impl Class {
         if self.align == 1 {
             return conflicts.0.count_ones();
         }
+        // Only distances that lead to an aligned base block one. Which those are depends on where
+        // the neighbour is, so take the worst that its own alignment allows.
         let multiples = u64::MAX / ((1 << self.align) - 1);
         let step = self.align.min(neighbour.align);
         let residues =

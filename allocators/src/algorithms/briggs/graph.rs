@@ -7,6 +7,7 @@ use std::ops::Range;
 
 use super::class::Class;
 use super::spills::Cut;
+use crate::Word;
 use crate::shared::lists::Lists;
 use crate::shared::vreg::VReg;
 
@@ -37,6 +38,8 @@ pub(super) struct InterferenceGraph {
     pub nodes: Vec<Node>,
     /// By vreg.
     pub node_of: Vec<usize>,
+    /// By vreg: the last word that it holds, if any. Only the log needs it.
+    pub words: Vec<Word>,
     /// By vreg: those that it may not share a register with.
     pub neighbours: Lists<VReg>,
     /// Heaviest first.
@@ -45,4 +48,18 @@ pub(super) struct InterferenceGraph {
     pub operand_vregs: Vec<Option<VReg>>,
     /// The vreg of each word that enters a block.
     pub entry_vregs: Lists<VReg>,
+}
+
+impl InterferenceGraph {
+    /// Names a move for the log. The end in a fixed register may hold no word of its own.
+    pub fn name_move(&self, copy: usize) -> String {
+        let [to, from] = self.moves[copy].ends.map(|end| {
+            let node = &self.nodes[self.node_of[end.index()]];
+            match node.class.bases().first().filter(|_| node.is_precoloured) {
+                Some(base) => base.plus((end.0 - node.vregs.start) as usize).to_string(),
+                None => self.words[end.index()].to_string(),
+            }
+        });
+        format!("from {from} to {to}")
+    }
 }

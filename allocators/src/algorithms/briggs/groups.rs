@@ -1,13 +1,18 @@
 //! Nodes as coalescing has joined them.
+//!
+//! The graph's edges are between vregs and never change. A group's edges are derived from them when
+//! they are needed, so a merge only has to renumber the vregs. Every offset is zero or more: a group's
+//! base is its lowest register.
 
 use std::ops::{Index, IndexMut};
 
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use super::class::{Class, Conflicts};
 use super::graph::InterferenceGraph;
-use crate::Reg;
+use crate::shared::coalesce::{Groups, Membership};
 use crate::shared::vreg::VReg;
+use crate::{Reg, Word};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum GroupState {
@@ -20,11 +25,11 @@ pub(super) enum GroupState {
 
 /// Nodes at fixed offsets from each other, which are coloured or spilled as one.
 #[derive(Clone, Debug)]
-pub(super) struct Group {
-    pub nodes: SmallVec<[usize; 2]>,
+pub(super) struct CoalescedNode {
     /// The moves that have an end in it, and perhaps some that have both.
     pub moves: SmallVec<[usize; 2]>,
-    pub span: usize,
+    /// How many registers it spans.
+    pub span: isize,
     pub class: Class,
     pub state: GroupState,
     /// The most bases that its neighbours in the graph can block.
@@ -33,77 +38,76 @@ pub(super) struct Group {
     pub can_spill: bool,
 }
 
-impl Group {
+impl CoalescedNode {
     /// Whether it fails the ⟨p, q⟩ test.
     pub fn is_significant(&self) -> bool {
         self.degree >= self.class.size()
     }
 }
 
-/// Where a vreg is.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Seat {
-    pub group: usize,
-    pub offset: usize,
-}
-
 pub(super) type Neighbours = Vec<(usize, Conflicts)>;
 
 /// Each group has the number of one of its nodes.
-pub(super) struct Groups {
-    groups: Vec<Group>,
-    /// By vreg.
-    seats: Vec<Seat>,
+pub(super) struct CoalescedNodes {
+    /// The members are vregs.
+    groups: Groups<CoalescedNode>,
     /// By group. All are empty between calls.
     scratch: Vec<Conflicts>,
 }
 
-impl Groups {
+impl CoalescedNodes {
     /// A group for each node, with no degrees yet.
     pub fn new(graph: &InterferenceGraph) -> Self {
-        let (mut groups, mut seats) = (Vec::new(), Vec::new());
-        for (group, node) in graph.nodes.iter().enumerate() {
-            seats.extend((0..node.vregs.len()).map(|offset| Seat { group, offset }));
-            groups.push(Group {
-                nodes: smallvec![group],
+        let mut groups = Groups::default();
+        groups.reset(graph.node_of.len());
+        for node in &graph.nodes {
+            let group = groups.add_group(CoalescedNode {
                 moves: SmallVec::new(),
-                span: node.vregs.len(),
+                span: node.vregs.len() as isize,
                 class: node.class,
                 state: GroupState::InGraph,
                 degree: 0,
                 spill_cost: node.spill_cost,
                 can_spill: !node.cuts.is_empty(),
             });
+            for (vreg, offset) in node.vregs.clone().zip(0..) {
+                groups.insert(group, vreg as usize, offset);
+            }
         }
         for (number, copy) in graph.moves.iter().enumerate() {
-            copy.ends.iter().for_each(|end| groups[seats[end.index()].group].moves.push(number));
+            copy.ends.iter().for_each(|end| groups[graph.node_of[end.index()]].moves.push(number));
         }
-        Self { scratch: vec![Conflicts::default(); groups.len()], groups, seats }
+        Self { scratch: vec![Conflicts::default(); groups.count()], groups }
     }
 
     pub fn count(&self) -> usize {
-        self.groups.len()
+        self.groups.count()
     }
 
-    pub fn seat(&self, vreg: VReg) -> Seat {
-        self.seats[vreg.index()]
+    #[inline]
+    pub fn of(&self, vreg: VReg) -> Membership {
+        self.groups.of(vreg.index()).expect("every vreg is in a group")
     }
 
     /// The vregs of a group, each with its offset.
-    pub fn vregs(
-        &self,
-        graph: &InterferenceGraph,
-        group: usize,
-    ) -> impl Iterator<Item = (VReg, usize)> {
-        let vregs = self[group].nodes.iter().flat_map(|&node| graph.nodes[node].vregs.clone());
-        vregs.map(|vreg| (VReg(vreg), self.seat(VReg(vreg)).offset))
+    pub fn vregs(&self, group: usize) -> impl Iterator<Item = (VReg, isize)> + Clone {
+        self.groups.members(group).map(|member| (VReg(member.id as u32), member.offset))
+    }
+
+    /// The words of a group, for the log.
+    pub fn words(&self, graph: &InterferenceGraph, group: usize) -> Vec<Word> {
+        let words = self.vregs(group).map(|(vreg, _)| graph.words[vreg.index()]);
+        let mut words: Vec<_> = words.filter(|word| word.is_defined()).collect();
+        words.sort_unstable();
+        words.dedup();
+        words
     }
 
     /// The other groups in the graph that interfere with `group`.
     pub fn neighbours(&mut self, graph: &InterferenceGraph, group: usize) -> Neighbours {
         let (mut found, mut scratch) = (Neighbours::new(), std::mem::take(&mut self.scratch));
-        for (vreg, offset) in self.vregs(graph, group) {
-            for other in graph.neighbours.get(vreg.index()).iter().map(|&other| self.seat(other)) {
+        for (vreg, offset) in self.vregs(group) {
+            for other in graph.neighbours.get(vreg.index()).iter().map(|&other| self.of(other)) {
                 let conflicts = &mut scratch[other.group];
                 if conflicts.is_empty() {
                     found.push((other.group, Conflicts::default()));
@@ -120,20 +124,13 @@ impl Groups {
     }
 
     /// Makes two groups the first of them, each at the offset that is given with it.
-    pub fn merge(&mut self, graph: &InterferenceGraph, parts: [Seat; 2], class: Class) {
-        let [kept, absorbed] = parts;
-        for part in parts {
-            for vreg in
-                self.groups[part.group].nodes.iter().flat_map(|&n| graph.nodes[n].vregs.clone())
-            {
-                let seat = &mut self.seats[vreg as usize];
-                *seat = Seat { group: kept.group, offset: seat.offset + part.offset };
-            }
-        }
+    pub fn merge(&mut self, [kept, absorbed]: [Membership; 2], class: Class) {
+        debug_assert_eq!(kept.offset.min(absorbed.offset), 0, "the base is the lowest register");
+        self.groups.shift(kept.group, kept.offset);
+        self.groups.merge(kept.group, absorbed.group, absorbed.offset);
         self[absorbed.group].state = GroupState::Removed;
         let other = self[absorbed.group].clone();
         let group = &mut self[kept.group];
-        group.nodes.extend(other.nodes);
         group.moves.extend(other.moves);
         group.span = (group.span + kept.offset).max(other.span + absorbed.offset);
         group.class = class;
@@ -142,16 +139,16 @@ impl Groups {
     }
 }
 
-impl Index<usize> for Groups {
-    type Output = Group;
+impl Index<usize> for CoalescedNodes {
+    type Output = CoalescedNode;
 
-    fn index(&self, group: usize) -> &Group {
+    fn index(&self, group: usize) -> &CoalescedNode {
         &self.groups[group]
     }
 }
 
-impl IndexMut<usize> for Groups {
-    fn index_mut(&mut self, group: usize) -> &mut Group {
+impl IndexMut<usize> for CoalescedNodes {
+    fn index_mut(&mut self, group: usize) -> &mut CoalescedNode {
         &mut self.groups[group]
     }
 }

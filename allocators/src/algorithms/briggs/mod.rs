@@ -5,7 +5,8 @@
 //! 3. [`select`] puts them back in reverse, and gives each a register if one is left.
 //! 4. [`spills`] sends the others to memory, and the next round starts from the shorter ranges.
 //!
-//! The shared walk then turns the colouring into edits.
+//! Each round but the last cuts a live range and no cut is undone, so the rounds end. The shared walk
+//! then turns the colouring into edits, and finds room for what could be neither coloured nor cut.
 
 mod build;
 mod class;
@@ -17,6 +18,8 @@ mod simplify;
 mod spills;
 #[cfg(test)]
 mod tests;
+
+use log::debug;
 
 use graph::InterferenceGraph;
 use select::Colouring;
@@ -56,6 +59,11 @@ impl Briggs {
     fn allocate_tier(&mut self, problem: &Problem, tier: &Tier) -> Result<Allocation, Error> {
         let liveness = &self.liveness;
         if let Some(obstacle) = liveness.rules_out(problem, tier) {
+            debug!(
+                "{} registers cannot hold a pressure of {}",
+                tier.allowed.len(),
+                liveness.peak_pressure()
+            );
             return Err(Error::DoesNotFit(obstacle));
         }
         let mut spills = Spills::new(problem, liveness);
@@ -65,6 +73,13 @@ impl Briggs {
             let (groups, stack) = simplify::simplify(&graph);
             let colouring = select::select(&graph, &groups, &stack);
             let cuts = spills::cuts_for(&graph, &groups, &colouring);
+            debug!(
+                "{} registers, round {round}: {} nodes, {} groups uncoloured, {} cuts",
+                tier.allowed.len(),
+                graph.nodes.len(),
+                colouring.failures.len(),
+                cuts.len()
+            );
             if cuts.is_empty() || round == MAX_ROUNDS {
                 let residency = spills.residency(liveness);
                 let plan = &ColouredGraph { graph: &graph, colouring: &colouring, residency };

@@ -1,9 +1,18 @@
-//! Gives registers to the groups, last removed first, with Briggs's bias and limited lookahead.
+//! Gives registers to the groups, last removed first.
+//!
+//! After: no group that is not precoloured shares a register with a neighbour. A group that finds
+//! none is a failure, and only a significant one can be.
+//!
+//! Among the free registers it follows Briggs in preferring one that makes a move vanish after all,
+//! now or when its other end is coloured. Conservative coalescing refuses many moves that turn out
+//! harmless, and this recovers them at no risk.
 
+use log::trace;
 use smallvec::SmallVec;
 
 use super::graph::InterferenceGraph;
-use super::groups::{GroupState, Groups};
+use super::groups::{CoalescedNodes, GroupState};
+use crate::shared::coalesce::register_at;
 use crate::shared::lists::Lists;
 use crate::shared::vreg::VReg;
 use crate::{Reg, RegSet};
@@ -32,7 +41,7 @@ struct MovePartner {
 
 struct Selector<'a> {
     graph: &'a InterferenceGraph,
-    groups: &'a Groups,
+    groups: &'a CoalescedNodes,
     /// By group, heaviest first.
     partners: Lists<MovePartner>,
     /// By group.
@@ -43,11 +52,15 @@ struct Selector<'a> {
     registers: Vec<Option<Reg>>,
 }
 
-pub(super) fn select(graph: &InterferenceGraph, groups: &Groups, stack: &[usize]) -> Colouring {
+pub(super) fn select(
+    graph: &InterferenceGraph,
+    groups: &CoalescedNodes,
+    stack: &[usize],
+) -> Colouring {
     let ends = graph.moves.iter().flat_map(|copy| {
-        let [a, b] = copy.ends.map(|end| groups.seat(end));
+        let [a, b] = copy.ends.map(|end| groups.of(end));
         [(a, b), (b, a)].map(|(own, other)| {
-            let distance = own.offset as isize - other.offset as isize;
+            let distance = own.offset - other.offset;
             (own.group, MovePartner { group: other.group, distance, weight: copy.weight })
         })
     });
@@ -69,8 +82,19 @@ pub(super) fn select(graph: &InterferenceGraph, groups: &Groups, stack: &[usize]
     let mut failures = Vec::new();
     for &group in stack.iter().rev() {
         match selector.choose(group) {
-            Some(base) => selector.colour(group, base),
+            Some((base, reason)) => {
+                trace!("{:?} gets base {base}: {reason}", groups.words(graph, group));
+                selector.colour(group, base);
+            }
             None => {
+                debug_assert!(
+                    groups[group].is_significant(),
+                    "the ⟨p, q⟩ test promised a register"
+                );
+                trace!(
+                    "{:?} gets no register: its neighbours block them all",
+                    groups.words(graph, group)
+                );
                 selector.hints[group] = None;
                 failures.push(group);
             }
@@ -82,8 +106,8 @@ pub(super) fn select(graph: &InterferenceGraph, groups: &Groups, stack: &[usize]
 impl Selector<'_> {
     fn colour(&mut self, group: usize, base: Reg) {
         self.bases[group] = Some(base);
-        for (vreg, offset) in self.groups.vregs(self.graph, group) {
-            self.registers[vreg.index()] = Some(base.plus(offset));
+        for (vreg, offset) in self.groups.vregs(group) {
+            self.registers[vreg.index()] = Some(register_at(base, offset));
         }
         self.hints[group] = Some(base);
         let mut pending: SmallVec<[(usize, Reg); 8]> = [(group, base)].into_iter().collect();
@@ -100,7 +124,8 @@ impl Selector<'_> {
         }
     }
 
-    fn choose(&self, group: usize) -> Option<Reg> {
+    /// A base for `group`, and the reason for it.
+    fn choose(&self, group: usize) -> Option<(Reg, &'static str)> {
         let mut candidates = self.free_bases(group);
         let partners = self.partners.get(group);
         let matching =
@@ -108,10 +133,12 @@ impl Selector<'_> {
         let saved = |&base: &Reg| -> u64 {
             partners.iter().filter(|p| matching(p) == Some(base)).map(|p| p.weight).sum()
         };
-        let biased: RegSet = partners.iter().filter_map(matching).collect();
-        let best = (biased & candidates).iter().max_by_key(saved);
-        if let Some(base) = best.or(self.hints[group].filter(|&hint| candidates.contains(hint))) {
-            return Some(base);
+        let matches: RegSet = partners.iter().filter_map(matching).collect();
+        if let Some(base) = (matches & candidates).iter().max_by_key(saved) {
+            return Some((base, "the other end of a move is there"));
+        }
+        if let Some(base) = self.hints[group].filter(|&hint| candidates.contains(hint)) {
+            return Some((base, "a chain of moves leads there"));
         }
         let mut narrow = |better: RegSet| {
             if !(candidates & better).is_empty() {
@@ -122,10 +149,10 @@ impl Selector<'_> {
             narrow(self.free_bases(partner.group).lowered_by(partner.distance));
         }
         narrow(!self.blocked(group, |vreg| {
-            let seat = self.groups.seat(vreg);
-            self.hints[seat.group].map(|hint| hint.plus(seat.offset))
+            let own = self.groups.of(vreg);
+            self.hints[own.group].map(|hint| register_at(hint, own.offset))
         }));
-        candidates.first()
+        Some((candidates.first()?, "the lowest that suits its moves and its neighbours' hints"))
     }
 
     fn free_bases(&self, group: usize) -> RegSet {
@@ -134,9 +161,10 @@ impl Selector<'_> {
 
     /// The bases at which a group would collide with a neighbour that is in its `register`.
     fn blocked(&self, group: usize, register: impl Fn(VReg) -> Option<Reg>) -> RegSet {
-        self.groups.vregs(self.graph, group).fold(RegSet::EMPTY, |blocked, (vreg, offset)| {
+        self.groups.vregs(group).fold(RegSet::EMPTY, |blocked, (vreg, offset)| {
             let neighbours = self.graph.neighbours.get(vreg.index()).iter();
-            blocked | neighbours.filter_map(|&other| register(other)).collect::<RegSet>() >> offset
+            let taken: RegSet = neighbours.filter_map(|&other| register(other)).collect();
+            blocked | taken.lowered_by(offset)
         })
     }
 }

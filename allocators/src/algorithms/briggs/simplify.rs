@@ -3,12 +3,19 @@
 //! In order of preference: remove a group that is sure of a register and has no move left, coalesce
 //! a move, give up the moves of a group that is sure of a register, or optimistically remove the
 //! group with the least spill cost over degree.
+//!
+//! After: every group is precoloured or on the stack. One that was not significant when it was removed
+//! is sure of a register, because select sees just the neighbours that it had then. It ends because
+//! each step removes a group or tests a move, and a move is only tested again after a removal, merge or
+//! precolouring.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
+use log::trace;
+
 use super::graph::InterferenceGraph;
-use super::groups::{GroupState, Groups, Neighbours};
+use super::groups::{CoalescedNodes, GroupState, Neighbours};
 use crate::Reg;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,7 +31,7 @@ pub(super) enum MoveState {
 /// The queues can hold stale entries, so each is checked as it comes out.
 pub(super) struct Simplifier<'a> {
     pub graph: &'a InterferenceGraph,
-    pub groups: Groups,
+    pub groups: CoalescedNodes,
     /// By move.
     pub move_states: Vec<MoveState>,
     ready_moves: BinaryHeap<Reverse<usize>>,
@@ -36,10 +43,10 @@ pub(super) struct Simplifier<'a> {
 }
 
 /// The coalesced groups, and those that are not precoloured in the order of their removal.
-pub(super) fn simplify(graph: &InterferenceGraph) -> (Groups, Vec<usize>) {
+pub(super) fn simplify(graph: &InterferenceGraph) -> (CoalescedNodes, Vec<usize>) {
     let mut simplifier = Simplifier {
         graph,
-        groups: Groups::new(graph),
+        groups: CoalescedNodes::new(graph),
         move_states: vec![MoveState::Ready; graph.moves.len()],
         ready_moves: (0..graph.moves.len()).map(Reverse).collect(),
         removable: BinaryHeap::new(),
@@ -69,7 +76,7 @@ impl Simplifier<'_> {
     /// Returns false once the graph is empty.
     fn step(&mut self) -> bool {
         let is_in_graph =
-            |groups: &Groups, group: usize| groups[group].state == GroupState::InGraph;
+            |groups: &CoalescedNodes, group: usize| groups[group].state == GroupState::InGraph;
         if let Some(group) = self.removable.pop() {
             if is_in_graph(&self.groups, group) {
                 self.remove(group);
@@ -84,7 +91,16 @@ impl Simplifier<'_> {
             }
         } else if let Some((Reverse(price), group)) = self.significant.pop() {
             match is_in_graph(&self.groups, group) {
-                true if price == self.spill_price(group) => self.remove(group),
+                true if price == self.spill_price(group) => {
+                    trace!(
+                        "{:?} may be spilled: its cost {} over its degree {} is the least",
+                        self.groups.words(self.graph, group),
+                        self.groups[group].spill_cost,
+                        self.groups[group].degree
+                    );
+                    self.remove(group);
+                }
+                // Its degree has changed since it was queued.
                 true => self.enqueue(group),
                 false => {}
             }
@@ -94,7 +110,8 @@ impl Simplifier<'_> {
         true
     }
 
-    /// Spill cost over degree, in fixed point.
+    /// Spill cost over degree, in fixed point: a cheap range that is in the way of many goes first.
+    /// Those that cannot be spilled go last, so that select colours them first.
     fn spill_price(&self, group: usize) -> u64 {
         let group = &self.groups[group];
         match group.can_spill {
@@ -132,12 +149,13 @@ impl Simplifier<'_> {
         if std::mem::replace(&mut self.move_states[copy], MoveState::Settled) != MoveState::Settled
         {
             for end in self.graph.moves[copy].ends {
-                self.enqueue(self.groups.seat(end).group);
+                self.enqueue(self.groups.of(end).group);
             }
         }
     }
 
     fn remove(&mut self, group: usize) {
+        debug_assert_eq!(self.groups[group].state, GroupState::InGraph);
         self.groups[group].state = GroupState::Removed;
         self.stack.push(group);
         self.detach(group, None);
@@ -147,6 +165,7 @@ impl Simplifier<'_> {
     }
 
     pub fn precolour(&mut self, group: usize, base: Reg) {
+        debug_assert_eq!(self.groups[group].state, GroupState::InGraph);
         self.groups[group].state = GroupState::Precoloured(base);
         self.detach(group, Some(base));
         self.advance_moves(group, u32::MAX);

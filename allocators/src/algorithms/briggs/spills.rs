@@ -1,7 +1,9 @@
 //! Which live ranges are spilled, and what is left of them in registers.
 
+use log::trace;
+
 use super::graph::InterferenceGraph;
-use super::groups::Groups;
+use super::groups::CoalescedNodes;
 use super::select::Colouring;
 use crate::shared::analysis::{BlockSets, Liveness, Residency};
 use crate::{Inst, OperandId, Problem, Word};
@@ -55,6 +57,13 @@ impl Spills {
 
     pub fn apply(&mut self, problem: &Problem, liveness: &Liveness, cuts: &[Cut]) {
         for &cut in cuts {
+            match cut {
+                Cut::Entries(word) => trace!("{word} is spilled: it enters no block in a register"),
+                Cut::Exit(word, inst) => {
+                    trace!("{word} is spilled from {inst} to the end of its block")
+                }
+                Cut::Gap(word, inst) => trace!("{word} is spilled from {inst} to its next read"),
+            }
             let (Cut::Entries(word) | Cut::Exit(word, _) | Cut::Gap(word, _)) = cut;
             if !std::mem::replace(&mut self.is_spilled[word.index()], true) {
                 self.entries.remove_word(&liveness.columns, word);
@@ -77,12 +86,16 @@ impl Spills {
 /// Each piece is a node of the next round, and is cut between its reads if it fails in turn.
 pub(super) fn cuts_for(
     graph: &InterferenceGraph,
-    groups: &Groups,
+    groups: &CoalescedNodes,
     colouring: &Colouring,
 ) -> Vec<Cut> {
     let mut cuts = Vec::new();
     for &group in &colouring.failures {
-        let all = groups[group].nodes.iter().flat_map(|&node| &graph.nodes[node].cuts);
+        let nodes = groups.vregs(group).filter_map(|(vreg, _)| {
+            Some(&graph.nodes[graph.node_of[vreg.index()]])
+                .filter(|node| node.vregs.start == vreg.0)
+        });
+        let all = nodes.flat_map(|node| &node.cuts);
         let between_blocks = all.clone().filter(|cut| !matches!(cut, Cut::Gap(..)));
         match between_blocks.clone().next() {
             Some(_) => cuts.extend(between_blocks),

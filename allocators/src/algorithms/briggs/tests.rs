@@ -35,8 +35,9 @@ fn what_a_neighbour_blocks_depends_on_widths_and_alignments() {
     let q = |(width, align): (usize, u8), (other_width, other_align): (usize, u8)| {
         let class =
             |width, align: u8| Class::new(RegSet::range(0..16).bases(width, align.into()), align);
-        let pairs =
-            (0..width).flat_map(|a| (0..other_width).map(move |b| Conflicts::between(a, b)));
+        let pairs = (0..width).flat_map(|a| {
+            (0..other_width).map(move |b| Conflicts::between(a as isize, b as isize))
+        });
         let conflicts = pairs.fold(Conflicts::default(), Conflicts::union);
         class(width, align).blocked_by(&class(other_width, other_align), conflicts)
     };
@@ -63,7 +64,7 @@ fn a_group_that_passes_the_test_gets_a_register_that_no_neighbour_has() {
         );
         for &group in &stack {
             assert_eq!(groups[group].state, GroupState::Removed);
-            for (vreg, _) in groups.vregs(&graph, group) {
+            for (vreg, _) in groups.vregs(group) {
                 let Some(reg) = colouring.register(vreg) else { continue };
                 let mut others = graph.neighbours.get(vreg.index()).iter();
                 assert!(others.all(|&other| colouring.register(other) != Some(reg)), "seed {seed}");

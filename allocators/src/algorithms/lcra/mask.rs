@@ -24,6 +24,8 @@ pub(super) trait RegMask:
 
     fn lowest(self) -> Option<Reg>;
 
+    fn count(self) -> usize;
+
     /// As [`RegSet::bases`].
     #[inline]
     fn starts(self, width: usize, align: u8) -> Self {
@@ -43,13 +45,17 @@ pub(super) trait RegMask:
 
     /// Every member lowered by `offset`, which is below 64 either way.
     #[inline]
-    fn lowered(self, offset: i32) -> Self {
-        let distance = offset.unsigned_abs() as usize;
+    fn lowered(self, offset: isize) -> Self {
+        let distance = offset.unsigned_abs();
+        debug_assert!(distance < 64, "coalescing bounds the offsets in a group");
         if offset < 0 { self << distance } else { self >> distance }
     }
 }
 
-/// Takes registers in turn, so that a scheduler meets few false dependencies, or else the lowest.
+/// Takes registers in turn if it is to `spread` them, or else the lowest.
+///
+/// Taking the lowest reuses a register at once: after `r0 = a; use r0; r0 = b`, a scheduler cannot
+/// start `b` before that use. With `b` in `r1` it can.
 #[derive(Clone, Debug, Default)]
 pub(super) struct RoundRobin<M> {
     spread: bool,
@@ -88,6 +94,11 @@ impl RegMask for u64 {
     fn lowest(self) -> Option<Reg> {
         (self != 0).then_some(Reg(self.trailing_zeros() as u8))
     }
+
+    #[inline]
+    fn count(self) -> usize {
+        self.count_ones() as usize
+    }
 }
 
 impl RegMask for RegSet {
@@ -104,5 +115,10 @@ impl RegMask for RegSet {
     #[inline]
     fn lowest(self) -> Option<Reg> {
         self.first()
+    }
+
+    #[inline]
+    fn count(self) -> usize {
+        self.len()
     }
 }

@@ -1,17 +1,26 @@
 //! Linearly constrained register allocation, tuned.
 //!
+//! A *node* is a run of consecutive registers, and the *bias* between two nodes is the difference of
+//! their first registers. Interference forbids biases: if `a` and `b` are pairs that are live together,
+//! `b - a` cannot be -1, 0 or 1, and once the second word of `a` is dead it can be 1. A node's
+//! *affinity mask* has the registers at which it may start. Together these state vectors, alignment
+//! and partly dead values without a register class for each.
+//!
 //! 1. If the tier may spill and the pressure is too high for it, the shared spiller decides which
 //!    parts of which live ranges stay in registers.
-//! 2. [`graph`] turns those parts into nodes, with constraints on the bias between their registers
-//!    and affinities where a copy could be saved. One graph serves all tiers that do not spill.
-//! 3. [`solve`] gives each node a register, testing all candidates at once as a mask.
-//! 4. [`victims`] weighs cost against benefit to decide which nodes go without.
-//! 5. The shared walk sends words to their registers, and splits or spills the victims.
+//! 2. [`graph`] turns those parts into nodes, with their constraints and with affinities where a copy
+//!    could be saved. One graph serves all tiers that do not spill.
+//! 3. [`coalesce`] groups the nodes whose affinities can be met together.
+//! 4. [`solve`] gives each node a register, testing all candidates at once as a mask.
+//! 5. [`victims`] weighs cost against benefit to decide which nodes go without.
+//! 6. The shared walk sends words to their registers, and splits or spills the victims.
 //!
-//! No step is repeated within a tier, so the time is bounded by the size of the graph.
+//! The walk is correct for any solution, so the steps before it decide only how good the code is. No
+//! step is repeated within a tier, so the time is bounded by the size of the graph. A program of one
+//! block first tries [`straight`].
 
+mod coalesce;
 mod graph;
-mod groups;
 mod mask;
 mod solve;
 mod straight;
@@ -20,6 +29,9 @@ mod tests;
 mod timeline;
 mod victims;
 
+use log::debug;
+
+use coalesce::Coalescer;
 use graph::{ConstraintGraph, GraphBuilder};
 use solve::{Solution, Solver};
 
@@ -32,14 +44,14 @@ use crate::{
 
 pub(crate) fn entry() -> Entry {
     Entry::new("lcra", "LCRA with coalescing, splitting and cost-benefit victims", |options| {
-        let settings = LcraOptions {
+        let options = LcraOptions {
             coalesce: options.switch("coalesce")?,
             prespill: options.switch("prespill")?,
             victims: options.switch("victims")?,
             spread: options.switch("spread")?,
             straight: options.switch("straight")?,
         };
-        Ok(Lcra { settings, ..Lcra::default() })
+        Ok(Lcra { options, ..Lcra::default() })
     })
     .option("coalesce", "on", "Place the two sides of a copy together")
     .option("straight", "on", "Try a short cut first on a program of one block")
@@ -63,14 +75,15 @@ struct LcraOptions {
 
 #[derive(Debug, Default)]
 struct Lcra {
-    settings: LcraOptions,
+    options: LcraOptions,
     straight: straight::Straight,
     liveness: Liveness,
     spiller: Spiller,
     builder: GraphBuilder,
     /// Whether the builder's graph is that of the current problem with nothing spilled.
     has_plain_graph: bool,
-    groups: groups::Groups,
+    coalescer: Coalescer,
+    /// For tiers within the first 64 registers, and for the others.
     narrow: Solver<u64>,
     wide: Solver<RegSet>,
     walker: Walker,
@@ -78,7 +91,7 @@ struct Lcra {
 
 impl Allocator for Lcra {
     fn allocate(&mut self, problem: &Problem) -> Result<Allocation, Error> {
-        let LcraOptions { straight, coalesce, spread, .. } = self.settings;
+        let LcraOptions { straight, coalesce, spread, .. } = self.options;
         if let Some(best) = problem.tiers().first().filter(|_| straight && coalesce)
             && let Some(allocation) = self.straight.allocate(problem, best, spread)
         {
@@ -99,11 +112,13 @@ impl Lcra {
         pressure: usize,
     ) -> Result<Allocation, Error> {
         let liveness = &self.liveness;
+        // With more live words than registers, no order of placing nodes could succeed.
         let is_crowded = pressure > tier.allowed.len();
         if is_crowded && let Some(obstacle) = liveness.rules_out(problem, tier) {
+            debug!("{} registers cannot hold a pressure of {}", tier.allowed.len(), { pressure });
             return Err(Error::DoesNotFit(obstacle));
         }
-        let prespill = is_crowded && tier.may_spill && self.settings.prespill;
+        let prespill = is_crowded && tier.may_spill && self.options.prespill;
         let residency = match prespill {
             true => self.spiller.plan(problem, liveness, tier.allowed),
             false => liveness.residency(),
@@ -114,16 +129,27 @@ impl Lcra {
                 liveness,
                 residency,
                 tier.allowed.len(),
-                self.settings.coalesce,
+                self.options.coalesce,
             );
-            self.groups.form(&self.builder.graph);
+            self.coalescer.coalesce(&self.builder.graph);
         }
-        let graph = &self.builder.graph;
+        let (graph, groups) = (&self.builder.graph, &self.coalescer.groups);
+        debug!(
+            "a pressure of {}{}: {} nodes, {} groups",
+            { pressure },
+            if prespill { ", spilled first" } else { "" },
+            graph.nodes.len(),
+            groups.count()
+        );
         let pressure = if prespill { tier.allowed.len() } else { pressure };
         let solution = match tier.allowed.last().is_none_or(|last| last.index() < 64) {
-            true => self.narrow.solve(graph, &self.groups, tier.allowed, pressure, self.settings),
-            false => self.wide.solve(graph, &self.groups, tier.allowed, pressure, self.settings),
+            true => self.narrow.solve(graph, groups, tier.allowed, pressure, self.options),
+            false => self.wide.solve(graph, groups, tier.allowed, pressure, self.options),
         };
+        debug!(
+            "{} nodes have no register",
+            graph.nodes.iter().filter(|node| solution.register(node.first).is_none()).count()
+        );
         let plan = &SolvedGraph { graph, solution };
         self.walker.walk(&Task { problem, liveness, residency, tier, plan })
     }

@@ -1,21 +1,32 @@
 //! Gives the nodes their registers.
 //!
-//! A node's candidates are its affinity mask less whatever its placed neighbours forbid.
+//! Before: the graph and its coalesced groups. After: each fixed node is at its register, and each
+//! other node is either unplaced or inside its affinity mask, at no forbidden bias from any placed
+//! node. There are two exceptions. Fixed nodes can collide, with each other or with a clobber. And a
+//! copy may always take its original's register, even if that is such a fixed one, or is not yet the
+//! original's where the copy starts. The walk repairs those, and finds room for the unplaced.
 //!
-//! Fixed nodes go first. Groups, vectors and long-lived scalars follow, largest first, each at its
-//! lowest candidate so that they pack tightly, unless half the file is spare. Short-lived scalars
-//! fill the gaps in program order.
+//! A node's *candidates* are its affinity mask less whatever its placed neighbours forbid, and it is
+//! only ever placed at one of them. There is no backtracking, so the order decides the quality:
+//!
+//! 1. Fixed nodes, which have no choice.
+//! 2. Groups, vectors and long-lived scalars, largest first. They need a register, or a run of them,
+//!    that stays free for long, and each small node placed earlier could spoil one. Four scalars
+//!    in `r1`, `r3`, `r5` and `r7` leave half of eight registers free, and no room for a pair.
+//! 3. Short-lived scalars, in program order, in the gaps.
+//! 4. The nodes that found nothing may [evict](super::victims) others.
 
 use std::cmp::Reverse;
 
+use log::trace;
 use smallvec::SmallVec;
 
 use super::LcraOptions;
 use super::graph::{ConstraintGraph, Node};
-use super::groups::{Groups, Member};
 use super::mask::{RegMask, RoundRobin};
 use super::timeline::Timeline;
 use super::victims::Assignments;
+use crate::shared::coalesce::{Groups, Member, register_at};
 use crate::shared::lists::reset;
 use crate::shared::vreg::VReg;
 use crate::shared::walk::Home;
@@ -54,154 +65,173 @@ enum Placeable {
 pub(super) struct Solver<M> {
     pub solution: Solution,
     pub allowed: RegSet,
+    /// Holds the clobbers, and the placed nodes of `solution`.
     timeline: Timeline<M>,
     pub assignments: Assignments,
     /// The affinity mask of a scalar.
     scalar_bases: M,
     round_robin: RoundRobin<M>,
-    /// Whether large units too can take registers in turn, instead of packing tightly.
+    /// Whether half the file is spare. Large nodes too can then take registers in turn, although
+    /// that fragments it. Otherwise they pack from the bottom.
     is_roomy: bool,
     order: Vec<(Reverse<u64>, Placeable)>,
+    /// The members of a group that are still to be placed, and those that are placed next.
+    waiting: Vec<Member>,
     part: Vec<Member>,
 }
 
 impl<M: RegMask> Solver<M> {
+    /// `pressure` is the most words that the graph keeps in registers at once.
     pub fn solve(
         &mut self,
         graph: &ConstraintGraph,
-        groups: &Groups,
+        groups: &Groups<()>,
         allowed: RegSet,
         pressure: usize,
-        settings: LcraOptions,
+        options: LcraOptions,
     ) -> &Solution {
-        self.start(graph, allowed, settings);
+        debug_assert_eq!(M::from_set(allowed).count(), allowed.len(), "the masks are too narrow");
+        self.start(graph, allowed, options);
         self.is_roomy = pressure <= allowed.len() / 2;
         for node in &graph.nodes {
             if let Some(base) = node.fixed {
+                trace!("{} is fixed at {}", graph.name_of(node), { base });
                 self.place(graph, node, base);
             }
         }
-        self.place_large_units(graph, groups);
+        self.place_large(graph, groups);
         self.mark_coalesced(graph);
         let mut failed = Vec::new();
         for (index, node) in graph.nodes.iter().enumerate() {
             if !self.is_placed(node) {
                 let candidates = self.candidates(graph, node);
-                match self.round_robin.choose(candidates, node.width) {
-                    Some(base) => self.place(graph, node, base),
-                    None if node.is_constant => {}
-                    None => failed.push(index),
-                }
+                let Some(base) = self.round_robin.choose(candidates, node.width) else {
+                    trace!(
+                        "{} gets no register: its neighbours forbid them all",
+                        graph.name(index)
+                    );
+                    // Loading a constant again is cheaper than any eviction.
+                    failed.extend((!node.is_constant).then_some(index));
+                    continue;
+                };
+                self.place(graph, node, base);
+                trace_choice(graph, node, candidates, base);
             }
         }
-        if settings.victims && !failed.is_empty() {
+        if options.victims && !failed.is_empty() {
             self.choose_victims(graph, &failed, pressure > allowed.len());
         }
         &self.solution
     }
 
-    fn place_large_units(&mut self, graph: &ConstraintGraph, groups: &Groups) {
+    fn place_large(&mut self, graph: &ConstraintGraph, groups: &Groups<()>) {
         let mut order = std::mem::take(&mut self.order);
-        for group in 0..groups.members.count() {
-            let sizes =
-                groups.members.get(group).iter().map(|member| size(graph, member.node as usize));
-            order.push((Reverse(sizes.sum()), Placeable::Group(group as u32)));
+        for group in 0..groups.count() {
+            let sum = groups.members(group).map(|member| priority(graph, member.id)).sum();
+            order.push((Reverse(sum), Placeable::Group(group as u32)));
         }
         for (index, node) in graph.nodes.iter().enumerate() {
             if (node.width > 1 || node.area > SHORT)
                 && node.fixed.is_none()
-                && !groups.contains(index)
+                && groups.of(index).is_none()
             {
-                order.push((Reverse(size(graph, index)), Placeable::Node(index as u32)));
+                order.push((Reverse(size(node)), Placeable::Node(index as u32)));
             }
         }
         order.sort_unstable();
-        for (_, unit) in order.drain(..) {
-            match unit {
-                Placeable::Group(group) => {
-                    self.place_group(graph, groups.members.get(group as usize))
-                }
+        for (_, placeable) in order.drain(..) {
+            match placeable {
+                Placeable::Group(group) => self.place_group(graph, groups.members(group as usize)),
                 Placeable::Node(node) => {
                     let node = &graph.nodes[node as usize];
-                    let base = self.without_hint(self.candidates(graph, node), node.width);
-                    base.into_iter().for_each(|base| self.place(graph, node, base));
+                    let candidates = self.candidates(graph, node);
+                    if let Some(base) = self.without_hint(candidates, node.width) {
+                        trace_choice(graph, node, candidates, base);
+                        self.place(graph, node, base);
+                    }
                 }
             }
         }
         self.order = order;
     }
 
+    /// Makes firm the nodes that save a copy where they are, so that nothing displaces them lightly.
     fn mark_coalesced(&mut self, graph: &ConstraintGraph) {
         for affinity in graph.affinities.items() {
-            let register = self.solution.register(affinity.own);
-            if register.is_some() && register == self.solution.register(affinity.other) {
+            let Home { register, firm } = self.solution.homes[affinity.own.index()];
+            if !firm && register.is_some() && register == self.solution.register(affinity.other) {
                 let node = &graph.nodes[graph.node_of(affinity.own)];
                 node.vregs().for_each(|vreg| self.solution.homes[vreg.index()].firm = true);
             }
         }
     }
 
-    /// Places as many members together as have a register in common, then the rest likewise.
-    fn place_group(&mut self, graph: &ConstraintGraph, members: &[Member]) {
-        let mut waiting: SmallVec<[Member; 16]> = members.into();
-        while let Some(&Member { offset: origin, .. }) = waiting.first() {
-            let mut part = std::mem::take(&mut self.part);
-            let mut common = !M::default();
-            waiting.retain(|member| {
-                let candidates = self.candidates(graph, &graph.nodes[member.node as usize]);
-                let origin = part.first().map_or(member.offset, |first: &Member| first.offset);
-                let narrowed = common & candidates.lowered(member.offset - origin);
+    /// Places as many members together as have a base in common, then the rest likewise.
+    ///
+    /// Coalescing was optimistic, and this is where it is undone: a group that fits nowhere as a
+    /// whole is split, at the price of the copies between its parts, rather than spilled. Each round
+    /// takes at least the first waiting member off the list, so it ends.
+    fn place_group(&mut self, graph: &ConstraintGraph, members: impl Iterator<Item = Member>) {
+        let (mut waiting, mut part) =
+            (std::mem::take(&mut self.waiting), std::mem::take(&mut self.part));
+        waiting.extend(members);
+        while !waiting.is_empty() {
+            // Offsets in a part count from its first member, so that its base is a real register.
+            let (mut common, mut origin) = (!M::default(), None);
+            waiting.retain(|&Member { id, offset }| {
+                let candidates = self.candidates(graph, &graph.nodes[id]);
+                if candidates.is_none() {
+                    return false;
+                }
+                let offset = offset - *origin.get_or_insert(offset);
+                let narrowed = common & candidates.lowered(offset);
                 if !narrowed.is_none() {
                     common = narrowed;
-                    part.push(*member);
+                    part.push(Member { id, offset });
                 }
-                narrowed.is_none() && !candidates.is_none()
+                narrowed.is_none()
             });
-            let origin = part.first().map_or(origin, |first| first.offset);
-            part.iter_mut().for_each(|member| member.offset -= origin);
             let hint = self.best_hint(graph, &part, common);
-            let width = part.first().map_or(1, |first| graph.nodes[first.node as usize].width);
+            let width = part.first().map_or(1, |first| graph.nodes[first.id].width);
             if let Some(base) = hint.or_else(|| self.without_hint(common, width)) {
-                for member in part.drain(..) {
-                    let base = Reg((i32::from(base.0) + member.offset) as u8);
-                    self.place(graph, &graph.nodes[member.node as usize], base);
+                trace_part(graph, &part, &waiting, base, hint.is_some());
+                // The members were not tested against each other: coalescing has done that.
+                for Member { id, offset } in part.drain(..) {
+                    self.place(graph, &graph.nodes[id], register_at(base, offset));
                 }
             }
-            self.part = part;
         }
+        (self.waiting, self.part) = (waiting, part);
     }
 
-    /// The candidate for a large unit that has no affinity to satisfy.
+    /// The candidate for a large node or group that has no affinity to satisfy.
+    #[inline]
     fn without_hint(&mut self, candidates: M, width: u8) -> Option<Reg> {
         if self.is_roomy { self.round_robin.choose(candidates, width) } else { candidates.lowest() }
     }
 
-    /// The candidate that satisfies the most affinities to nodes that are placed already.
+    /// The candidate that saves the heaviest copies to placed nodes: fixed ones, and earlier parts.
     fn best_hint(&self, graph: &ConstraintGraph, members: &[Member], candidates: M) -> Option<Reg> {
-        let mut votes = SmallVec::<[(Reg, u64); 8]>::new();
+        let mut savings = SmallVec::<[(Reg, u64); 8]>::new();
         for member in members {
-            for affinity in graph.affinities.get(member.node as usize) {
+            for affinity in graph.affinities.get(member.id) {
                 let Some(reg) = self.solution.register(affinity.other) else { continue };
-                let base = u8::try_from(
-                    i32::from(reg.0) - member.offset - graph.offset_of(affinity.own) as i32,
-                );
-                let Some(base) = base.ok().map(Reg).filter(|&base| candidates.has(base)) else {
-                    continue;
-                };
-                match votes.iter_mut().find(|vote| vote.0 == base) {
-                    Some(vote) => vote.1 += u64::from(affinity.weight),
-                    None => votes.push((base, affinity.weight.into())),
+                let base = reg.shifted(-member.offset - graph.offset_of(affinity.own) as isize);
+                let Some(base) = base.filter(|&base| candidates.has(base)) else { continue };
+                match savings.iter_mut().find(|saving| saving.0 == base) {
+                    Some(saving) => saving.1 += u64::from(affinity.weight),
+                    None => savings.push((base, affinity.weight.into())),
                 }
             }
         }
-        votes.iter().max_by_key(|vote| vote.1).map(|vote| vote.0)
+        savings.iter().max_by_key(|saving| saving.1).map(|saving| saving.0)
     }
 
-    fn start(&mut self, graph: &ConstraintGraph, allowed: RegSet, settings: LcraOptions) {
+    fn start(&mut self, graph: &ConstraintGraph, allowed: RegSet, options: LcraOptions) {
         reset(&mut self.solution.homes, graph.vregs.len(), Home::default());
         self.timeline.reset(graph);
         self.timeline.add_clobbers(graph);
-        self.round_robin = RoundRobin::new(settings.spread);
+        self.round_robin = RoundRobin::new(options.spread);
         (self.allowed, self.scalar_bases) = (allowed, M::from_set(allowed));
     }
 
@@ -211,6 +241,9 @@ impl<M: RegMask> Solver<M> {
     }
 
     /// Every register at which a node could start now.
+    ///
+    /// If the vreg at offset `k` cannot be in register `r`, the node cannot start at `r - k`. So one
+    /// shift for each vreg tests all bases against all neighbours.
     #[inline(always)]
     pub fn candidates(&self, graph: &ConstraintGraph, node: &Node) -> M {
         let mut candidates = self.scalar_bases & !self.timeline.forbidden(graph, node.first);
@@ -226,6 +259,7 @@ impl<M: RegMask> Solver<M> {
 
     #[inline(always)]
     pub fn place(&mut self, graph: &ConstraintGraph, node: &Node, base: Reg) {
+        debug_assert!(!self.is_placed(node), "{} is placed twice", graph.name_of(node));
         for offset in 0..node.width.into() {
             let (vreg, reg) = (node.first.plus(offset), base.plus(offset));
             self.solution.homes[vreg.index()] = Home { register: Some(reg), firm: false };
@@ -233,7 +267,9 @@ impl<M: RegMask> Solver<M> {
         }
     }
 
-    pub fn remove(&mut self, graph: &ConstraintGraph, node: &Node) {
+    pub fn evict(&mut self, graph: &ConstraintGraph, node: &Node) {
+        // Fixed nodes may collide, and the timeline could not tell whose bit it clears.
+        debug_assert!(node.fixed.is_none() && self.is_placed(node));
         for vreg in node.vregs() {
             self.solution.homes[vreg.index()] = Home::default();
             self.timeline.vacate(graph, vreg);
@@ -241,11 +277,51 @@ impl<M: RegMask> Solver<M> {
     }
 }
 
-/// How hard a node is to place late. One that wants a fixed register must get there first.
-fn size(graph: &ConstraintGraph, node: usize) -> u64 {
-    let mut others =
-        graph.affinities.get(node).iter().map(|affinity| graph.node_of(affinity.other));
+/// How hard a node is to place late. Its area counts the width once, and needing those registers
+/// in a run counts it again.
+#[inline]
+fn size(node: &Node) -> u64 {
+    u64::from(node.area) * u64::from(node.width)
+}
+
+/// A member's part in its group's rank. One with an affinity to a fixed node outranks any size:
+/// only one register saves its copy, and it has to get there first.
+fn priority(graph: &ConstraintGraph, node: usize) -> u64 {
+    let mut others = graph.affinities.get(node).iter().map(|it| graph.node_of(it.other));
     let wants_fixed = others.any(|other| graph.nodes[other].fixed.is_some());
-    let Node { area, width, .. } = graph.nodes[node];
-    u64::from(area) * u64::from(width) + (u64::from(wants_fixed) << 40)
+    size(&graph.nodes[node]) + (u64::from(wants_fixed) << 40)
+}
+
+#[inline(always)]
+fn trace_choice<M: RegMask>(graph: &ConstraintGraph, node: &Node, candidates: M, base: Reg) {
+    // Out of line, so that the solver's loop keeps nothing in memory for the message's sake.
+    #[cold]
+    #[inline(never)]
+    fn write<M: RegMask>(graph: &ConstraintGraph, node: &Node, candidates: M, base: Reg) {
+        let (name, count) = (graph.name_of(node), candidates.count());
+        trace!("{name} gets {base}: no hint, and {count} to choose from");
+    }
+    if log::Level::Trace <= log::max_level() {
+        write(graph, node, candidates, base);
+    }
+}
+
+#[inline]
+fn trace_part(
+    graph: &ConstraintGraph,
+    part: &[Member],
+    waiting: &[Member],
+    base: Reg,
+    is_hint: bool,
+) {
+    if log::log_enabled!(log::Level::Trace) {
+        let reason = if is_hint { "it saves a copy to a placed node" } else { "it is free" };
+        for &Member { id, offset } in part {
+            let (name, reg) = (graph.name(id), register_at(base, offset));
+            trace!("{name} gets {reg}: its group takes base {base}, where {reason}");
+        }
+        for member in waiting {
+            trace!("{} is split from its group: no base suits both", graph.name(member.id));
+        }
+    }
 }

@@ -2,6 +2,9 @@
 //!
 //! What they forbid another vreg is the union of the masks over its segments: one run through flat
 //! memory, which the compiler turns into vector instructions.
+//!
+//! A mask does not say who has a register, and need not. While a vreg is in it, only a copy of the
+//! same word can be too, and each segment names the vreg with which it may share.
 
 use super::graph::ConstraintGraph;
 use super::mask::RegMask;
@@ -10,6 +13,7 @@ use crate::shared::vreg::VReg;
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Timeline<M> {
+    /// By tick.
     busy: Vec<M>,
     /// By vreg: its register, as a mask.
     taken: Vec<M>,
@@ -21,8 +25,14 @@ impl<M: RegMask> Timeline<M> {
         reset(&mut self.taken, graph.vregs.len(), M::default());
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.busy.iter().all(|busy| busy.is_none())
+    }
+
+    /// A clobber acts as a neighbour that is live for one tick, in all its registers.
     pub fn add_clobbers(&mut self, graph: &ConstraintGraph) {
         for &(tick, registers) in &graph.clobbers {
+            debug_assert!(self.busy[tick as usize].is_none(), "a clobber has a tick of its own");
             self.busy[tick as usize] = M::from_set(registers);
         }
     }
@@ -47,7 +57,7 @@ impl<M: RegMask> Timeline<M> {
         }
     }
 
-    /// Undoes [`occupy`](Self::occupy).
+    /// Undoes [`occupy`](Self::occupy). The register stays busy where a copy shares it.
     #[inline]
     pub fn vacate(&mut self, graph: &ConstraintGraph, vreg: VReg) {
         let others = !std::mem::take(&mut self.taken[vreg.index()]);

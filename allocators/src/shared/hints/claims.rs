@@ -6,44 +6,45 @@
 
 use std::collections::VecDeque;
 
-use super::groups::{Hints, Piece};
+use super::groups::coalesce;
+use crate::shared::coalesce::{Groups, Membership, OffsetRange, RangeGroup, register_at};
 use crate::shared::intervals::{Intervals, LiveRange, NEVER, Position};
 use crate::{Problem, Reg, RegSet, Word};
 
 pub(crate) struct Claims<'a> {
     intervals: &'a Intervals,
-    hints: Hints,
-    /// The register of each group's lane 0, once it is chosen.
+    groups: Groups<RangeGroup>,
+    /// The base of each group, once it is chosen.
     group_base: Vec<Option<Reg>>,
-    /// By register, disjoint and in order.
+    /// By register, disjoint and in order, so that they can be searched by either end.
     claimed: Vec<VecDeque<LiveRange>>,
     /// The register that each word has claimed.
     claimant: Vec<Option<Reg>>,
     /// By register, where the current range of its word ends.
     busy_until: [Position; Reg::LIMIT],
-    /// Scratch space for the pieces that are looking for registers.
-    pieces: Vec<Piece>,
+    /// Scratch space for the ranges that are looking for registers.
+    wanted: Vec<OffsetRange>,
     pub now: Position,
 }
 
 impl<'a> Claims<'a> {
     /// Groups that have no choice claim their registers first.
     pub fn new(problem: &Problem, intervals: &'a Intervals, allowed: RegSet) -> Self {
-        let hints = Hints::new(problem, intervals, allowed);
+        let groups = coalesce(problem, intervals, allowed);
         let mut claims = Self {
             intervals,
-            group_base: vec![None; hints.groups.len()],
-            hints,
+            group_base: vec![None; groups.count()],
+            groups,
             claimed: vec![VecDeque::new(); Reg::LIMIT],
             claimant: vec![None; problem.word_count()],
             busy_until: [0; Reg::LIMIT],
-            pieces: Vec::new(),
+            wanted: Vec::new(),
             now: 0,
         };
         for group in 0..claims.group_base.len() {
-            let bases = claims.hints.groups[group].bases;
+            let bases = claims.groups[group].bases;
             if let (1, Some(base)) = (bases.len(), bases.first()) {
-                claims.settle(group, base);
+                claims.set_base(group, base);
             }
         }
         claims
@@ -51,10 +52,9 @@ impl<'a> Claims<'a> {
 
     /// Where the hints put `words`, if they have decided.
     pub fn hint(&self, words: &[Word]) -> Option<Reg> {
-        words.iter().enumerate().find_map(|(offset, &word)| {
-            let (group, lane) = self.hints.of(word)?;
-            let reg = self.group_base[group]?.index() + lane;
-            reg.checked_sub(offset).map(|base| Reg(base as u8))
+        words.iter().zip(0..).find_map(|(word, component)| {
+            let Membership { group, offset } = self.groups.of(word.index())?;
+            self.group_base[group]?.shifted(offset - component)
         })
     }
 
@@ -64,30 +64,34 @@ impl<'a> Claims<'a> {
         if let Some(hint) = self.hint(words).filter(|&hint| candidates.contains(hint)) {
             return Some(hint);
         }
-        self.pieces.clear();
-        if let Some((group, lane)) = self.hints.of(words[0])
+        self.wanted.clear();
+        // The first word of a group chooses for all of it, so it looks at all their ranges.
+        if let Some(Membership { group, offset }) = self.groups.of(words[0].index())
             && self.group_base[group].is_none()
-            && let bases = self.hints.groups[group].bases & (candidates >> lane)
+            && let bases = self.groups[group].bases & candidates.lowered_by(offset)
             && !bases.is_empty()
         {
-            let pieces = self.hints.groups[group].pieces.iter();
-            self.pieces.extend(pieces.filter(|piece| piece.range.end > self.now));
-            return self.free_for_longest(bases, unwelcome >> lane).map(|base| base.plus(lane));
+            let ranges = self.groups[group].ranges().iter();
+            self.wanted.extend(ranges.filter(|wanted| wanted.range.end > self.now));
+            let base = self.free_for_longest(bases, unwelcome.lowered_by(offset))?;
+            return Some(register_at(base, offset));
         }
-        self.pieces.extend(self.intervals.pieces(words, self.now));
+        self.wanted.extend(self.intervals.in_row(words, self.now));
         self.free_for_longest(candidates, unwelcome)
     }
 
+    /// The base at which the wanted ranges meet their first conflict latest. A conflict costs a split,
+    /// and the later it is, the more reads are served before it.
     fn free_for_longest(&mut self, bases: RegSet, unwelcome: RegSet) -> Option<Reg> {
-        self.pieces.sort_by_key(|piece| piece.range.start);
+        self.wanted.sort_by_key(|wanted| wanted.range.start);
         let mut best = None;
         for base in (bases - unwelcome).iter().chain((bases & unwelcome).iter()) {
             let mut until = NEVER;
-            for &piece in &self.pieces {
-                if piece.range.start >= until {
+            for &OffsetRange { range, offset } in &self.wanted {
+                if range.start >= until {
                     break;
                 }
-                until = until.min(self.first_conflict(piece.register(base), piece.range));
+                until = until.min(self.first_conflict(register_at(base, offset), range));
             }
             if until == NEVER {
                 return Some(base);
@@ -117,12 +121,12 @@ impl<'a> Claims<'a> {
 
     /// Notes that `word` is in `reg` from now on.
     pub fn occupy(&mut self, word: Word, reg: Reg) {
-        if let Some((group, lane)) = self.hints.of(word)
+        if let Some(Membership { group, offset }) = self.groups.of(word.index())
             && self.group_base[group].is_none()
-            && let Some(base) = reg.index().checked_sub(lane).map(|base| Reg(base as u8))
-            && self.hints.groups[group].bases.contains(base)
+            && let Some(base) = reg.shifted(-offset)
+            && self.groups[group].bases.contains(base)
         {
-            self.settle(group, base);
+            self.set_base(group, base);
         }
         let ranges = self.intervals.remaining(word, self.now);
         self.busy_until[reg.index()] = ranges.first().map_or(0, |range| range.end);
@@ -150,17 +154,16 @@ impl<'a> Claims<'a> {
         }
     }
 
-    fn settle(&mut self, group: usize, base: Reg) {
+    /// Lets all of a group claim its registers, except the words that have claimed others.
+    fn set_base(&mut self, group: usize, base: Reg) {
+        debug_assert!(self.group_base[group].is_none(), "a group chooses once");
         self.group_base[group] = Some(base);
-        for index in 0..self.hints.groups[group].pieces.len() {
-            let piece = self.hints.groups[group].pieces[index];
-            if !piece.is_copy {
-                self.claimant[piece.range.word.index()].get_or_insert(piece.register(base));
-            }
-            if piece.is_copy
-                || self.claimant[piece.range.word.index()] == Some(piece.register(base))
-            {
-                self.claim(piece.register(base), piece.range);
+        for index in 0..self.groups[group].ranges().len() {
+            let OffsetRange { range, offset } = self.groups[group].ranges()[index];
+            let (word, reg) = (range.word.index(), register_at(base, offset));
+            let is_copy = self.groups.of(word) != Some(Membership { group, offset });
+            if is_copy || *self.claimant[word].get_or_insert(reg) == reg {
+                self.claim(reg, range);
             }
         }
     }

@@ -1,110 +1,70 @@
-//! Register hints, extended to vectors.
+//! Coalesces the words that phis, ties and vector operands relate.
 //!
-//! Words that phis, ties and vector operands would like in the same or in neighbouring registers
-//! form a group, in which each has a lane. Hints are taken hottest first, and one is dropped if it
-//! would put intersecting intervals in one lane or leave the group no legal first register.
+//! Before: the live intervals. After: groups in which no two ranges overlap at one offset, so that
+//! a whole group can claim its registers without getting in its own way. Each affinity is tried
+//! once, hottest block first, and dropped if its merge is refused.
+//!
+//! A source whose words cannot all be coalesced still needs consecutive registers for a moment. So
+//! its group also gets a short range for each copy. If `w1` and `w2` are read as `[w1 w2]` and later
+//! as `[w2 w1]`, the second read keeps offset 2 free for a copy of `w1`.
 
-use std::cmp::Reverse;
+use log::trace;
 
+use crate::shared::coalesce::{
+    Groups, Membership, OffsetRange, RangeGroup, Refusal, Sharing, hottest_first,
+};
 use crate::shared::intervals::{Intervals, LiveRange, read_position};
-use crate::{Inst, Operand, Problem, Reg, RegSet, Word};
+use crate::{Inst, Operand, Problem, RegSet, Word};
 
-/// A group stops growing at this many pieces, which keeps the work per hint constant.
-const MAX_PIECES: usize = 512;
+/// A group stops growing at this many ranges, which keeps the work per affinity constant.
+const MAX_RANGES: usize = 512;
 
-/// A range in one lane.
-#[derive(Clone, Copy)]
-pub(crate) struct Piece {
-    pub range: LiveRange,
-    pub lane: u8,
-    /// Whether this only keeps room for a copy of a word that lives elsewhere.
-    pub is_copy: bool,
-}
+/// The claims on a register are disjoint, even those of one word.
+const SHARING: Sharing = Sharing::Never;
 
-#[derive(Default)]
-pub(crate) struct Group {
-    /// Sorted by lane, then by position.
-    pub pieces: Vec<Piece>,
-    /// The registers that lane 0 can have.
-    pub bases: RegSet,
-}
-
-impl Group {
-    /// The group in which lane `n` of `other` is lane `n + shift` of `self`, if they agree.
-    fn merged(&self, other: &Group, shift: isize) -> Option<Group> {
-        let (up, other_up) = ((-shift).max(0) as usize, shift.max(0) as usize);
-        let bases = (self.bases >> up) & (other.bases >> other_up);
-        if bases.is_empty() || self.pieces.len() + other.pieces.len() > MAX_PIECES {
-            return None;
-        }
-        let mut pieces = Vec::with_capacity(self.pieces.len() + other.pieces.len());
-        for (group, up) in [(self, up), (other, other_up)] {
-            pieces.extend(group.pieces.iter().map(|&p| Piece { lane: p.lane + up as u8, ..p }));
-        }
-        pieces.sort_by_key(|piece| (piece.lane, piece.range.start));
-        let is_apart = |a: &Piece, b: &Piece| a.lane != b.lane || a.range.end <= b.range.start;
-        let is_narrow = pieces.last().is_some_and(|p| usize::from(p.lane) < Problem::MAX_WIDTH);
-        (is_narrow && pieces.is_sorted_by(is_apart)).then_some(Group { pieces, bases })
+/// The groups, whose members are words. A word without affinities or constraints is in none.
+pub(super) fn coalesce(
+    problem: &Problem,
+    intervals: &Intervals,
+    allowed: RegSet,
+) -> Groups<RangeGroup> {
+    let mut coalescer = HintCoalescer { problem, intervals, allowed, groups: Groups::default() };
+    coalescer.groups.reset(problem.word_count());
+    for &(value, base) in problem.preloads() {
+        coalescer.definition(Operand::new(value).fixed_at(base));
     }
+    let insts = (0..problem.inst_count()).map(Inst::new);
+    for result in insts.flat_map(|inst| problem.results(inst)) {
+        coalescer.definition(problem.operand(result));
+    }
+    for block in hottest_first(problem) {
+        problem.insts(block).for_each(|inst| coalescer.inst(inst));
+        for (phi, source) in problem.phi_copies(block) {
+            coalescer.join(source, phi, 0);
+        }
+    }
+    coalescer.groups
 }
 
-#[derive(Default)]
-pub(crate) struct Hints {
-    pub groups: Vec<Group>,
-    /// Each word's group and lane.
-    membership: Vec<Option<(u32, u8)>>,
-}
-
-impl Hints {
-    pub fn new(problem: &Problem, intervals: &Intervals, allowed: RegSet) -> Hints {
-        let hints = Hints { groups: Vec::new(), membership: vec![None; problem.word_count()] };
-        let mut finder = Finder { problem, intervals, allowed, hints };
-        for &(value, base) in problem.preloads() {
-            finder.definition(Operand::new(value).fixed_at(base));
-        }
-        let insts = (0..problem.inst_count()).map(Inst::new);
-        for result in insts.flat_map(|inst| problem.results(inst)) {
-            finder.definition(problem.operand(result));
-        }
-        let mut blocks: Vec<_> = problem.blocks().collect();
-        blocks.sort_by_key(|&block| Reverse(problem.loop_depth(block)));
-        for block in blocks {
-            problem.insts(block).for_each(|inst| finder.inst(inst));
-            for (phi, source) in problem.phi_copies(block) {
-                finder.join(source, phi, 0);
-            }
-        }
-        finder.hints
-    }
-
-    /// The group and lane of a word that has any hint.
-    pub fn of(&self, word: Word) -> Option<(usize, usize)> {
-        let (group, lane) = (*self.membership.get(word.index())?)?;
-        Some((group as usize, lane.into()))
-    }
-
-    fn set(&mut self, index: usize, group: Group) {
-        for piece in group.pieces.iter().filter(|piece| !piece.is_copy) {
-            self.membership[piece.range.word.index()] = Some((index as u32, piece.lane));
-        }
-        self.groups[index] = group;
-    }
-}
-
-struct Finder<'a> {
+struct HintCoalescer<'a> {
     problem: &'a Problem,
     intervals: &'a Intervals,
     allowed: RegSet,
-    hints: Hints,
+    groups: Groups<RangeGroup>,
 }
 
-impl Finder<'_> {
+impl HintCoalescer<'_> {
+    /// Makes a group of those `words` that are ever live, each at its position in the list.
     fn add_group(&mut self, words: &[Word], bases: RegSet) {
-        let pieces = self.intervals.pieces(words, 0).collect();
-        self.hints.groups.push(Group::default());
-        self.hints.set(self.hints.groups.len() - 1, Group { pieces, bases });
+        let group = self.groups.add_group(RangeGroup::new(bases, self.intervals.in_row(words, 0)));
+        for (word, offset) in words.iter().zip(0..) {
+            if !self.intervals.remaining(*word, 0).is_empty() {
+                self.groups.insert(group, word.index(), offset);
+            }
+        }
     }
 
+    /// The words of a definition arrive together, so they are a group before any copy is considered.
     fn definition(&mut self, operand: Operand) {
         if !self.problem.takes_any_register(operand) {
             let bases = self.problem.legal_bases(operand, self.allowed);
@@ -112,29 +72,36 @@ impl Finder<'_> {
         }
     }
 
-    /// The group and lane of a word that has an interval. It is given a group if it has none.
-    fn member(&mut self, word: Word) -> Option<(usize, usize)> {
-        if self.problem.is_variable(word) && self.hints.of(word).is_none() {
+    /// The group of a word that has an interval. It is given one if it has none.
+    fn membership(&mut self, word: Word) -> Option<Membership> {
+        if self.problem.is_variable(word) && self.groups.of(word.index()).is_none() {
             self.add_group(&[word], self.allowed);
         }
-        self.hints.of(word)
+        self.groups.of(word.index())
     }
 
-    /// Tries to put `b` in the lane `distance` after `a`'s.
+    fn has_room(&self, group: usize, other: &RangeGroup) -> bool {
+        self.groups[group].ranges().len() + other.ranges().len() <= MAX_RANGES
+    }
+
+    /// Tries to put `b` in the register `distance` after `a`'s, and says whether it is then there.
     fn join(&mut self, a: Word, b: Word, distance: isize) -> bool {
-        let (Some((first, lane_a)), Some((second, lane_b))) = (self.member(a), self.member(b))
-        else {
+        let (Some(first), Some(second)) = (self.membership(a), self.membership(b)) else {
             return false;
         };
-        let shift = lane_a as isize + distance - lane_b as isize;
-        if first == second {
+        let shift = first.offset + distance - second.offset;
+        if first.group == second.group {
             return shift == 0;
         }
-        let groups = &mut self.hints.groups;
-        let Some(merged) = groups[first].merged(&groups[second], shift) else { return false };
-        groups[second] = Group::default();
-        self.hints.set(first, merged);
-        true
+        let outcome = match self.has_room(first.group, &self.groups[second.group]) {
+            true => self.groups.coalesce(first.group, second.group, shift, SHARING),
+            false => Err(Refusal::TooLarge),
+        };
+        match outcome {
+            Ok(()) => trace!("{b} is hinted to {a}{distance:+}"),
+            Err(refusal) => trace!("{b} is not hinted to {a}{distance:+}: {refusal}"),
+        }
+        outcome.is_ok()
     }
 
     fn inst(&mut self, inst: Inst) {
@@ -146,6 +113,7 @@ impl Finder<'_> {
         }
         for result in problem.results(inst) {
             if let Some(source) = problem.source_tied_to(inst, result) {
+                // One word of the source is enough: the others are lined up with it if they can be.
                 let written = problem.operand_words(result)[0];
                 let mut read = problem.operand_words(source).iter().zip(0..);
                 read.any(|(&word, offset)| self.join(written, word, offset));
@@ -155,51 +123,32 @@ impl Finder<'_> {
 
     fn source(&mut self, inst: Inst, source: Operand) {
         let words = self.problem.words(source.value);
-        // The component whose group has most of the others in their lanes.
+        // The operand is best read where most of its words already are: around the leader.
         let mut followers = [0; Problem::MAX_WIDTH];
         for (offset, &word) in words.iter().enumerate() {
             let leader = (0..offset).find(|&n| self.join(words[n], word, (offset - n) as isize));
-            followers[leader.unwrap_or(offset)] += usize::from(self.member(word).is_some());
+            followers[leader.unwrap_or(offset)] += usize::from(self.membership(word).is_some());
         }
         let leader = (0..words.len()).rev().max_by_key(|&n| followers[n]).unwrap_or(0);
-        let Some((index, lane)) = self.hints.of(words[leader]) else { return };
+        let Some(Membership { group, offset }) = self.groups.of(words[leader].index()) else {
+            return;
+        };
 
         // That group takes on the operand's constraints, and keeps room for the other components.
-        let shift = lane as isize - leader as isize;
-        let copies = words.iter().zip(0u8..).filter(|&(&word, offset)| {
-            let place = usize::from(offset).checked_add_signed(shift).map(|lane| (index, lane));
-            word.is_defined() && (place.is_none() || self.hints.of(word) != place)
+        let shift = offset - leader as isize;
+        let copies = words.iter().zip(0..).filter(|&(word, offset)| {
+            let in_place = Membership { group, offset: offset + shift };
+            word.is_defined() && self.groups.of(word.index()) != Some(in_place)
         });
-        let piece = |(&word, lane)| Piece {
+        let copies = copies.map(|(&word, offset)| OffsetRange {
             range: LiveRange::at(read_position(inst), word),
-            lane,
-            is_copy: true,
-        };
-        let bases = self.problem.legal_bases(source, self.allowed);
-        let operand = Group { pieces: copies.map(piece).collect(), bases };
-        if let Some(merged) = self.hints.groups[index].merged(&operand, shift) {
-            self.hints.set(index, merged);
+            offset,
+        });
+        let operand = RangeGroup::new(self.problem.legal_bases(source, self.allowed), copies);
+        if self.has_room(group, &operand)
+            && let Err(refusal) = self.groups[group].absorb(&operand, shift, SHARING)
+        {
+            trace!("{inst} has no hint around {}: {refusal}", words[leader]);
         }
-    }
-}
-
-impl Intervals {
-    /// What remains at `now` of the intervals of `words`, each in the lane of its position.
-    pub(crate) fn pieces(&self, words: &[Word], now: u32) -> impl Iterator<Item = Piece> {
-        let defined = words.iter().zip(0..).filter(|(word, _)| word.is_defined());
-        defined.flat_map(move |(&word, lane)| {
-            self.remaining(word, now).iter().map(move |&range| Piece {
-                range,
-                lane,
-                is_copy: false,
-            })
-        })
-    }
-}
-
-impl Piece {
-    /// Its register, if lane 0 is `base`.
-    pub fn register(self, base: Reg) -> Reg {
-        base.plus(self.lane.into())
     }
 }

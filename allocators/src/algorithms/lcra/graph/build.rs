@@ -1,5 +1,14 @@
 //! Builds the graph in one forward pass.
+//!
+//! Before: a residency, which says where each word is meant to be in a register. After: wherever a
+//! word is resident, exactly one vreg is its *current* one and has a segment there. Each operand has a
+//! vreg, and each copy that the placement could save has an affinity.
+//!
+//! An instruction takes up to three ticks: for its constrained sources, its clobbers and its results.
+//! Sources that die end before the second, so results can reuse their registers, and only what lives
+//! across the instruction meets the clobbers.
 
+use log::trace;
 use smallvec::SmallVec;
 
 use super::blocks::BoundaryVRegs;
@@ -17,7 +26,8 @@ pub(in crate::algorithms::lcra) struct GraphBuilder {
     pub(super) vreg_of: Vec<VReg>,
     pub(super) boundary: BoundaryVRegs,
     pub(super) gathered: Vec<Gathered>,
-    /// The pressure up to which there is room to keep copies.
+    /// The pressure up to which there is room to keep copies. Pressure does not count them, so an
+    /// eighth of the file is left as a margin.
     easy_pressure: usize,
     affinities: Vec<Affinity>,
     /// The nodes that were fixed when they were made.
@@ -70,14 +80,12 @@ impl GraphBuilder {
             self.affinities.clear();
         }
         let ConstraintGraph { nodes, vregs, affinities, .. } = &mut self.graph;
-        let both_ways = |&affinity: &Affinity| {
-            [affinity, Affinity { own: affinity.other, other: affinity.own, ..affinity }]
-        };
         let by_node = |affinity: Affinity| (vregs[affinity.own.index()].node as usize, affinity);
-        affinities.group(nodes.len(), self.affinities.iter().flat_map(both_ways).map(by_node));
+        affinities.group(nodes.len(), self.affinities.iter().copied().map(by_node));
     }
 
-    /// [`add_inst`](Self::add_inst) for a plain instruction.
+    /// [`add_inst`](Self::add_inst) for a plain instruction. Its sources begin no vreg but by a load,
+    /// which has a tick of its own, so one tick is enough.
     #[inline]
     fn add_plain_inst(
         &mut self,
@@ -121,6 +129,7 @@ impl GraphBuilder {
             problem.results(inst).find(|&result| problem.operand(result).tied == number)
         };
         let has_ties = problem.results(inst).any(|result| problem.operand(result).tied.is_some());
+        // Loads take ticks of their own, so they come before the tick that the gathered vectors share.
         let mut constrained = SmallVec::<[(OperandId, Option<OperandId>); 4]>::new();
         for source in problem.sources(inst) {
             let (operand, tie) =
@@ -134,6 +143,10 @@ impl GraphBuilder {
         }
         for &(source, tie) in &constrained {
             self.gather(problem, source, tie, liveness.pressure(inst) <= self.easy_pressure);
+            trace!(
+                "{inst} reads a source in {}",
+                self.graph.name(self.graph.node_of(self.graph.operand_vregs[source.index()]))
+            );
         }
         self.tick();
         for source in problem.sources(inst) {
@@ -185,6 +198,7 @@ impl GraphBuilder {
     fn load(&mut self, problem: &Problem, word: Word) -> VReg {
         let vreg = self.add_node(1, 1, None);
         let node = self.graph.node_of(vreg);
+        trace!("n{node} is a load of {word}, which is in no register");
         self.graph.nodes[node].is_constant = !problem.is_variable(word);
         self.begin(vreg, word);
         self.tick();
@@ -231,19 +245,22 @@ impl GraphBuilder {
         self.graph.now += 1;
     }
 
+    /// Counts an access towards the cost of leaving a node without a register.
     #[inline]
     pub(super) fn charge(&mut self, vreg: VReg) {
         let node = self.graph.node_of(vreg);
         self.graph.nodes[node].cost = self.graph.nodes[node].cost.saturating_add(self.weight);
     }
 
+    /// Notes a copy between two nodes. Within one node, no placement could save it.
     #[inline]
     pub(super) fn add_affinity(&mut self, own: VReg, other: VReg) {
         if own != VReg::NONE
             && other != VReg::NONE
             && self.graph.node_of(own) != self.graph.node_of(other)
         {
-            self.affinities.push(Affinity { own, other, weight: self.weight });
+            let affinity = Affinity { own, other, weight: self.weight };
+            self.affinities.extend([affinity, Affinity { own: other, other: own, ..affinity }]);
         }
     }
 
@@ -255,6 +272,7 @@ impl GraphBuilder {
 
     #[inline]
     pub(super) fn begin(&mut self, vreg: VReg, word: Word) {
+        debug_assert_eq!(self.current(word), None, "{word} would have two current vregs");
         let data = &mut self.graph.vregs[vreg.index()];
         (data.word, data.since) = (word, self.graph.now);
         self.vreg_of[word.index()] = vreg;

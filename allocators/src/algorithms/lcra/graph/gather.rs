@@ -1,14 +1,20 @@
 //! Makes the nodes in which constrained sources are read.
 //!
-//! Each component's vreg wishes for the register of its word, and is a copy if it does not get it.
-//! A word that is read again and again in the same place of a vector, beside ever new partners,
-//! would be copied each time. So such vectors share one node, in which the copy stays.
+//! A source gets a node of its own, so that its alignment or fixed register binds its words for one
+//! tick only. Each component has an affinity to its word's vreg, and is a copy if that is not met.
+//!
+//! A word that is read again and again in the same place of a vector, beside ever new partners, could
+//! be copied each time: think of texture lookups at `[x1 y]`, `[x2 y]` and `[x3 y]`. So such vectors
+//! share one node, in which the copy of `y` stays.
+
+use log::trace;
 
 use super::{GraphBuilder, Tick};
 use crate::shared::vreg::VReg;
 use crate::{Operand, OperandId, Problem, Word};
 
-/// How many of a block's latest vectors are remembered, and for how many ticks.
+/// How many of a block's latest vectors are remembered, which bounds the search, and for how many
+/// ticks: a copy that is kept takes a register all the while.
 const REMEMBERED: usize = 4;
 const LONGEST_WAIT: Tick = 96;
 
@@ -45,6 +51,12 @@ impl GraphBuilder {
             Some(earlier) => earlier.first,
             None => self.add_node(words.len().max(written), align, fixed),
         };
+        if earlier.is_some() {
+            trace!(
+                "{} keeps its copies for another read",
+                self.graph.name(self.graph.node_of(first))
+            );
+        }
         for id in tie.into_iter().chain([source]) {
             self.graph.operand_vregs[id.index()] = first;
         }
@@ -62,6 +74,7 @@ impl GraphBuilder {
                 }
                 // A word that is loaded straight into a vector goes on living in that vreg.
                 (vreg, None) if component >= written => self.begin(vreg, word),
+                // Here the tied result overwrites it.
                 (vreg, None) => self.graph.cover(vreg, now, now + 1, VReg::NONE),
             }
         }
@@ -73,6 +86,10 @@ impl GraphBuilder {
 
     /// Makes `vreg` hold the word of `original` from `start` to the end of this tick. Meanwhile the
     /// two can share a register.
+    ///
+    /// A kept copy can start before `original` does, if the word was reloaded between the two reads.
+    /// It may still share that register, although until the reload another word or a clobber can
+    /// have it. The walk then copies again.
     fn copy(&mut self, original: VReg, vreg: VReg, start: Tick) {
         let end = self.graph.now + 1;
         let since = std::mem::replace(&mut self.graph.vregs[original.index()].since, end);
@@ -98,6 +115,7 @@ impl GraphBuilder {
             let savings = words.iter().zip(held).enumerate().map(|(component, (&word, &held))| {
                 let since = |vreg: VReg| self.graph.vregs[vreg.index()].since;
                 match self.current(word) {
+                    // The earlier word still lives in that vreg, which outweighs any saving.
                     _ if word != held
                         && self.current(held) == Some(earlier.first.plus(component)) =>
                     {

@@ -7,10 +7,12 @@
 //! The constraints are not listed pair by pair. A clock ticks whenever vregs begin, each vreg has
 //! the segments of that time in which it is live, and vregs constrain each other where those
 //! overlap. A [`Timeline`](super::timeline::Timeline) turns that into a mask of forbidden biases.
+//! The graph so grows with the program, where pairs would grow with the pressure as well.
 
 mod blocks;
 mod build;
 mod gather;
+mod names;
 
 use std::ops::Range;
 
@@ -48,7 +50,7 @@ pub(super) struct VRegData {
     node: u32,
     /// Its latest segment.
     segment: u32,
-    /// What it holds, and since when, while it is live.
+    /// The latest word that has lived in it, and since when it has had no segment for that.
     word: Word,
     since: Tick,
 }
@@ -72,7 +74,8 @@ impl Segment {
     }
 }
 
-/// A wish that two vregs get the same register, worth `weight` copies.
+/// A copy between two vregs, which vanishes if they get the same register. It weighs as much as its
+/// block, and is listed at both its ends.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Affinity {
     pub own: VReg,
@@ -85,7 +88,7 @@ pub(super) struct ConstraintGraph {
     /// In program order.
     pub nodes: Vec<Node>,
     pub vregs: Vec<VRegData>,
-    /// Those of vregs that are never live together are in order.
+    /// Those of vregs that are never live together are in order, and so are those of one register.
     pub segments: Vec<Segment>,
     /// How many ticks there are.
     pub now: Tick,
@@ -130,6 +133,10 @@ impl ConstraintGraph {
         if start >= end {
             return;
         }
+        debug_assert!(
+            self.segments(vreg).next().is_none_or(|latest| latest.end <= start),
+            "a vreg holds one word at a time"
+        );
         let data = &mut self.vregs[vreg.index()];
         self.nodes[data.node as usize].area += end - start;
         match self.segments.get_mut(data.segment as usize) {
