@@ -1,3 +1,5 @@
+mod solver;
+
 use crate::testing::{allocate, builder, collect, define, edits, read};
 use crate::{Allocation, Block, Edit, Operand, Reg, RegSet, check, random};
 
