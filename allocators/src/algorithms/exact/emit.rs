@@ -1,4 +1,8 @@
 //! Turns a placement of the model's nodes into an allocation.
+//!
+//! Before: bases that meet every constraint. So the copies of one point write no register that a live
+//! word needs, and only their order is left to find. After: at most one move for each affinity that is
+//! not met, unless copies form a cycle.
 
 use super::model::{CopyPoint, Model, WordCopy};
 use crate::shared::edits::{ParallelCopy, Source};
@@ -23,6 +27,7 @@ pub(super) fn allocation(problem: &Problem, model: &Model, bases: &[Reg]) -> All
             }
         }
     }
+    debug_assert!(copy_points.next().is_none(), "copy points are in execution order");
     Allocation::new(0, registers, emitter.edits)
 }
 
@@ -45,6 +50,7 @@ impl Emitter<'_> {
         let mut filled = RegSet::EMPTY;
         for &WordCopy { word, from, to } in &point.word_copies {
             let to = to.register(self.bases);
+            // Two copies into one register are of one word, or a constraint would forbid it.
             if filled.contains(to) {
                 continue;
             }

@@ -16,8 +16,10 @@ mod search;
 #[cfg(test)]
 mod tests;
 
+use log::debug;
+
 use model::{Model, UsableRegisters};
-use search::Outcome;
+use search::SearchOutcome;
 
 use crate::shared::analysis::Liveness;
 use crate::{Allocation, Allocator, Edit, Entry, Error, Obstacle, Problem, Registry, SpecError};
@@ -96,7 +98,10 @@ impl Allocator for Exact {
             answer.ok()
         });
         let mut best = answers.min_by_key(Score::of);
-        let proven = Some(improve(problem, &mut best, self.effort).unwrap_or(false));
+        debug!("the heuristics' best: {:?}", best.as_ref().map(Score::of));
+        let outcome = improve(problem, &mut best, self.effort)
+            .inspect_err(|Exhausted| debug!("the effort has run out"));
+        let proven = Some(outcome.unwrap_or(false));
         best.map(|best| Allocation { proven, ..best }).ok_or(Error::DoesNotFit(obstacle))
     }
 }
@@ -116,17 +121,22 @@ fn improve(
         let rival = score.filter(|score| score.tier == tier && score.memory_accesses == 0);
         let to_beat = rival.map(|score| score.moves);
         if to_beat == Some(0) {
+            debug!("tier {tier}: nothing beats no copies");
             return Ok(true);
         }
         if liveness.peak_pressure() > file.reachable.len() {
+            debug!("tier {tier} cannot hold a pressure of {}", liveness.peak_pressure());
             continue;
         }
         let model = Model::new(problem, &liveness, file, &mut effort)?;
         let hints = model.hints(best.as_ref().map_or(&[], |best| &best.registers));
-        match search::fewest_copies(&model, &hints, to_beat, &mut effort)? {
-            Outcome::NothingBetter if to_beat.is_some() => return Ok(true),
-            Outcome::NothingBetter => {}
-            Outcome::Optimum { copies, bases } => {
+        debug!("tier {tier}: {} nodes, {} affinities", model.nodes.len(), model.affinities.len());
+        let outcome = search::fewest_copies(&model, &hints, to_beat, &mut effort)?;
+        debug!("tier {tier}: {outcome}, with {} steps to spare", effort.0);
+        match outcome {
+            SearchOutcome::NothingBetter if to_beat.is_some() => return Ok(true),
+            SearchOutcome::NothingBetter => {}
+            SearchOutcome::Optimum { copies, bases } => {
                 let found = Allocation { tier, ..emit::allocation(problem, &model, &bases) };
                 // Copies that form a cycle take more moves than the model counts.
                 let is_proven = Score::of(&found).moves <= copies;

@@ -3,17 +3,31 @@
 //! Each web of nodes that affinities connect is first solved as if it were alone. The sum of their
 //! copies is a lower bound, and usually enough. Otherwise the whole model is solved from that bound
 //! on, without the nodes that are sure to find a register afterwards.
+//!
+//! The bound is sound because webs share no affinity, and dropping constraints can only save copies.
+//! A web is not a coalesced group: it fixes no offset, since which affinities to meet is the question.
+
+use std::fmt;
 
 use super::formula::Formula;
 use super::model::{Affinity, Model, NodeReg};
 use super::{Effort, Exhausted};
 use crate::Reg;
 
-pub(super) enum Outcome {
+pub(super) enum SearchOutcome {
     /// No placement has fewer copies than this one, which gives the base of each node.
     Optimum { copies: usize, bases: Vec<Reg> },
     /// No placement has fewer copies than were to be beaten, or there is none at all.
     NothingBetter,
+}
+
+impl fmt::Display for SearchOutcome {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            SearchOutcome::Optimum { copies, .. } => write!(f, "the optimum has {copies} copies"),
+            SearchOutcome::NothingBetter => f.write_str("the model has nothing better"),
+        }
+    }
 }
 
 /// `hints` are the bases to try first. They change the effort needed, but never the optimum.
@@ -22,7 +36,7 @@ pub(super) fn fewest_copies(
     hints: &[Option<Reg>],
     to_beat: Option<usize>,
     effort: &mut Effort,
-) -> Result<Outcome, Exhausted> {
+) -> Result<SearchOutcome, Exhausted> {
     let to_beat = to_beat.unwrap_or(usize::MAX);
     let (mut webs, mut bound) = (webs(model), 0);
     // A web whose affinities the hints meet is unlikely to raise the bound.
@@ -30,7 +44,7 @@ pub(super) fn fewest_copies(
         let mut formula = Formula::new(model, &web.nodes, hints, effort)?;
         formula.add_affinities(&web.affinities, 0)?;
         let Some(copies) = formula.minimise(to_beat - bound)? else {
-            return Ok(Outcome::NothingBetter);
+            return Ok(SearchOutcome::NothingBetter);
         };
         web.copies = copies;
         bound += copies;
@@ -39,7 +53,8 @@ pub(super) fn fewest_copies(
     let (hard, easy) = simplify(model, &webs);
     let mut formula = Formula::new(model, &hard, hints, effort)?;
     webs.iter().try_for_each(|web| formula.add_affinities(&web.affinities, web.copies))?;
-    let Some(copies) = formula.minimise(to_beat)? else { return Ok(Outcome::NothingBetter) };
+    let Some(copies) = formula.minimise(to_beat)? else { return Ok(SearchOutcome::NothingBetter) };
+    debug_assert!(copies >= bound, "the webs alone cannot need more copies than the whole");
     let mut bases = vec![None; model.nodes.len()];
     formula.solution().for_each(|(node, base)| bases[node] = Some(base));
     for &node in easy.iter().rev() {
@@ -52,7 +67,7 @@ pub(super) fn fewest_copies(
         bases[node] = hints[node].filter(|&hint| free.contains(hint)).or(free.first());
     }
     let bases = bases.into_iter().map(|base| base.expect("an easy node has a base to spare"));
-    Ok(Outcome::Optimum { copies, bases: bases.collect() })
+    Ok(SearchOutcome::Optimum { copies, bases: bases.collect() })
 }
 
 /// Nodes that affinities connect.

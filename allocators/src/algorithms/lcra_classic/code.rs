@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::{Block, Inst, Reg, Slot, Value, Word};
+use crate::{Block, Inst, Problem, Reg, Slot, Value, Word};
 
 /// A variable of up to 16 words that keeps the same consecutive registers for all its life.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -125,6 +125,15 @@ impl NodeCode {
 
     pub fn node_count(&self) -> usize {
         self.values.len()
+    }
+
+    /// Names a node for the log, by the words of a value that it holds: `n7[w3 w4]`.
+    pub fn name(&self, problem: &Problem, node: Node) -> String {
+        let words = problem.words(self.values[node.index()]).iter();
+        let words: Vec<_> = words
+            .map(|word| if word.is_defined() { word.to_string() } else { "_".to_owned() })
+            .collect();
+        format!("n{}[{}]", node.0, words.join(" "))
     }
 
     pub fn add_node(&mut self, value: Value) -> Node {

@@ -3,6 +3,12 @@
 //! Each node has an affinity, the registers at which it may start, and a row that says for each
 //! neighbour which differences between their first registers would make two live words collide
 //! (Rosenzweig, "Linearly Constrained Register Allocation").
+//!
+//! After a solved round, every node meets its own constraints and no row forbids the bias between two
+//! nodes. Rows are filled at writes only: of two words that are live together, one was written while
+//! the other was live.
+
+use log::trace;
 
 use super::code::{Access, Node, NodeCode, Op, Statement, WordMask, offsets};
 use super::liveness::{LiveSet, NodeLiveness};
@@ -217,7 +223,28 @@ impl Equations {
                 self.bases[node.index()] = Some(self.first_fit(node)?);
             }
         }
+        debug_assert!(
+            (0..self.nodes.len())
+                .map(Node::new)
+                .all(|node| self.collision(node, self.base(node)).is_none()),
+            "every constraint is in the rows of both its nodes"
+        );
         Ok(())
+    }
+
+    /// Tells why each node has its register. Earlier rounds are not told, since none of them lasts.
+    pub fn trace_solution(&self, problem: &Problem, code: &NodeCode) {
+        for node in (0..self.nodes.len()).map(Node::new) {
+            let (name, base) = (code.name(problem, node), self.base(node));
+            let reason = if self.nodes[node.index()].is_fixed {
+                "it is fixed"
+            } else if self.hints.contains(&(node, base)) {
+                "it is a copy of the preload there"
+            } else {
+                "the lowest that its neighbours leave"
+            };
+            trace!("{name} gets {base}: {reason}");
+        }
     }
 
     fn place_if_fixed(&mut self, node: Node) -> Result<(), Failure> {

@@ -1,4 +1,7 @@
 //! Which words of which nodes are live, and the copies that nothing reads.
+//!
+//! The code is not in SSA form, so this is the classic backward dataflow. A block's set only grows and
+//! is bounded, so the iteration ends.
 
 use super::code::{Node, NodeCode, Op, Statement, WordMask};
 use crate::shared::lists::reset;

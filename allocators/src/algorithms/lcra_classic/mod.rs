@@ -6,6 +6,10 @@
 //!
 //! A repair spills a node or moves an access to a later [`Route`](plan::Route), and none is ever
 //! undone, so there are at most as many rounds as nodes plus twice the accesses.
+//!
+//! It is the yardstick, so it has to make Mesa's decisions, the weak ones too. That is why it uses none
+//! of the shared liveness, coalescing or spilling: Mesa leaves SSA form first, and saves a copy only
+//! where [lowering](lower) does not make it or first fit happens to give both ends one register.
 
 mod code;
 mod equations;
@@ -16,6 +20,8 @@ mod plan;
 mod repair;
 #[cfg(test)]
 mod tests;
+
+use log::{Level, debug, log_enabled};
 
 use code::{Access, NodeCode, Op};
 use equations::{Equations, TierRegisters};
@@ -59,14 +65,21 @@ impl LcraClassic {
         let Self { code, liveness, plan, rewritten, equations, .. } = self;
         let file = TierRegisters::new(problem, tier);
         plan.reset(code);
+        let mut round = 0;
         loop {
+            round += 1;
             rewritten.rewrite(code, plan);
             equations.build(problem, &file, &rewritten.code, liveness, plan);
-            match equations.solve(rewritten.order()) {
-                Ok(()) => return Ok(emit(problem, &rewritten.code, equations)),
-                Err(failure) => Repair { problem, file: &file, code, rewritten, equations, plan }
-                    .apply(failure)?,
-            }
+            let Err(failure) = equations.solve(rewritten.order()) else {
+                if log_enabled!(Level::Trace) {
+                    equations.trace_solution(problem, &rewritten.code);
+                }
+                debug!("solved in round {round}");
+                return Ok(emit(problem, &rewritten.code, equations));
+            };
+            Repair { problem, file: &file, code, rewritten, equations, plan }
+                .apply(failure)
+                .inspect_err(|_| debug!("round {round} fails beyond repair"))?;
         }
     }
 }
@@ -94,5 +107,6 @@ fn emit(problem: &Problem, code: &NodeCode, equations: &Equations) -> Allocation
         };
         edits.push((next, edit));
     }
+    debug_assert_eq!(registers.len(), problem.operand_count(), "each operand is one access");
     Allocation::new(0, registers, edits)
 }

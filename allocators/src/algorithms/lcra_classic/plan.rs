@@ -1,4 +1,9 @@
 //! The spills and copies decided so far, and the code that carries them out.
+//!
+//! Each round rewrites the lowered code afresh. After: no statement names a spilled node. It names a
+//! temporary instead, which is loaded just before it or stored just after, and so crosses no edge.
+//! Mesa edits its code in place, round after round; ordering temporaries by the age of their spill
+//! gives the same code and the same order for first fit.
 
 use std::cmp::Reverse;
 
@@ -51,6 +56,7 @@ impl SpillPlan {
 
     /// Gives `node` slots of its own, and says whether memory had room for them.
     pub fn spill(&mut self, code: &NodeCode, node: Node) -> bool {
+        debug_assert!(!self.is_spilled(node), "a spilled node has no constraints left to fail");
         let accesses = code.accesses.iter().filter(|access| access.node == node);
         let align = accesses.clone().map(|access| access.align).max().unwrap_or(1);
         let align = align.min(Edit::MAX_WORDS as u8);

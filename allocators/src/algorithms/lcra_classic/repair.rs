@@ -5,6 +5,8 @@
 
 use std::cmp::Reverse;
 
+use log::trace;
+
 use super::code::{Node, NodeCode, Op, Statement};
 use super::equations::{Equations, Failure, TierRegisters};
 use super::pin::pin_operands;
@@ -23,6 +25,17 @@ pub(super) struct Repair<'a> {
 
 impl Repair<'_> {
     pub fn apply(mut self, failure: Failure) -> Result<(), Error> {
+        match failure {
+            Failure::Contradiction(node) => {
+                trace!("{} has constraints that no register meets", self.name(node))
+            }
+            Failure::Collision(a, b) => {
+                trace!("{} and {} are fixed where they collide", self.name(a), self.name(b))
+            }
+            Failure::Crowded(node) => {
+                trace!("{} gets no register: its neighbours forbid them all", self.name(node))
+            }
+        }
         let (node, repaired) = match failure {
             Failure::Contradiction(node) => {
                 (node, self.copy_operand(node) || self.spill(node) || self.isolate_operands(node))
@@ -46,16 +59,32 @@ impl Repair<'_> {
         if repaired { Ok(()) } else { Err(Error::DoesNotFit(self.obstacle(node))) }
     }
 
+    fn name(&self, node: Node) -> String {
+        self.rewritten.code.name(self.problem, node)
+    }
+
     fn is_temporary(&self, node: Node) -> bool {
         self.rewritten.owner(node).is_some()
     }
 
+    /// A temporary lives for one statement, so spilling it would only make another like it.
     fn spill(&mut self, node: Node) -> bool {
-        self.file.tier.may_spill && !self.is_temporary(node) && self.plan.spill(self.code, node)
+        if !self.file.tier.may_spill || self.is_temporary(node) {
+            return false;
+        }
+        trace!(
+            "{} is spilled, which removes {} constraints",
+            self.name(node),
+            self.equations.constraint_count(node)
+        );
+        self.plan.spill(self.code, node)
     }
 
     /// The neighbour with the most constraints, and of equals the first. What Mesa never spills,
     /// the failed node included, is taken only if nothing else is left.
+    ///
+    /// This is benefit without cost, as in Mesa: a word that a loop reads ten times is as likely a
+    /// victim as one that is read once after it.
     fn victim(&mut self, failed: Node) -> Option<Node> {
         let mut candidates = self.equations.neighbours(failed);
         candidates.push(failed);
@@ -94,10 +123,12 @@ impl Repair<'_> {
         let Some((index, _)) = constrained.max_by_key(|(_, access)| access.fixed.is_some()) else {
             return false;
         };
+        trace!("{} is copied for a fixed or aligned operand", self.name(node));
         let statements = &self.code.statements;
         let statement =
             &statements[statements.partition_point(|statement| statement.range().end <= index)];
         self.plan.routes[index] = Route::Private;
+        // The two sides of a tie are the same registers, so they get their temporary together.
         for write in statement.range() {
             let read =
                 self.code.accesses[write].tied.map(|r| statement.range().start + usize::from(r));
@@ -128,8 +159,14 @@ impl Repair<'_> {
             && let Op::Inst(inst) = statement.op
             && let Some(registers) = pin_operands(self.problem, self.file, inst)
         {
+            trace!(
+                "the operands of {inst} are pinned to {registers:?}: first fit cannot arrange them"
+            );
             routes.iter_mut().zip(registers).for_each(|(route, reg)| *route = Route::Pinned(reg));
             return true;
+        }
+        if narrowed {
+            trace!("the fills around {} are cut to the words that are read", self.name(node));
         }
         narrowed
     }

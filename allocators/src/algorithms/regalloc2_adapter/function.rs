@@ -7,7 +7,7 @@ use super::file::CLASS;
 use crate::shared::lists::{Lists, reset};
 use crate::{Inst, Problem, Reg, Word};
 
-/// An instruction of the function.
+/// An instruction of the function: one of the problem's, or one added to define virtual registers.
 pub(super) struct MachInst {
     /// The instruction of the problem that it is, or that it precedes.
     pub inst: Inst,
@@ -27,8 +27,8 @@ pub(super) enum Temporary {
     Undefined,
 }
 
-/// A copy to an unmanaged register just before a machine instruction, or from one just after it. Operands are
-/// numbered through all machine instructions.
+/// A copy to an unmanaged register just before a [`MachInst`], or from one just after it. Operands
+/// are numbered through the whole function.
 #[derive(Clone, Copy)]
 pub(super) enum UnmanagedCopy {
     Out { operand: usize, to: Reg },

@@ -3,6 +3,8 @@
 //! Word `n` is virtual register `n`, and phis are block parameters. Added instructions define the
 //! preloads, and a further virtual register for each load of a constant. An operand's register that
 //! regalloc2 does not manage is reached by an [`UnmanagedCopy`].
+//!
+//! Before: consistent windows. After: a function in SSA form whose constraints can all be met.
 
 use regalloc2 as ra;
 use regalloc2::{InstRange, PRegSet, VReg};
@@ -248,7 +250,7 @@ impl FunctionBuilder<'_> {
         self.operands.push(definition);
     }
 
-    /// The number, through all machine instructions, of an operand of the machine instruction being built.
+    /// The number, through the whole function, of an operand of the instruction being built.
     fn number(&self, position: usize) -> usize {
         self.out.operands.items().len() + position
     }

@@ -16,6 +16,7 @@ mod tests;
 mod tidy;
 mod windows;
 
+use log::debug;
 use regalloc2::{Algorithm, Ctx, RegAllocError, RegallocOptions};
 
 use self::file::ManagedRegisters;
@@ -65,6 +66,12 @@ impl Adapter {
         windows.make_consistent(problem, &file).map_err(no_room_at)?;
         lower::lower(problem, liveness, &file, windows, lowered);
 
+        debug!(
+            "{} registers, {} of them managed: {} windows",
+            tier.allowed.len(),
+            file.managed.len(),
+            windows.list.len()
+        );
         let machine = file.machine(windows.registers(problem));
         let options = RegallocOptions { algorithm: Algorithm::Ion, ..RegallocOptions::default() };
         let output = match regalloc2::run_with_ctx(lowered, &machine, &options, context) {
@@ -76,6 +83,12 @@ impl Adapter {
         };
 
         let mut edits = raise::edits(lowered, &file, output);
+        debug!(
+            "regalloc2 makes {} moves, with {} slots",
+            output.edits.len(),
+            output.num_spillslots
+        );
+        // regalloc2 cannot be told not to spill, so a tier that forbids it is judged by the result.
         if output.num_spillslots > 0 {
             edits = tidy::without_scratch_slots(&edits, output.num_spillslots);
             if !tier.may_spill

@@ -71,6 +71,7 @@ pub(super) fn edits(
             writer.constants.fill(None);
         }
     }
+    debug_assert!(moves.next().is_none(), "regalloc2 lists its moves in program order");
     writer.edits
 }
 

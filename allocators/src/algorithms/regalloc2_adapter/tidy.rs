@@ -1,4 +1,7 @@
 //! Uses the edits that regalloc2 lacks: swaps, and spills and fills of several words.
+//!
+//! Without these it would be charged for a smaller set of edits, and not for its decisions. Every
+//! instruction finds the same words in the same registers afterwards.
 
 use smallvec::SmallVec;
 
@@ -104,7 +107,8 @@ fn is_same_run(a: &(Inst, Edit), b: &(Inst, Edit)) -> bool {
     a.0 == b.0 && matches!((a.1, b.1), (Spill { .. }, Spill { .. }) | (Fill { .. }, Fill { .. }))
 }
 
-/// Chains the slots whose transfers could be joined, commonest pair first, and numbers along the chains.
+/// Chains the slots whose transfers could be joined, commonest pair first, and numbers along the
+/// chains. A slot has one successor and no chain closes on itself, so each gets one number.
 fn neighbourly_numbers(edits: &[(Inst, Edit)], slots: usize) -> Vec<Slot> {
     let runs = edits.windows(2).filter(|pair| is_same_run(&pair[0], &pair[1]));
     let mut pairs: Vec<_> = runs

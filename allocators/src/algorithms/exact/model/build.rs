@@ -1,6 +1,7 @@
 //! Builds the model in one forward pass over each block.
 //!
 //! An operand gets no node of its own where that could not save a copy: it then is its word's home.
+//! That keeps the optimum, and spares the solver a variable for each of its bases.
 
 use super::{Affinity, Constraint, CopyPoint, Model, Node, NodeReg, UsableRegisters, WordCopy};
 use crate::algorithms::exact::{Effort, Exhausted};
@@ -203,7 +204,7 @@ impl ModelBuilder<'_> {
         Ok(())
     }
 
-    /// Adds an affinity for each copy that can take a copy.
+    /// Adds copies that happen at once, with an affinity for each that a placement could save.
     fn add_copy_point(
         &mut self,
         before: Inst,

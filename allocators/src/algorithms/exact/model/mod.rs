@@ -92,7 +92,7 @@ pub(super) struct Affinity {
     pub others: SmallVec<[NodeReg; 1]>,
 }
 
-/// A word that has to get into a register of a node: from another one or, if it is a constant, from nowhere.
+/// A word that has to get into a node's register: from another or, for a constant, from nowhere.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct WordCopy {
     pub word: Word,

@@ -19,7 +19,7 @@ fn optimum(problem: &Problem, tier: usize, mut effort: Effort) -> Result<Option<
     let file = UsableRegisters::new(problem, &problem.tiers()[tier]);
     let model = Model::new(problem, &Liveness::new(problem), file, &mut effort)?;
     let outcome = search::fewest_copies(&model, &model.hints(&[]), None, &mut effort)?;
-    let Outcome::Optimum { copies, bases } = outcome else { return Ok(None) };
+    let SearchOutcome::Optimum { copies, bases } = outcome else { return Ok(None) };
     let allocation = Allocation { tier, ..emit::allocation(problem, &model, &bases) };
     check(problem, &allocation).unwrap_or_else(|error| panic!("{error}\n{problem}"));
     Ok(Some(copies))
