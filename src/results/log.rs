@@ -66,10 +66,7 @@ fn undecorated(line: &str) -> Cow<'_, str> {
     if line.is_ascii() && !line.contains('\x1b') {
         return line.into();
     }
-    let mut pieces = line.split("\x1b[");
-    let mut plain = pieces.next().unwrap_or_default().to_owned();
-    // An escape sequence runs to its first letter.
-    plain.extend(pieces.filter_map(|piece| Some(piece.split_once(char::is_alphabetic)?.1)));
+    let plain = anstream::adapter::strip_str(line).to_string();
     plain.replace('\u{a0}', " ").replace(" – ", " - ").replace(" — ", " - ").into()
 }
 

@@ -125,6 +125,7 @@ fn files_as_people_save_them_read_alike() {
         "{\"reason\":1}\n[1/2] cc - x\n50%\r12:00:01 a - FS shader: 1200 inst, 2.125000 cycles\n\
          a - FS shader: recompiling at draw time: global 0x1, astc 1/2",
         "\x1b[1;31m\x1b[Ka\x1b[0m – FS\u{a0}shader: 1200\u{a0}inst, 2.125000 cycles\x1b[m",
+        "\x1b]0;a title\x07\x1b]8;;file:///a\x1b\\a\x1b]8;;\x1b\\ - FS shader: 1200 inst, \x1b[2@2.125 cycles",
         "\u{feff}shader,stage,inst,cycles\r\n\r\n,,,\r\na,FS,1200,2.125\r\n",
         "sep=;\nMy run;;\n\"Shader\";STAGE; Instructions ;Cycles;Notes;\na ;FS;1200,00;2,125;2nd try;\n",
         "stage\tshader\tinst\tcycles\terror\nstage\tshader\tinst\tcycles\terror\nFS\ta\t1.2E+03\t2.125",
