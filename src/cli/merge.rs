@@ -11,9 +11,9 @@ pub struct Args {
     /// The JSON that `run --shard` wrote: every shard once, in any order
     #[arg(value_name = "SHARD", required = true)]
     shards: Vec<PathBuf>,
-    /// How to write the results
-    #[arg(short, long, value_enum, default_value_t = Format::Json)]
-    format: Format,
+    /// How to write the results [default: by the output's extension, or json]
+    #[arg(short, long, value_enum)]
+    format: Option<Format>,
     /// Write the results to this file, not to standard output
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
@@ -23,6 +23,8 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let files = args.shards.iter().map(|path| Ok((&**path, ResultSet::read_shard(path)?)));
     let whole = merge(&files.collect::<anyhow::Result<Vec<_>>>()?)?;
     let inputs: Vec<_> = args.shards.iter().collect();
-    deliver(args.output.as_deref(), &inputs, |out| whole.write(args.format, out))?;
+    let output = args.output.as_deref();
+    let format = args.format.or(output.and_then(Format::of)).unwrap_or(Format::Json);
+    deliver(output, &inputs, |out| whole.write(format, out))?;
     Ok(ExitCode::SUCCESS)
 }

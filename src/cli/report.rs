@@ -1,7 +1,7 @@
 //! `rabench report`: compares two result files.
 
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::Context;
@@ -12,7 +12,7 @@ use crate::results::{Metric, ResultSet};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The earlier results: a shader-db log, or rabench's CSV or JSON
+    /// The earlier results: a shader-db log, Fossilize's CSV, or rabench's CSV or JSON
     before: PathBuf,
     /// The later results, in any of those formats
     after: PathBuf,
@@ -31,9 +31,9 @@ pub struct Args {
     /// Compare a shader even if its number of loops changed
     #[arg(long)]
     ignore_loops: bool,
-    /// How to write the report
-    #[arg(short, long, value_enum, default_value_t)]
-    format: Format,
+    /// How to write the report [default: by the output's extension, or text]
+    #[arg(short, long, value_enum)]
+    format: Option<Format>,
     /// Write the report to this file, not to standard output
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
@@ -54,6 +54,19 @@ enum Format {
     Html,
 }
 
+impl Format {
+    /// The format that a file's name stands for, if any.
+    fn of(path: &Path) -> Option<Self> {
+        match path.extension()?.to_ascii_lowercase().to_str()? {
+            "md" => Some(Self::Markdown),
+            "json" => Some(Self::Json),
+            "csv" => Some(Self::Csv),
+            "html" => Some(Self::Html),
+            _ => None,
+        }
+    }
+}
+
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let (before, after) =
         rayon::join(|| ResultSet::read(&args.before), || ResultSet::read(&args.after));
@@ -64,7 +77,8 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         format!("cannot compare {} with {}", args.before.display(), args.after.display())
     })?;
     let text = TextOptions { summary_only: args.summary_only, changes_only: args.changes_only };
-    let write = |out: &mut dyn Write| match args.format {
+    let format = args.format.or(args.output.as_deref().and_then(Format::of)).unwrap_or_default();
+    let write = |out: &mut dyn Write| match format {
         Format::Text => comparison.write_text(text, out),
         Format::Markdown => comparison.write_markdown(text, out),
         Format::Json => comparison.write_json(text, out),

@@ -20,7 +20,7 @@ pub struct Args {
     /// Run only part I of N, counted from 1, for `merge` to join with the others
     #[arg(long, value_name = "I/N")]
     shard: Option<Shard>,
-    /// How to write the results [default: shader-db, or json with --shard]
+    /// How to write the results [default: json with --shard; by the output's extension; or shader-db]
     #[arg(short, long, value_enum)]
     format: Option<Format>,
     /// Write the results to this file, not to standard output
@@ -39,7 +39,9 @@ pub fn run(args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
             None => plan.run(&inputs),
         }
     })?;
-    let format = args.format.or(args.shard.map(|_| Format::Json)).unwrap_or_default();
+    // Only JSON can be merged, whatever a shard is called.
+    let implied = args.shard.map(|_| Format::Json).or(args.output.as_deref().and_then(Format::of));
+    let format = args.format.or(implied).unwrap_or_default();
     deliver(args.output.as_deref(), &[], |out| outcome.results[0].write(format, out))?;
     let status = report_failures(&outcome);
     report_verification(&outcome);

@@ -11,6 +11,7 @@ mod shard;
 pub(crate) mod tests;
 
 use std::io::{self, Write};
+use std::path::Path;
 
 pub use file::write_whole;
 pub use rabench_backend::{Direction, Metric, Miss, Unit};
@@ -39,6 +40,15 @@ pub enum Format {
 }
 
 impl Format {
+    /// Every format.
+    pub const ALL: [Self; 3] = [Self::ShaderDb, Self::Csv, Self::Json];
+
+    /// The format that a file's name stands for, if any.
+    pub fn of(path: &Path) -> Option<Self> {
+        let extension = path.extension()?;
+        Self::ALL.into_iter().find(|format| extension.eq_ignore_ascii_case(format.extension()))
+    }
+
     /// The usual extension of a file in this format.
     pub fn extension(self) -> &'static str {
         match self {

@@ -4,8 +4,6 @@ use proptest::test_runner::RngSeed;
 use super::read::parse;
 use super::*;
 
-const FORMATS: [Format; 3] = [Format::ShaderDb, Format::Csv, Format::Json];
-
 pub(crate) fn parsed(text: &str) -> ResultSet {
     parse(text.as_bytes()).unwrap()
 }
@@ -77,7 +75,7 @@ proptest! {
     #[test]
     fn any_text_comes_back_unchanged(name in AWKWARD, cause in AWKWARD) {
         let set = sample(&name, &cause);
-        for format in FORMATS {
+        for format in Format::ALL {
             let back = parsed(&written(&set, format));
             prop_assert_eq!(written(&back, Format::ShaderDb), written(&set, Format::ShaderDb));
             prop_assert!(format == Format::ShaderDb || back.entries() == set.entries());
@@ -86,7 +84,7 @@ proptest! {
 
     #[test]
     fn a_damaged_file_gives_rows_or_a_cause(at in 0..400usize, byte: u8, cut: bool) {
-        for format in FORMATS {
+        for format in Format::ALL {
             let mut bytes = written(&sample("é", "why"), format).into_bytes();
             let at = at % bytes.len();
             if cut { bytes.truncate(at) } else { bytes[at] = byte }

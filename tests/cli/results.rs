@@ -143,3 +143,26 @@ helped,inst,'=1+1,FS,,100,90,-10,,,
     }
     folder.refuses("report old new -o ./new", "it is the input");
 }
+
+#[test]
+fn an_outputs_name_gives_its_format_unless_a_flag_does() {
+    let folder = Folder::with(&[("a.bir", SHADER)]);
+    let (log, csv, json) = ("a.bir - ", "shader,stage,", "{");
+    for (command, name, start) in [
+        ("run a.bir", "x.json", json),
+        ("run a.bir", "x.CSV", csv),
+        ("run a.bir", "x.txt", log),
+        ("run a.bir -f csv", "y.json", csv),
+        ("run a.bir --shard 1/1", "shard.log", json),
+        ("merge shard.log", "all.log", log),
+        ("merge shard.log", "all.csv", csv),
+        ("merge shard.log", "all", json),
+        ("merge shard.log -f json", "all.csv", json),
+        ("report x.json x.json", "report.csv", "kind,"),
+        ("report x.json x.json", "report.md", "1 shader compared"),
+        ("report x.json x.json -f text", "report.html", "total "),
+    ] {
+        folder.stdout(&format!("{command} -o {name}"));
+        assert!(folder.read(name).starts_with(start), "{command} -o {name}");
+    }
+}
