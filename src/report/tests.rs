@@ -66,6 +66,15 @@ Total CPU time (seconds): 2.50 -> 2 (-20.00%)
 }
 
 #[test]
+fn spills_and_fills_are_noted_only_if_the_earlier_row_has_both() {
+    for (earlier, is_noted) in [("0:0", false), ("2:0", false), ("0:2", false), ("2:2", true)] {
+        let before = log(&[&format!("10 inst, {earlier} spills:fills")]);
+        let text = plain(&before, &log(&["20 inst, 5:5 spills:fills"])).0;
+        assert_eq!(text.contains("(spills: "), is_noted, "{text}");
+    }
+}
+
+#[test]
 fn a_verdict_follows_the_metrics_direction() {
     let (low, high) = (log(&["1 inst, 1 threads"; 4]), log(&["2 inst, 2 threads"; 4]));
     let rise = plain(&low, &high).0;

@@ -72,6 +72,9 @@ impl Comparison<'_> {
             write!(out, "{heading}{name:NAME_WIDTH$}{}", Arrow((change.before, change.after)))?;
             if let Some((spills, fills)) =
                 spill_columns.and_then(|(s, f)| s.get(pair).zip(f.get(pair)))
+                // As in `report.py`, a shader that only now begins to spill gets no note.
+                && spills.0 != 0.0
+                && fills.0 != 0.0
                 && (spills.0 != spills.1 || fills.0 != fills.1)
             {
                 write!(out, " (spills: {}; fills: {})", Arrow(spills), Arrow(fills))?;
