@@ -12,16 +12,19 @@ use rabench_allocators::Registry;
 use super::flags::Workload;
 use super::{BAD_INPUT, complain, print, remark, report_failures, report_verification};
 use crate::exec;
-use crate::report::{Policy, Verdict};
+use crate::report::{Policy, Verdict, different_settings};
 use crate::results::{self, Provenance, ResultSet, Unit, write_whole};
 
 #[derive(clap::Args)]
 pub struct Args {
     /// The baseline. Alone, rabench's JSON to run again, or a folder of such files
     before: PathBuf,
-    /// The later results: a shader-db log, or rabench's CSV or JSON
+    /// The later results: a shader-db log, Fossilize's CSV, or rabench's CSV or JSON
     #[arg(conflicts_with_all = ["bless", "allocator", "jobs"])]
     after: Option<PathBuf>,
+    /// Gate two files even if their targets, budgets or passes differ
+    #[arg(long, requires = "after")]
+    allow_different_settings: bool,
     /// A TOML file of limits and waivers, which amends the default policy
     #[arg(short, long, value_name = "FILE")]
     policy: Option<PathBuf>,
@@ -54,7 +57,14 @@ pub fn run(args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
     if let Some(after) = &args.after {
         let (old, new) = rayon::join(|| ResultSet::read(&args.before), || ResultSet::read(after));
         let subject = format!("{} against {}", after.display(), args.before.display());
-        return Ok(u8::from(!gate.judge(&old?, &new?, &subject)?).into());
+        let (old, new) = (old?, new?);
+        let differences = different_settings(&old, &new);
+        ensure!(
+            differences.is_empty() || args.allow_different_settings,
+            "cannot gate {subject}: {}; if that is meant, add --allow-different-settings",
+            differences.join("; ")
+        );
+        return Ok(u8::from(!gate.judge(&old, &new, &subject)?).into());
     }
     let mut status = 0;
     for (number, path) in baselines(&args)?.iter().enumerate() {
@@ -72,18 +82,25 @@ pub fn run(args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
     Ok(status.into())
 }
 
-/// The file that was named, or the JSON files in the folder, by name.
+/// The file that was named, or the JSON files in the folder.
 fn baselines(args: &Args) -> anyhow::Result<Vec<PathBuf>> {
     let (path, shown) = (&args.before, args.before.display());
     if !path.is_dir() {
         return Ok(vec![path.clone()]);
     }
     ensure!(args.allocator.is_none(), "--allocator takes one baseline, and {shown} is a folder");
-    let files = fs::read_dir(path).and_then(|all| all.map(|entry| Ok(entry?.path())).collect());
-    let mut files: Vec<PathBuf> = files.with_context(|| format!("cannot read {shown}"))?;
-    files.retain(|file| file.extension().is_some_and(|end| end.eq_ignore_ascii_case("json")));
-    files.sort();
+    let files = json_files(path)?;
     ensure!(!files.is_empty(), "no file in {shown} ends in .json");
+    Ok(files)
+}
+
+/// What is taken for a baseline in a folder, by name.
+pub fn json_files(folder: &Path) -> anyhow::Result<Vec<PathBuf>> {
+    let files = fs::read_dir(folder).and_then(|all| all.map(|entry| Ok(entry?.path())).collect());
+    let mut files: Vec<PathBuf> =
+        files.with_context(|| format!("cannot read {}", folder.display()))?;
+    files.retain(|file| results::Format::of(file) == Some(results::Format::Json));
+    files.sort();
     Ok(files)
 }
 

@@ -11,9 +11,11 @@ mod folder;
 mod gate;
 mod html;
 mod json;
+pub(crate) mod manifest;
 pub(crate) mod markdown;
 mod pairing;
 mod roster;
+mod settings;
 mod statistics;
 mod sweep;
 mod table;
@@ -26,6 +28,7 @@ pub use comparison::{Comparison, Options};
 pub(crate) use extremes::Links;
 pub(crate) use folder::{PAGE, budget_folder, file_stems};
 pub use gate::{Policy, Verdict};
+pub(crate) use settings::different_settings;
 pub use text::TextOptions;
 
 use crate::results::ResultSet;
@@ -39,7 +42,7 @@ pub struct Bench<'a> {
 }
 
 impl<'a> Bench<'a> {
-    /// Each run is named after the allocator in its provenance.
+    /// The others have the same rows. A baseline that was read from a file may have any.
     pub fn new(baseline: &'a ResultSet, others: &'a [ResultSet]) -> Self {
         static NONE: Links = Links::new();
         Self { baseline, others, links: &NONE }
@@ -57,7 +60,8 @@ impl<'a> Bench<'a> {
 }
 
 fn run_name(run: &ResultSet) -> &str {
-    run.provenance.as_ref().map_or("unnamed", |provenance| &provenance.allocator)
+    let allocator = run.provenance.as_ref().map(|provenance| &provenance.allocator);
+    run.file_name.as_ref().or(allocator).map_or("unnamed", String::as_str)
 }
 
 /// Fractions are rounded, so changes that cancel leave a trace in their sum. That is no change.

@@ -1,7 +1,7 @@
 //! What a reader must know before trusting a comparison.
 
-use super::Comparison;
 use super::pairing::Name;
+use super::{Comparison, different_settings};
 use crate::results::{ResultSet, Unit};
 use crate::text::Printable;
 
@@ -24,14 +24,9 @@ impl Comparison<'_> {
         lines
     }
 
-    /// The warnings, apart from those about new failures.
-    pub(super) fn caveats(&self) -> Vec<String> {
-        let mut lines = Vec::new();
-        if let (Some(before), Some(after)) = (&self.before.provenance, &self.after.provenance)
-            && before.target != after.target
-        {
-            lines.push(format!("the targets differ: {:?} and {:?}", before.target, after.target));
-        }
+    /// A line for each sign that the runs were not given the same work.
+    pub fn mismatches(&self) -> Vec<String> {
+        let mut lines = different_settings(self.before, self.after);
         for (which, set) in [("earlier", self.before), ("later", self.after)] {
             let shard = set.part.as_ref().map(|part| part.shard);
             lines.extend(shard.map(|shard| format!("the {which} run is only shard {shard}")));
@@ -40,6 +35,12 @@ impl Comparison<'_> {
             lines.push("no shader compiled in both runs under the same name and stage".to_owned());
         }
         lines.extend(some("the inputs differ for", &self.changed_inputs()));
+        lines
+    }
+
+    /// The warnings, apart from those about new failures.
+    pub(super) fn caveats(&self) -> Vec<String> {
+        let mut lines = self.mismatches();
         lines.extend(some("a repeated name and stage is numbered for", &self.pairing.repeats));
         if self.options.metrics.is_empty() {
             lines.extend(unshared_metrics("earlier", self.before, self.after));

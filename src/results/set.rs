@@ -127,6 +127,8 @@ impl Column {
 pub struct ResultSet {
     /// What produced the rows. Of the file formats, only JSON records it.
     pub provenance: Option<Provenance>,
+    /// The name of the file that `bench` took the rows from, in place of running an allocator.
+    pub file_name: Option<String>,
     /// Set if the rows are one shard of a run. Only JSON records it.
     pub part: Option<Part>,
     /// The sum of the threads' times that shader-db's runner printed into a log.

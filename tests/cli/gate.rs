@@ -67,3 +67,35 @@ fn the_default_policy_guards_every_targets_occupancy() {
         folder.expect(0, "gate low high");
     }
 }
+
+#[test]
+fn runs_with_different_settings_are_gated_only_on_request() {
+    let folder = Folder::with(&[]);
+    let run = |flags: &str, name: &str| {
+        folder.stdout(&format!("run --filter *light-00* {flags} -o {name}.json"));
+    };
+    run("", "plain");
+    folder.write(
+        "loose.toml",
+        "[waivers.all]
+shaders = ['*']
+checks = ['inst', 'tuples', 'clauses', 'threads', 'spills+fills']
+reason = 'Only the settings matter'",
+    );
+    let gate = "gate plain.json other.json --policy loose.toml";
+    for (flags, difference) in [
+        ("--no-opt", "the passes left out differ: none and `--no-opt`"),
+        ("--disable sink,cse", "none and `--disable cse --disable sink`"),
+        ("--registers 32", "the register budgets differ: all and 32"),
+        ("--target bifrost-v6", "the targets differ: \"bifrost\" and \"bifrost-v6\""),
+        ("--seed 1", "the seeds differ: 0 and 1"),
+    ] {
+        run(flags, "other");
+        folder.refuses(gate, difference);
+        let verdict = folder.stdout(&format!("{gate} --allow-different-settings"));
+        assert!(verdict.contains(difference), "{verdict}");
+        assert!(folder.expect(0, "report plain.json other.json").stderr.contains(difference));
+    }
+    run("--allocator ssa --registers 64 --seed 0", "other");
+    assert!(!folder.stdout(gate).contains("differ"));
+}
