@@ -1,5 +1,6 @@
 //! The command line: argument parsing and printing.
 
+mod baseline;
 mod bench;
 mod compile;
 mod explain;

@@ -8,10 +8,12 @@ use super::{Explanation, Study, write_page};
 use crate::results::{Miss, write_whole};
 use crate::runner::{Input, Outcome, Plan, Shader, Worker};
 
-/// The pages for one shader, each of which sets an allocator against the plan's first.
+/// The pages for one shader, each of which shows an allocator.
 pub(crate) struct Request {
     /// Its row in the results.
     pub row: usize,
+    /// The position in the plan of the allocator that each page sets beside its own, if any.
+    pub baseline: Option<usize>,
     /// The position of each allocator in the plan, and where its page goes.
     pub pages: Vec<(usize, PathBuf)>,
 }
@@ -45,11 +47,14 @@ fn write(request: &Request, shader: Shader, worker: &mut Worker) -> io::Result<(
     let failure = |cause: &str| io::Error::other(format!("cannot explain {title}: {cause}"));
     let program =
         shader.program.map_err(|(Miss::Failed(cause) | Miss::Skipped(cause))| failure(&cause))?;
-    let chosen: Vec<_> = [0].into_iter().chain(request.pages.iter().map(|page| page.0)).collect();
+    let own = request.pages.iter().map(|page| page.0);
+    let chosen: Vec<_> = request.baseline.into_iter().chain(own).collect();
     let Study { subject, accounts } =
         Study::new(&title, program, worker, &chosen).map_err(|cause| failure(&cause))?;
-    request.pages.iter().zip(&accounts[1..]).try_for_each(|((_, path), account)| {
-        let explanation = Explanation { subject: &subject, accounts: vec![&accounts[0], account] };
+    let (baseline, accounts) = accounts.split_at(request.baseline.is_some().into());
+    request.pages.iter().zip(accounts).try_for_each(|((_, path), account)| {
+        let accounts = baseline.iter().chain([account]).collect();
+        let explanation = Explanation { subject: &subject, accounts };
         write_whole(path, |out| write_page(&[explanation], out))
     })
 }

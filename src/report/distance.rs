@@ -9,7 +9,7 @@ use crate::text::Printable;
 /// Counts over the same shaders as the totals.
 pub(super) struct Distance {
     pub caption: String,
-    /// A label, and a count for each run. A run that compiled nothing has none.
+    /// A label, and a count for each run. A run that records no tiers has none.
     rows: Vec<(String, Vec<Option<usize>>)>,
 }
 
@@ -42,8 +42,9 @@ impl Distance {
     /// `None` if no run records the tiers that it lost.
     pub fn new(bench: &Bench) -> Option<Self> {
         bench.runs().find_map(|run| run.column(&Metric::TiersLost))?;
-        let programs = |(run, rows): (_, Vec<usize>)| -> Vec<_> {
-            rows.into_iter().map(|row| Program::new(run, row)).collect()
+        let programs = |(run, rows): (&ResultSet, Vec<usize>)| -> Vec<_> {
+            let has_tiers = run.column(&Metric::TiersLost).is_some();
+            rows.into_iter().filter(|_| has_tiers).map(|row| Program::new(run, row)).collect()
         };
         let runs: Vec<_> = bench.runs().zip(bench.common_rows()).map(programs).collect();
         let row = |label: &str, count: &dyn Fn(&[Program]) -> usize| {

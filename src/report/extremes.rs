@@ -27,7 +27,7 @@ const MAX_METRICS: usize = DECISIVE.len();
 const RANKED_METRICS: usize = 3;
 pub(super) const MAX_SHADERS: usize = 10;
 
-/// The pages that explain shaders, by row of the baseline and then by run, relative to the report.
+/// The pages that explain shaders, by row of the other runs and then by run, relative to the report.
 pub(crate) type Links = BTreeMap<usize, BTreeMap<usize, String>>;
 
 /// The shaders that one metric hurt most, or helped most.
@@ -78,11 +78,11 @@ impl Bench<'_> {
         let mut links = Links::new();
         for (comparison, run) in self.comparisons()?.iter().zip(1..) {
             for change in rankings(comparison).flat_map(|it| it.first.into_iter().take(count)) {
-                let row = comparison.pairing.pairs[change.pair].before;
+                let row = comparison.pairing.pairs[change.pair].after;
                 links.entry(row).or_default().insert(run, String::new());
             }
         }
-        let entries = links.keys().map(|&row| &self.baseline.entries()[row]);
+        let entries = links.keys().map(|&row| &self.others[0].entries()[row]);
         let stage = |stage: &str| stage.trim_start_matches("MESA_SHADER_").to_owned();
         let names: Vec<_> =
             entries.map(|it| format!("{} {}", it.shader, stage(&it.stage))).collect();

@@ -20,9 +20,9 @@ pub(crate) fn budget_folder(registers: u32) -> String {
 }
 
 impl<'a> Bench<'a> {
-    /// Writes each run's results in every format, and for each run but the baseline its comparison
+    /// Writes each allocator's results in every format, and for each run but the baseline its comparison
     /// with the baseline as text and charts, then a summary in Markdown and all of it as a page.
-    /// Returns the paths written. Other files are left alone.
+    /// Returns the paths written.
     pub fn write_folder(&self, folder: &Path) -> io::Result<Vec<PathBuf>> {
         let mut paths = Vec::new();
         let mut write = |name: String, fill: &dyn Fn(&mut dyn Write) -> io::Result<()>| {
@@ -30,8 +30,8 @@ impl<'a> Bench<'a> {
             write_whole(&path, fill).map(|()| paths.push(path))
         };
         let stems = file_stems(self.runs().map(run_name));
-        for (run, stem) in self.runs().zip(&stems) {
-            for format in [Format::ShaderDb, Format::Csv, Format::Json] {
+        for (run, stem) in self.runs().zip(&stems).filter(|(run, _)| run.file_name.is_none()) {
+            for format in Format::ALL {
                 write(format!("{stem}.{}", format.extension()), &|out| run.write(format, out))?;
             }
         }
@@ -59,18 +59,20 @@ impl<'a> Bench<'a> {
     }
 
     /// Writes a folder for each register budget. Beside them go the chart of spill cost against
-    /// the budget, and the first budget's page with that chart in it.
-    pub(crate) fn write_sweep(benches: &[(u32, Self)], folder: &Path) -> io::Result<()> {
-        let Some((budget, first)) = benches.first() else { return Ok(()) };
+    /// the budget, and the first budget's page with that chart in it. Returns the paths written.
+    pub(crate) fn write_sweep(benches: &[(u32, Self)], folder: &Path) -> io::Result<Vec<PathBuf>> {
+        let Some((budget, first)) = benches.first() else { return Ok(Vec::new()) };
+        let mut paths = Vec::new();
         for (registers, bench) in benches {
-            bench.write_folder(&folder.join(budget_folder(*registers)))?;
+            paths.extend(bench.write_folder(&folder.join(budget_folder(*registers)))?);
         }
         let (sweep, comparisons) = (Sweep::new(benches), first.comparisons()?);
-        let chart = charts::budgets(&sweep)?;
-        write_whole(&folder.join("budgets.svg"), |out| out.write_all(chart.as_bytes()))?;
-        write_whole(&folder.join(PAGE), |out| {
-            first.write_html(&comparisons, Some((&sweep, *budget)), out)
-        })
+        let svg = charts::budgets(&sweep)?;
+        let (chart, page) = (folder.join("budgets.svg"), folder.join(PAGE));
+        write_whole(&chart, |out| out.write_all(svg.as_bytes()))?;
+        write_whole(&page, |out| first.write_html(&comparisons, Some((&sweep, *budget)), out))?;
+        paths.extend([chart, page]);
+        Ok(paths)
     }
 
     /// Each other run against the baseline. Naming every shared metric brings in the times.

@@ -64,16 +64,23 @@ impl Bench<'_> {
     /// A sentence that says what the totals are over, and the totals.
     pub(super) fn totals(&self) -> (String, Vec<Totals<'_>>) {
         let rows = self.common_rows();
-        let totals = self.baseline.columns().iter().map(|measured| {
-            let total = |(run, own): (&ResultSet, &Vec<usize>)| {
-                let column = run.column(measured.metric())?;
-                // A program that never ends has no dynamic counts, whatever the allocator.
-                let has_value = |&(_, &base): &(_, &usize)| measured.get(base).is_some();
-                let mut rows = own.iter().zip(&rows[0]).filter(has_value);
-                rows.try_fold(0.0, |sum, (&row, _)| Some(sum + column.get(row)?))
-            };
-            (measured.metric(), self.runs().zip(&rows).map(total).collect())
-        });
+        // A driver's log lacks much that is measured here, by which the allocators still compare.
+        let sources = if self.baseline.file_name.is_some() { 2 } else { 1 };
+        let mut totals: Vec<Totals> = Vec::new();
+        for (source, source_rows) in self.runs().zip(&rows).take(sources) {
+            for measured in source.columns() {
+                let total = |(run, own): (&ResultSet, &Vec<usize>)| {
+                    let column = run.column(measured.metric())?;
+                    // A program that never ends has no dynamic counts, whatever the allocator.
+                    let has_value = |&(_, &row): &(_, &usize)| measured.get(row).is_some();
+                    let mut rows = own.iter().zip(source_rows).filter(has_value);
+                    rows.try_fold(0.0, |sum, (&row, _)| Some(sum + column.get(row)?))
+                };
+                if totals.iter().all(|(metric, _)| *metric != measured.metric()) {
+                    totals.push((measured.metric(), self.runs().zip(&rows).map(total).collect()));
+                }
+            }
+        }
         let caption = format!(
             "Totals over the {} that {} compiled, and the change from {}.",
             shaders(rows[0].len()),
@@ -84,7 +91,7 @@ impl Bench<'_> {
             },
             Printable(run_name(self.baseline)),
         );
-        (caption, totals.collect())
+        (caption, totals)
     }
 
     /// A heading, then a figure and its change for each run.

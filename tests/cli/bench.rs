@@ -90,3 +90,65 @@ block0 {\n} -> block1\nblock1 {\n   JUMP #0x0 -> block1\n} -> block1 from block0
         assert!(folder.expect(2, idle).stderr.contains("--verify"));
     }
 }
+
+#[test]
+fn a_drivers_log_is_a_baseline_whose_rows_pair_by_name_and_stage() {
+    let log = "gone.bir - MESA_SHADER_FRAGMENT shader: 7 instrs, 1 threads, 64 code size
+b.bir - MESA_SHADER_FRAGMENT shader: 900 instrs, 1 threads, 64 code size\n";
+    let folder = Folder::with(&[("s/b.bir", SHADER), ("s/a.bir", TANGLE), ("mesa.log", log)]);
+    folder.write("s/0.bir", SHADER);
+    let table = folder.stdout("bench s -a lcra,ssa --baseline mesa.log --out x");
+    let line = |heading| -> Vec<_> {
+        table.lines().find(|line| line.starts_with(heading)).unwrap().split_whitespace().collect()
+    };
+    assert!(table.contains("the 1 shader that") && table.contains("from mesa.log"), "{table}");
+    assert_eq!(line("instructions")[1..3], ["900", &folder.column("s/b.bir", "inst")[0]]);
+    assert_eq!(line("code_size")[1..], ["64", "-", "-"]);
+    assert_eq!(line("spills")[1..], ["-", "0", "0"]);
+    assert_eq!(line("below the tier")[6..], ["-", "0", "0"]);
+    assert!(folder.read("x/ssa-vs-mesa-log.txt").contains("LOST:   gone.bir"));
+    let page = "explain/ssa/b-bir-fragment.html";
+    assert!(folder.read("x/index.html").contains(page));
+    let page = folder.read(&format!("x/{page}"));
+    assert!(page.contains("b.bir") && page.contains("ssa") && !page.contains("lcra"));
+    assert_eq!(folder.stdout("gate x").matches("PASS").count(), 2);
+
+    folder.refuses("bench s -b absent.log", "absent.log");
+    folder.refuses("bench s -b mesa.log -r 24,32", "one budget");
+    folder.refuses("bench s/0.bir -b mesa.log", "which has `gone.bir MESA_SHADER_FRAGMENT`");
+}
+
+#[test]
+fn a_file_that_is_the_baseline_is_neither_replaced_nor_removed() {
+    let folder = Folder::with(&[("a.bir", SHADER)]);
+    folder.stdout("bench a.bir -a lcra --out x");
+    let baseline = folder.read("x/lcra.json");
+    folder.refuses("bench a.bir -a lcra -b x/lcra.json --out x", "it is the input");
+    let warnings = folder.expect(0, "bench a.bir -a ssa -b ./x/lcra.json -r 24 --out x").stderr;
+    assert!(warnings.contains("the register budgets differ: all and 24"), "{warnings}");
+    assert_eq!(folder.read("x/lcra.json"), baseline);
+}
+
+#[test]
+fn a_reused_folder_loses_the_earlier_runs_files_and_no_others() {
+    let folder = Folder::with(&[("a.bir", SHADER), ("x/notes.txt", "mine"), ("outside", "")]);
+    let exists = |name| folder.path(name).exists();
+    folder.stdout("bench a.bir -a lcra -r 24,32 --out x");
+    folder.write("x/registers-32/notes.txt", "mine");
+    folder.stdout("bench a.bir -a ssa,briggs --out x");
+    assert!(!exists("x/registers-24") && !exists("x/budgets.svg"));
+    assert!(!exists("x/registers-32/lcra.json") && exists("x/registers-32/notes.txt"));
+
+    folder.write("x/briggs.csv", "edited");
+    // The hash is that of an empty file.
+    let manifest = folder.read("x/.rabench-manifest") + "fnv:cbf29ce484222325 ../outside\n";
+    folder.write("x/.rabench-manifest", &manifest);
+    folder.stdout("bench a.bir -a lcra --out x");
+    assert!(!exists("x/ssa.json") && !exists("x/ssa-vs-lcra-classic.txt"));
+    assert!(exists("x/briggs.csv") && exists("x/notes.txt") && exists("outside"));
+    assert_eq!(folder.stdout("gate x").matches("PASS").count(), 2);
+
+    folder.stdout("run a.bir -o x/mine.json");
+    let warning = folder.expect(0, "bench a.bir -a lcra --out x").stderr;
+    assert!(warning.contains("mine.json is not from this run") && exists("x/mine.json"));
+}

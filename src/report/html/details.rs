@@ -14,7 +14,7 @@ use crate::text::Printable;
 
 const MAX_APPLICATIONS: usize = 200;
 
-/// Gives the explanation of the shader in a row of the baseline, if there is one.
+/// Gives the explanation of the shader in a row of the later run, if there is one.
 type Link<'a> = &'a dyn Fn(usize) -> Option<String>;
 
 pub(super) struct Details {
@@ -95,7 +95,7 @@ fn ranking(comparison: &Comparison, ranking: &Ranking, names: [&str; 2], link: L
         let (pair, change) =
             (comparison.pairing.pairs[pair], Cell::between(columns.metric(), (before, after)));
         let cells = [Cell::figure(Number(before)), Cell::figure(Number(after)), change];
-        Row { link: link(pair.before), ..Row::new(pair.name, cells) }
+        Row { link: link(pair.after), ..Row::new(pair.name, cells) }
     });
     let Ranking { end, count, .. } = ranking;
     let caption = format!("{end} for {}: {} of {count}", Printable(columns.label()), rows.len());

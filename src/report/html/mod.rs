@@ -98,7 +98,7 @@ impl Bench<'_> {
 }
 
 impl Page {
-    /// `link` gives the explanation for a run and a row of the baseline, if there is one.
+    /// `link` gives the explanation for a run and one of its rows, if there is one.
     fn new(
         roster: &Roster,
         names: Vec<String>,
