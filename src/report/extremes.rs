@@ -8,20 +8,25 @@ use super::{Bench, file_stems, run_name};
 use crate::results::{Metric, Unit};
 
 /// What decides how fast a shader runs. Moves or registers matter only through these.
-const DECISIVE: [Metric; 10] = [
+const DECISIVE: [Metric; 15] = [
     Metric::Inst,
     Metric::SpillCost,
     Metric::Threads,
     Metric::Waves,
     Metric::MaxWaves,
+    Metric::Tier,
     Metric::Spills,
     Metric::Fills,
+    Metric::Stp,
+    Metric::Ldp,
+    Metric::SpilledVgprs,
+    Metric::SpilledSgprs,
     Metric::Cycles,
     Metric::Tuples,
     Metric::Clauses,
 ];
 /// As many as there is room for across a page.
-const MAX_METRICS: usize = DECISIVE.len();
+const MAX_METRICS: usize = 10;
 
 /// For how many of the leading metrics the worst and best shaders are listed, and how many of each.
 const RANKED_METRICS: usize = 3;
@@ -44,7 +49,7 @@ pub(super) struct Ranking<'c, 'a> {
 pub(super) fn leading<'c, 'a>(comparison: &'c Comparison<'a>) -> Vec<&'c MetricChange<'a>> {
     let changed = || comparison.metrics.iter().filter(|metric| metric.changed() > 0);
     let find = |wanted| changed().find(|metric| metric.columns.metric() == wanted);
-    let decisive: Vec<_> = DECISIVE.iter().filter_map(find).collect();
+    let decisive: Vec<_> = DECISIVE.iter().filter_map(find).take(MAX_METRICS).collect();
     if !decisive.is_empty() {
         return decisive;
     }

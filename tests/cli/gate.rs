@@ -99,3 +99,14 @@ reason = 'Only the settings matter'",
     run("--allocator ssa --registers 64 --seed 0", "other");
     assert!(!folder.stdout(gate).contains("differ"));
 }
+
+#[test]
+fn a_saved_problem_that_loses_its_tier_fails() {
+    let folder = Folder::with(&[]);
+    folder.write("a.bir", &folder.stdout("generate --pressure 40"));
+    folder.write("a.problem.json", &folder.stdout("compile a.bir --no-opt --emit problem"));
+    folder.stdout("run a.problem.json -o now.json");
+    folder.write("was.json", &folder.read("now.json").replace("\"tier\":1", "\"tier\":0"));
+    assert!(folder.expect(1, "gate was.json").stdout.contains("total tier: 0 -> 1"));
+    assert!(!folder.stdout("gate now.json").contains("warning"));
+}

@@ -1,4 +1,7 @@
 //! What is measured of a shader: each metric's name, other spellings, direction and unit.
+//!
+//! The other spellings are those of Mesa's drivers, in their shader-db lines and as Vulkan pipeline
+//! statistics. Mesa keeps most of them in `src/util/shader_stats.xml`.
 
 use std::fmt;
 use std::sync::Arc;
@@ -78,7 +81,7 @@ macro_rules! metrics {
 
 metrics! {
     /// Instructions in the finished program.
-    Inst = "inst" | "instrs" | "instructions", Count, LowerIsBetter;
+    Inst = "inst" | "instrs" | "instructions" | "instruction_count", Count, LowerIsBetter;
     /// Bifrost's issue slots, each an FMA and an ADD instruction.
     Tuples = "tuples", Count, LowerIsBetter;
     /// Bifrost's groups of tuples that run without interruption.
@@ -118,21 +121,37 @@ metrics! {
     /// Its messages.
     Sends = "sends", Count, LowerIsBetter;
     /// Its dispatch width.
-    Simd = "simd", Count, HigherIsBetter;
+    Simd = "simd" | "max_dispatch_width", Count, HigherIsBetter;
     /// Code size in units of 16 bytes.
     Quadwords = "quadwords", Count, LowerIsBetter;
-    /// Occupancy on Mali: 2 is full and 1 is half.
-    Threads = "threads", Count, HigherIsBetter;
+    /// Occupancy in threads. On Mali, 2 is full and 1 is half.
+    Threads = "threads" | "thread_count", Count, HigherIsBetter;
     /// Occupancy in waves.
     Waves = "waves", Count, HigherIsBetter;
     /// The most waves that can be resident.
-    MaxWaves = "maxwaves" | "max_waves", Count, HigherIsBetter;
+    MaxWaves = "maxwaves" | "max_waves" | "max_waves_per_core" | "subgroups_per_simd" | "max_warps/sm", Count, HigherIsBetter;
     /// Loops in the program.
     Loops = "loops", Count, LowerIsBetter;
     /// Stores to spill slots.
-    Spills = "spills", Count, LowerIsBetter;
+    Spills = "spills" | "spill_count" | "tmu_spills" | "spills_to_memory", Count, LowerIsBetter;
     /// Loads from spill slots.
-    Fills = "fills", Count, LowerIsBetter;
+    Fills = "fills" | "fill_count" | "tmu_fills" | "fills_from_memory", Count, LowerIsBetter;
+    /// Adreno's stores to private memory, which holds its spill slots.
+    Stp = "stp" | "stps" | "stp_count", Count, LowerIsBetter;
+    /// Its loads from there.
+    Ldp = "ldp" | "ldps" | "ldp_count", Count, LowerIsBetter;
+    /// AMD's spilled scalar registers.
+    SpilledSgprs = "spilled_sgprs" | "spillsgprs", Count, LowerIsBetter;
+    /// Its spilled vector registers.
+    SpilledVgprs = "spilled_vgprs" | "spillvgprs", Count, LowerIsBetter;
+    /// Its dual-issue instructions.
+    Vopd = "vopd", Count, HigherIsBetter;
+    /// NVK's spills from one register file into another.
+    SpillsToReg = "spills_to_reg", Count, LowerIsBetter;
+    /// Its fills from there.
+    FillsFromReg = "fills_from_reg", Count, LowerIsBetter;
+    /// nouveau's thread-local memory, which is the only sign of spills in its lines.
+    Local = "local", Bytes, LowerIsBetter;
     /// Spills and fills weighted by loop depth, by Mesa's formula.
     SpillCost = "spill_cost", Count, LowerIsBetter;
     /// 32-bit words moved by spills and fills.
@@ -165,9 +184,26 @@ metrics! {
     SolveNs = "solve_ns", Nanoseconds, LowerIsBetter;
     /// Time to pose the problem, solve it and apply the edits.
     AllocateNs = "allocate_ns", Nanoseconds, LowerIsBetter;
+    /// A Vulkan driver's time for the whole stage, as Fossilize reports it.
+    StageNs = "stage_ns" | "stage_duration_(ns)", Nanoseconds, LowerIsBetter;
 }
 
 impl Metric {
+    /// Whether it shows how many threads a GPU can keep in flight.
+    pub fn is_occupancy(&self) -> bool {
+        use Metric::*;
+        matches!(self, Threads | Waves | MaxWaves | Simd | Tier | TiersLost)
+    }
+
+    /// Whether it grows when more is spilled.
+    pub fn is_spilling(&self) -> bool {
+        use Metric::*;
+        matches!(self, Spills | Fills | SpillCost | SpillWords | Scratch)
+            || matches!(self, ExecutedSpills | ExecutedFills)
+            || matches!(self, Stp | Ldp | SpilledSgprs | SpilledVgprs)
+            || matches!(self, SpillsToReg | FillsFromReg | Local)
+    }
+
     /// The name in reports, where shader-db spells `inst` out.
     pub fn label(&self) -> &str {
         match self {

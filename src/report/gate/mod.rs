@@ -62,8 +62,14 @@ impl Verdict {
         let excused = vec![0; policy.waivers.len()];
         let mut judge = Judge { comparison, waivers: &policy.waivers, excused, verdict };
         judge.check_shaders();
+        let mut gated = Vec::new();
         for rule in &policy.rules {
-            judge.check_rule(rule)?;
+            judge.check_presence(rule)?;
+            let samples = judge.samples(&rule.quantity.0);
+            if !samples.is_empty() {
+                judge.check_limits(rule, samples);
+                gated.extend(&rule.quantity.0);
+            }
         }
         let Self { regressions, totals, compared, .. } = &judge.verdict;
         ensure!(
@@ -72,6 +78,7 @@ impl Verdict {
              has: {}",
             metric_names(before)
         );
+        judge.warn_of_gaps(&gated);
         judge.show_times(policy);
         Ok(judge.finish())
     }
@@ -130,7 +137,8 @@ impl<'a> Judge<'a> {
         }
     }
 
-    fn check_rule(&mut self, rule: &Rule) -> anyhow::Result<()> {
+    /// A shader must have each metric of the rule in both runs or in neither.
+    fn check_presence(&mut self, rule: &Rule) -> anyhow::Result<()> {
         let (quantity, check) = (&rule.quantity, &Check::Limits(rule.quantity.clone()));
         let Comparison { before, after, pairing, .. } = self.comparison;
         for metric in &quantity.0 {
@@ -145,16 +153,29 @@ impl<'a> Judge<'a> {
                 continue;
             };
             let new = after.column(metric);
-            let vanished = pairing.pairs.iter().filter(|pair| {
-                old.get(pair.before).is_some() && new.and_then(|new| new.get(pair.after)).is_none()
-            });
+            let only_in = |presence: (bool, bool)| -> Vec<_> {
+                let has_new = |pair: &Pair| new.is_some_and(|new| new.get(pair.after).is_some());
+                let pairs = pairing.pairs.iter();
+                let pairs =
+                    pairs.filter(|it| (old.get(it.before).is_some(), has_new(it)) == presence);
+                pairs.map(|pair| pair.name).collect()
+            };
             let what = format!("{} is gated but missing from the later run", metric.label());
-            self.forbid(check, &what, vanished.map(|pair| pair.name).collect());
+            self.forbid(check, &what, only_in((true, false)));
+            let mut unmeasured = only_in((false, true));
+            unmeasured.retain(|&name| !self.waives(check, name, true));
+            if let Some(name) = unmeasured.first() {
+                bail!(
+                    "the baseline has {} for other shaders, but not for {name}: is it cut short?",
+                    metric.label()
+                );
+            }
         }
-        let mut samples = self.samples(&quantity.0);
-        if samples.is_empty() {
-            return Ok(());
-        }
+        Ok(())
+    }
+
+    fn check_limits(&mut self, rule: &Rule, mut samples: Vec<Sample>) {
+        let (quantity, check) = (&rule.quantity, &Check::Limits(rule.quantity.clone()));
         let is_worse = |values| quantity.worsening(values) > 0.0;
         samples.retain(|&(name, values)| !self.waives(check, name, is_worse(values)));
         let values = total(&samples);
@@ -163,17 +184,33 @@ impl<'a> Judge<'a> {
 
         samples.retain(|&(_, values)| is_worse(values));
         samples.sort_by(|a, b| quantity.worsening(b.1).total_cmp(&quantity.worsening(a.1)));
-        if let Some(limit) = rule.total.filter(|&limit| quantity.exceeds(limit, values)) {
+        let broken = rule.total.filter(|&limit| quantity.exceeds(limit, values));
+        if let Some(limit) = broken {
             self.exceed(format!("total {quantity}: {}", change(values)), quantity, limit, &samples);
         }
-        if let Some(limit) = rule.shader {
+        // A broken total has listed every shader that got worse.
+        if let Some(limit) = rule.shader.filter(|it| broken.is_none() || !it.allows_nothing()) {
             samples.retain(|&(_, values)| quantity.exceeds(limit, values));
             if !samples.is_empty() {
                 let what = format!("{quantity} of {}", shaders(samples.len()));
                 self.exceed(what, quantity, limit, &samples);
             }
         }
-        Ok(())
+    }
+
+    /// Spills and occupancy are what an allocator decides, so a pass without them says little.
+    fn warn_of_gaps(&mut self, gated: &[&Metric]) {
+        let spills = gated.iter().any(|metric| metric.is_spilling());
+        let occupancy = gated.iter().any(|metric| metric.is_occupancy());
+        let missing = match (spills, occupancy) {
+            (true, true) => return,
+            (true, false) => "occupancy",
+            (false, true) => "spill",
+            (false, false) => "spill or occupancy",
+        };
+        let present = metric_names(self.comparison.before);
+        let warning = format!("no {missing} metric is gated; the baseline has: {present}");
+        self.verdict.warnings.push(warning);
     }
 
     fn exceed(&mut self, what: String, quantity: &Quantity, limit: Limit, worst: &[Sample]) {

@@ -171,7 +171,10 @@ impl Policy {
         match self.rules.iter_mut().find(|rule| rule.quantity == quantity) {
             Some(rule) => {
                 ensure!(!rule.is_requested, "another spelling of it has limits too");
-                (rule.total, rule.shader) = (total.or(rule.total), shader.or(rule.shader));
+                // If no shader could get worse, a total that may would have nothing to allow.
+                let is_lenient = total.is_some_and(|limit| !limit.allows_nothing());
+                let default = rule.shader.filter(|limit| !(is_lenient && limit.allows_nothing()));
+                (rule.total, rule.shader) = (total.or(rule.total), shader.or(default));
                 rule.is_requested = true;
             }
             None => self.rules.push(Rule { quantity, total, shader, is_requested: true }),
@@ -200,6 +203,12 @@ impl Policy {
             checks: checks.context("a check is \"lost\", \"failed\" or a metric with limits")?,
         });
         Ok(())
+    }
+}
+
+impl Limit {
+    pub fn allows_nothing(self) -> bool {
+        self.percent == 0.0 && self.amount == 0.0
     }
 }
 

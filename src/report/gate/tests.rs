@@ -92,6 +92,54 @@ fn a_gated_metric_cannot_go_missing() {
 }
 
 #[test]
+fn a_baseline_row_that_stops_short_cannot_be_gated() {
+    let before = format!("a - FS shader: {PLAIN}\nb - FS shader: 1000 inst, 1000 tup");
+    let after = format!("a - FS shader: {PLAIN}\nb - FS shader: {PLAIN}");
+    let error = verdict(&before, &after, "").err().unwrap().to_string();
+    assert!(error.contains("has threads for other shaders, but not for b FS"), "{error}");
+}
+
+#[test]
+fn no_shaders_gain_in_occupancy_hides_anothers_loss() {
+    for (metric, good, bad) in [("threads", 2, 1), ("waves", 8, 4), ("simd", 16, 8), ("tier", 0, 1)]
+    {
+        let log = |a, b| format!("a - FS shader: {a} {metric}\nb - FS shader: {b} {metric}");
+        let (before, after) = (log(good, bad), log(bad, good));
+        let statements = broken(&before, &after, "");
+        assert!(statements[0].starts_with(&format!("{metric} of 1 shader")), "{statements:?}");
+        assert_eq!(broken(&before, &after, &format!("limits.{metric}.total = {{}}")).len(), 1);
+        let lenient = format!("limits.{metric}.total.amount = 1");
+        assert!(broken(&before, &after, &lenient).is_empty());
+    }
+}
+
+#[test]
+fn each_drivers_names_for_spills_and_occupancy_are_gated() {
+    let occupancy = "thread count,Max Waves,MaxWaves,Max Waves Per Core,Subgroups per SIMD,\
+        Max warps/SM,Max dispatch width";
+    let spills = "stp,ldp,stps,ldps,STP Count,LDP Count,TMU Spills,TMU Fills,Spill count,\
+        Fill Count,Spilled SGPRs,Spilled VGPRs,spillsgprs,spillvgprs,Spills to memory,\
+        Fills from memory,Spills to reg,Fills from reg,local";
+    for (names, good, bad, gap) in [(occupancy, 4, 2, "no spill"), (spills, 0, 1, "no occupancy")] {
+        for name in names.split(',') {
+            let [good, bad] = [good, bad].map(|count| log(&format!("9 inst, {count} {name}"), 1));
+            assert_eq!(broken(&good, &bad, "").len(), 1, "{name}");
+            let better = verdict(&bad, &good, "").unwrap();
+            assert!(better.passes() && better.warnings.last().unwrap().starts_with(gap), "{name}");
+        }
+    }
+}
+
+#[test]
+fn a_gate_without_spills_or_occupancy_says_so() {
+    let warnings = |line, policy| verdict(&log(line, 1), &log(line, 1), policy).unwrap().warnings;
+    let neither = "no spill or occupancy metric is gated; the baseline has: inst";
+    assert_eq!(warnings("1 inst", ""), [neither]);
+    assert!(warnings(PLAIN, "drop_defaults = ['threads']")[0].starts_with("no occupancy"));
+    assert!(warnings(PLAIN, "").is_empty());
+}
+
+#[test]
 fn times_are_shown_and_gated_only_on_request() {
     let (before, after) = (log("1 inst, 100 solve_ns", 1), log("1 inst, 200 solve_ns", 1));
     let shown = verdict(&before, &after, "").unwrap();
@@ -115,7 +163,8 @@ fn a_waiver_covers_only_its_shaders_and_checks() {
         |glob| format!("waivers.w = {{ shaders = ['{glob}'], checks = ['inst'], reason = 'r' }}");
     assert!(edited("1000 inst", "2000 inst", &policy("big")).is_empty());
     assert_eq!(edited("1000 tuples", "2000 tuples", &policy("big")).len(), 1);
-    let other = verdict(&log("10 inst", 1), &log("20 inst", 1), &policy("app/*")).unwrap();
+    let grown = log(&PLAIN.replace("1000 inst", "2000 inst"), 1);
+    let other = verdict(&log(PLAIN, 1), &grown, &policy("app/*")).unwrap();
     assert_eq!(other.regressions.len(), 2);
     assert_eq!(other.warnings, ["the waiver \"w\" excused nothing"]);
 }
