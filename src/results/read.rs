@@ -39,8 +39,8 @@ impl Fault {
 }
 
 impl ResultSet {
-    /// Reads our JSON, our CSV or a shader-db log, told apart by their contents. A file without
-    /// results is an error.
+    /// Reads our JSON, our CSV, Fossilize's CSV or a shader-db log, told apart by their contents. A
+    /// file without results is an error.
     pub fn read(path: &Path) -> Result<Self, ReadError> {
         Self::read_with(path, parse)
     }
@@ -94,7 +94,7 @@ fn parse_shard(bytes: &[u8]) -> Result<ResultSet, Fault> {
     if table.set.entries().is_empty() && table.set.part.is_none() {
         return Err(Fault::in_file(
             "no results: expected lines like \"NAME - STAGE shader: 12 inst\", CSV with columns \
-             \"shader\" and \"stage\", or rabench's JSON, in UTF-8",
+             \"shader\" and \"stage\", Fossilize's CSV, or rabench's JSON, in UTF-8",
         ));
     }
     Ok(table.set)
@@ -208,9 +208,12 @@ pub(super) fn input_hash(text: &str) -> Result<InputHash, String> {
 }
 
 /// Whether a field named so, with this text, is meant as a metric. Others are remarks, such as
-/// Intel's "Promoted 0 constants" or a column of notes added to a spreadsheet.
+/// Intel's "Promoted 0 constants" or a column of notes added to a spreadsheet, and a Vulkan
+/// driver's hashes, which are numbers that measure nothing.
 pub(super) fn is_measurement(name: &str, text: &str) -> bool {
     let numeric = |byte: u8| byte.is_ascii_digit() || matches!(byte, b'.' | b',');
-    (text.starts_with(|c: char| c.is_ascii_digit()) && text.bytes().all(numeric))
-        || !matches!(Metric::named(name), Metric::Other(_))
+    let is_number = text.starts_with(|c: char| c.is_ascii_digit()) && text.bytes().all(numeric);
+    let is_hash =
+        name.as_bytes().last_chunk::<4>().is_some_and(|end| end.eq_ignore_ascii_case(b"hash"));
+    !is_hash && (is_number || !matches!(Metric::named(name), Metric::Other(_)))
 }

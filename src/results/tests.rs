@@ -67,7 +67,7 @@ fn the_formats_are_as_documented() {
     assert_eq!(parsed(&written(&set, Format::Json)).provenance, set.provenance);
 }
 
-const AWKWARD: &str = "([-=+@'\"\\\\,;|{}a \t\r\né–\u{a0}\u{1b}\u{feff}]|<script>| - | shader: | shader skipped: | shader failed: |type: |\"rows\"){1,8}";
+const AWKWARD: &str = "([-=+@'\"\\\\,;|{}a \t\r\né–\u{a0}\u{1b}\u{feff}]|<script>| - | shader: | shader skipped: | shader failed: |type: |\\[1:2\\]|INFO:|\"rows\"){1,8}";
 
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
@@ -109,10 +109,70 @@ fn each_drivers_log_is_read() {
             "9 inst",
         ),
         ("a - type: 1, gpr: 4, inst: 9", "4 gpr, 9 inst"),
+        (
+            "a - Shader Stats: SGPRS: 16 Code Size: 100 Max Waves: 10 Spilled VGPRs: 2 (FS, W64)",
+            "16 sgprs, 100 code_size, 10 maxwaves, 2 spilled_vgprs",
+        ),
+        (
+            "a - FS shader: 12345678901234567890 Driver pipeline hash, 7 Hash, 9 Instructions",
+            "9 inst",
+        ),
         ("a - FS shader: 9 inst, 2,500000 cycles", "9 inst, 2.500000 cycles"),
     ] {
         assert_eq!(as_log(line), format!("a - FS shader: {expected}\n"));
     }
+}
+
+#[test]
+fn fossilizes_table_has_a_row_for_each_executable_and_no_hashes() {
+    let table = "Database,Pipeline type,Pipeline hash,PSO wall duration (ns),PSO duration (ns),\
+        Stage duration (ns),Executable name,Driver pipeline hash,Subgroups per SIMD,Scheduler mode
+        game.foz,GRAPHICS,0012,9000,8000,700,Vertex Shader,12345678901234567890,20,lifo
+        game.foz,GRAPHICS,0012,9000,8000,,SIMD16 fragment,12345678901234567890,8,\n";
+    let expected = "game.foz/0012 - Vertex Shader shader: 700 stage_ns, 20 maxwaves\n\
+        game.foz/0012 - SIMD16 fragment shader: 8 maxwaves\n";
+    assert_eq!(as_log(table), expected);
+}
+
+#[test]
+fn a_loggers_prefix_is_no_part_of_a_name() {
+    let row = "a - FS shader: 1 inst\n";
+    for prefix in [
+        "2026-01-02 10:11:12,345 - runner - INFO - ",
+        "[10:11:12]",
+        "[2026-01-02 10:11:12.345Z][build]",
+        "[   12.345]",
+        "[3/10]",
+        "[INFO]",
+        "INFO:root:",
+    ] {
+        assert_eq!(as_log(&format!("{prefix}{row}")), row);
+    }
+    for name in ["[old]a", "[1]a", "app/[1.5]a", "C:/a"] {
+        assert_eq!(&*parsed(&format!("{name} - FS shader: 1 inst")).entries()[0].shader, name);
+    }
+    assert_eq!(parsed(&format!("{row}10:11 - INFO - Thread 0 took 2 seconds")).cpu_seconds, 2.0);
+}
+
+#[test]
+fn a_file_that_ends_within_a_row_is_refused() {
+    let whole = "a - FS shader: 1 inst, 0:0 spills:fills\n";
+    for end in [
+        "FS shader:",
+        "FS shader: 1",
+        "FS shader: 1 inst,\n",
+        "FS shader: 1 inst, 0:\nKilled\n",
+        "FS shader failed: \"no ro",
+        "type: 1, gpr: 4, in",
+        "Shader Stats: SGPRS: 16 VGPRS: 8",
+    ] {
+        let refusal = refusal(format!("{whole}b - {end}"));
+        assert!(refusal.starts_with("2: ") && refusal.contains("cut short"), "{end}: {refusal}");
+    }
+    assert!(
+        refusal("shader,stage,inst,error\na,FS,12,\nb,FS,1").starts_with("3: the table is cut")
+    );
+    assert_eq!(parsed("a - FS shader: 1 inst,\nb - FS shader: 2 inst,\n").entries().len(), 2);
 }
 
 #[test]

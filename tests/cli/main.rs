@@ -1,6 +1,7 @@
 //! The `rabench` command, run as a user would.
 
 mod bench;
+mod drivers;
 #[cfg(unix)]
 mod exec;
 mod explain;

@@ -55,3 +55,17 @@ fn fuzz_counts_each_allocators_cases_and_refuses_bad_settings() {
         folder.expect(2, &format!("fuzz {flags}"));
     }
 }
+
+#[test]
+fn a_saved_problem_is_reduced_to_a_smaller_one_that_fails_alike() {
+    let least = include_str!("../results/sources-do-not-fit.problem.json");
+    let idle = r#"{"sources":[],"results":[]}"#;
+    let large = least.replace(idle, &[idle; 6].join(","));
+    let folder = Folder::with(&[("large.problem.json", &large)]);
+    folder.expect(0, "reduce large.problem.json -o small.problem.json");
+    let instructions = |text: &str| text.matches("\"sources\"").count();
+    assert_eq!([instructions(&large), instructions(&folder.read("small.problem.json"))], [9, 4]);
+    for name in ["large", "small"] {
+        assert!(folder.expect(1, &format!("run {name}.problem.json")).stderr.contains("fit"));
+    }
+}

@@ -1,10 +1,16 @@
 //! shader-db's log format: a line for each shader, as Mesa's drivers print them.
 
+mod noise;
+mod report;
+
 use std::borrow::Cow;
 use std::io::{self, Write};
 
-use super::read::{Fault, Table, is_measurement};
-use super::{Entry, Metric, ResultSet, Unit};
+use noise::{shader_name, undecorated, unstamped};
+use report::Report;
+
+use super::read::{Fault, Table};
+use super::{Metric, ResultSet, Unit};
 
 const MEASURED: &str = " shader: ";
 const FAILED: &str = " shader failed: ";
@@ -34,10 +40,11 @@ fn statistics(set: &ResultSet, row: usize) -> Vec<String> {
     set.values(row).filter_map(statistic).collect()
 }
 
-/// A log's shader name is one word, so any other name is quoted.
+/// A log's shader name is one word that starts with no time stamp, so any other name is quoted.
 fn one_word(name: &str) -> Cow<'_, str> {
     let special = |c: char| c.is_whitespace() || c.is_control() || matches!(c, '"' | '\u{feff}');
-    if name.is_empty() || name.contains(special) { quoted(name).into() } else { name.into() }
+    let is_plain = !name.is_empty() && !name.contains(special) && unstamped(name) == name;
+    if is_plain { name.into() } else { quoted(name).into() }
 }
 
 /// A JSON string in which nothing looks like the punctuation of a log line.
@@ -51,92 +58,32 @@ fn quoted(text: &str) -> String {
 
 /// Reads the lines that are results or a thread's time, and passes over all others.
 pub(super) fn read(text: &str, table: &mut Table) -> Result<(), Fault> {
-    for (index, line) in text.lines().enumerate() {
+    // The line of the latest row, if that row breaks off where the one before it did not. Some
+    // drivers have ended every row with a comma.
+    let (mut cut_at, mut were_open) = (None, false);
+    for (line, number) in text.lines().zip(1..) {
         // A progress meter ends its output with a bare carriage return.
         for part in line.split('\r') {
-            read_line(undecorated(part).trim_end(), table)
-                .map_err(|cause| Fault::at(index + 1, cause))?;
+            let part = undecorated(part);
+            let Some((name, report)) = split_row(part.trim_end()) else {
+                table.set.cpu_seconds += thread_seconds(&part).unwrap_or(0.0);
+                continue;
+            };
+            let is_open = report.breaks_off();
+            cut_at = (is_open && !were_open).then_some(number);
+            were_open = is_open;
+            report.read(shader_name(name), table).map_err(|cause| Fault::at(number, cause))?;
         }
     }
-    Ok(())
+    cut_at.map_or(Ok(()), |line| Err(Fault::at(line, "the log is cut short in this row")))
 }
 
-/// A line without the colours of a terminal, or the typography of a page that it was copied from.
-fn undecorated(line: &str) -> Cow<'_, str> {
-    if line.is_ascii() && !line.contains('\x1b') {
-        return line.into();
-    }
-    let plain = anstream::adapter::strip_str(line).to_string();
-    plain.replace('\u{a0}', " ").replace(" – ", " - ").replace(" — ", " - ").into()
-}
-
-fn read_line(line: &str, table: &mut Table) -> Result<(), String> {
-    let Some((name, rest)) = line.split_once(" - ") else {
-        table.set.cpu_seconds += thread_seconds(line).unwrap_or(0.0);
-        return Ok(());
-    };
-    let mut entry = Entry { shader: shader_name(name), ..Entry::default() };
-    if let Some((stage, statistics)) = rest.split_once(MEASURED) {
-        entry.stage = stage.trim().into();
-        entry.scheduled = read_statistics(statistics, table)?;
-    } else if let Some((stage, feature)) =
-        rest.split_once(SKIPPED).filter(|(stage, _)| !stage.contains('"'))
-    {
-        entry.stage = stage.trim().into();
-        entry.skipped = serde_json::from_str(feature).ok();
-    } else if let Some((stage, cause)) = rest.split_once(FAILED) {
-        entry.stage = stage.trim().into();
-        entry.failure = serde_json::from_str(cause).ok();
-    } else if let Some((kind, fields)) =
-        rest.strip_prefix("type: ").and_then(|r| r.split_once(", "))
-    {
-        entry.stage = nouveau_stage(kind).into();
-        for (name, value) in fields.split(", ").filter_map(|field| field.split_once(": ")) {
-            read_value(name, value, table)?;
-        }
-    }
-    if table.row_has_values() || !entry.is_compiled() { table.end_row(entry) } else { Ok(()) }
-}
-
-/// The last word, since a timestamp or other noise may come first, or else a quoted name.
-fn shader_name(text: &str) -> Box<str> {
-    let text = text.trim_end();
-    let unquoted = || serde_json::from_str(&text[text.find('"')?..]).ok();
-    let gap = |c: char| c.is_whitespace() || c == '\u{feff}';
-    unquoted().unwrap_or_else(|| text.rsplit(gap).next().unwrap_or(text).into())
-}
-
-/// Reads `12 inst, 0:0 spills:fills` and returns whether a scheduling mode was among them.
-fn read_statistics(statistics: &str, table: &mut Table) -> Result<bool, String> {
-    let mut scheduled = false;
-    for statistic in statistics.split(", ") {
-        let Some((value, name)) = statistic.trim_ascii().split_once(' ') else { continue };
-        scheduled |= value == "scheduled";
-        let name = name.trim_ascii().trim_end_matches(',');
-        match name.strip_prefix("spills:fills") {
-            Some(_) => {
-                let (spills, fills) = value.split_once(':').unwrap_or((value, ""));
-                read_value("spills", spills, table)?;
-                read_value("fills", fills, table)?;
-            }
-            None => read_value(name, value, table)?,
-        }
-    }
-    Ok(scheduled)
-}
-
-fn read_value(name: &str, text: &str, table: &mut Table) -> Result<(), String> {
-    if !is_measurement(name, text) {
-        return Ok(());
-    }
-    let column = table.column(name)?;
-    table.put_text(column, text)
-}
-
-/// nouveau prints Gallium's number for the stage, which shader-db names in this order.
-fn nouveau_stage(number: &str) -> &str {
-    const STAGES: [&str; 6] = ["VS", "FS", "GS", "TCS", "TES", "CS"];
-    number.parse().ok().and_then(|index: usize| STAGES.get(index)).map_or(number, |name| name)
+/// What ends in the shader's name, and what is said of the shader. A logger's own fields may come
+/// first, with the same dashes between them.
+fn split_row(line: &str) -> Option<(&str, Report<'_>)> {
+    let mut fields = line.split(" - ");
+    let mut name = fields.next()?;
+    fields.find_map(|field| Some((std::mem::replace(&mut name, field), Report::of(field)?)))
 }
 
 /// The time in "Thread 0 took 11.75 seconds and compiled 40 shaders".
