@@ -118,6 +118,9 @@ pub enum Fault {
         /// Where that register's content comes from instead.
         loss: Loss,
     },
+    /// A source or edit reads a register above all those of the tiers, preloads and fixed operands.
+    #[error("it reads {0}, which is above every register of the problem")]
+    NoSuchRegister(Reg),
 }
 
 /// The origin of what a source reads in place of its word.

@@ -26,6 +26,7 @@
 //! *Validating Register Allocation and Spilling*) tracks no dead name, and an undefined phi source
 //! needs no set of "all places".
 
+mod bounds;
 mod counterexample;
 mod error;
 mod needs;
@@ -44,7 +45,9 @@ use crate::{Allocation, Block, Inst, OperandId, Origin, Problem, Reg, Word};
 /// [valid](Problem::validate).
 pub fn check(problem: &Problem, allocation: &Allocation) -> Result<(), CheckError> {
     let code = AllocatedCode::new(problem, rules::effects(problem, allocation)?);
-    code.propagate().map_err(|suspects| counterexample::explain(&code, &suspects))
+    code.propagate().map_err(|suspects| counterexample::explain(&code, &suspects))?;
+    // Last, since a word that a source misses says more than the register it was copied from.
+    bounds::check(problem, allocation)
 }
 
 /// What an edit or instruction does to one word.

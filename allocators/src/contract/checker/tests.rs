@@ -177,6 +177,30 @@ fn a_malformed_allocation_is_an_error() {
     }
 }
 
+#[test]
+fn a_register_that_does_not_exist_is_not_read_even_for_nothing() {
+    let with = |edit| {
+        let (problem, mut allocation) = example();
+        allocation.edits.push((Inst(6), edit));
+        check(&problem, &allocation).map_err(|error| error.fault)
+    };
+    let copy = |from| Edit::Move { from: Reg(from), to: Reg(7) };
+    let spill = |from| Edit::Spill { from: Reg(from), to: Slot(0), words: 2 };
+    // The fixed result in r20 shows that the file reaches that far.
+    assert_eq!([copy(15), copy(20), spill(19)].map(with), [Ok(()); 3]);
+    assert_eq!([copy(21), spill(20)].map(with), [Err(Fault::NoSuchRegister(Reg(21))); 2]);
+    assert_eq!(with(copy(255)), Err(Fault::NoSuchRegister(Reg(255))));
+
+    let mut b = ProblemBuilder::new(&[Tier { allowed: RegSet::range(0..4), may_spill: false }]);
+    let nothing = b.undefined(2);
+    b.block(0);
+    b.branch(&[Operand::new(nothing)], &[]);
+    let problem = b.finish();
+    let at =
+        |base| check(&problem, &Allocation::new(0, vec![Reg(base)], vec![])).map_err(|e| e.fault);
+    assert_eq!([2, 3].map(at), [Ok(()), Err(Fault::NoSuchRegister(Reg(4)))]);
+}
+
 /// A loop that carries a word in slot 0, from nothing at first, and reads it after writing the
 /// next.
 #[test]

@@ -56,7 +56,7 @@ pub struct Problem {
 ///
 /// Results and edits write only `allowed` registers, with two exceptions: a fixed result goes where
 /// it must, and an edit may write a register to which some source is fixed. Any register can be
-/// read.
+/// read, up to the highest that a tier, a preload or a fixed operand names.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Tier {

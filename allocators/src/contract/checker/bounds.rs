@@ -1,0 +1,44 @@
+//! Every register that an allocation reads exists.
+//!
+//! The dataflow cannot see to that: it never looks at a copy that nothing needs, or at an undefined
+//! word of a source. A back end still has to encode both. Writes are held to the tier by `rules`.
+
+use super::{CheckError, Fault};
+use crate::{Allocation, Edit, Inst, OperandId, Problem, Reg};
+
+/// Takes an allocation that obeys the rules.
+pub(super) fn check(problem: &Problem, allocation: &Allocation) -> Result<(), CheckError> {
+    let size = file_size(problem);
+    let missing = |base: Reg, width: usize| {
+        let present = size.saturating_sub(base.index());
+        (present < width).then(|| Fault::NoSuchRegister(base.plus(present)))
+    };
+    for &(inst, edit) in &allocation.edits {
+        let fault = match edit {
+            Edit::Move { from, .. } => missing(from, 1),
+            Edit::Spill { from, words, .. } => missing(from, words.into()),
+            // These write every register that they name.
+            Edit::Swap(..) | Edit::Remat { .. } | Edit::Fill { .. } => None,
+        };
+        fault.map_or(Ok(()), |fault| Err(CheckError::of_edit(inst, edit, fault)))?;
+    }
+    for inst in (0..problem.inst_count()).map(Inst::new) {
+        for id in problem.sources(inst) {
+            let width = problem.width(problem.operand(id).value);
+            if let Some(fault) = missing(allocation.registers[id.index()], width) {
+                return Err(CheckError::of_operand(problem, inst, id, fault));
+            }
+        }
+    }
+    Ok(())
+}
+
+/// A register file has no gaps, so it reaches to the highest register that the problem names.
+fn file_size(problem: &Problem) -> usize {
+    let operands = (0..problem.operand_count()).map(|id| problem.operand(OperandId::new(id)));
+    let fixed = operands.filter_map(|operand| Some((operand.value, operand.fixed?)));
+    let placed = problem.preloads().iter().copied().chain(fixed);
+    let ends = placed.map(|(value, base)| base.index() + problem.width(value));
+    let tiers = problem.tiers().iter().filter_map(|tier| tier.allowed.last());
+    ends.chain(tiers.map(|last| last.index() + 1)).max().unwrap_or(0)
+}
