@@ -54,7 +54,7 @@ pub(super) struct Lowered {
     pub bindings: Vec<Binding>,
     word_count: usize,
     temporaries: Vec<Temporary>,
-    /// By block.
+    /// By block, in the order in which regalloc2 has them.
     pub extents: Vec<InstRange>,
     pub successors: Lists<ra::Block>,
     pub predecessors: Lists<ra::Block>,

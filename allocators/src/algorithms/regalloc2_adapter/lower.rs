@@ -12,6 +12,7 @@ use smallvec::SmallVec;
 
 use super::file::{CLASS, ManagedRegisters};
 use super::function::{Binding, Lowered, MachInst, Temporary, UnmanagedCopy};
+use super::order::BlockOrder;
 use super::windows::Windows;
 use crate::shared::analysis::Liveness;
 use crate::{Block, Inst, OperandId, Origin, Problem, Reg, RegSet, Word};
@@ -21,6 +22,7 @@ pub(super) fn lower(
     liveness: &Liveness,
     file: &ManagedRegisters,
     windows: &Windows,
+    order: &BlockOrder,
     out: &mut Lowered,
 ) {
     out.start(problem);
@@ -30,13 +32,14 @@ pub(super) fn lower(
         liveness,
         file,
         windows,
+        order,
         out,
         operands,
         unmanaged_copies,
         loads,
         held,
     };
-    problem.blocks().for_each(|block| builder.block(block));
+    order.blocks.iter().for_each(|&block| builder.block(block));
 }
 
 fn vreg(word: Word) -> VReg {
@@ -48,6 +51,7 @@ struct FunctionBuilder<'a> {
     liveness: &'a Liveness,
     file: &'a ManagedRegisters,
     windows: &'a Windows,
+    order: &'a BlockOrder,
     out: &'a mut Lowered,
     /// Those of the machine instruction being built.
     operands: Vec<ra::Operand>,
@@ -79,7 +83,7 @@ impl FunctionBuilder<'_> {
         let end = out.mach_insts.len();
         out.mach_insts[end - 1].successors = Some(problem.successors(block).len());
         out.extents.push(InstRange::new(start, ra::Inst::new(end)));
-        let name = |block: &Block| ra::Block::new(block.index());
+        let name = |&block: &Block| ra::Block::new(self.order.position(block));
         out.successors.close_with(problem.successors(block).iter().map(name));
         out.predecessors.close_with(problem.predecessors(block).iter().map(name));
         out.parameters.close_with(live_phis(block).map(vreg));

@@ -1,4 +1,4 @@
-//! An adapter to the `regalloc2` crate's backtracking allocator, Ion.
+//! An adapter to the `regalloc2` crate: its backtracking allocator, Ion, or its single-pass one.
 //!
 //! regalloc2 knows single registers only, 64 to a class (`file`). So each word is a virtual register,
 //! and an operand that it cannot express gets a window of registers (`windows`), chosen so that few
@@ -9,6 +9,7 @@
 mod file;
 mod function;
 mod lower;
+mod order;
 mod plan;
 mod raise;
 #[cfg(test)]
@@ -21,6 +22,7 @@ use regalloc2::{Algorithm, Ctx, RegAllocError, RegallocOptions};
 
 use self::file::ManagedRegisters;
 use self::function::Lowered;
+use self::order::BlockOrder;
 use self::plan::WindowPlanner;
 use self::windows::Windows;
 use crate::shared::analysis::Liveness;
@@ -30,12 +32,22 @@ use crate::{
 
 pub(crate) fn entry() -> Entry {
     let summary = "The regalloc2 crate's backtracking allocator, with vectors pinned to registers";
-    Entry::new("regalloc2", summary, |_| Ok(Adapter::default()))
+    Entry::new("regalloc2", summary, |options| {
+        let algorithms = [("ion", Algorithm::Ion), ("fastalloc", Algorithm::Fastalloc)];
+        Ok(Adapter { algorithm: options.choice("algorithm", &algorithms)?, ..Adapter::default() })
+    })
+    .option(
+        "algorithm",
+        "ion",
+        "`ion` backtracks; `fastalloc` makes one pass, for compile time",
+    )
 }
 
 #[derive(Default)]
 struct Adapter {
+    algorithm: Algorithm,
     liveness: Liveness,
+    order: BlockOrder,
     windows: Windows,
     plan: WindowPlanner,
     lowered: Lowered,
@@ -45,13 +57,14 @@ struct Adapter {
 impl Allocator for Adapter {
     fn allocate(&mut self, problem: &Problem) -> Result<Allocation, Error> {
         self.liveness.compute(problem);
+        self.order.compute(problem);
         first_tier_that_fits(problem, |tier| self.allocate_tier(problem, tier))
     }
 }
 
 impl Adapter {
     fn allocate_tier(&mut self, problem: &Problem, tier: &Tier) -> Result<Allocation, Error> {
-        let Self { liveness, windows, plan, lowered, context } = self;
+        let Self { algorithm, liveness, order, windows, plan, lowered, context } = self;
         let file = ManagedRegisters::new(problem, tier.allowed);
         let room = (file.managed | file.fixed).len();
         let mut insts = (0..problem.inst_count()).map(Inst::new);
@@ -64,7 +77,7 @@ impl Adapter {
         windows.find(problem, &file);
         plan.choose_bases(problem, liveness, &file, windows);
         windows.make_consistent(problem, &file).map_err(no_room_at)?;
-        lower::lower(problem, liveness, &file, windows, lowered);
+        lower::lower(problem, liveness, &file, windows, order, lowered);
 
         debug!(
             "{} registers, {} of them managed: {} windows",
@@ -73,7 +86,7 @@ impl Adapter {
             windows.list.len()
         );
         let machine = file.machine(windows.registers(problem));
-        let options = RegallocOptions { algorithm: Algorithm::Ion, ..RegallocOptions::default() };
+        let options = RegallocOptions { algorithm: *algorithm, ..RegallocOptions::default() };
         let output = match regalloc2::run_with_ctx(lowered, &machine, &options, context) {
             Ok(output) => output,
             Err(RegAllocError::TooManyLiveRegs) => {

@@ -72,6 +72,8 @@ pub(super) fn edits(
         }
     }
     debug_assert!(moves.next().is_none(), "regalloc2 lists its moves in program order");
+    // Back into the problem's order of blocks. The sort is stable.
+    writer.edits.sort_by_key(|&(inst, _)| inst);
     writer.edits
 }
 

@@ -109,3 +109,18 @@ fn fixed_registers_outside_the_tier_are_reached_by_moves() {
         [Edit::Move { from: Reg(200), .. }, Edit::Move { to: Reg(100), .. }]
     ));
 }
+
+#[test]
+fn loops_are_contiguous_and_only_their_back_edges_lead_backwards() {
+    // An outer loop at 1 holds an inner one at 3. The exit, 2, is listed amid them, and the block
+    // on the edge from 3 to the outer latch, 5, after that latch.
+    let successors: [&[u32]; 8] = [&[1], &[2, 7], &[], &[4, 6], &[3], &[1], &[5], &[3]];
+    let mut b = ProblemBuilder::new(&[Tier { allowed: RegSet::range(0..2), may_spill: false }]);
+    for next in successors {
+        b.block(0);
+        b.branch(&[], &next.iter().copied().map(Block).collect::<Vec<_>>());
+    }
+    let mut order = BlockOrder::default();
+    order.compute(&b.finish());
+    assert_eq!(order.blocks, [0, 1, 7, 3, 4, 6, 5, 2].map(Block));
+}
