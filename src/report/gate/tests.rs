@@ -96,7 +96,7 @@ fn a_baseline_row_that_stops_short_cannot_be_gated() {
     let before = format!("a - FS shader: {PLAIN}\nb - FS shader: 1000 inst, 1000 tup");
     let after = format!("a - FS shader: {PLAIN}\nb - FS shader: {PLAIN}");
     let error = verdict(&before, &after, "").err().unwrap().to_string();
-    assert!(error.contains("has threads for other shaders, but not for b FS"), "{error}");
+    assert!(error.contains("has clauses for other shaders, but not for b FS"), "{error}");
 }
 
 #[test]
@@ -132,7 +132,10 @@ fn each_drivers_names_for_spills_and_occupancy_are_gated() {
 
 #[test]
 fn a_gate_without_spills_or_occupancy_says_so() {
-    let warnings = |line, policy| verdict(&log(line, 1), &log(line, 1), policy).unwrap().warnings;
+    let warnings = |line: &str, policy| {
+        let log = format!("a - FS shader: {line}");
+        verdict(&log, &log, policy).unwrap().warnings
+    };
     let neither = "no spill or occupancy metric is gated; the baseline has: inst";
     assert_eq!(warnings("1 inst", ""), [neither]);
     assert!(warnings(PLAIN, "drop_defaults = ['threads']")[0].starts_with("no occupancy"));
@@ -163,10 +166,10 @@ fn a_waiver_covers_only_its_shaders_and_checks() {
         |glob| format!("waivers.w = {{ shaders = ['{glob}'], checks = ['inst'], reason = 'r' }}");
     assert!(edited("1000 inst", "2000 inst", &policy("big")).is_empty());
     assert_eq!(edited("1000 tuples", "2000 tuples", &policy("big")).len(), 1);
-    let grown = log(&PLAIN.replace("1000 inst", "2000 inst"), 1);
-    let other = verdict(&log(PLAIN, 1), &grown, &policy("app/*")).unwrap();
+    let other = verdict(&log("10 inst", 1), &log("20 inst", 1), &policy("app/*")).unwrap();
     assert_eq!(other.regressions.len(), 2);
-    assert_eq!(other.warnings, ["the waiver \"w\" excused nothing"]);
+    let gap = "no spill or occupancy metric is gated; the baseline has: inst";
+    assert_eq!(other.warnings, [gap, "the waiver \"w\" excused nothing"]);
 }
 
 #[test]
