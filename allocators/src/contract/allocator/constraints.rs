@@ -24,6 +24,18 @@ impl Problem {
         self.results(inst).find(|&result| self.source_tied_to(inst, result) == Some(source))
     }
 
+    /// The registers that exist: all up to the highest that the problem names, and enough for any
+    /// operand. Even an undefined word of a source must lie in them. This visits every operand.
+    pub(crate) fn register_file(&self) -> RegSet {
+        let named = self
+            .tiers()
+            .iter()
+            .fold(FixedRegisters::new(self).all(), |all, tier| all | tier.allowed);
+        let widths =
+            (0..self.operand_count()).map(|id| self.operand_words(OperandId::new(id)).len());
+        RegSet::range(0..widths.chain(named.last().map(|last| last.index() + 1)).max().unwrap_or(0))
+    }
+
     /// Whether any one register will do for an operand, ties aside.
     #[inline]
     pub(crate) fn takes_any_register(&self, operand: Operand) -> bool {

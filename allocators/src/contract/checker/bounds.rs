@@ -34,11 +34,13 @@ pub(super) fn check(problem: &Problem, allocation: &Allocation) -> Result<(), Ch
 }
 
 /// A register file has no gaps, so it reaches to the highest register that the problem names.
+/// It also has room for the widest operand, which may be all undefined.
 fn file_size(problem: &Problem) -> usize {
     let operands = (0..problem.operand_count()).map(|id| problem.operand(OperandId::new(id)));
+    let widths = operands.clone().map(|operand| problem.width(operand.value));
     let fixed = operands.filter_map(|operand| Some((operand.value, operand.fixed?)));
     let placed = problem.preloads().iter().copied().chain(fixed);
     let ends = placed.map(|(value, base)| base.index() + problem.width(value));
     let tiers = problem.tiers().iter().filter_map(|tier| tier.allowed.last());
-    ends.chain(tiers.map(|last| last.index() + 1)).max().unwrap_or(0)
+    ends.chain(tiers.map(|last| last.index() + 1)).chain(widths).max().unwrap_or(0)
 }

@@ -71,9 +71,20 @@ impl<'a> Request<'a> {
     /// That writes no register, so `base` need not be among its [`bases`](Self::bases).
     #[inline]
     pub fn can_read_in_place(&self, problem: &Problem, base: Reg) -> bool {
+        let end = base.index() + self.read.len();
+        // A word that is in a register shows that the register exists. An undefined one does not.
+        let ends_in_file = || {
+            self.read.last().is_some_and(|word| word.is_defined())
+                || problem
+                    .tiers()
+                    .iter()
+                    .filter_map(|tier| tier.allowed.last())
+                    .any(|last| end <= last.index() + 1)
+        };
         self.result.is_none()
             && self.source.is_some_and(|id| problem.operand(id).can_start_at(base))
-            && base.index() + self.read.len() <= Reg::LIMIT
+            && end <= Reg::LIMIT
+            && ends_in_file()
     }
 
     /// Each defined word of its source, with the register in which it must be.

@@ -23,7 +23,9 @@ impl Model {
             operands: Vec::new(),
             copy_points: Vec::new(),
         };
-        let mut builder = ModelBuilder { problem, liveness, effort, model, live: Vec::new() };
+        let existing = problem.register_file();
+        let mut builder =
+            ModelBuilder { problem, liveness, existing, effort, model, live: Vec::new() };
         for block in problem.blocks() {
             builder.enter(block)?;
             for inst in problem.insts(block) {
@@ -44,6 +46,8 @@ impl Model {
 struct ModelBuilder<'a> {
     problem: &'a Problem,
     liveness: &'a Liveness,
+    /// Every register of the machine, in the tier or not.
+    existing: RegSet,
     effort: &'a mut Effort,
     model: Model,
     live: Vec<Word>,
@@ -163,7 +167,7 @@ impl ModelBuilder<'_> {
     }
 
     fn add_operand_node(&mut self, operand: OperandId) -> NodeReg {
-        self.add_node(self.problem.legal_bases(self.problem.operand(operand), !RegSet::EMPTY))
+        self.add_node(self.problem.legal_bases(self.problem.operand(operand), self.existing))
     }
 
     fn add_node(&mut self, bases: RegSet) -> NodeReg {

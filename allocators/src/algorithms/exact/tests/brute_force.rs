@@ -16,7 +16,8 @@ pub fn fewest_copies(problem: &Problem, tier: &Tier) -> Option<usize> {
         }
     }
     let live = liveness(problem);
-    Enumeration { problem, allowed: tier.allowed, editable, live }.over_homes(&mut Vec::new())
+    let size = problem.register_file().len();
+    Enumeration { problem, size, allowed: tier.allowed, editable, live }.over_homes(&mut Vec::new())
 }
 
 fn is_variable(problem: &Problem, word: Word) -> bool {
@@ -62,6 +63,8 @@ fn liveness(problem: &Problem) -> Vec<[BTreeSet<Word>; 2]> {
 
 struct Enumeration<'a> {
     problem: &'a Problem,
+    /// How many registers exist.
+    size: usize,
     allowed: RegSet,
     editable: RegSet,
     live: Vec<[BTreeSet<Word>; 2]>,
@@ -129,6 +132,7 @@ impl Enumeration<'_> {
         let tied = operand.tied.map(|source| bases[usize::from(source)]);
         let suits = |base: &Reg| {
             base.0.is_multiple_of(operand.align)
+                && base.index() + self.problem.width(operand.value) <= self.size
                 && [operand.fixed, tied].iter().flatten().all(|wanted| wanted == base)
         };
         let attempt = |base| {
