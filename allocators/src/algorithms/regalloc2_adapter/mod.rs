@@ -34,18 +34,22 @@ pub(crate) fn entry() -> Entry {
     let summary = "The regalloc2 crate's backtracking allocator, with vectors pinned to registers";
     Entry::new("regalloc2", summary, |options| {
         let algorithms = [("ion", Algorithm::Ion), ("fastalloc", Algorithm::Fastalloc)];
-        Ok(Adapter { algorithm: options.choice("algorithm", &algorithms)?, ..Adapter::default() })
+        let algorithm = options.choice("algorithm", &algorithms)?;
+        let keeps_order = options.choice("order", &[("loops", false), ("given", true)])?;
+        Ok(Adapter { algorithm, keeps_order, ..Adapter::default() })
     })
+    .option("algorithm", "ion", "`ion` backtracks; `fastalloc` makes one pass, for compile time")
     .option(
-        "algorithm",
-        "ion",
-        "`ion` backtracks; `fastalloc` makes one pass, for compile time",
+        "order",
+        "loops",
+        "`loops` shows it each loop in one piece; `given` keeps the blocks' order",
     )
 }
 
 #[derive(Default)]
 struct Adapter {
     algorithm: Algorithm,
+    keeps_order: bool,
     liveness: Liveness,
     order: BlockOrder,
     windows: Windows,
@@ -57,14 +61,18 @@ struct Adapter {
 impl Allocator for Adapter {
     fn allocate(&mut self, problem: &Problem) -> Result<Allocation, Error> {
         self.liveness.compute(problem);
-        self.order.compute(problem);
+        // `fastalloc` needs reverse postorder, which the given order need not be.
+        match (self.keeps_order, self.algorithm) {
+            (true, Algorithm::Ion) => self.order.keep(problem),
+            _ => self.order.compute(problem),
+        }
         first_tier_that_fits(problem, |tier| self.allocate_tier(problem, tier))
     }
 }
 
 impl Adapter {
     fn allocate_tier(&mut self, problem: &Problem, tier: &Tier) -> Result<Allocation, Error> {
-        let Self { algorithm, liveness, order, windows, plan, lowered, context } = self;
+        let Self { algorithm, liveness, order, windows, plan, lowered, context, .. } = self;
         let file = ManagedRegisters::new(problem, tier.allowed);
         let room = (file.managed | file.fixed).len();
         let mut insts = (0..problem.inst_count()).map(Inst::new);

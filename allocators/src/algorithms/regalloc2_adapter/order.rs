@@ -40,6 +40,12 @@ impl BlockOrder {
         debug_assert_eq!(self.blocks.len(), count, "every block is reachable");
     }
 
+    /// Takes the problem's own order.
+    pub fn keep(&mut self, problem: &Problem) {
+        self.blocks = problem.blocks().collect();
+        self.positions = (0..self.blocks.len()).collect();
+    }
+
     pub fn position(&self, block: Block) -> usize {
         self.positions[block.index()]
     }
@@ -62,11 +68,7 @@ fn reverse_postorder(problem: &Problem) -> Vec<Block> {
 
 /// By block: the header of the innermost natural loop around it, other than its own.
 fn enclosing_headers(problem: &Problem, order: &[Block]) -> Vec<Option<Block>> {
-    let dominators = Dominators::new(
-        order.len(),
-        |block| problem.successors(Block::new(block)).iter().map(|next| next.index()),
-        |block| problem.predecessors(Block::new(block)).iter().map(|last| last.index()),
-    );
+    let dominators = Dominators::of(problem);
     let mut headers: Vec<Option<Block>> = vec![None; order.len()];
     let mut pending: Vec<Block> = Vec::new();
     // Inner loops come first, and each is then one node to the walk back from an outer latch.

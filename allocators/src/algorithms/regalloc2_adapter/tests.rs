@@ -124,3 +124,12 @@ fn loops_are_contiguous_and_only_their_back_edges_lead_backwards() {
     order.compute(&b.finish());
     assert_eq!(order.blocks, [0, 1, 7, 3, 4, 6, 5, 2].map(Block));
 }
+
+#[test]
+fn each_option_gives_right_and_different_allocations() {
+    let problems: Vec<_> = (0..60).map(crate::random::solvable).collect();
+    let answers = |spec| problems.iter().map(|it| crate::testing::allocate(spec, it)).collect();
+    let [usual, fast, given]: [Vec<_>; 3] =
+        ["regalloc2", "regalloc2:algorithm=fastalloc", "regalloc2:order=given"].map(answers);
+    assert!(usual != fast && usual != given);
+}
