@@ -1,4 +1,4 @@
-//! Every register that an allocation reads exists.
+//! Every register that an edit reads exists, and so does the first of every source.
 //!
 //! The dataflow cannot see to that: it never looks at a copy that nothing needs, or at an undefined
 //! word of a source. A back end still has to encode both. Writes are held to the tier by `rules`.
@@ -24,8 +24,9 @@ pub(super) fn check(problem: &Problem, allocation: &Allocation) -> Result<(), Ch
     }
     for inst in (0..problem.inst_count()).map(Inst::new) {
         for id in problem.sources(inst) {
-            let width = problem.width(problem.operand(id).value);
-            if let Some(fault) = missing(allocation.registers[id.index()], width) {
+            // The dataflow accounts for its defined words. An undefined tail may run on, since the
+            // machine can have more registers than the problem names.
+            if let Some(fault) = missing(allocation.registers[id.index()], 1) {
                 return Err(CheckError::of_operand(problem, inst, id, fault));
             }
         }
@@ -34,13 +35,11 @@ pub(super) fn check(problem: &Problem, allocation: &Allocation) -> Result<(), Ch
 }
 
 /// A register file has no gaps, so it reaches to the highest register that the problem names.
-/// It also has room for the widest operand, which may be all undefined.
 fn file_size(problem: &Problem) -> usize {
     let operands = (0..problem.operand_count()).map(|id| problem.operand(OperandId::new(id)));
-    let widths = operands.clone().map(|operand| problem.width(operand.value));
     let fixed = operands.filter_map(|operand| Some((operand.value, operand.fixed?)));
     let placed = problem.preloads().iter().copied().chain(fixed);
     let ends = placed.map(|(value, base)| base.index() + problem.width(value));
     let tiers = problem.tiers().iter().filter_map(|tier| tier.allowed.last());
-    ends.chain(tiers.map(|last| last.index() + 1)).chain(widths).max().unwrap_or(0)
+    ends.chain(tiers.map(|last| last.index() + 1)).max().unwrap_or(1)
 }

@@ -198,7 +198,7 @@ fn a_register_that_does_not_exist_is_not_read_even_for_nothing() {
     let problem = b.finish();
     let at =
         |base| check(&problem, &Allocation::new(0, vec![Reg(base)], vec![])).map_err(|e| e.fault);
-    assert_eq!([2, 3].map(at), [Ok(()), Err(Fault::NoSuchRegister(Reg(4)))]);
+    assert_eq!([3, 4].map(at), [Ok(()), Err(Fault::NoSuchRegister(Reg(4)))]);
 }
 
 /// A loop that carries a word in slot 0, from nothing at first, and reads it after writing the
