@@ -5,9 +5,11 @@
 //! command line, with your allocator beside the built-in ones.
 
 mod cli;
+mod driver;
 mod exec;
 mod explain;
 mod fuzz;
+mod import;
 mod reduce;
 mod report;
 mod results;

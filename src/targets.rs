@@ -7,10 +7,11 @@ use anyhow::ensure;
 use clap::builder::PossibleValue;
 use rabench_adreno::Adreno;
 use rabench_backend::pipeline::Pipeline;
-use rabench_backend::{Pass, Settings};
+use rabench_backend::{File, Pass, Settings};
 use rabench_intel::Gen12;
 use rabench_mali::{Bifrost, Valhall, Version};
 use rabench_mali_ir::backend::{self as mali_ir, Compiler};
+use rabench_mali_ir::ir::Isa;
 
 /// A machine, and what can be known of its back end without making one.
 #[derive(Clone)]
@@ -20,6 +21,10 @@ pub(crate) struct Target {
     /// The sizes to which its register file can be cut down.
     pub budgets: RangeInclusive<usize>,
     pub files: FileKinds,
+    /// Whether a file is a listing or a dump that was evidently made for it.
+    pub claims: fn(&File) -> bool,
+    /// Whether a real driver compiles for it, whose allocations it can finish.
+    pub has_driver: bool,
     /// Its passes, in the order in which each first runs.
     pub passes: fn() -> Vec<&'static Pass>,
     /// Takes one of the budgets.
@@ -38,7 +43,7 @@ pub(crate) struct FileKinds {
 impl FileKinds {
     /// Whether a file with this name, in lower case, is among them.
     pub fn takes(self, name: &str) -> bool {
-        name.ends_with(self.listing) || self.takes_sources && rabench_sources::takes(name)
+        name.ends_with(self.listing) || self.takes_sources && is_source(name)
     }
 
     /// The usual endings, for a message.
@@ -63,6 +68,8 @@ pub(crate) const BIFROST: Target = Target {
     summary: "Arm Mali-G52 (Bifrost v7): 64 registers, and twice the threads within 32",
     budgets: rabench_mali::BUDGETS,
     files: MALI_IR,
+    claims: |file| mali_ir::evident_isa(file) == Some(Isa::Bifrost),
+    has_driver: true,
     passes: mali_ir_passes,
     build: |budget, settings| on_mali_ir(Bifrost::new(Version::V7, budget), settings),
 };
@@ -72,12 +79,14 @@ pub(crate) const ALL: &[Target] = &[
     Target {
         name: "bifrost-v6",
         summary: "Arm Mali-G72 (Bifrost v6): 64 registers",
+        claims: |_| false,
         build: |budget, settings| on_mali_ir(Bifrost::new(Version::V6, budget), settings),
         ..BIFROST
     },
     Target {
         name: "valhall",
         summary: "Arm Mali-G57 (Valhall): Bifrost v7's registers, in aligned pairs, with last-use marks",
+        claims: |file| mali_ir::evident_isa(file) == Some(Isa::Valhall),
         build: |budget, settings| on_mali_ir(Valhall::new(budget), settings),
         ..BIFROST
     },
@@ -86,6 +95,8 @@ pub(crate) const ALL: &[Target] = &[
         summary: "A model of Qualcomm's Adreno 6xx: 192 registers, delay slots, and waves by registers used",
         budgets: rabench_adreno::BUDGETS,
         files: MALI_IR,
+        claims: |_| false,
+        has_driver: false,
         passes: mali_ir_passes,
         build: |budget, settings| on_mali_ir(Adreno::new(budget, &settings), settings),
     },
@@ -94,12 +105,22 @@ pub(crate) const ALL: &[Target] = &[
         summary: "A model of Intel's Gen12: 128 registers, SIMD16 or SIMD8, and a software scoreboard",
         budgets: rabench_intel::BUDGETS,
         files: MALI_IR,
+        claims: |_| false,
+        has_driver: false,
         passes: || [mali_ir_passes(), vec![&rabench_intel::TOKEN_RANGES]].concat(),
         build: |budget, settings| on_mali_ir(Gen12::new(budget, &settings), settings),
     },
     #[cfg(test)]
     crate::toy::TARGET,
 ];
+
+/// The target where neither the user nor the shaders name one.
+pub(crate) const DEFAULT: &Target = &BIFROST;
+
+/// Whether a file with this name, in lower case, is a source, which suits any target.
+pub(crate) fn is_source(name: &str) -> bool {
+    rabench_sources::takes(name)
+}
 
 impl Target {
     /// Its pipeline, with the register file cut down to `budget` if there is one.

@@ -186,6 +186,11 @@ impl Factory {
         &self.spec
     }
 
+    /// The allocator that the spec names.
+    pub fn entry(&self) -> &Entry {
+        &self.entry
+    }
+
     /// A new instance.
     pub fn instantiate(&self) -> Result<Box<dyn Allocator>, SpecError> {
         (self.entry.build)(&self.options)

@@ -11,6 +11,7 @@ use super::baseline::Recorded;
 use super::flags::{Workload, resolve_all};
 use super::gate::json_files;
 use super::{print, remark, report_failures, report_verification};
+use crate::driver;
 use crate::explain::{Request, write_pages};
 use crate::report::{Bench, Links, PAGE, budget_folder, manifest};
 use crate::results::ResultSet;
@@ -22,9 +23,9 @@ pub struct Args {
     /// The allocators to compare, each NAME[:OPTION=VALUE,...] or, last, exec:COMMAND; may be repeated [default: all but those on request]
     #[arg(short, long, value_name = "SPEC,...")]
     allocator: Vec<String>,
-    /// The allocator that the others are compared with, or a file of results such as a driver's log
-    #[arg(short, long, value_name = "SPEC|FILE", default_value = "lcra-classic")]
-    baseline: String,
+    /// The allocator that the others are compared with, or a file of results such as a driver's log [default: driver where every shader has one, or else lcra-classic]
+    #[arg(short, long, value_name = "SPEC|FILE")]
+    baseline: Option<String>,
     // Before the workload, which takes the flag's values away.
     #[command(flatten)]
     budgets: Budgets,
@@ -75,9 +76,15 @@ impl clap::Args for Budgets {
 }
 
 pub fn run(mut args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
-    let recorded = Recorded::named(&args.baseline, registry)?;
-    let first = recorded.is_none().then_some(&*args.baseline);
-    let allocators = resolve_all(first, &args.allocator, registry)?;
+    let baseline = match &args.baseline {
+        Some(baseline) => baseline,
+        None if driver::is_in(registry) && args.workload.has_driver()? => driver::NAME,
+        None => "lcra-classic",
+    };
+    let recorded = Recorded::named(baseline, registry)?;
+    let allocators =
+        resolve_all(recorded.is_none().then_some(baseline), &args.allocator, registry)?;
+    args.workload.settle(&allocators)?;
     let mut written = Vec::new();
     let status = match &std::mem::take(&mut args.budgets.0)[..] {
         [] | [_] => {

@@ -3,7 +3,7 @@
 use std::fmt::{Display, Write};
 use std::process::ExitCode;
 
-use anyhow::{bail, ensure};
+use anyhow::{Error, bail, ensure};
 use clap::builder::PossibleValuesParser;
 use rabench_allocators::Registry;
 use rabench_backend::isolate;
@@ -13,7 +13,7 @@ use super::flags::{DEFAULT_ALLOCATOR, OneFile};
 use super::stopwatch::Stopwatch;
 use super::{complain, print, remark, remark_skipped, warn_unfinished};
 use crate::results::Miss;
-use crate::runner::Shader;
+use crate::runner::{Instance, Shader};
 use crate::targets;
 
 fn pass_names() -> PossibleValuesParser {
@@ -46,12 +46,12 @@ enum Emit {
     Problem,
 }
 
-pub fn run(args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
+pub fn run(mut args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
     let is_mixed = args.emit == Emit::Problem && !args.print_after.is_empty();
     ensure!(!is_mixed, "--print-after would mix text into the JSON of --emit problem");
     let factory = registry.resolve(&args.allocator)?;
     let mut stopwatch = Stopwatch::start();
-    let (pipeline, shaders) = args.file.open()?;
+    let (pipeline, shaders) = args.file.open(std::slice::from_ref(&factory))?;
     let has_no_code = args.emit == Emit::Problem && pipeline.verifies();
     ensure!(!has_no_code, "--emit problem stops before there is any code for --verify to run");
     let mut printed = targets::passes();
@@ -88,7 +88,8 @@ pub fn run(args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
             anyhow::Ok(match args.emit {
                 Emit::Problem => serde_json::to_string(front.problem())? + "\n",
                 Emit::Listing => {
-                    let compiled = front.back(&mut *factory.instantiate()?, observe)?;
+                    let compiled =
+                        Instance::new(&factory).back(&front, observe).map_err(Error::msg)?;
                     verification = compiled.verification;
                     compiled.code.map(|code| code.to_string()).unwrap_or_default()
                 }

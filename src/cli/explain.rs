@@ -27,10 +27,10 @@ pub struct Args {
     output: Option<PathBuf>,
 }
 
-pub fn run(args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
+pub fn run(mut args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
     let allocators = resolve_all(args.baseline.as_deref(), &args.allocator, registry)?;
     ensure!(allocators.len() <= 2, "explain takes one allocator or two; `bench` compares more");
-    let (_, shaders) = args.file.open()?;
+    let (_, shaders) = args.file.open(&allocators)?;
     let worker = &mut Worker::new(&allocators);
     let (mut studies, mut status, mut gap) = (Vec::new(), ExitCode::SUCCESS, "");
     for shader in shaders {

@@ -1,7 +1,7 @@
 //! The flags that several commands share.
 
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail, ensure};
 use clap::builder::{PossibleValue, PossibleValuesParser};
@@ -10,9 +10,11 @@ use rabench_allocators::{Entry, Factory, Registry};
 use rabench_backend::Settings;
 use rabench_backend::pipeline::Pipeline;
 
+use super::{remark, report_caveats};
+use crate::driver::is_driver;
 use crate::results::Provenance;
-use crate::runner::{self, Input, PROBLEM_ENDING, Plan, Shader};
-use crate::targets::{self, BIFROST, Target};
+use crate::runner::{self, Caveats, Input, PROBLEM_ENDING, Plan, Shader};
+use crate::targets::{self, Target};
 
 /// The allocator of `run` and `compile`, unless the user names another.
 pub const DEFAULT_ALLOCATOR: &str = "lcra";
@@ -52,9 +54,9 @@ pub fn threads(jobs: Option<NonZeroUsize>) -> usize {
 // How to compile.
 #[derive(clap::Args)]
 pub struct Compilation {
-    /// The machine to compile for
-    #[arg(short, long, value_enum, default_value_t = BIFROST)]
-    target: Target,
+    /// The machine to compile for [default: the one that the listings are for, or else bifrost]
+    #[arg(short, long, value_enum)]
+    target: Option<Target>,
     /// Use at most this many registers (`rabench list` gives each target's range)
     #[arg(short, long, value_name = "N")]
     registers: Option<u32>,
@@ -68,7 +70,19 @@ pub struct Compilation {
 
 impl Compilation {
     pub fn target(&self) -> &Target {
-        &self.target
+        self.target.as_ref().unwrap_or(targets::DEFAULT)
+    }
+
+    /// Settles what the user has left open, given the files and the allocators.
+    fn settle(&mut self, files: &[Input], allocators: &[Factory]) {
+        self.target.get_or_insert_with(|| runner::evident_target(files).clone());
+        // The driver allocated the program as it stands. Passes would help only its rivals.
+        if !self.no_opt && allocators.iter().any(is_driver) {
+            self.no_opt = true;
+            if allocators.len() > 1 {
+                remark("note: `driver` implies --no-opt, so that all allocate the same programs");
+            }
+        }
     }
 
     /// `verify` is the seed of the inputs, if the code is to be run.
@@ -78,7 +92,7 @@ impl Compilation {
 
     /// A pipeline that verifies for each budget that the flags leave open, smallest first.
     pub fn verifying_pipelines(&self) -> anyhow::Result<Vec<(u32, Pipeline)>> {
-        let (least, most) = self.target.budgets.clone().into_inner();
+        let (least, most) = self.target().budgets.clone().into_inner();
         let budgets = self.registers.map_or(least as u32..=most as u32, |budget| budget..=budget);
         // The inputs' seed is that of a plain `--verify`. Passes would smooth out the awkward shapes.
         budgets
@@ -88,7 +102,7 @@ impl Compilation {
 
     /// The flags that give one of those pipelines, with `registers` if there is no `--registers`.
     pub fn arguments(&self, registers: Option<u32>) -> Vec<String> {
-        let mut words = vec!["--target".to_owned(), self.target.to_string()];
+        let mut words = vec!["--target".to_owned(), self.target().to_string()];
         if let Some(registers) = self.registers.or(registers) {
             words.extend(["--registers".to_owned(), registers.to_string()]);
         }
@@ -110,7 +124,7 @@ impl Compilation {
             );
         }
         let settings = Settings { no_opt, disabled: self.disable.clone(), verify };
-        self.target.pipeline(registers, settings).context("--registers")
+        self.target().pipeline(registers, settings).context("--registers")
     }
 }
 
@@ -170,11 +184,12 @@ impl OneFile {
     }
 
     /// The pipeline, and at least one shader.
-    pub fn open(&self) -> anyhow::Result<(Pipeline, Vec<Shader>)> {
+    pub fn open(&mut self, allocators: &[Factory]) -> anyhow::Result<(Pipeline, Vec<Shader>)> {
+        self.compilation.settle(&[Input::file(&self.file)], allocators);
         let pipeline = self.compilation.pipeline(self.verify.inputs_seed())?;
         let bundled = match self.file.exists() {
             true => Vec::new(),
-            false => self.verify.bundled(&self.compilation.target, &pipeline),
+            false => self.verify.bundled(self.compilation.target(), &pipeline),
         };
         let input = match bundled.into_iter().find(|input| self.file.as_os_str() == &*input.name) {
             Some(input) => input,
@@ -184,6 +199,9 @@ impl OneFile {
         let (taken, others): (Vec<_>, _) = shaders.into_iter().partition(|it| self.takes(it));
         let titles = || others.iter().map(Shader::title).collect::<Vec<_>>().join(", ");
         ensure!(!taken.is_empty(), "no shader matches --stage and --nth; there are: {}", titles());
+        let mut caveats = Caveats::default();
+        taken.iter().for_each(|shader| caveats.add(shader.caveat, &shader.name));
+        report_caveats(&caveats);
         Ok((pipeline, taken))
     }
 
@@ -214,6 +232,31 @@ pub struct Workload {
 }
 
 impl Workload {
+    /// Settles what the user has left open. It comes before any plan.
+    pub fn settle(&mut self, allocators: &[Factory]) -> anyhow::Result<()> {
+        let files = if self.compilation.target.is_some() { Vec::new() } else { self.files()? };
+        self.compilation.settle(&files, allocators);
+        Ok(())
+    }
+
+    /// Whether the driver's own allocation of every shader is at hand, and fits the settings.
+    pub fn has_driver(&mut self) -> anyhow::Result<bool> {
+        self.settle(&[])?;
+        let Compilation { registers, .. } = self.compilation;
+        if self.paths.is_empty() || registers.is_some() || !self.compilation.target().has_driver {
+            return Ok(false);
+        }
+        let pipeline = &self.compilation.pipeline(None)?;
+        Ok(self.inputs(pipeline)?.iter().all(|input| input.has_driver(pipeline)))
+    }
+
+    /// The files that the paths lead to: those for the target, or for any if none is chosen yet.
+    fn files(&self) -> anyhow::Result<Vec<Input>> {
+        let targets = self.compilation.target.as_ref().map_or(targets::ALL, std::slice::from_ref);
+        let is_shader = |path: &Path| targets.iter().any(|it| runner::is_shader(path, it.files));
+        runner::find(&self.paths, &is_shader)
+    }
+
     /// Hands `work` the plan and the inputs that the flags describe.
     pub fn with_plan<T>(
         &self,
@@ -233,12 +276,10 @@ impl Workload {
     }
 
     fn inputs(&self, pipeline: &Pipeline) -> anyhow::Result<Vec<Input>> {
-        let target = &self.compilation.target;
+        let target = self.compilation.target();
         let mut inputs = match &self.paths[..] {
             [] => self.verify.bundled(target, pipeline),
-            paths => {
-                self.verify.check_for_files().and_then(|()| runner::find(paths, target.files))?
-            }
+            _ => self.verify.check_for_files().and_then(|()| self.files())?,
         };
         let Some(example) = inputs.first().map(|input| input.name.clone()) else {
             let paths: Vec<_> = self.paths.iter().map(|path| path.to_string_lossy()).collect();
@@ -258,7 +299,7 @@ impl Workload {
     fn provenance(&self) -> Provenance {
         let Compilation { registers, no_opt, ref disable, .. } = self.compilation;
         Provenance {
-            target: self.compilation.target.to_string(),
+            target: self.compilation.target().to_string(),
             allocator: String::new(),
             registers,
             no_opt,

@@ -11,6 +11,7 @@ use rabench_allocators::{Factory, Registry};
 
 use super::flags::{Compilation, resolve_all, threads};
 use super::{complain, print, remark};
+use crate::driver;
 use crate::fuzz::{Campaign, Counts, Event, Extent, Failed, Finding, Part, Tally};
 use crate::report::file_stems;
 use crate::results::write_whole;
@@ -45,6 +46,7 @@ pub struct Args {
 
 pub fn run(args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
     let allocators = &resolve_all(None, &args.allocator, registry)?;
+    driver::refuse(allocators.iter())?;
     let (target, budgets) = (args.compilation.target(), &args.compilation.verifying_pipelines()?);
     ensure!(!budgets[0].1.adversaries().is_empty(), "{target} has no generator of programs");
     let campaign = Campaign { budgets, allocators, seed: args.seed };

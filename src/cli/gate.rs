@@ -163,8 +163,9 @@ impl Gate<'_> {
                 remark(format_args!("warning: {input:?} is absolute, so no other clone has it"));
             }
         }
-        let workload = workload(recorded, self.args.jobs)?;
+        let mut workload = workload(recorded, self.args.jobs)?;
         let allocators = [self.registry.resolve(spec)?];
+        workload.settle(&allocators)?;
         let mut outcome = workload.with_plan(&allocators, |plan, inputs| plan.run(&inputs))?;
         if outcome.has_unreadable {
             report_failures(&outcome);

@@ -8,6 +8,7 @@ mod flags;
 mod fuzz;
 mod gate;
 mod generate;
+mod import;
 mod list;
 mod merge;
 mod reduce;
@@ -26,9 +27,9 @@ use anyhow::{Context, ensure};
 use clap::Parser;
 use rabench_allocators::Registry;
 
-use crate::exec;
 use crate::results::write_whole;
-use crate::runner::Outcome;
+use crate::runner::{Caveats, Outcome};
+use crate::{driver, exec};
 
 /// The exit status for bad usage or unreadable input, as clap has it too.
 const BAD_INPUT: u8 = 2;
@@ -67,6 +68,9 @@ enum Command {
     /// Join the shards of a run into one result file
     #[command(after_help = "Example:\n  rabench merge shard-1.json shard-2.json -o all.json")]
     Merge(merge::Args),
+    /// Split a driver's dumps into distinct listings, with the driver's statistics
+    #[command(after_help = "Example:\n  rabench import dumps/ -o listings/")]
+    Import(import::Args),
     /// Compile one file and print its final listing
     #[command(after_help = "Example:\n  rabench compile blur.frag --print-after allocate")]
     Compile(compile::Args),
@@ -90,7 +94,7 @@ enum Command {
 }
 
 /// Runs the `rabench` command line on the process's arguments, offering the allocators of
-/// `registry`, and `exec:COMMAND`.
+/// `registry`, `driver` and `exec:COMMAND`.
 ///
 /// ```no_run
 /// use rabench::allocators::Registry;
@@ -104,7 +108,7 @@ pub fn main(registry: &Registry) -> ExitCode {
     // A caller that has installed a logger of its own keeps it.
     _ = env_logger::try_init();
     // Dropping it ends the processes of `exec`.
-    let registry = &registry.clone().with(exec::entry());
+    let registry = &driver::add_to(registry.clone()).with(exec::entry());
     execute(Cli::parse_from(with_command(std::env::args_os().collect())), registry)
 }
 
@@ -115,6 +119,7 @@ fn execute(cli: Cli, registry: &Registry) -> ExitCode {
         Command::Report(args) => report::run(args),
         Command::Gate(args) => gate::run(args, registry),
         Command::Merge(args) => merge::run(args),
+        Command::Import(args) => import::run(args),
         Command::Compile(args) => compile::run(args, registry),
         Command::Explain(args) => explain::run(args, registry),
         Command::Reduce(args) => reduce::run(args, registry),
@@ -215,12 +220,17 @@ fn report_verification(outcome: &Outcome) {
     }
 }
 
+fn report_caveats(caveats: &Caveats) {
+    caveats.messages().for_each(|message| remark(format_args!("warning: {message}")));
+}
+
 fn remark_skipped(shader: &str, stage: &str, feature: &str) {
     remark(format_args!("skipped: {} ({stage}): {feature}", shader.escape_debug()));
 }
 
 /// Names each shader that was skipped or failed, with its cause, and gives the exit status.
 fn report_failures(outcome: &Outcome) -> ExitCode {
+    report_caveats(&outcome.caveats);
     for (entry, feature) in outcome.results[0].skipped() {
         remark_skipped(&entry.shader, &entry.stage, feature);
     }

@@ -33,8 +33,8 @@ pub struct Args {
     output: Option<PathBuf>,
 }
 
-pub fn run(args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
-    let (_, shaders) = args.file.open()?;
+pub fn run(mut args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
+    let (_, shaders) = args.file.open(&[])?;
     let mut goal = Goal::new(registry, &args.allocator, &args.conditions)?;
     let (name, program) = first_to_meet(&mut goal, shaders, &args)?;
     if let Some(output) = &args.output {

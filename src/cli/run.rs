@@ -28,8 +28,9 @@ pub struct Args {
     output: Option<PathBuf>,
 }
 
-pub fn run(args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
+pub fn run(mut args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
     let allocators = [registry.resolve(&args.allocator)?];
+    args.workload.settle(&allocators)?;
     let outcome = args.workload.with_plan(&allocators, |plan, inputs| {
         if let Some(output) = &args.output {
             prepare_output(output, inputs.iter().filter_map(Input::path))?;

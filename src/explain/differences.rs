@@ -4,6 +4,9 @@ use std::collections::BTreeMap;
 
 use rabench_allocators::{Block, Edit, Inst};
 
+use rabench_backend::Metrics;
+
+use super::findings::value_of;
 use super::reasons::Reason;
 use super::section::{Column, Row, Section, Table, figure};
 use super::{Account, Answer, Subject};
@@ -33,11 +36,17 @@ impl Pair {
 /// `None` if one of them failed.
 pub(super) fn between(subject: &Subject, accounts: [&Account; 2]) -> Option<Section> {
     let names = accounts.map(|account| account.allocator.as_str());
-    let answers = [accounts[0].outcome.as_ref().ok()?, accounts[1].outcome.as_ref().ok()?];
+    let heading = format!("{} against {}", names[1], names[0]);
+    let figures = metrics([accounts[0].metrics()?, accounts[1].metrics()?]);
+    let figures = table("Metrics", ["metric", ""], names, figures);
+    let [Ok(first), Ok(second)] = accounts.map(|account| &account.outcome) else {
+        return Some(Section { heading, statements: Vec::new(), tables: Vec::from_iter(figures) });
+    };
+    let answers = [first, second];
     let moves =
         |reason: Reason| Pair::new(reason.name(), answers.map(|a| a.moves_for(reason) as f64));
     let tables = [
-        table("Metrics", ["metric", ""], names, metrics(answers)),
+        figures,
         table("Moves", ["reason", ""], names, differing(Reason::ALL.map(moves))),
         ranking("Spill cost", ["value", "defined by"], names, spill_costs(subject, answers)),
         ranking("Instructions added", ["block", "loop depth"], names, added(subject, answers)),
@@ -54,7 +63,6 @@ pub(super) fn between(subject: &Subject, accounts: [&Account; 2]) -> Option<Sect
     } else {
         format!("Both reach {}.", subject.tier(a.tier))
     };
-    let heading = format!("{} against {}", names[1], names[0]);
     Some(Section { heading, statements: vec![verdict.into()], tables })
 }
 
@@ -63,9 +71,11 @@ fn differing(pairs: impl IntoIterator<Item = Pair>) -> Vec<Pair> {
 }
 
 /// Without the times, so that the same command always says the same.
-fn metrics([a, b]: [&Answer; 2]) -> Vec<Pair> {
-    let exact = a.metrics.iter().filter(|(metric, _)| metric.unit() != Unit::Nanoseconds);
-    differing(exact.filter_map(|(it, value)| Some(Pair::new(it.label(), [*value, b.metric(it)?]))))
+fn metrics([a, b]: [&Metrics; 2]) -> Vec<Pair> {
+    let exact = a.iter().filter(|(metric, _)| metric.unit() != Unit::Nanoseconds);
+    differing(
+        exact.filter_map(|(it, value)| Some(Pair::new(it.label(), [*value, value_of(b, it)?]))),
+    )
 }
 
 fn spill_costs(subject: &Subject, answers: [&Answer; 2]) -> Vec<Pair> {

@@ -3,12 +3,13 @@
 use std::fmt;
 
 use rabench_allocators::{Edit, Inst, Obstacle, Origin, Value};
+use rabench_backend::Metrics;
 use rabench_backend::pipeline::best_tier;
 
 use super::reasons::{Copy, Purpose, Reason};
 use super::section::{Column, Row, Section, Statement, Table, figure};
 use super::spills::Spilled;
-use super::{Account, Answer, Explanation, Subject, differences};
+use super::{Account, Answer, Explanation, Silence, Subject, differences};
 use crate::results::Metric;
 use crate::text::counted;
 
@@ -82,7 +83,12 @@ impl Subject {
                 let tables = [self.spill_table(answer), self.copy_table(answer)];
                 (self.statements(answer), tables.into_iter().flatten().collect())
             }
-            Err(cause) => (vec![format!("It fails: {cause}").into()], Vec::new()),
+            Err(Silence::Failed(cause)) => (vec![format!("It fails: {cause}").into()], Vec::new()),
+            Err(Silence::Untraceable(metrics)) => {
+                let why = "Its listing does not have the problem's instructions in their order, \
+                    so its words cannot be followed.";
+                (vec![additions(metrics), why.to_owned().into()], Vec::new())
+            }
         };
         Section { heading: account.allocator.clone(), statements, tables }
     }
@@ -102,10 +108,7 @@ impl Subject {
         if let Some(better) = reached.checked_sub(1) {
             statements.push(self.obstacle(better, answer.allocation.obstacle));
         }
-        let count = |metric, noun| counted(answer.metric(&metric).unwrap_or(0.0) as usize, noun);
-        let (spills, fills) = (count(Metric::Spills, "spill"), count(Metric::Fills, "fill"));
-        let (moves, remats) = (count(Metric::Moves, "move"), count(Metric::Remats, "remat"));
-        statements.push(format!("It adds {spills}, {fills}, {moves} and {remats}.").into());
+        statements.push(additions(&answer.metrics));
         let by_reason = Reason::ALL.into_iter().map(|reason| (answer.moves_for(reason), reason));
         let by_reason = by_reason.filter(|&(moves, _)| moves > 0);
         let parts: Vec<_> = by_reason.map(|(n, reason)| format!("{} {n}", reason.name())).collect();
@@ -192,11 +195,18 @@ impl Subject {
     }
 }
 
-impl Answer {
-    pub(super) fn metric(&self, wanted: &Metric) -> Option<f64> {
-        self.metrics.iter().find(|(metric, _)| metric == wanted).map(|&(_, value)| value)
-    }
+pub(super) fn value_of(metrics: &Metrics, wanted: &Metric) -> Option<f64> {
+    metrics.iter().find(|(metric, _)| metric == wanted).map(|&(_, value)| value)
+}
 
+fn additions(metrics: &Metrics) -> Statement {
+    let count = |metric, noun| counted(value_of(metrics, &metric).unwrap_or(0.0) as usize, noun);
+    let (spills, fills) = (count(Metric::Spills, "spill"), count(Metric::Fills, "fill"));
+    let (moves, remats) = (count(Metric::Moves, "move"), count(Metric::Remats, "remat"));
+    format!("It adds {spills}, {fills}, {moves} and {remats}.").into()
+}
+
+impl Answer {
     pub(super) fn moves_for(&self, reason: Reason) -> usize {
         self.copies.iter().filter(|copy| copy.reason == reason).map(|copy| copy.moves).sum()
     }

@@ -46,7 +46,23 @@ struct Subject {
 /// One allocator's part.
 struct Account {
     allocator: String,
-    outcome: Result<Answer, String>,
+    outcome: Result<Answer, Silence>,
+}
+
+/// Why there is no answer to follow word by word.
+enum Silence {
+    Failed(String),
+    /// The driver's listing does not have the Problem's instructions, so only its figures are known.
+    Untraceable(Metrics),
+}
+
+impl Account {
+    fn metrics(&self) -> Option<&Metrics> {
+        match &self.outcome {
+            Ok(Answer { metrics, .. }) | Err(Silence::Untraceable(metrics)) => Some(metrics),
+            Err(Silence::Failed(_)) => None,
+        }
+    }
 }
 
 /// A checked allocation, and what follows from it.
@@ -81,11 +97,15 @@ impl Study {
         let subject = Subject { title, problem, labels, liveness };
         let accounts = chosen.iter().map(|&position| {
             let instance = &mut worker.allocators[position];
-            let outcome = instance.run(|allocator| {
-                let Compiled { allocation, code, metrics, .. } =
-                    front.back(allocator, &mut |_, _| {})?;
-                Ok(Answer::new(&subject, allocation, metrics, code.map(|code| code.to_string())))
-            });
+            let outcome = match instance.back(&front, &mut |_, _| {}) {
+                Ok(Compiled { allocation: Some(allocation), code, metrics, .. }) => {
+                    let listing = code.map(|code| code.to_string());
+                    isolate(|| Ok::<_, String>(Answer::new(&subject, allocation, metrics, listing)))
+                        .map_err(Silence::Failed)
+                }
+                Ok(Compiled { metrics, .. }) => Err(Silence::Untraceable(metrics)),
+                Err(cause) => Err(Silence::Failed(cause)),
+            };
             Account { allocator: Printable(instance.spec()).to_string(), outcome }
         });
         let accounts = accounts.collect();
@@ -93,7 +113,7 @@ impl Study {
     }
 
     pub fn has_failure(&self) -> bool {
-        self.accounts.iter().any(|account| account.outcome.is_err())
+        self.accounts.iter().any(|account| account.metrics().is_none())
     }
 
     /// With all of its allocators, of which there must be one or two.

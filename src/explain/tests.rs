@@ -3,6 +3,7 @@ use rabench_allocators::{
     Slot, Tier, Value, check, random,
 };
 
+use super::findings::value_of;
 use super::reasons::Reason;
 use super::trace::Point;
 use super::*;
@@ -162,16 +163,20 @@ fn every_allocators_explanation_adds_up_to_its_metrics() {
             let mut allocator = registry.resolve(entry.name()).unwrap().instantiate().unwrap();
             let front = Program::from(subject.problem.clone()).front(&mut |_, _| {}).unwrap();
             let outcome = front.back(&mut *allocator, &mut |_, _| {});
-            let outcome = outcome.map(|it| Answer::new(&subject, it.allocation, it.metrics, None));
+            let outcome =
+                outcome.map(|it| Answer::new(&subject, it.allocation.unwrap(), it.metrics, None));
             if let Ok(answer) = &outcome {
                 let cost: f64 = answer.spilled.iter().map(|spilled| spilled.cost).sum();
-                assert_eq!(Some(cost.round()), answer.metric(&Metric::SpillCost));
+                assert_eq!(Some(cost.round()), value_of(&answer.metrics, &Metric::SpillCost));
                 let moves = Reason::ALL.map(|reason| answer.moves_for(reason));
-                assert_eq!(Some(moves.iter().sum::<usize>() as f64), answer.metric(&Metric::Moves));
+                assert_eq!(
+                    Some(moves.iter().sum::<usize>() as f64),
+                    value_of(&answer.metrics, &Metric::Moves)
+                );
                 seen.iter_mut().zip(moves).for_each(|(seen, moves)| *seen |= moves > 0);
                 assert_bars_are_true(&subject, answer);
             }
-            let outcome = outcome.map_err(|failure| failure.to_string());
+            let outcome = outcome.map_err(|failure| Silence::Failed(failure.to_string()));
             accounts.push(Account { allocator: format!("<i>{}", entry.name()), outcome });
         }
         for pair in accounts.chunks(2) {

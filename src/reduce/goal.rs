@@ -9,6 +9,7 @@ use rabench_backend::{Metrics, isolate};
 
 use super::Symptom;
 use super::condition::{Condition, Figure};
+use crate::driver;
 use crate::results::Unit;
 
 /// That some conditions all hold or, if there are none, that an allocator's compilation fails.
@@ -42,6 +43,7 @@ impl Goal {
         if conditions.is_empty() {
             allocators.insert(spec.to_owned(), default);
         }
+        driver::refuse(allocators.values())?;
         Ok(Self { conditions, allocators, symptom: None })
     }
 

@@ -7,14 +7,16 @@ use std::path::{Path, PathBuf};
 use anyhow::Context;
 use walkdir::WalkDir;
 
-use super::input::{Input, Source, is_shader};
-use crate::targets::FileKinds;
+use super::input::{Input, Source};
+
+/// Whether a file is taken from a folder.
+type Filter<'a> = &'a dyn Fn(&Path) -> bool;
 
 /// The shaders at `paths`: in that order, and within a folder by name.
 ///
 /// A shader is called by its path below the folder that was given, after the folder's own name if
 /// there are several. A file that is given directly is called by its name.
-pub(crate) fn find(paths: &[PathBuf], kinds: FileKinds) -> anyhow::Result<Vec<Input>> {
+pub(crate) fn find(paths: &[PathBuf], is_shader: Filter) -> anyhow::Result<Vec<Input>> {
     let roots = roots(paths)?;
     let several_folders = roots.iter().filter(|root| root.is_folder).count() > 1;
     let mut namesakes = BTreeMap::<&Path, usize>::new();
@@ -25,7 +27,7 @@ pub(crate) fn find(paths: &[PathBuf], kinds: FileKinds) -> anyhow::Result<Vec<In
         let name = if namesakes[&*root.name] > 1 { root.path } else { &root.name };
         if root.is_folder {
             let prefix = if several_folders { name } else { Path::new("") };
-            walk(root.path, prefix, kinds, &mut inputs);
+            walk(root.path, prefix, is_shader, &mut inputs);
         } else {
             inputs.push(Input { name: portable(name), source: Source::File(root.path.into()) });
         }
@@ -59,16 +61,16 @@ fn roots(paths: &[PathBuf]) -> anyhow::Result<Vec<Root<'_>>> {
     roots.collect()
 }
 
-fn walk(folder: &Path, prefix: &Path, kinds: FileKinds, inputs: &mut Vec<Input>) {
+fn walk(folder: &Path, prefix: &Path, is_shader: Filter, inputs: &mut Vec<Input>) {
     for entry in WalkDir::new(folder).follow_links(true).sort_by_file_name() {
         let (path, source) = match &entry {
-            Ok(entry) if entry.file_type().is_file() && is_shader(entry.path(), kinds) => {
+            Ok(entry) if entry.file_type().is_file() && is_shader(entry.path()) => {
                 (entry.path(), Source::File(entry.path().into()))
             }
             // A folder that cannot be listed may hold shaders. A link that leads nowhere, or back
             // to a folder above it, hides none.
             Err(error) => match (error.path(), error.io_error()) {
-                (Some(path), Some(cause)) if path.is_dir() || is_shader(path, kinds) => {
+                (Some(path), Some(cause)) if path.is_dir() || is_shader(path) => {
                     (path, Source::Unreadable(format!("cannot read {}: {cause}", path.display())))
                 }
                 _ => continue,

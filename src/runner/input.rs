@@ -5,11 +5,11 @@ use std::sync::Mutex;
 
 use rabench_allocators::Problem;
 use rabench_backend::pipeline::{Pipeline, Program};
-use rabench_backend::{File, Found, Miss};
+use rabench_backend::{File, Found, Miss, isolate};
 
 use super::files::Files;
 use crate::results::InputHash;
-use crate::targets::FileKinds;
+use crate::targets::{self, FileKinds, Target};
 
 /// The ending by which saved problems are known in a folder. Named directly, any JSON file is one.
 pub(crate) const PROBLEM_ENDING: &str = ".problem.json";
@@ -31,7 +31,7 @@ pub(crate) enum Source {
 }
 
 /// Whether a file is taken from a folder.
-pub(super) fn is_shader(path: &Path, kinds: FileKinds) -> bool {
+pub(crate) fn is_shader(path: &Path, kinds: FileKinds) -> bool {
     let name = File::name(path);
     name.ends_with(PROBLEM_ENDING) || kinds.takes(&name)
 }
@@ -44,6 +44,8 @@ pub(crate) struct Shader {
     /// Its place among the input's shaders of that stage, counted from 1.
     pub number: usize,
     pub program: Result<Program, Miss>,
+    /// Why its figures may not be what the user expects.
+    pub caveat: Option<&'static str>,
 }
 
 impl Shader {
@@ -101,19 +103,43 @@ impl Input {
         Ok(Contents { hash, shaders: self.name_each(shaders) })
     }
 
+    /// Its path, if it may be a listing or a dump and can be read twice, as a pipe cannot.
+    fn listing_path(&self) -> Option<&PathBuf> {
+        self.path().filter(|path| !targets::is_source(&File::name(path)) && path.is_file())
+    }
+
+    /// Whether it has the driver's own allocation for each of its shaders.
+    pub fn has_driver(&self, pipeline: &Pipeline) -> bool {
+        let is_allocated =
+            |it: &Shader| it.program.as_ref().is_ok_and(|it| it.driver().listing.is_some());
+        let contents = self.listing_path().and_then(|_| isolate(|| self.read(pipeline)).ok());
+        contents.is_some_and(|contents| contents.shaders.iter().all(is_allocated))
+    }
+
     /// Name and stage identify a row, so the second shader of a stage is `name#2`.
     fn name_each(&self, shaders: Vec<Found<Program>>) -> Vec<Shader> {
         let mut counts = std::collections::BTreeMap::<_, usize>::new();
-        let named = shaders.into_iter().map(|Found { stage, program }| {
+        let named = shaders.into_iter().map(|Found { stage, program, caveat, .. }| {
             let number = *counts.entry(stage).and_modify(|count| *count += 1).or_insert(1);
             let name = match number {
                 1 => self.name.clone(),
                 _ => format!("{}#{number}", self.name),
             };
-            Shader { name, stage, number, program }
+            Shader { name, stage, number, program, caveat }
         });
         named.collect()
     }
+}
+
+/// The target that the first telling input was made for, or else the default. Damage is left for
+/// the run to report.
+pub(crate) fn evident_target(inputs: &[Input]) -> &'static Target {
+    let claimant = |path: &PathBuf| {
+        let (bytes, include) = (Files::Disk.read(path).ok()?, |_: &Path, _| Ok(String::new()));
+        let file = File::new(path, &bytes, &include);
+        targets::ALL.iter().find(|target| (target.claims)(&file))
+    };
+    inputs.iter().filter_map(Input::listing_path).find_map(claimant).unwrap_or(targets::DEFAULT)
 }
 
 fn read(
@@ -147,7 +173,7 @@ fn read(
 
 fn problems(text: &str) -> Result<Vec<Found<Program>>, String> {
     let problems = serde_json::Deserializer::from_str(text).into_iter::<Problem>();
-    let shaders = problems.map(|read| Ok(Found { stage: "PROBLEM", program: Ok(read?.into()) }));
+    let shaders = problems.map(|read| Ok(Found::new("PROBLEM", Ok(read?.into()))));
     match shaders.collect::<serde_json::Result<Vec<_>>>() {
         Ok(shaders) if shaders.is_empty() => Err("there is no problem in it".to_owned()),
         read => read.map_err(|error| error.to_string()),

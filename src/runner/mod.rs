@@ -1,5 +1,6 @@
 //! Runs allocators over many shaders, in parallel.
 
+mod caveats;
 mod files;
 mod find;
 mod input;
@@ -11,9 +12,10 @@ use std::collections::BTreeMap;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+pub(crate) use caveats::Caveats;
 pub(crate) use find::find;
 use indicatif::{ProgressBar, ProgressStyle};
-pub(crate) use input::{Input, PROBLEM_ENDING, Shader};
+pub(crate) use input::{Input, PROBLEM_ENDING, Shader, evident_target, is_shader};
 use rabench_allocators::Factory;
 use rabench_backend::pipeline::{Coverage, Pipeline, Verification};
 use worker::Batch;
@@ -39,6 +41,7 @@ pub(crate) struct Outcome {
     origins: Vec<usize>,
     /// Whether some input could not be read. It has a failed row.
     pub has_unreadable: bool,
+    pub caveats: Caveats,
     /// What verification reached with each allocator. Empty if the pipeline does not verify.
     pub coverage: Vec<Coverage>,
     /// The rows of the programs that verification could not run to their end, and why.
@@ -123,6 +126,7 @@ impl Collector {
             results: results.collect(),
             origins: Vec::new(),
             has_unreadable: false,
+            caveats: Caveats::default(),
             coverage: vec![Coverage::default(); verified],
             unfinished: BTreeMap::new(),
         };
@@ -131,9 +135,11 @@ impl Collector {
 
     fn add(&mut self, number: usize, batch: Batch) {
         self.early.insert(number, batch);
-        let Outcome { results, origins, has_unreadable, coverage, unfinished } = &mut self.outcome;
+        let Outcome { results, origins, has_unreadable, caveats, coverage, unfinished } =
+            &mut self.outcome;
         while let Some(batch) = self.early.remove(&self.next) {
             *has_unreadable |= batch.is_unreadable;
+            batch.caveats.iter().for_each(|(caveat, shader)| caveats.add(Some(caveat), shader));
             let allocators = (0..results.len()).cycle();
             for ((row, verification), allocator) in batch.rows.into_iter().zip(allocators) {
                 let is_skipped = matches!(row.outcome, Err(Miss::Skipped(_)));

@@ -1,10 +1,11 @@
 //! What one thread does with an input.
 
 use rabench_allocators::{Allocator, Factory};
-use rabench_backend::pipeline::{Compiled, Failure, Program, Verification};
-use rabench_backend::{Metrics, UNKNOWN_STAGE, isolate};
+use rabench_backend::pipeline::{Compiled, Failure, Front, Program, Verification};
+use rabench_backend::{Metrics, Observer, UNKNOWN_STAGE, isolate};
 
 use super::{Input, Plan, Shader};
+use crate::driver::is_driver;
 use crate::results::{Miss, Row};
 
 /// Why a saved problem takes no budget.
@@ -15,6 +16,8 @@ pub(super) struct Batch {
     /// For each of its shaders, a row for each allocator, with what was verified of it.
     pub rows: Vec<(Row, Option<Verification>)>,
     pub is_unreadable: bool,
+    /// Each with the name of the shader that has it.
+    pub caveats: Vec<(&'static str, String)>,
 }
 
 /// What is kept of one compilation.
@@ -40,11 +43,13 @@ impl<'a> Worker<'a> {
                 return Batch {
                     rows: vec![(row, None); self.allocators.len()],
                     is_unreadable: true,
+                    caveats: Vec::new(),
                 };
             }
         };
-        let mut rows = Vec::new();
-        for Shader { name, stage, program, .. } in contents.shaders {
+        let (mut rows, mut caveats) = (Vec::new(), Vec::new());
+        for Shader { name, stage, program, caveat, .. } in contents.shaders {
+            caveats.extend(caveat.map(|caveat| (caveat, name.clone())));
             let input_hash = Some(contents.hash);
             let row = |outcome: Result<Measured, Miss>| {
                 let verification = outcome.as_ref().ok().and_then(|(_, found)| found.clone());
@@ -61,7 +66,7 @@ impl<'a> Worker<'a> {
                 Err(cause) => rows.extend(self.allocators.iter().map(|_| row(Err(cause.clone())))),
             }
         }
-        Batch { rows, is_unreadable: false }
+        Batch { rows, is_unreadable: false, caveats }
     }
 
     /// Each allocator's outcome, or why none of them could be run.
@@ -74,11 +79,11 @@ impl<'a> Worker<'a> {
             return Err(FIXED_BUDGET.to_owned());
         }
         let front = isolate(|| program.front(&mut |_, _| {}))?;
-        let back = |allocator: &mut dyn Allocator| {
-            let Compiled { metrics, verification, .. } = front.back(allocator, &mut |_, _| {})?;
+        let back = |instance: &mut Instance| {
+            let Compiled { metrics, verification, .. } = instance.back(&front, &mut |_, _| {})?;
             Ok((metrics, verification))
         };
-        Ok(self.allocators.iter_mut().map(|instance| instance.run(back)).collect())
+        Ok(self.allocators.iter_mut().map(back).collect())
     }
 }
 
@@ -95,6 +100,14 @@ impl<'a> Instance<'a> {
 
     pub fn spec(&self) -> &str {
         self.factory.spec()
+    }
+
+    /// Takes a program to its finished code.
+    pub fn back(&mut self, front: &Front, observe: Observer) -> Result<Compiled, String> {
+        match is_driver(self.factory) {
+            true => isolate(|| front.adopt(observe)),
+            false => self.run(|allocator| front.back(allocator, observe)),
+        }
     }
 
     pub fn run<T>(

@@ -21,6 +21,8 @@ pub(crate) const TARGET: Target = Target {
     summary: "A made-up machine",
     budgets: 3..=8,
     files: FileKinds { listing: ".toy", takes_sources: false },
+    claims: |file| File::name(file.path).ends_with(".toy"),
+    has_driver: false,
     passes: || vec![&Pass::INPUT, &Pass::POSE, &Pass::ALLOCATE],
     build: |registers, settings| Pipeline::new(Toy { registers }, settings),
 };
@@ -148,7 +150,7 @@ impl Backend for Toy {
     fn read(&self, file: &File) -> Result<Vec<Found<Program>>, String> {
         let program = Program::parse(file.text());
         let program = program.ok_or_else(|| format!("{}: no toy", file.path.display()))?;
-        Ok(vec![Found { stage: "TOY", program: Ok(program) }])
+        Ok(vec![Found::new("TOY", Ok(program))])
     }
 
     fn pose(&self, program: Program, _: &Settings, _: &mut Stages) -> Result<Posed, Error> {

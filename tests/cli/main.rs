@@ -2,6 +2,7 @@
 
 mod bench;
 mod drivers;
+mod dumps;
 #[cfg(unix)]
 mod exec;
 mod explain;

@@ -32,6 +32,7 @@ fn stand_ins() -> Folder {
         ("shader-db/shaders/blur.frag", &source),
         ("crash.bir", &copy("tests/files/reduce/failure.bir")),
         (script, &copy(script)),
+        ("dumps/blur.txt", crate::samples::DUMP),
     ]);
     folder
         .write("listings/a.bir", "shader: MESA_SHADER_FRAGMENT\nblock0 {\n   0 = FRCP.f32 u0\n}\n");

@@ -1,5 +1,8 @@
 //! Small listings.
 
+/// Two programs, laid out as Mesa 26 dumps them, with one of the driver's own between them.
+pub const DUMP: &str = include_str!("dump.txt");
+
 pub const SHADER: &str = "shader: MESA_SHADER_FRAGMENT
 block0 {
    0 = MOV.i32 r60

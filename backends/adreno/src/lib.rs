@@ -47,6 +47,10 @@ impl Target for Adreno {
         true
     }
 
+    fn register_count(&self) -> usize {
+        isa::REGISTERS
+    }
+
     fn legalise(&self, program: &mut Program) -> Result<(), TargetError> {
         model::legalise(program);
         Ok(())

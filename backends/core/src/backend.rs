@@ -5,6 +5,7 @@ use std::fmt::Display;
 use rabench_allocators::{Allocation, Problem};
 
 use crate::reduce::Reducible;
+use crate::{Adopted, DriverListing, DriverOutput};
 use crate::{Adversary, Execution, File, Labels, Metrics, Pass, Recipe, Stages};
 
 /// A compiler's back end for one machine, on either side of register allocation.
@@ -45,6 +46,17 @@ pub trait Backend: Send + Sync + 'static {
 
     /// Runs the code against the program. It is called only if the settings of `pose` verify.
     fn run(&self, posed: &Self::Posed, code: &Self::Code) -> Result<Execution, Error>;
+
+    /// Finishes the driver's own allocation, as `finish` does an allocator's. `posed` has had no
+    /// optional pass.
+    fn adopt(
+        &self,
+        _posed: &Self::Posed,
+        _listing: &DriverListing,
+        _stages: &mut Stages,
+    ) -> Result<Adopted<Self::Code>, Error> {
+        Err(Error::Refused("no driver compiles for this target".to_owned()))
+    }
 
     /// A lifelike program, with a name for its file.
     fn generate(&self, _recipe: &Recipe) -> Result<(String, Self::Program), String> {
@@ -95,14 +107,17 @@ pub struct Found<P> {
     /// As its driver's statistics call it.
     pub stage: &'static str,
     pub program: Result<P, Miss>,
+    pub driver: DriverOutput,
+    /// Why its figures may not be what the user expects.
+    pub caveat: Option<&'static str>,
 }
 
 /// The stage of a shader that failed before its stage was known.
 pub const UNKNOWN_STAGE: &str = "UNKNOWN";
 
 impl<P> Found<P> {
-    pub(crate) fn map<Q>(self, convert: impl FnOnce(P) -> Q) -> Found<Q> {
-        Found { stage: self.stage, program: self.program.map(convert) }
+    pub fn new(stage: &'static str, program: Result<P, Miss>) -> Self {
+        Self { stage, program, driver: DriverOutput::default(), caveat: None }
     }
 }
 

@@ -13,6 +13,7 @@ pub mod pipeline;
 pub mod reduce;
 
 mod backend;
+mod driver;
 mod execution;
 mod file;
 mod generate;
@@ -22,6 +23,7 @@ mod metric;
 mod pass;
 
 pub use backend::{Backend, Error, Finished, Found, Miss, Settings, UNKNOWN_STAGE};
+pub use driver::{Adopted, DriverListing, DriverOutput, Usage};
 pub use execution::{Execution, Share, Tally};
 pub use file::{File, Include, decode};
 pub use generate::{Adversary, Recipe, RecipeStage};

@@ -73,6 +73,10 @@ impl Target for Gen12 {
         true
     }
 
+    fn register_count(&self) -> usize {
+        isa::REGISTERS
+    }
+
     fn legalise(&self, program: &mut Program) -> Result<(), TargetError> {
         model::legalise(program);
         Ok(())

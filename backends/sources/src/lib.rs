@@ -61,12 +61,12 @@ fn on_large_stack(path: &Path, work: impl FnOnce() -> Vec<Lowered> + Send) -> Ve
     let lowered = outcome.unwrap_or_else(|cause| {
         vec![Lowered { stage: None, program: Err(Error::failed(cause).at(path.display())) }]
     });
-    let found = |Lowered { stage, program }| Found {
-        stage: stage.unwrap_or(UNKNOWN_STAGE),
-        program: program.map_err(|error| match error {
+    let found = |Lowered { stage, program }| {
+        let program = program.map_err(|error| match error {
             Error::Failed(cause) => Miss::Failed(cause),
             Error::Skipped(feature) => Miss::Skipped(feature),
-        }),
+        });
+        Found::new(stage.unwrap_or(UNKNOWN_STAGE), program)
     };
     lowered.into_iter().map(found).collect()
 }

@@ -6,9 +6,9 @@ use std::sync::Arc;
 use rabench_allocators::{Allocation, Problem};
 
 use super::erased::{AnyPosed, AnyProgram};
-use super::{Compiled, Program, measure};
+use super::{Compiled, Failure, Program, measure};
 use crate::reduce::{Reduced, reduce};
-use crate::{Error, Labels, Metric, Stages};
+use crate::{DriverListing, Error, Labels, Metric, Stages, Usage};
 
 #[derive(Clone)]
 pub(super) struct Bare(pub Arc<Problem>);
@@ -29,7 +29,7 @@ impl AnyProgram for Bare {
     }
 
     fn duplicate(&self) -> Program {
-        Program(Box::new(self.clone()))
+        Program::of(self.clone())
     }
 
     fn reduce(&self, is_interesting: &mut dyn FnMut(Program) -> bool) -> Reduced<Program> {
@@ -57,8 +57,12 @@ impl AnyPosed for Bare {
         _: &mut Stages,
     ) -> Result<Compiled, Error> {
         let mut metrics = vec![(Metric::Tier, allocation.tier as f64)];
-        metrics.extend(measure::allocation(&self.0, &allocation, 1));
-        metrics.extend(measure::limits(&self.0, &allocation, pressure));
-        Ok(Compiled { allocation, code: None, metrics, verification: None })
+        metrics.extend(measure::usage(&Usage::of(&self.0, &allocation), 1));
+        metrics.extend(measure::limits(&self.0, pressure, allocation.tier, allocation.proven));
+        Ok(Compiled { allocation: Some(allocation), code: None, metrics, verification: None })
+    }
+
+    fn adopt(&self, _: &DriverListing, _: usize, _: &mut Stages) -> Result<Compiled, Failure> {
+        unreachable!("no file has a driver's listing for a bare Problem")
     }
 }

@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use rabench_allocators::{Allocation, Problem};
 
-use super::{Compiled, Program, Verification, measure};
+use super::{Compiled, Failure, Program, Verification, check, measure};
 use crate::reduce::{Reduced, Reducible, reduce};
+use crate::{Adopted, DriverListing, Usage};
 use crate::{Adversary, Backend, Error, File, Finished, Found, Labels, Recipe, Settings, Stages};
 
 pub(super) trait AnyBackend: Send + Sync {
@@ -34,6 +35,13 @@ pub(super) trait AnyPosed {
         pressure: usize,
         stages: &mut Stages,
     ) -> Result<Compiled, Error>;
+    /// The same for the driver's allocation, which has not been checked.
+    fn adopt(
+        &self,
+        listing: &DriverListing,
+        pressure: usize,
+        stages: &mut Stages,
+    ) -> Result<Compiled, Failure>;
 }
 
 pub(super) struct Configured<B> {
@@ -53,14 +61,20 @@ impl<B: Backend> Configured<B> {
     }
 
     pub fn bind(self: &Arc<Self>, program: B::Program) -> Program {
-        Program(Box::new(Bound { owner: self.clone(), item: program }))
+        Program::of(Bound { owner: self.clone(), item: program })
+    }
+
+    fn bind_found(self: &Arc<Self>, found: Found<B::Program>) -> Found<Program> {
+        let Found { stage, program, driver, caveat } = found;
+        let program = program.map(|it| Program { driver: Arc::new(driver), ..self.bind(it) });
+        Found { caveat, ..Found::new(stage, program) }
     }
 }
 
 impl<B: Backend> AnyBackend for Arc<Configured<B>> {
     fn read(&self, file: &File) -> Result<Vec<Found<Program>>, String> {
         let shaders = self.backend.read(file)?.into_iter();
-        Ok(shaders.map(|found| found.map(|program| self.bind(program))).collect())
+        Ok(shaders.map(|found| self.bind_found(found)).collect())
     }
 
     fn generate(&self, recipe: &Recipe) -> Result<(String, Program), String> {
@@ -69,7 +83,7 @@ impl<B: Backend> AnyBackend for Arc<Configured<B>> {
 
     fn bundled(&self, seed: u64) -> Vec<(String, Found<Program>)> {
         let programs = self.backend.bundled(seed).into_iter();
-        programs.map(|(name, found)| (name, found.map(|program| self.bind(program)))).collect()
+        programs.map(|(name, found)| (name, self.bind_found(found))).collect()
     }
 
     fn adversaries(&self) -> Vec<Adversary<Program>> {
@@ -128,15 +142,38 @@ impl<B: Backend> AnyPosed for Bound<B, B::Posed> {
         pressure: usize,
         stages: &mut Stages,
     ) -> Result<Compiled, Error> {
-        let Configured { backend, settings } = &*self.owner;
-        let Finished { code, mut metrics, registers_per_word } =
-            backend.finish(&self.item, &mut allocation, stages)?;
-        metrics.extend(measure::allocation(self.problem(), &allocation, registers_per_word));
-        metrics.extend(measure::limits(self.problem(), &allocation, pressure));
+        let finished = self.owner.backend.finish(&self.item, &mut allocation, stages)?;
+        let usage = Usage::of(self.problem(), &allocation);
+        self.measure(Adopted { finished, usage, allocation: Some(allocation) }, pressure, stages)
+    }
+
+    fn adopt(
+        &self,
+        listing: &DriverListing,
+        pressure: usize,
+        stages: &mut Stages,
+    ) -> Result<Compiled, Failure> {
+        let adopted = self.owner.backend.adopt(&self.item, listing, stages)?;
+        adopted.allocation.iter().try_for_each(|it| check(self.problem(), it, stages))?;
+        Ok(self.measure(adopted, pressure, stages)?)
+    }
+}
+
+impl<B: Backend> Bound<B, B::Posed> {
+    fn measure(
+        &self,
+        Adopted { finished, usage, allocation }: Adopted<B::Code>,
+        pressure: usize,
+        stages: &mut Stages,
+    ) -> Result<Compiled, Error> {
+        let Finished { code, mut metrics, registers_per_word } = finished;
+        let proven = allocation.as_ref().and_then(|allocation| allocation.proven);
+        metrics.extend(measure::usage(&usage, registers_per_word));
+        metrics.extend(measure::limits(self.problem(), pressure, usage.tier, proven));
         stages.ended("measure");
         let mut verification = None;
-        if settings.verify.is_some() {
-            let execution = backend.run(&self.item, &code);
+        if self.owner.settings.verify.is_some() {
+            let execution = self.owner.backend.run(&self.item, &code);
             stages.ended("verify");
             verification = Some(Verification::new(execution?, &mut metrics));
         }

@@ -1,23 +1,13 @@
 //! The metrics that follow from a Problem and its Allocation, whatever the target.
 
-use rabench_allocators::{Allocation, Edit, OperandId, Problem, Reg, RegSet, Slot};
+use rabench_allocators::{Edit, Problem, Reg, RegSet, Slot};
 
-use crate::Metric;
+use crate::{Metric, Usage};
 
-/// Counts the edits and registers of a checked allocation.
-pub(super) fn allocation(
-    problem: &Problem,
-    allocation: &Allocation,
-    registers_per_word: usize,
-) -> [(Metric, f64); 8] {
-    let mut counts = Counts::default();
-    for (index, &base) in allocation.registers.iter().enumerate() {
-        let value = problem.operand(OperandId::new(index)).value;
-        counts.touch(base, problem.width(value));
-    }
-    for &(inst, edit) in &allocation.edits {
-        counts.edit(edit, problem.loop_depth(problem.block_of(inst)));
-    }
+/// Counts the edits and registers of an allocation.
+pub(super) fn usage(usage: &Usage, registers_per_word: usize) -> [(Metric, f64); 8] {
+    let mut counts = Counts { registers: usage.registers, ..Counts::default() };
+    usage.edits.iter().for_each(|&(loop_depth, edit)| counts.edit(edit, loop_depth));
     [
         (Metric::Spills, counts.spills),
         (Metric::Fills, counts.fills),
@@ -34,13 +24,14 @@ pub(super) fn allocation(
 /// The pressure, and how an allocation stands to the best that is possible.
 pub(super) fn limits(
     problem: &Problem,
-    allocation: &Allocation,
     pressure: usize,
+    tier: usize,
+    proven: Option<bool>,
 ) -> impl Iterator<Item = (Metric, f64)> {
     let best = best_tier(problem, pressure);
     // Spilling, or fixed registers outside a tier, can do better than the pressure allows.
-    let lost = best.map_or(0, |best| allocation.tier.saturating_sub(best));
-    let proven = allocation.proven.map(|proven| (Metric::Proven, proven.into()));
+    let lost = best.map_or(0, |best| tier.saturating_sub(best));
+    let proven = proven.map(|proven| (Metric::Proven, proven.into()));
     [(Metric::Pressure, pressure as f64), (Metric::TiersLost, lost as f64)]
         .into_iter()
         .chain(proven)
@@ -110,7 +101,7 @@ impl Counts {
 
 #[cfg(test)]
 mod tests {
-    use rabench_allocators::{Inst, Operand, ProblemBuilder, Tier, Word};
+    use rabench_allocators::{Allocation, Inst, Operand, ProblemBuilder, Tier, Word};
 
     use super::*;
 
@@ -119,9 +110,7 @@ mod tests {
         let tiers = [4, 8, 16].map(|n| Tier { allowed: RegSet::range(0..n), may_spill: n == 16 });
         let problem = ProblemBuilder::new(&tiers).finish();
         let measure = |pressure, tier, proven| {
-            let mut allocation = Allocation::new(tier, Vec::new(), Vec::new());
-            allocation.proven = proven;
-            limits(&problem, &allocation, pressure).skip(1).collect::<Vec<_>>()
+            limits(&problem, pressure, tier, proven).skip(1).collect::<Vec<_>>()
         };
         for (pressure, tier, lost) in [(4, 0, 0), (4, 2, 2), (5, 2, 1), (5, 0, 0), (17, 2, 0)] {
             assert_eq!(measure(pressure, tier, None), [(Metric::TiersLost, lost.into())]);
@@ -147,7 +136,8 @@ mod tests {
             (in_loop, Edit::Remat { word: Word::new(0), to: Reg(9) }),
             (in_loop, Edit::Fill { from: Slot(5), to: Reg(6), words: 2 }),
         ];
-        let counted = allocation(&builder.finish(), &Allocation::new(0, vec![Reg(4)], edits), 1);
+        let allocation = Allocation::new(0, vec![Reg(4)], edits);
+        let counted = usage(&Usage::of(&builder.finish(), &allocation), 1);
         let counted = counted.map(|(metric, value)| format!("{metric}={value}")).join(" ");
         let expected = "spills=1 fills=1 spill_cost=40 spill_words=5 scratch=32 moves=4 remats=1";
         assert_eq!(counted, format!("{expected} registers=6"));

@@ -20,7 +20,7 @@ use self::erased::{AnyBackend, AnyPosed, AnyProgram, Configured};
 pub use self::measure::{access_cost, best_tier};
 pub use self::verification::{Coverage, Verification};
 use crate::reduce::Reduced;
-use crate::{Adversary, Backend, Error, File, Found, Labels, Metric, Metrics};
+use crate::{Adversary, Backend, DriverOutput, Error, File, Found, Labels, Metric, Metrics};
 use crate::{Observer, Pass, Recipe, Settings, Stages};
 
 /// Why a shader did not compile.
@@ -34,6 +34,8 @@ pub enum Failure {
     Allocator(#[from] allocators::Error),
     #[error("wrong allocation: {0}")]
     Allocation(Box<CheckError>),
+    #[error("its file has no allocation by a driver; give a dump, or what `import` made of one")]
+    NoDriver,
 }
 
 /// A back end with its settings. Its methods are those of [`Backend`].
@@ -72,9 +74,21 @@ impl Pipeline {
 
 /// What an allocator can be run on: a program with the back end that takes it, or a bare Problem.
 /// It displays as a file that reads back as the same.
-pub struct Program(Box<dyn AnyProgram>);
+pub struct Program {
+    inner: Box<dyn AnyProgram>,
+    driver: Arc<DriverOutput>,
+}
 
 impl Program {
+    fn of(inner: impl AnyProgram + 'static) -> Self {
+        Self { inner: Box::new(inner), driver: Arc::default() }
+    }
+
+    /// What its file has of the driver's work on it.
+    pub fn driver(&self) -> &DriverOutput {
+        &self.driver
+    }
+
     /// For a caller that knows the back end. Others get their programs from a [`Pipeline`].
     pub fn new<B: Backend>(backend: B, settings: Settings, program: B::Program) -> Self {
         Configured::bind(&Configured::new(backend, settings), program)
@@ -82,53 +96,54 @@ impl Program {
 
     /// Whether it is a Problem that comes without its program, and so gives no code.
     pub fn is_bare(&self) -> bool {
-        self.0.is_bare()
+        self.inner.is_bare()
     }
 
     pub fn instruction_count(&self) -> usize {
-        self.0.instruction_count()
+        self.inner.instruction_count()
     }
 
     /// See [`reduce`](crate::reduce::reduce).
     pub fn reduce(&self, mut is_interesting: impl FnMut(Self) -> bool) -> Reduced<Self> {
-        self.0.reduce(&mut is_interesting)
+        self.inner.reduce(&mut is_interesting)
     }
 
     /// Takes it to its Problem.
     pub fn front(self, observe: Observer) -> Result<Front, Failure> {
         let mut stages = Stages::new(observe);
         stages.passed(&Pass::INPUT, &self);
-        let posed = self.0.pose(&mut stages)?;
+        let posed = self.inner.pose(&mut stages)?;
         stages.passed(&Pass::POSE, posed.problem());
         posed.problem().validate()?;
         stages.ended("validate-problem");
         let pressure = Liveness::new(posed.problem()).peak_pressure();
         stages.ended("measure");
-        Ok(Front { posed, pressure, pose_time: stages.allocation_time })
+        Ok(Front { posed, driver: self.driver, pressure, pose_time: stages.allocation_time })
     }
 }
 
 impl From<Problem> for Program {
     fn from(problem: Problem) -> Self {
-        Self(Box::new(bare::Bare(Arc::new(problem))))
+        Self::of(bare::Bare(Arc::new(problem)))
     }
 }
 
 impl Clone for Program {
     fn clone(&self) -> Self {
-        self.0.duplicate()
+        Self { driver: self.driver.clone(), ..self.inner.duplicate() }
     }
 }
 
 impl Display for Program {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(f)
+        self.inner.fmt(f)
     }
 }
 
 /// A program that has been through the front half.
 pub struct Front {
     posed: Box<dyn AnyPosed>,
+    driver: Arc<DriverOutput>,
     pressure: usize,
     /// Posing is done once, but counts towards every allocator's time.
     pose_time: Duration,
@@ -136,7 +151,8 @@ pub struct Front {
 
 /// A program that has been through the back half.
 pub struct Compiled {
-    pub allocation: Allocation,
+    /// Only a driver's can be [missing](crate::Adopted::allocation).
+    pub allocation: Option<Allocation>,
     /// The final listing, which a bare Problem lacks.
     pub code: Option<Box<dyn Display>>,
     pub metrics: Metrics,
@@ -169,9 +185,7 @@ impl Front {
         let solve_time = stages.allocation_time;
         stages.ended("solve");
         let allocation = answer?;
-        allocators::check(problem, &allocation)
-            .map_err(|error| Failure::Allocation(error.into()))?;
-        stages.ended("check");
+        check(problem, &allocation, &mut stages)?;
 
         let mut compiled = self.posed.finish(allocation, self.pressure, &mut stages)?;
         compiled.metrics.push((Metric::SolveNs, solve_time.as_nanos() as f64));
@@ -181,4 +195,16 @@ impl Front {
         }
         Ok(compiled)
     }
+
+    /// [`back`](Self::back), with the driver's own allocation. Nothing is timed.
+    pub fn adopt(&self, observe: Observer) -> Result<Compiled, Failure> {
+        let listing = self.driver.listing.as_ref().ok_or(Failure::NoDriver)?;
+        self.posed.adopt(listing, self.pressure, &mut Stages::new(observe))
+    }
+}
+
+fn check(problem: &Problem, allocation: &Allocation, stages: &mut Stages) -> Result<(), Failure> {
+    allocators::check(problem, allocation).map_err(|error| Failure::Allocation(error.into()))?;
+    stages.ended("check");
+    Ok(())
 }

@@ -1,19 +1,36 @@
 //! A [`Target`] with the passes, the interpreter and the generators around it: a whole back end.
 
 use std::cell::Cell;
+use std::fmt;
 
 use rabench_allocators::{Allocation, Problem};
 use rabench_backend::pipeline::{self, Failure, Front};
+use rabench_backend::{Adopted, DriverListing};
 use rabench_backend::{Adversary, Backend, Error, Execution, File, Finished, Found, Labels};
 use rabench_backend::{Metric, Miss, Pass, Recipe, RecipeStage, Settings, Stages};
 
+use super::adopt::{Adoption, adopt};
 use super::steps::{self, Transform};
-use super::{Code, Posed, Prepared, Reference, Target, labels};
+use super::{Allocated, Code, Posed, Prepared, Reference, Target, labels};
 use crate::generate::{self, adversary};
-use crate::ir::{self, Isa, Program, Stage};
+use crate::ir::{self, Entry, Instruction, Isa, Program, Registers, Stage};
 
 /// The ending of a listing's name. A file that the user names can have any, as a Mesa dump does.
 pub const LISTING_ENDING: &str = ".bir";
+
+const EARLY: &str = "the dump has only the listing from before Mesa's last passes, which is not \
+    quite what its allocator got; from Mesa 26 on, BIFROST_MESA_DEBUG=shaders,verbose,shaderdb has that";
+
+/// The instruction set of the first program in a listing or dump that suits only one.
+pub fn evident_isa(file: &File) -> Option<Isa> {
+    ir::parse(file.text()).ok()?.into_iter().find_map(|program| {
+        match [Isa::Bifrost, Isa::Valhall].map(|isa| program.clone().for_isa(isa).is_ok()) {
+            [true, false] => Some(Isa::Bifrost),
+            [false, true] => Some(Isa::Valhall),
+            _ => None,
+        }
+    })
+}
 
 /// Lowers the shaders of a file, unless its name is not that of a source.
 type ReadSource = fn(&File, Isa) -> Option<Result<Vec<Found<Program>>, String>>;
@@ -38,6 +55,33 @@ impl Compiler {
     /// Takes a program that comes from no file to its Problem.
     pub fn front(self, program: Program, settings: Settings) -> Result<Front, Failure> {
         pipeline::Program::new(self, settings, program).front(&mut |_, _| {})
+    }
+
+    fn schedule(
+        &self,
+        prepared: &Prepared,
+        allocated: Allocated,
+        spill_base: u32,
+        stages: &mut Stages,
+    ) -> Result<Finished<Scheduled>, Error> {
+        stages.passed(&Pass::ALLOCATE, &allocated);
+        // The checker knows only the budget, so it lets a source's undefined words run past that.
+        let count = self.target.register_count();
+        let overhangs = |inst: &&Instruction<Registers>| {
+            inst.variables_read().any(|read| read.base.index() + usize::from(read.count) > count)
+        };
+        if let Some(inst) = allocated.blocks.iter().flat_map(|it| &it.instructions).find(overhangs)
+        {
+            return Err(Error::Refused(format!("`{inst}` reads past the last register")));
+        }
+        let code = self.target.schedule(allocated)?;
+        stages.passed(&Pass::SCHEDULE, &code);
+        code.validate().map_err(|violation| Error::Schedule(violation.0))?;
+        stages.ended("validate-code");
+        let mut metrics = code.metrics();
+        metrics.push((Metric::Loops, prepared.loops.count() as f64));
+        let registers_per_word = code.registers_per_word();
+        Ok(Finished { metrics, registers_per_word, code: Scheduled { code, spill_base } })
     }
 }
 
@@ -67,10 +111,22 @@ impl Drop for Ready {
     }
 }
 
+/// Finished code, and the thread-local address of its spill slot 0.
+pub struct Scheduled {
+    code: Box<dyn Code>,
+    spill_base: u32,
+}
+
+impl fmt::Display for Scheduled {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.code.fmt(f)
+    }
+}
+
 impl Backend for Compiler {
     type Program = Program;
     type Posed = Ready;
-    type Code = Box<dyn Code>;
+    type Code = Scheduled;
 
     fn read(&self, file: &File) -> Result<Vec<Found<Program>>, String> {
         let (path, isa) = (file.path.display(), self.target.isa());
@@ -78,12 +134,13 @@ impl Backend for Compiler {
             return shaders;
         }
         // A listing for the other instruction set is no damage to the file, but a failed shader.
-        let take = |program: Program| {
-            let stage = program.stage.name();
+        let take = |Entry { program, is_early, driver }| {
+            let (stage, caveat) = (program.stage.name(), is_early.then_some(EARLY));
             let taken = if self.target.is_model() { Ok(program) } else { program.for_isa(isa) };
-            Found { stage, program: taken.map_err(|why| Miss::Failed(format!("{path}: {why}"))) }
+            let program = taken.map_err(|why| Miss::Failed(format!("{path}: {why}")));
+            Found { stage, program, driver, caveat }
         };
-        let programs = ir::parse(file.text()).map_err(|error| format!("{path}:{error}"))?;
+        let programs = ir::parse_entries(file.text()).map_err(|error| format!("{path}:{error}"))?;
         Ok(programs.into_iter().map(take).collect())
     }
 
@@ -129,19 +186,29 @@ impl Backend for Compiler {
             self.target.split_accesses(allocation);
             self.target.apply(prepared, posed, allocation)
         });
-        stages.passed(&Pass::ALLOCATE, &allocated);
-        let code = self.target.schedule(allocated)?;
-        stages.passed(&Pass::SCHEDULE, &code);
-        code.validate().map_err(|violation| Error::Schedule(violation.0))?;
-        stages.ended("validate-code");
-        let mut metrics = code.metrics();
-        metrics.push((Metric::Loops, prepared.loops.count() as f64));
-        Ok(Finished { metrics, registers_per_word: code.registers_per_word(), code })
+        self.schedule(prepared, allocated, prepared.spill_base, stages)
     }
 
-    fn run(&self, ready: &Ready, code: &Self::Code) -> Result<Execution, Error> {
+    fn adopt(
+        &self,
+        Ready { prepared, posed, .. }: &Ready,
+        listing: &DriverListing,
+        stages: &mut Stages,
+    ) -> Result<Adopted<Scheduled>, Error> {
+        if self.target.is_model() {
+            return Err(Error::Refused("the driver's registers are a Mali's".to_owned()));
+        }
+        let blocks = ir::parse_allocated(listing, prepared.program.release)
+            .map_err(|error| Error::Refused(format!("in the driver's listing, at {error}")))?;
+        let Adoption { allocated, usage, allocation, spill_base } =
+            adopt(&*self.target, prepared, posed, blocks)?;
+        let finished = self.schedule(prepared, allocated, spill_base, stages)?;
+        Ok(Adopted { finished, usage, allocation })
+    }
+
+    fn run(&self, ready: &Ready, scheduled: &Scheduled) -> Result<Execution, Error> {
         let reference = ready.reference.as_ref().expect("it was posed with settings that verify");
-        reference.check(&**code, ready.prepared.spill_base)
+        reference.check(&*scheduled.code, scheduled.spill_base)
     }
 
     fn generate(&self, recipe: &Recipe) -> Result<(String, Program), String> {
@@ -161,7 +228,7 @@ impl Backend for Compiler {
     }
 
     fn bundled(&self, seed: u64) -> Vec<(String, Found<Program>)> {
-        let found = |program: Program| Found { stage: program.stage.name(), program: Ok(program) };
+        let found = |program: Program| Found::new(program.stage.name(), Ok(program));
         let programs = generate::bundled(seed, self.target.isa()).into_iter();
         programs.map(|(name, program)| (name, found(program))).collect()
     }

@@ -9,6 +9,7 @@ pub mod linear;
 pub mod model;
 pub mod steps;
 
+mod adopt;
 mod apply;
 mod compiler;
 mod labels;
@@ -21,7 +22,7 @@ use rabench_allocators::{Allocation, Operand, Reg, RegSet, Tier};
 use rabench_backend::{Error, Metrics};
 
 pub use self::apply::Allocated;
-pub use self::compiler::{Compiler, LISTING_ENDING};
+pub use self::compiler::{Compiler, LISTING_ENDING, evident_isa};
 pub use self::pose::Posed;
 pub use self::verify::Reference;
 use crate::ir::{
@@ -53,6 +54,9 @@ pub trait Target: Send + Sync {
     fn is_model(&self) -> bool {
         false
     }
+
+    /// How many registers it has, whatever the budget.
+    fn register_count(&self) -> usize;
 
     /// Rewrites the instructions that the machine cannot encode.
     fn legalise(&self, program: &mut Program) -> Result<(), TargetError>;

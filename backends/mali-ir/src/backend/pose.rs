@@ -33,6 +33,11 @@ impl Posed {
         self.tables.values[value.index()]
     }
 
+    /// The word that holds a constant or uniform, if the program needs it in a register.
+    pub(super) fn word_of(&self, constant: ir::Operand<ir::Value>) -> Option<Word> {
+        self.tables.constant_values.get(&constant).map(|&value| self.problem.words(value)[0])
+    }
+
     /// What to read to rematerialise a constant word.
     pub(super) fn constant(&self, word: Word) -> ir::Source<Registers> {
         let constants = &self.tables.constants;

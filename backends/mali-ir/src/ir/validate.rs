@@ -2,11 +2,11 @@
 
 use super::{
     Block, BlockId, Class, Dominators, Instruction, Modifier, Opcode, Operand, Position, Program,
-    Source, Value,
+    Registers, Source, Value,
 };
 
-/// How many registers the hardware could preload.
-const PRELOAD_LIMIT: usize = 64;
+/// How many registers a thread can name.
+const REGISTERS: usize = 64;
 
 /// A rule that a program breaks, and where.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -61,7 +61,7 @@ impl Program {
     /// Checks every rule in `docs/listing.md`, and reports the first that is broken.
     pub fn validate(&self) -> Result<(), Invalid> {
         require!(!self.blocks.is_empty(), BlockId::ENTRY, Part::Edges, "the program has no block");
-        check_edges(self)?;
+        check_edges(&self.blocks)?;
         let mut definitions = vec![None; self.value_count()];
         for id in self.block_ids() {
             check_order(id, &self[id])?;
@@ -76,11 +76,35 @@ impl Program {
     }
 }
 
+/// Checks the rules that still hold once a program is on registers.
+pub(super) fn validate_allocated(blocks: &[Block<Registers>]) -> Result<(), Invalid> {
+    check_edges(blocks)?;
+    for (id, block) in (0..).map(BlockId::new).zip(blocks) {
+        check_order(id, block)?;
+        check_exit(id, block)?;
+        for (index, inst) in block.instructions.iter().enumerate() {
+            let (opcode, part) = (inst.opcode, Part::Instruction(index));
+            require!(opcode.class() != Class::Meta, id, part, "no {opcode} outlasts allocation");
+            check_shape(id, index, block)?;
+            (0..inst.results.len())
+                .try_for_each(|at| check_width(inst.result_width(at), id, part))?;
+            (0..inst.sources.len())
+                .try_for_each(|at| check_width(inst.source_width(at).max(1), id, part))?;
+            for Registers { base, count } in inst.variables_read().chain(inst.results.clone()) {
+                let fits = base.index() + usize::from(count) <= REGISTERS;
+                require!(fits, id, part, "the operand at {base} runs past the last register");
+            }
+        }
+    }
+    Ok(())
+}
+
 /// Successor and predecessor lists describe the same edges, each once.
-fn check_edges(program: &Program) -> Result<(), Invalid> {
-    let exists = |block: BlockId| block.index() < program.blocks.len();
-    for id in program.block_ids() {
-        let successors = &program[id].successors;
+fn check_edges<V>(blocks: &[Block<V>]) -> Result<(), Invalid> {
+    let ids = || (0..blocks.len()).map(BlockId::new);
+    let exists = |block: BlockId| block.index() < blocks.len();
+    for id in ids() {
+        let successors = &blocks[id.index()].successors;
         for (index, &next) in successors.iter().enumerate() {
             let part = Part::Successor(index);
             require!(index < 2, id, part, "a block has at most two successors");
@@ -89,20 +113,21 @@ fn check_edges(program: &Program) -> Result<(), Invalid> {
             require!(!successors[..index].contains(&next), id, part, "this successor is repeated");
         }
     }
-    let mut confirmed = vec![[false; 2]; program.blocks.len()];
-    for id in program.block_ids() {
-        for (index, &from) in program[id].predecessors.iter().enumerate() {
+    let mut confirmed = vec![[false; 2]; blocks.len()];
+    for id in ids() {
+        for (index, &from) in blocks[id.index()].predecessors.iter().enumerate() {
             let part = Part::Predecessor(index);
             require!(exists(from), id, part, "this predecessor does not exist");
-            let edge = program[from].successors.iter().position(|&next| next == id);
+            let edge = blocks[from.index()].successors.iter().position(|&next| next == id);
             require!(edge.is_some(), id, part, "this predecessor lacks the block after its `->`");
             let repeated = edge
                 .is_some_and(|edge| std::mem::replace(&mut confirmed[from.index()][edge], true));
             require!(!repeated, id, part, "this predecessor is repeated");
         }
     }
-    for (id, confirmed) in program.block_ids().zip(confirmed) {
-        for (index, &listed) in confirmed[..program[id].successors.len()].iter().enumerate() {
+    for (id, confirmed) in ids().zip(confirmed) {
+        for (index, &listed) in confirmed[..blocks[id.index()].successors.len()].iter().enumerate()
+        {
             let part = Part::Successor(index);
             require!(listed, id, part, "this successor lacks the block after its `from`");
         }
@@ -111,7 +136,7 @@ fn check_edges(program: &Program) -> Result<(), Invalid> {
 }
 
 /// Phis come first and a branch last, and only a branch has a target.
-fn check_order(id: BlockId, block: &Block<Value>) -> Result<(), Invalid> {
+fn check_order<V>(id: BlockId, block: &Block<V>) -> Result<(), Invalid> {
     let phis = block.phis().len();
     for (index, instruction) in block.instructions.iter().enumerate() {
         let (opcode, part) = (instruction.opcode, Part::Instruction(index));
@@ -134,7 +159,7 @@ fn check_order(id: BlockId, block: &Block<Value>) -> Result<(), Invalid> {
 }
 
 /// The branch, or the lack of one, leads to just the block's successors.
-fn check_exit(id: BlockId, block: &Block<Value>) -> Result<(), Invalid> {
+fn check_exit<V: Copy>(id: BlockId, block: &Block<V>) -> Result<(), Invalid> {
     let ways = block.successors.len();
     if let Some(branch) = block.branch() {
         let part = Part::Instruction(block.instructions.len() - 1);
@@ -162,7 +187,7 @@ fn check_exit(id: BlockId, block: &Block<Value>) -> Result<(), Invalid> {
     Ok(())
 }
 
-fn check_shape(id: BlockId, index: usize, block: &Block<Value>) -> Result<(), Invalid> {
+fn check_shape<V: Copy>(id: BlockId, index: usize, block: &Block<V>) -> Result<(), Invalid> {
     let Instruction { opcode, modifiers, results, sources, .. } = &block.instructions[index];
     let (info, part) = (opcode.info(), Part::Instruction(index));
     // These become additions, to which any other modifier would mean something else.
@@ -297,7 +322,7 @@ impl Uses<'_> {
                     part,
                     "only a MOV.i32 in the first block can read a register"
                 );
-                require!(reg.index() < PRELOAD_LIMIT, id, part, "there is no register {reg}");
+                require!(reg.index() < REGISTERS, id, part, "there is no register {reg}");
             }
             _ => require!(
                 covers(opcode, source, width),

@@ -34,6 +34,10 @@ impl Bifrost {
 }
 
 impl Target for Bifrost {
+    fn register_count(&self) -> usize {
+        common::REGISTERS
+    }
+
     fn legalise(&self, program: &mut Program) -> Result<(), TargetError> {
         legalise::legalise(program);
         Ok(())

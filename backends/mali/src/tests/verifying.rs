@@ -1,6 +1,6 @@
 //! Whole compilations, verified.
 
-use rabench_allocators::Registry;
+use rabench_allocators::{Allocation, Allocator, Error, Problem, Reg, Registry};
 use rabench_backend::pipeline::{Compiled, Coverage, Verification};
 use rabench_backend::{Metric, Share};
 use rabench_mali_ir::backend::{Allocated, Compiler, Posed, Prepared, Reference, Target};
@@ -136,4 +136,18 @@ fn a_different_store_is_a_disagreement() {
         failure.err().unwrap().to_string(),
         "wrong code: 4 bytes at 0x8 of global memory: expected 0x00000001, found 0x00000002"
     );
+}
+
+#[test]
+fn an_undefined_word_past_the_last_register_is_refused() {
+    struct Overhanging;
+    impl Allocator for Overhanging {
+        fn allocate(&mut self, _: &Problem) -> Result<Allocation, Error> {
+            Ok(Allocation::new(0, vec![Reg(63); 2], Vec::new()))
+        }
+    }
+    let blocks = "block0 {\n0 = FRCP.f32 u0\n1 = COLLECT.i32 0, _\nSTORE.i64 1, u1, u1[1]\n}";
+    let front = Compiler::new(bifrost(24)).front(program("COMPUTE", blocks), Default::default());
+    let failure = front.unwrap().back(&mut Overhanging, &mut |_, _| {}).err().unwrap();
+    assert_eq!(failure.to_string(), "`STORE.i64 r63:r64, u1, u1[1]` reads past the last register");
 }

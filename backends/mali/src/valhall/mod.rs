@@ -50,6 +50,10 @@ impl Target for Valhall {
         Isa::Valhall
     }
 
+    fn register_count(&self) -> usize {
+        common::REGISTERS
+    }
+
     fn legalise(&self, program: &mut Program) -> Result<(), TargetError> {
         legalise::legalise(program)
     }

@@ -17,6 +17,11 @@ pub(super) struct Cursor<'a> {
 }
 
 impl<'a> Cursor<'a> {
+    /// `line` has no blanks at its end, which is at offset `end` of the whole text.
+    pub(super) fn new(line: &'a str, end: usize) -> Self {
+        Self { rest: line.trim_ascii_start(), end }
+    }
+
     /// The lines of `text` that hold more than blanks and a comment.
     pub(super) fn lines(text: &'a str) -> impl Iterator<Item = Cursor<'a>> {
         let mut end = 0;
@@ -24,13 +29,23 @@ impl<'a> Cursor<'a> {
             let start = end;
             end += line.len();
             let content = line.trim_ascii_end();
-            Cursor { rest: content.trim_ascii_start(), end: start + content.len() }
+            Cursor::new(content, start + content.len())
         });
         lines.filter(|line| !line.is_at_end())
     }
 
     pub(super) fn offset(&self) -> usize {
         self.end - self.rest.len()
+    }
+
+    pub(super) fn rest(&self) -> &'a str {
+        self.rest
+    }
+
+    /// What is left after so many bytes.
+    pub(super) fn after(mut self, bytes: usize) -> Self {
+        self.advance(bytes);
+        self
     }
 
     pub(super) fn is_at_end(&self) -> bool {

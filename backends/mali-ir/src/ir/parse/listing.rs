@@ -9,37 +9,53 @@ use smallvec::SmallVec;
 use super::cursor::{Cursor, Fault, Parsed};
 use crate::ir::{
     Block, BlockId, Field, Immediates, Instruction, Invalid, Modifier, Modifiers, Opcode, Operand,
-    Part, Position, Program, Release, Source, Special, Stage, Swizzle, Value,
+    Part, Position, Release, Source, Special, Swizzle,
 };
 
-/// Value numbers are below this, which bounds the table that they index.
-const NUMBER_LIMIT: u32 = 10_000_000;
-
 /// What is wrong with a listing that has operands in memory.
-const ALREADY_SPILLED: &str = "this is in memory, so the listing is from after Mesa's SSA spiller: \
+pub(super) const ALREADY_SPILLED: &str = "this is in memory, so the listing is from after Mesa's SSA spiller: \
     give the one before its `spill_registers=` line";
 
-/// Reads one listing after another, reusing its tables.
-#[derive(Default)]
-pub(super) struct ListingReader {
-    value_of_number: Vec<Option<Value>>,
+/// How a listing names its variables: as SSA values or as registers.
+pub(super) trait Names {
+    type Variable: Copy;
+
+    /// The Mesa that printed the listing, as far as is known.
+    fn release(&self) -> Release;
+
+    /// Skips whatever comes before an instruction's results.
+    fn start_line(&mut self, line: &mut Cursor) -> Parsed<()>;
+
+    /// Whether a variable comes next.
+    fn is_next(line: Cursor) -> bool;
+
+    fn read(&mut self, line: &mut Cursor) -> Parsed<Self::Variable>;
+
+    /// Gives the variables of a whole instruction their widths.
+    fn measure(&mut self, instruction: &mut Instruction<Self::Variable>);
+}
+
+/// Reads one listing.
+pub(super) struct BlockReader<N> {
+    pub names: N,
     /// Where each part of the program starts in the text. Per block: each instruction's results,
     /// opcode and sources; then the closing brace, the successors and the predecessors.
     marks: Vec<u32>,
 }
 
-impl ListingReader {
-    /// Reads blocks up to a line that `ends` the listing, and validates them.
+impl<N: Names> BlockReader<N> {
+    pub(super) fn new(names: N) -> Self {
+        Self { names, marks: Vec::new() }
+    }
+
+    /// Reads blocks up to a line that `ends` the listing. They are yet to be validated.
     pub(super) fn read<'a>(
         &mut self,
-        stage: Stage,
         lines: &mut Peekable<impl Iterator<Item = Cursor<'a>>>,
         ends: impl Fn(Cursor<'a>) -> bool,
-    ) -> Parsed<Program> {
-        self.marks.clear();
-        let mut program = Program::new(stage);
+    ) -> Parsed<Vec<Block<N::Variable>>> {
         // Until all blocks are known, a `BlockId` holds the number in the text.
-        let mut labels = HashMap::new();
+        let (mut labels, mut blocks) = (HashMap::new(), Vec::new());
         while let Some(header) = lines.next_if(|&line| labels.is_empty() || !ends(line)) {
             let mut line = header;
             let label = read_label(&mut line)?;
@@ -48,33 +64,27 @@ impl ListingReader {
             if labels.insert(label, BlockId::new(labels.len())).is_some() {
                 return Err(header.fault(format!("this program already has a {label}")));
             }
-            let block = self.read_block(header, lines, &mut program)?;
-            program.blocks.push(block);
+            blocks.push(self.read_block(header, lines)?);
         }
-        for index in 0..program.value_count() {
-            self.value_of_number[program.number(Value::new(index)) as usize] = None;
-        }
-        program.blocks.iter_mut().for_each(|block| resolve_labels(block, &labels));
-        program.validate().map_err(|invalid| self.locate(&program, invalid))?;
-        Ok(program)
+        blocks.iter_mut().for_each(|block| resolve_labels(block, &labels));
+        Ok(blocks)
     }
 
     fn read_block<'a>(
         &mut self,
         header: Cursor,
         lines: &mut impl Iterator<Item = Cursor<'a>>,
-        program: &mut Program,
-    ) -> Parsed<Block<Value>> {
+    ) -> Parsed<Block<N::Variable>> {
         let mut block = Block::default();
         // Mesa 26 sinks a loop's counter to the end of its block, and on Bifrost past the `JUMP`.
         // Its scheduler puts the jump last again, so that is where it is read.
         let mut jump = None;
         for mut line in lines {
-            let is_jump = program.release == Release::Mesa26 && line.clone().word() == "JUMP";
+            let is_jump = self.names.release() == Release::Mesa26 && line.clone().word() == "JUMP";
             if (is_jump || line.peek() == b'}')
                 && let Some(jump) = jump.take()
             {
-                block.instructions.push(self.read_instruction(jump, program)?);
+                block.instructions.push(self.read_instruction(jump)?);
             }
             if is_jump {
                 jump = Some(line);
@@ -92,7 +102,7 @@ impl ListingReader {
             if line.peek() == b'b' && line.eat("block") {
                 break;
             }
-            block.instructions.push(self.read_instruction(line, program)?);
+            block.instructions.push(self.read_instruction(line)?);
         }
         Err(header.fault("this block has no closing `}`"))
     }
@@ -112,15 +122,11 @@ impl ListingReader {
         Ok(blocks)
     }
 
-    fn read_instruction(
-        &mut self,
-        mut line: Cursor,
-        program: &mut Program,
-    ) -> Parsed<Instruction<Value>> {
+    fn read_instruction(&mut self, mut line: Cursor) -> Parsed<Instruction<N::Variable>> {
         if is_in_memory(line) {
             return Err(line.fault(ALREADY_SPILLED));
         }
-        let (results, half) = self.read_results(&mut line, program)?;
+        let (results, half) = self.read_results(&mut line)?;
         self.mark(line);
         let mut instruction = Instruction::new(read_opcode(&mut line)?, [], []);
         instruction.results = results;
@@ -138,8 +144,8 @@ impl ListingReader {
         line.eat(",");
         let mut more = !line.is_at_end() && line.peek() != b'-';
         while more {
-            if !read_immediate(&mut line, &mut instruction.immediates)? {
-                instruction.sources.push(self.read_source(&mut line, program)?);
+            if N::is_next(line) || !read_immediate(&mut line, &mut instruction.immediates)? {
+                instruction.sources.push(self.read_source(&mut line)?);
                 let start = line;
                 if instruction.sources.len() == 3 && line.eat(".bytes") {
                     add_modifier(&mut instruction.modifiers, Modifier::Bytes, start)?;
@@ -153,11 +159,7 @@ impl ListingReader {
         if !line.is_at_end() {
             return Err(line.expected("`,` or the end of the line"));
         }
-        for (index, &result) in instruction.results.iter().enumerate() {
-            if program.width(result) == 0 {
-                program.set_width(result, instruction.result_width(index).min(Value::MAX_WIDTH));
-            }
-        }
+        self.names.measure(&mut instruction);
         Ok(instruction)
     }
 
@@ -165,20 +167,13 @@ impl ListingReader {
     fn read_results(
         &mut self,
         line: &mut Cursor,
-        program: &mut Program,
-    ) -> Parsed<(SmallVec<[Value; 2]>, Option<Modifier>)> {
+    ) -> Parsed<(SmallVec<[N::Variable; 2]>, Option<Modifier>)> {
         let (mut results, mut half) = (SmallVec::new(), None);
-        if skip_sizes(line) {
-            program.release = Release::Mesa26;
-        } else if register(line.clone().word()).is_some() {
-            return Err(
-                line.fault("a result must be an SSA value: this listing is already allocated")
-            );
-        }
-        if matches!(line.peek(), b'%' | b'0'..=b'9') {
+        self.names.start_line(line)?;
+        if N::is_next(*line) {
             while results.is_empty() || line.eat(",") {
                 self.mark(*line);
-                results.push(self.read_value(line, program)?);
+                results.push(self.names.read(line)?);
             }
             if line.eat(".") {
                 half = Some(line.word_as("`h00` or `h11`", |word| {
@@ -191,29 +186,12 @@ impl ListingReader {
         Ok((results, half))
     }
 
-    fn read_value(&mut self, line: &mut Cursor, program: &mut Program) -> Parsed<Value> {
-        let start = *line;
-        line.eat("%");
-        if is_in_memory(*line) {
-            return Err(start.fault(ALREADY_SPILLED));
-        }
-        let number = line.word_as("a value number below 10,000,000", |word| {
-            word.parse().ok().filter(|&number| number < NUMBER_LIMIT)
-        })?;
-        let index = number as usize;
-        if index >= self.value_of_number.len() {
-            self.value_of_number.resize(index + 1, None);
-        }
-        Ok(*self.value_of_number[index]
-            .get_or_insert_with(|| program.new_numbered_value(number, 0)))
-    }
-
-    fn read_source(&mut self, line: &mut Cursor, program: &mut Program) -> Parsed<Source<Value>> {
+    fn read_source(&mut self, line: &mut Cursor) -> Parsed<Source<N::Variable>> {
         self.mark(*line);
         let last_use = line.eat("^");
-        let operand = match line.peek() {
-            b'%' | b'0'..=b'9' => Operand::Variable(self.read_value(line, program)?),
-            _ => read_fixed_operand(line)?,
+        let operand = match N::is_next(*line) {
+            true => Operand::Variable(self.names.read(line)?),
+            false => read_fixed_operand(line)?,
         };
         let mut source = Source::new(operand);
         // Mesa 26 puts the mark after the operand.
@@ -237,14 +215,18 @@ impl ListingReader {
     }
 
     /// Finds the place in the text that the validator means, by counting marks.
-    fn locate(&self, program: &Program, Invalid { block, part, cause }: Invalid) -> Fault {
-        let marks_of = |instructions: &[Instruction<Value>]| -> usize {
+    pub(super) fn locate(
+        &self,
+        blocks: &[Block<N::Variable>],
+        Invalid { block, part, cause }: Invalid,
+    ) -> Fault {
+        let marks_of = |instructions: &[Instruction<N::Variable>]| -> usize {
             instructions.iter().map(|inst| inst.results.len() + 1 + inst.sources.len()).sum()
         };
-        let earlier: usize = (program.blocks[..block.index()].iter())
+        let earlier: usize = (blocks[..block.index()].iter())
             .map(|b| marks_of(&b.instructions) + 1 + b.successors.len() + b.predecessors.len())
             .sum();
-        let Block { instructions, successors, .. } = &program[block];
+        let Block { instructions, successors, .. } = &blocks[block.index()];
         let opcode = |at: usize| marks_of(&instructions[..at]) + instructions[at].results.len();
         let within = match part {
             Part::Operand(at, Position::Result(index)) => marks_of(&instructions[..at]) + index,
@@ -260,7 +242,7 @@ impl ListingReader {
 
 /// Turns the text's block numbers into places. An unknown one gets a place that does not exist,
 /// for the validator to report.
-fn resolve_labels(block: &mut Block<Value>, labels: &HashMap<BlockId, BlockId>) {
+fn resolve_labels<V>(block: &mut Block<V>, labels: &HashMap<BlockId, BlockId>) {
     let Block { instructions, successors, predecessors } = block;
     let mut target = None;
     if let Some(last) = instructions.last_mut().filter(|last| last.opcode.is_branch()) {
@@ -273,24 +255,8 @@ fn resolve_labels(block: &mut Block<Value>, labels: &HashMap<BlockId, BlockId>) 
     }
 }
 
-/// Skips the sizes such as `32x4,32` before Mesa 26's results, which the instruction implies, and
-/// says whether there were any.
-fn skip_sizes(line: &mut Cursor) -> bool {
-    let mut ahead = *line;
-    while ahead.word().starts_with("32") {
-        if ahead.peek() == b'%' {
-            *line = ahead;
-            return true;
-        }
-        if !ahead.eat(",") {
-            break;
-        }
-    }
-    false
-}
-
 /// Whether a name such as `m3` is next.
-fn is_in_memory(mut line: Cursor) -> bool {
+pub(super) fn is_in_memory(mut line: Cursor) -> bool {
     line.eat("m") && line.peek().is_ascii_digit()
 }
 
@@ -346,8 +312,8 @@ fn read_immediate(line: &mut Cursor, immediates: &mut Immediates) -> Parsed<bool
     Ok(true)
 }
 
-/// Reads any operand but a value.
-fn read_fixed_operand(line: &mut Cursor) -> Parsed<Operand<Value>> {
+/// Reads any operand but a variable.
+fn read_fixed_operand<V>(line: &mut Cursor) -> Parsed<Operand<V>> {
     if line.eat("#") {
         return line.word_as("a constant from `0x0` to `0xffffffff`", |word| {
             u32::from_str_radix(word.strip_prefix("0x")?, 16).ok().map(Operand::Constant)
@@ -378,6 +344,6 @@ fn read_fixed_operand(line: &mut Cursor) -> Parsed<Operand<Value>> {
     Ok(operand)
 }
 
-fn register(word: &str) -> Option<Reg> {
+pub(super) fn register(word: &str) -> Option<Reg> {
     word.strip_prefix('r')?.parse().ok().map(Reg)
 }

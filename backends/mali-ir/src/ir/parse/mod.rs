@@ -1,14 +1,19 @@
 //! Reads listings, alone or inside Mesa's debug output.
 
 mod cursor;
+mod dump;
 mod listing;
+mod log_prefix;
+mod registers;
+mod values;
 
 use std::iter::Peekable;
 
 use cursor::{Cursor, Fault, Parsed};
-use listing::ListingReader;
+use rabench_backend::{DriverListing, DriverOutput};
+use values::ProgramReader;
 
-use super::{Isa, Program, Stage};
+use super::{Block, Isa, Program, Registers, Release, Stage};
 
 /// The most bytes that a text can have.
 const SIZE_LIMIT: usize = 1 << 30;
@@ -25,52 +30,86 @@ pub struct ParseError {
     pub cause: String,
 }
 
-/// Reads and validates every program in `text`, of which there must be at least one.
-pub fn parse(text: &str) -> Result<Vec<Program>, ParseError> {
-    read_programs(text).map_err(|Fault { offset, cause }| {
+impl ParseError {
+    fn locate(text: &str, Fault { offset, cause }: Fault) -> Self {
         let before = &text[..offset];
         let line_start = before.rfind('\n').map_or(0, |newline| newline + 1);
         let line = before.matches('\n').count() + 1;
-        ParseError { line, column: before[line_start..].chars().count() + 1, cause }
-    })
+        Self { line, column: before[line_start..].chars().count() + 1, cause }
+    }
 }
 
-fn read_programs(text: &str) -> Parsed<Vec<Program>> {
-    let whole = |cause: &str| Fault { offset: 0, cause: cause.into() };
+/// One program of a text.
+pub struct Entry {
+    pub program: Program,
+    /// Whether it is from a dump that has only the listing from before Mesa's last passes.
+    pub is_early: bool,
+    pub driver: DriverOutput,
+}
+
+/// Reads and validates every program in `text`, of which there must be at least one.
+pub fn parse(text: &str) -> Result<Vec<Program>, ParseError> {
+    Ok(parse_entries(text)?.into_iter().map(|entry| entry.program).collect())
+}
+
+/// [`parse`], with what the driver made of each program.
+pub fn parse_entries(text: &str) -> Result<Vec<Entry>, ParseError> {
+    let whole = |cause: &str| ParseError { line: 1, column: 1, cause: cause.into() };
     if text.len() > SIZE_LIMIT {
         return Err(whole("the text is larger than 1 GiB"));
     }
+    let text = &anstream::adapter::strip_str(text).to_string();
+    let entries = if dump::is_dump(text) { dump::read(text) } else { read_listings(text) };
+    match entries.map_err(|fault| ParseError::locate(text, fault))? {
+        entries if entries.is_empty() => {
+            Err(whole("there is no program: no line starts with `shader:`"))
+        }
+        entries => Ok(entries),
+    }
+}
+
+/// Reads and validates a program as the allocator of Mesa's `release` left it.
+pub fn parse_allocated(
+    DriverListing { text, first_line }: &DriverListing,
+    release: Release,
+) -> Result<Vec<Block<Registers>>, ParseError> {
+    registers::read(text, release).map_err(|fault| {
+        let error = ParseError::locate(text, fault);
+        ParseError { line: first_line + error.line - 1, ..error }
+    })
+}
+
+fn read_listings(text: &str) -> Parsed<Vec<Entry>> {
     let mut lines = Cursor::lines(text).peekable();
-    // An application's own output can come before a dump.
     if let Some(line) = skip_to_listing(&mut lines) {
         return Err(line.fault("a line such as `shader: MESA_SHADER_FRAGMENT` must come first"));
     }
-    let mut reader = ListingReader::default();
-    let mut programs = Vec::new();
+    let (mut reader, mut entries) = (ProgramReader::default(), Vec::new());
+    // Lines are counted as far as `counted`, so that many programs take no quadratic time.
+    let (mut counted, mut first_line) = (0, 1);
     while let Some(heading) = lines.next() {
         let stage = read_stage(heading)?;
         let isa = lines.next_if(|&line| is_isa(line)).map_or(Ok(Isa::Bifrost), read_isa)?;
-        let is_dump = lines.peek().is_some_and(|&line| is_property(line));
-        if is_dump {
-            skip_to_listing(&mut lines);
-        }
         if lines.peek().is_none_or(|&line| is_heading(line)) {
             return Err(heading.fault("no block follows this `shader:` line"));
         }
-        // In a dump, the listing after allocation follows, and then others.
-        let ends = |line| is_heading(line) || (is_dump && starts_listing(line));
-        let mut program = reader.read(stage, &mut lines, ends)?;
+        let is_driver = |line: Cursor| line.rest() == DriverListing::HEADING;
+        let mut program = reader.read(stage, &mut lines, |it| is_heading(it) || is_driver(it))?;
         program.isa = isa;
-        programs.push(program);
-        while lines.next_if(|&line| !is_heading(line)).is_some() {}
+        let listing = lines.next_if(|&line| is_driver(line)).map(|line| {
+            while lines.next_if(|&line| !is_heading(line)).is_some() {}
+            let start = line.offset() + line.rest().len();
+            first_line += text[std::mem::replace(&mut counted, start)..start].matches('\n').count();
+            let end = lines.peek().map_or(text.len(), Cursor::offset);
+            DriverListing { text: text[start..end].to_owned(), first_line }
+        });
+        let driver = DriverOutput { listing, statistics: None };
+        entries.push(Entry { program, is_early: false, driver });
     }
-    if programs.is_empty() {
-        return Err(whole("there is no program: no line starts with `shader:`"));
-    }
-    Ok(programs)
+    Ok(entries)
 }
 
-/// Skips to the next heading or listing, and returns the line if it starts a listing.
+/// Skips to the first heading or listing, and returns the line if it starts a listing.
 fn skip_to_listing<'a>(
     lines: &mut Peekable<impl Iterator<Item = Cursor<'a>>>,
 ) -> Option<Cursor<'a>> {
@@ -88,11 +127,6 @@ fn is_isa(mut line: Cursor) -> bool {
 
 fn starts_listing(mut line: Cursor) -> bool {
     line.eat("block0") && line.eat("{")
-}
-
-/// Whether `line` is like the `name: GLSL1` with which NIR goes on after the heading.
-fn is_property(mut line: Cursor) -> bool {
-    !matches!(line.word(), "" | "shader") && line.eat(":")
 }
 
 fn read_stage(mut heading: Cursor) -> Parsed<Stage> {

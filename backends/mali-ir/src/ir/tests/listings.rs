@@ -41,7 +41,7 @@ fn the_way_a_file_is_saved_does_not_matter() {
 }
 
 #[test]
-fn only_the_first_listing_of_each_program_in_a_dump_is_read() {
+fn a_dump_without_verbose_gives_its_first_listings() {
     let dump = "\
 Starting the application
 shader: MESA_SHADER_VERTEX
@@ -68,7 +68,7 @@ block0 {
 ";
     let printed: Vec<_> = parse(dump).unwrap().iter().map(Program::to_string).collect();
     let first = "\
-shader: MESA_SHADER_VERTEX
+shader: MESA_SHADER_POSITION
 block0 {
 32      %7 = MOV.i32 r61
 32x2    %1 = LD_PKA.i64 %7^, u256
