@@ -206,7 +206,11 @@ impl OneFile {
     }
 
     fn takes(&self, shader: &Shader) -> bool {
-        let names = [shader.stage, shader.stage.trim_start_matches("MESA_SHADER_")];
+        // Mesa divides a vertex shader into these two.
+        let is_half = matches!(shader.stage, "MESA_SHADER_POSITION" | "MESA_SHADER_VARYING");
+        let whole = if is_half { "MESA_SHADER_VERTEX" } else { shader.stage };
+        let names =
+            [shader.stage, whole].map(|it| [it, it.trim_start_matches("MESA_SHADER_")]).concat();
         let is_named = |stage: &String| names.iter().any(|name| name.eq_ignore_ascii_case(stage));
         self.stage.as_ref().is_none_or(is_named)
             && self.nth.is_none_or(|n| n.get() == shader.number)

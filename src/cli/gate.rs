@@ -11,6 +11,7 @@ use rabench_allocators::Registry;
 
 use super::flags::Workload;
 use super::{BAD_INPUT, complain, print, remark, report_failures, report_verification};
+use crate::driver::is_driver;
 use crate::exec;
 use crate::report::{Policy, Verdict, different_settings};
 use crate::results::{self, Provenance, ResultSet, Unit, write_whole};
@@ -113,7 +114,8 @@ struct Gate<'a> {
 impl Gate<'_> {
     /// Prints the verdict, and says whether it is a pass.
     fn judge(&self, before: &ResultSet, after: &ResultSet, subject: &str) -> anyhow::Result<bool> {
-        let verdict = Verdict::new(before, after, &self.policy)
+        let before = before.with_halves_named_as_in(after);
+        let verdict = Verdict::new(&before, after, &self.policy)
             .with_context(|| format!("cannot gate {subject}"))?;
         print(|out| match self.args.format {
             Format::Text => verdict.write_text(subject, out),
@@ -163,9 +165,10 @@ impl Gate<'_> {
                 remark(format_args!("warning: {input:?} is absolute, so no other clone has it"));
             }
         }
-        let mut workload = workload(recorded, self.args.jobs)?;
+        let workload = workload(recorded, self.args.jobs)?;
         let allocators = [self.registry.resolve(spec)?];
-        workload.settle(&allocators)?;
+        let is_fair = recorded.no_opt || !is_driver(&allocators[0]);
+        ensure!(is_fair, "`driver` needs a baseline that was made with --no-opt");
         let mut outcome = workload.with_plan(&allocators, |plan, inputs| plan.run(&inputs))?;
         if outcome.has_unreadable {
             report_failures(&outcome);

@@ -2,6 +2,7 @@
 
 pub(crate) mod csv;
 mod file;
+mod halves;
 mod json;
 mod log;
 mod read;

@@ -131,15 +131,19 @@ impl Input {
     }
 }
 
-/// The target that the first telling input was made for, or else the default. Damage is left for
-/// the run to report.
+/// The default target if any input was made for it, or else the first that some input was made
+/// for. Damage is left for the run to report.
 pub(crate) fn evident_target(inputs: &[Input]) -> &'static Target {
-    let claimant = |path: &PathBuf| {
-        let (bytes, include) = (Files::Disk.read(path).ok()?, |_: &Path, _| Ok(String::new()));
-        let file = File::new(path, &bytes, &include);
-        targets::ALL.iter().find(|target| (target.claims)(&file))
-    };
-    inputs.iter().filter_map(Input::listing_path).find_map(claimant).unwrap_or(targets::DEFAULT)
+    let mut other = None;
+    for path in inputs.iter().filter_map(Input::listing_path) {
+        let Ok(bytes) = Files::Disk.read(path) else { continue };
+        let file = File::new(path, &bytes, &|_, _| Ok(String::new()));
+        if (targets::DEFAULT.claims)(&file) {
+            return targets::DEFAULT;
+        }
+        other = other.or_else(|| targets::ALL.iter().find(|target| (target.claims)(&file)));
+    }
+    other.unwrap_or(targets::DEFAULT)
 }
 
 fn read(

@@ -5,7 +5,7 @@ use crate::samples::DUMP;
 
 /// The rows of `arguments`, which have no times.
 fn rows(dump: &str, arguments: &str) -> String {
-    Folder::with(&[("a.txt", dump)]).stdout(&format!("run a.txt -a driver {arguments}"))
+    Folder::with(&[("a.txt", dump)]).expect(0, &format!("run a.txt -a driver {arguments}")).stdout
 }
 
 /// `DUMP` with one change.
@@ -42,6 +42,11 @@ fn what_a_log_adds_changes_nothing() {
         each_line(&|_, line| format!("\x1b[0;32m{line}\x1b[0m")),
         each_line(&|_, line| format!("{line}\nshader: loading blur.frag")),
         each_line(&|n, line| format!("{line}\r\n{n} frames in 5.0 seconds = 0.2 FPS\r")),
+        each_line(&|_, line| format!("\x1b_bk;t=1700000000000\x07{line}")),
+        each_line(&|_, line| format!("{line}\n{{\"event\": 1}}\n}} done")),
+        each_line(&|_, line| format!("{line}\nshader: MESA_SHADER_FRAGMENT compiled")),
+        // The prefix changes between the two programs.
+        each_line(&|n, line| format!("{} {line}", if n < 72 { "[59s]" } else { "[1m 0s]" })),
         DUMP.replace("shader: MESA_SHADER_COMPUTE", "Linking... shader: MESA_SHADER_COMPUTE"),
     ] {
         // The hash of the input is not in a log.
@@ -81,7 +86,7 @@ fn a_dump_without_the_exact_input_is_named_and_still_verified() {
 fn driver_is_the_baseline_where_every_shader_has_it() {
     let folder = Folder::with(&[("a.txt", DUMP), ("b.bir", crate::samples::SHADER)]);
     let baseline = |arguments: &str| {
-        let table = folder.stdout(&format!("bench {arguments} -a lcra"));
+        let table = folder.expect(0, &format!("bench {arguments} -a lcra")).stdout;
         ["driver", "lcra-classic"].into_iter().find(|name| table.contains(name))
     };
     assert_eq!(baseline("a.txt"), Some("driver"));
@@ -95,13 +100,15 @@ fn driver_is_the_baseline_where_every_shader_has_it() {
 
 #[test]
 fn the_drivers_words_are_followed_like_any_allocators() {
-    let text =
-        Folder::with(&[("a.txt", DUMP)]).stdout("explain a.txt --stage position -a driver,lcra");
+    let text = Folder::with(&[("a.txt", DUMP)])
+        .expect(0, "explain a.txt --stage position -a driver,lcra")
+        .stdout;
     for part in ["lcra against driver", "move %6 from r3 to r0", "1 spill, 1 fill, 1 move"] {
         assert!(text.contains(part), "{part}: {text}");
     }
     let folder = changed("r2 = MOV.i32 u3", "r2 = IADD.u32 u3, #0x0");
-    let text = folder.stdout("explain a.txt --stage position -a driver,lcra --verify -o a.html");
+    let text =
+        folder.expect(0, "explain a.txt --stage position -a driver,lcra --verify -o a.html").stdout;
     assert!(text.contains("cannot be followed") && text.contains("spill_cost"), "{text}");
 }
 
@@ -116,7 +123,8 @@ fn an_import_has_each_program_once_with_all_that_the_dump_gave() {
     let names: Vec<_> = log.lines().map(|line| line.split_once(" - ").unwrap().0).collect();
     assert_eq!(names, ["game/a.pos.bir", "game/a.cs.bir", "game/b.cs.bir"]);
     assert!(log.contains("MESA_SHADER_POSITION shader: 11 instrs, 9 tuples"), "{log}");
-    let imported = folder.stdout("run out/game/a.pos.bir out/game/a.cs.bir -a driver --verify");
+    let imported =
+        folder.expect(0, "run out/game/a.pos.bir out/game/a.cs.bir -a driver --verify").stdout;
     let renamed = imported.replace("a.pos.bir", "a.txt").replace("a.cs.bir", "a.txt");
     assert_eq!(renamed, rows(DUMP, "--verify"));
     assert!(folder.expect(2, "import dumps -o out").stderr.contains("out is not an empty folder"));
@@ -141,4 +149,32 @@ fn a_listing_picks_its_target() {
     assert!(
         folder.expect(1, "run shaders --target bifrost").stderr.contains("use --target valhall")
     );
+}
+
+#[test]
+fn a_dump_that_is_cut_or_garbled_loses_nothing_in_silence() {
+    let cut = &DUMP[..DUMP.find("block0 {\n        r0:r1").unwrap()];
+    assert!(Folder::with(&[("a.txt", cut)]).expect(0, "run a.txt").stderr.contains("cut short"));
+    let cut = &DUMP[..DUMP.rfind(" 1 clauses").unwrap()];
+    let errors = Folder::with(&[("a.txt", cut)]).expect(0, "import a.txt -o out").stderr;
+    assert!(errors.contains("no statistics for 1 program"), "{errors}");
+    let garbled = changed("        STORE.i96 %9^", "[1m 0s]         STORE.i96 %9^");
+    assert!(garbled.expect(2, "run a.txt").stderr.contains("a.txt:35:1: expected an opcode"));
+}
+
+#[test]
+fn the_halves_of_a_vertex_shader_still_answer_to_its_name() {
+    let folder = Folder::with(&[(
+        "a.txt",
+        &DUMP.replace("MESA_SHADER_COMPUTE shader", "MESA_SHADER_VARYING shader"),
+    )]);
+    assert_eq!(folder.stdout("compile a.txt --stage vertex").matches("shader:").count(), 2);
+    let today = folder.stdout("run a.txt -f json");
+    let released = today.replace("MESA_SHADER_POSITION", "MESA_SHADER_VERTEX").replace(
+        r#"a.txt","stage":"MESA_SHADER_VARYING"#,
+        r#"a.txt#2","stage":"MESA_SHADER_VERTEX"#,
+    );
+    folder.write("old.json", &released);
+    folder.stdout("gate old.json");
+    folder.refuses("gate old.json -a driver", "made with --no-opt");
 }

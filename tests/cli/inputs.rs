@@ -39,7 +39,7 @@ fn a_byte_order_mark_and_carriage_returns_change_nothing() {
 #[test]
 fn a_bad_shader_is_named_and_the_rest_go_on() {
     let folder = Folder::with(&[("a.bir", &SHADER.replace("u1", "u256")), ("z.bir", SHADER)]);
-    let failed = folder.expect(1, "run . --target bifrost --format csv");
+    let failed = folder.expect(1, "run . --format csv");
     assert!(failed.stderr.starts_with("error: a.bir (MESA_SHADER_FRAGMENT), with lcra: "));
     assert_eq!(column(&failed.stdout, "threads"), ["", "2"]);
     assert!(folder.expect(1, "compile a.bir -t bifrost").stderr.contains("is for Valhall"));

@@ -39,3 +39,9 @@ impl<'a> File<'a> {
 pub fn decode(bytes: &[u8]) -> String {
     encoding_rs::UTF_8.decode(bytes).0.replace("\r\n", "\n").replace('\r', "\n")
 }
+
+/// `text` without terminal escapes, such as colour codes.
+pub fn strip_escapes(text: &str) -> String {
+    // Buildkite ends the escape that holds its time stamp with a bell, where the standard has `ESC \`.
+    anstream::adapter::strip_str(&text.replace('\x07', "\x1b\\")).to_string()
+}

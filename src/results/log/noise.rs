@@ -9,7 +9,7 @@ pub(super) fn undecorated(line: &str) -> Cow<'_, str> {
     if line.is_ascii() && !line.contains('\x1b') {
         return line.into();
     }
-    let plain = anstream::adapter::strip_str(line).to_string();
+    let plain = rabench_backend::strip_escapes(line);
     plain.replace('\u{a0}', " ").replace(" – ", " - ").replace(" — ", " - ").into()
 }
 

@@ -18,9 +18,6 @@ use crate::ir::{self, Entry, Instruction, Isa, Program, Registers, Stage};
 /// The ending of a listing's name. A file that the user names can have any, as a Mesa dump does.
 pub const LISTING_ENDING: &str = ".bir";
 
-const EARLY: &str = "the dump has only the listing from before Mesa's last passes, which is not \
-    quite what its allocator got; from Mesa 26 on, BIFROST_MESA_DEBUG=shaders,verbose,shaderdb has that";
-
 /// The instruction set of the first program in a listing or dump that suits only one.
 pub fn evident_isa(file: &File) -> Option<Isa> {
     ir::parse(file.text()).ok()?.into_iter().find_map(|program| {
@@ -134,8 +131,8 @@ impl Backend for Compiler {
             return shaders;
         }
         // A listing for the other instruction set is no damage to the file, but a failed shader.
-        let take = |Entry { program, is_early, driver }| {
-            let (stage, caveat) = (program.stage.name(), is_early.then_some(EARLY));
+        let take = |Entry { program, caveat, driver }| {
+            let stage = program.stage.name();
             let taken = if self.target.is_model() { Ok(program) } else { program.for_isa(isa) };
             let program = taken.map_err(|why| Miss::Failed(format!("{path}: {why}")));
             Found { stage, program, driver, caveat }

@@ -23,28 +23,46 @@ const HEADING: &str = "shader: MESA_SHADER_";
 /// How many listings a program has without `verbose`.
 const PLAIN_LISTINGS: usize = 3;
 
+/// How NIR goes on after a heading.
+const NIR_STARTS: [&str; 2] = ["source_blake3: {", "source_sha1: {"];
+
+const EARLY: &str = "the dump has only the listing from before Mesa's last passes, which is not \
+    quite what its allocator got; from Mesa 26 on, BIFROST_MESA_DEBUG=shaders,verbose,shaderdb has that";
+const CUT_SHORT: &str = "the dump ends before the driver's allocation, so it may be cut short";
+
 /// Whether some heading in `text` is followed by NIR's properties, and not by a block.
 pub(super) fn is_dump(text: &str) -> bool {
-    text.match_indices(HEADING).any(|(at, _)| {
-        let lines = text[at..].lines().skip(1).take_while(|line| !line.contains(HEADING));
-        let lines = lines.filter(|line| !line.trim_start().starts_with("//"));
-        let mut properties = lines.take_while(|line| !line.contains('{') || line.contains(": {"));
-        properties.any(|line| line.contains(": ") && !line.contains("isa:"))
-    })
+    NIR_STARTS.iter().any(|start| text.contains(start))
+        || text.match_indices(HEADING).any(|(at, _)| {
+            let lines = text[at..].lines().skip(1).take_while(|line| !line.contains(HEADING));
+            let lines = lines.filter(|line| !line.trim_start().starts_with("//"));
+            let mut properties =
+                lines.take_while(|line| !line.contains('{') || line.contains(": {"));
+            properties.any(|line| line.contains(": ") && !line.contains("isa:"))
+        })
 }
 
 pub(super) fn read(text: &str) -> Parsed<Vec<Entry>> {
-    let prefix = LogPrefix::of(text);
-    let mut lines = Line::all(text, |line| prefix.strip(line)).peekable();
     let (mut reader, mut entries) = (ProgramReader::default(), Vec::new());
-    let mut section: Option<Section> = None;
-    while let Some(line) = lines.next() {
+    let (mut section, mut doubtful): (Option<Section>, _) = (None, None);
+    for line in Line::all(text) {
         let content = line.cursor.rest();
-        // An application may have left its own line unfinished.
-        let is_nir = lines.peek().is_some_and(|next| next.cursor.rest().starts_with("source_"));
-        match (content.find(HEADING).filter(|&at| at == 0 || is_nir), &mut section) {
-            (Some(at), _) => {
-                let ended = section.replace(Section::new(line.cursor.after(at)));
+        let is_stage = |at: &usize| !content[at + HEADING.len()..].contains(char::is_whitespace);
+        // After other text, a heading may be an application's own words. Or that text is a line
+        // that the application left unfinished, or a new kind of prefix, and then NIR follows.
+        let heading = match content.find(HEADING).filter(is_stage) {
+            Some(0) => Some(line.cursor),
+            Some(at) => {
+                doubtful = Some(line.cursor.after(at));
+                continue;
+            }
+            None if NIR_STARTS.iter().any(|start| content.contains(start)) => doubtful.take(),
+            None => None,
+        };
+        match (heading, &mut section) {
+            (Some(heading), _) => {
+                doubtful = None;
+                let ended = section.replace(Section::new(heading));
                 entries.extend(ended.map(|it| it.read(&mut reader)).transpose()?);
             }
             (None, Some(section)) => section.add(line),
@@ -61,34 +79,46 @@ struct Line<'a> {
     cursor: Cursor<'a>,
     /// Counted from 1.
     number: usize,
-    is_indented: bool,
+    indentation: &'a str,
+    has_line_end: bool,
 }
 
 impl<'a> Line<'a> {
-    /// `strip` gives the end of a line that counts.
-    fn all(text: &'a str, strip: impl Fn(&'a str) -> &'a str) -> impl Iterator<Item = Self> {
-        let mut start = 0;
+    fn all(text: &'a str) -> impl Iterator<Item = Self> {
+        let (mut start, mut prefix) = (0, LogPrefix::of(text).unwrap_or_default());
         let lines = text.split_inclusive('\n').zip(1..).map(move |(whole, number)| {
             let content = whole.trim_ascii_end();
-            let (own, end) = (strip(content), start + content.len());
+            // Logs are joined, and clocks grow longer, so each block teaches it anew.
+            prefix = LogPrefix::of(content).unwrap_or(prefix);
+            let (own, end) = (prefix.strip(content), start + content.len());
             start += whole.len();
             Self {
                 cursor: Cursor::new(own, end),
                 number,
-                is_indented: own.starts_with([' ', '\t']),
+                indentation: &own[..own.len() - own.trim_ascii_start().len()],
+                has_line_end: whole.ends_with('\n'),
             }
         });
         lines.filter(|line| !line.cursor.is_at_end())
     }
 
-    /// Whether it is Mesa's, given that it is inside a block. An indented line always counts, so
-    /// that an instruction which cannot be read is an error and not a gap.
+    /// Whether it is Mesa's, given that it is inside a block. What is indented counts, and so does
+    /// an instruction after an unknown prefix, so that one which cannot be read is an error and
+    /// not a gap.
     fn is_instruction(self) -> bool {
         let text = self.cursor.rest();
-        let operation = text.split_once(" = ").map_or(text, |(_, operation)| operation);
-        let name = operation.split([' ', '.']).next().unwrap_or_default();
+        let has_opcode = |rest: &str| {
+            let name = rest.trim_start().split([' ', '.']).next().unwrap_or_default();
+            Opcode::with_stem(name).next().is_some()
+        };
         let has_ssa_result = text.starts_with("32") && text.contains(" %") && text.contains(" = ");
-        self.is_indented || has_ssa_result || Opcode::with_stem(name).next().is_some()
+        let mut starts = text.split(" = ").flat_map(|part| part.split("   "));
+        !self.indentation.is_empty() || has_ssa_result || starts.any(has_opcode)
+    }
+
+    fn closes_block(mut self) -> bool {
+        self.cursor.eat("}")
+            && (self.cursor.is_at_end() || self.cursor.eat("->") || self.cursor.eat("from"))
     }
 }
 
@@ -127,9 +157,11 @@ impl<'a> Section<'a> {
             self.is_in_block = true;
             listing.push(line);
         } else if !self.is_in_block {
-            self.statistics = statistics(text);
-        } else if text.starts_with('}') || line.is_instruction() {
-            self.is_in_block = !text.starts_with('}');
+            // Half a line would pass for all that the driver counts.
+            self.statistics =
+                statistics(text).filter(|it| line.has_line_end || it.1.contains("spills:fills"));
+        } else if line.closes_block() || line.is_instruction() {
+            self.is_in_block = !line.closes_block();
             self.has_flow |= text.contains(".flow");
             listing.push(line);
         }
@@ -153,9 +185,12 @@ impl<'a> Section<'a> {
             None => Isa::Bifrost,
         };
         let listing = later.iter().find(|listing| !is_ssa(listing)).map(|lines| copy(lines));
-        let is_early = !is_verbose && listing.is_some() && is_ssa(input);
+        let caveat = match listing {
+            None => Some(CUT_SHORT),
+            Some(_) => (!is_verbose && is_ssa(input)).then_some(EARLY),
+        };
         let statistics = self.statistics.map(|(_, figures)| figures.to_owned());
-        Ok(Entry { program, is_early, driver: DriverOutput { listing, statistics } })
+        Ok(Entry { program, caveat, driver: DriverOutput { listing, statistics } })
     }
 }
 
@@ -169,7 +204,7 @@ fn copy(lines: &[Line]) -> DriverListing {
     let (mut text, mut number) = (String::new(), lines[0].number);
     for line in lines {
         text.extend(std::iter::repeat_n('\n', line.number - number));
-        text.extend([if line.is_indented { "   " } else { "" }, line.cursor.rest()]);
+        text.extend([line.indentation, line.cursor.rest()]);
         number = line.number;
     }
     DriverListing { text: text + "\n", first_line: lines[0].number }

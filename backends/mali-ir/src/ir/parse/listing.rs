@@ -35,6 +35,8 @@ pub(super) trait Names {
     fn measure(&mut self, instruction: &mut Instruction<Self::Variable>);
 }
 
+type Results<V> = SmallVec<[V; 2]>;
+
 /// Reads one listing.
 pub(super) struct BlockReader<N> {
     pub names: N,
@@ -167,7 +169,7 @@ impl<N: Names> BlockReader<N> {
     fn read_results(
         &mut self,
         line: &mut Cursor,
-    ) -> Parsed<(SmallVec<[N::Variable; 2]>, Option<Modifier>)> {
+    ) -> Parsed<(Results<N::Variable>, Option<Modifier>)> {
         let (mut results, mut half) = (SmallVec::new(), None);
         self.names.start_line(line)?;
         if N::is_next(*line) {

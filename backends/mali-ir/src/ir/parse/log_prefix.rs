@@ -2,15 +2,19 @@
 
 /// The text before one line, which stands for all of its shape.
 ///
-/// Mesa starts `block0 {` at the margin, so whatever comes before that is the log's. Learning the
+/// Mesa starts `block3 {` at the margin, so whatever comes before that is the log's. Learning the
 /// shape from there serves every logger, where a list of formats would serve a few.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(super) struct LogPrefix<'a>(&'a str);
 
 impl<'a> LogPrefix<'a> {
-    pub fn of(text: &'a str) -> Self {
-        let before = text.lines().find_map(|line| line.trim_end().strip_suffix("block0 {"));
-        Self(before.unwrap_or_default())
+    /// That of the first line in `text` that starts a block, if one does.
+    pub fn of(text: &'a str) -> Option<Self> {
+        text.lines().find_map(|line| {
+            let label = line.trim_end().strip_suffix(" {")?;
+            let stem = label.trim_end_matches(|c: char| c.is_ascii_digit());
+            stem.strip_suffix("block").filter(|_| stem.len() < label.len()).map(Self)
+        })
     }
 
     /// `line` less its prefix, or all of it if it has none. Its own indentation stays.
@@ -30,10 +34,15 @@ impl<'a> LogPrefix<'a> {
     }
 }
 
-/// The first word or sign of `text`, and what follows it.
+/// The first word or sign of `text`, and what follows it. A number's fraction is a part of it, as
+/// some clocks leave out one that is zero.
 fn token(text: &str) -> (&str, &str) {
     let text = text.trim_start();
-    let word = text.find(|c: char| !c.is_alphanumeric()).unwrap_or(text.len());
+    let starts_fraction =
+        |at: usize| text[at..].strip_prefix('.').is_some_and(|it| it.starts_with(char::is_numeric));
+    let mut ends =
+        text.char_indices().filter(|&(at, c)| !c.is_alphanumeric() && !starts_fraction(at));
+    let word = ends.next().map_or(text.len(), |(at, _)| at);
     text.split_at(word.max(text.chars().next().map_or(0, char::len_utf8)))
 }
 
@@ -47,13 +56,14 @@ mod tests {
             ("", ""),
             ("2026-03-31T23:59:59.9999999Z ", "2026-04-01T00:00:00.0000001Z "),
             ("2026-03-31T23:59:59.999999Z 01O ", "2026-04-01T00:00:00.000001Z 01E "),
+            ("23:59:59Z ", "23:59:59.5Z "),
             ("[    9.999999] ", "[   10.000001] "),
             ("Mar 31 23:59:59 ", "Apr  1 00:00:00 "),
             ("app-1  | ", "app-1  | "),
             ("[stderr]", "[stderr]"),
         ] {
             let text = format!("starting\n{first}block0 {{\n");
-            let prefix = LogPrefix::of(&text);
+            let prefix = LogPrefix::of(&text).unwrap();
             for line in ["   1 = NOP", "}", ""] {
                 assert_eq!(prefix.strip(&format!("{later}{line}")), line, "{first}");
             }

@@ -10,7 +10,7 @@ mod values;
 use std::iter::Peekable;
 
 use cursor::{Cursor, Fault, Parsed};
-use rabench_backend::{DriverListing, DriverOutput};
+use rabench_backend::{DriverListing, DriverOutput, strip_escapes};
 use values::ProgramReader;
 
 use super::{Block, Isa, Program, Registers, Release, Stage};
@@ -42,8 +42,8 @@ impl ParseError {
 /// One program of a text.
 pub struct Entry {
     pub program: Program,
-    /// Whether it is from a dump that has only the listing from before Mesa's last passes.
-    pub is_early: bool,
+    /// What its dump lacks.
+    pub caveat: Option<&'static str>,
     pub driver: DriverOutput,
 }
 
@@ -58,7 +58,7 @@ pub fn parse_entries(text: &str) -> Result<Vec<Entry>, ParseError> {
     if text.len() > SIZE_LIMIT {
         return Err(whole("the text is larger than 1 GiB"));
     }
-    let text = &anstream::adapter::strip_str(text).to_string();
+    let text = &strip_escapes(text);
     let entries = if dump::is_dump(text) { dump::read(text) } else { read_listings(text) };
     match entries.map_err(|fault| ParseError::locate(text, fault))? {
         entries if entries.is_empty() => {
@@ -104,7 +104,7 @@ fn read_listings(text: &str) -> Parsed<Vec<Entry>> {
             DriverListing { text: text[start..end].to_owned(), first_line }
         });
         let driver = DriverOutput { listing, statistics: None };
-        entries.push(Entry { program, is_early: false, driver });
+        entries.push(Entry { program, caveat: None, driver });
     }
     Ok(entries)
 }
