@@ -16,13 +16,14 @@ mod testing;
 pub use contract::allocation::{Allocation, Edit, Obstacle, Slot};
 pub use contract::allocator::{Allocator, Error, first_tier_that_fits};
 pub use contract::checker::{CheckError, Fault, Loss, Place, check};
+pub use contract::features::Features;
 pub use contract::index::{Block, Ids, Inst, OperandId, Value, Word};
 pub(crate) use contract::problem::Plain;
 pub use contract::problem::{
-    Component, Identity, IdentityKind, InvalidProblem, Operand, Origin, Problem, ProblemBuilder,
-    Tier,
+    Component, EditCosts, Identity, IdentityKind, InvalidProblem, Operand, Origin, Problem,
+    ProblemBuilder, Tier,
 };
-pub use contract::register::{Reg, RegSet};
+pub use contract::register::{Reg, RegClass, RegSet, Size};
 pub use options::{OptionInfo, Options};
 pub use registry::{Entry, Factory, Registry, SpecError};
 pub use shared::homes::Mender;

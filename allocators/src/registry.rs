@@ -3,6 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
+use crate::shared::version_1::Adapter;
 use crate::{Allocator, OptionInfo, Options};
 
 type Build = dyn Fn(&Options) -> Result<Box<dyn Allocator>, SpecError> + Send + Sync;
@@ -117,7 +118,7 @@ impl Entry {
         summary: &'static str,
         build: impl Fn(&Options) -> Result<A, SpecError> + Send + Sync + 'static,
     ) -> Self {
-        let build: Arc<Build> = Arc::new(move |options| Ok(Box::new(build(options)?)));
+        let build: Arc<Build> = Arc::new(move |options| Ok(Box::new(Adapter(build(options)?))));
         Self { name, summary, options: Vec::new(), trailing: None, is_default: true, build }
     }
 
@@ -191,7 +192,7 @@ impl Factory {
         &self.entry
     }
 
-    /// A new instance.
+    /// A new instance. It takes problems with any [features](Allocator::features).
     pub fn instantiate(&self) -> Result<Box<dyn Allocator>, SpecError> {
         (self.entry.build)(&self.options)
     }

@@ -96,7 +96,7 @@ fn each_broken_invariant_is_named() {
     let operand = |field: &str, value: u8| read(json!({"value": 4, field: value}));
     let exit = "/blocks/3/insts/0";
     for (pointer, value, cause) in [
-        ("/version", json!(2), "version 2 is unknown"),
+        ("/version", json!(3), "version 3 is unknown"),
         ("/tiers", json!([]), "there is no tier"),
         ("/tiers", json!(vec![json!({"allowed": [], "may_spill": true}); 65]), "limit of 64"),
         ("/values/0/words", json!([]), "v0 has 0 words"),

@@ -1,6 +1,6 @@
 //! Every built-in allocator, on random problems.
 
-use rabench_allocators::{Allocator, Error, Problem, Registry, check, random};
+use rabench_allocators::{Allocator, Error, Features, Problem, Registry, check, random};
 
 /// Most large problems are left out, since an allocator that spills one value a round is slow on them.
 fn sample(generate: fn(u64) -> Problem, count: usize) -> Vec<(u64, Problem)> {
@@ -42,6 +42,26 @@ fn solvable_problems_are_solved() {
     for_each_allocator(&sample(random::solvable, 2500), |_, allocator, problem| {
         let allocation = allocator.allocate(problem).map_err(|error| error.to_string())?;
         check(problem, &allocation).map_err(|error| format!("{error}\n{allocation:?}"))
+    });
+}
+
+/// An allocator that lacks a feature may decline, but must seldom need to.
+#[test]
+fn problems_of_version_2_are_solved() {
+    let problems = sample(
+        |seed| random::solvable_with(seed, Features::VERSION_2),
+        std::env::var("N").map_or(1200, |n| n.parse().unwrap()),
+    );
+    for_each_allocator(&problems, |_, allocator, problem| {
+        let may_decline = !allocator.features().contains(problem.features())
+            && problem.features().contains(Features::WIDE_VALUES);
+        match allocator.allocate(problem) {
+            Ok(allocation) => {
+                check(problem, &allocation).map_err(|error| format!("{error}\n{allocation:?}"))
+            }
+            Err(Error::Unsupported(_)) if may_decline => Ok(()),
+            Err(error) => Err(error.to_string()),
+        }
     });
 }
 

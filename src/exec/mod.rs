@@ -14,7 +14,9 @@ use std::io;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
-use rabench_allocators::{Allocation, Allocator, Entry, Error, Options, Problem, SpecError};
+use rabench_allocators::{
+    Allocation, Allocator, Entry, Error, Features, Options, Problem, SpecError,
+};
 
 use self::process::Process;
 use self::protocol::Session;
@@ -50,6 +52,8 @@ struct External {
     idle: Idle,
     /// `None` after a fault. A failed handshake waits here to fail the next problem.
     session: Option<Result<Session, String>>,
+    /// As the first process stated them.
+    features: Features,
 }
 
 impl External {
@@ -67,8 +71,9 @@ impl External {
             return Err(options.reject("command", "name a program, as in `exec:python3 mine.py`"));
         }
         let timeout = Duration::from_secs_f64(seconds);
-        let mut external = Self { command, timeout, idle, session: None };
+        let mut external = Self { command, timeout, idle, session: None, features: Features::NONE };
         let session = external.connect().map_err(|error| options.reject("command", error))?;
+        external.features = session.as_ref().map_or(Features::NONE, Session::features);
         external.session = Some(session);
         Ok(external)
     }
@@ -83,6 +88,10 @@ impl External {
 }
 
 impl Allocator for External {
+    fn features(&self) -> Features {
+        self.features
+    }
+
     fn allocate(&mut self, problem: &Problem) -> Result<Allocation, Error> {
         let session = match self.session.take() {
             Some(session) => session,

@@ -1,14 +1,18 @@
 //! The JSON Lines that `docs/writing-an-allocator.md` describes.
 
+use std::borrow::Cow;
 use std::time::Duration;
 
-use rabench_allocators::{Allocation, Error, Obstacle, Problem};
+use rabench_allocators::{Allocation, Error, Features, Obstacle, Problem};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::process::Process;
 
-const VERSION: u32 = 1;
+/// rabench greets in the first version, which is all that older programs expect. The program's
+/// answer chooses.
+const FIRST_VERSION: u32 = 1;
+const LATEST_VERSION: u32 = 2;
 
 /// How much of a bad line is quoted.
 const QUOTED_CHARACTERS: usize = 80;
@@ -18,6 +22,27 @@ const QUOTED_CHARACTERS: usize = 80;
 #[serde(expecting = "an object with the key `protocol`")]
 struct Hello {
     protocol: u32,
+    /// Left unread until the version is known.
+    #[serde(default, skip_serializing)]
+    features: Option<serde_json::Value>,
+}
+
+impl Hello {
+    /// What the program handles, unless it speaks version 1.
+    fn features(self) -> Result<Option<Features>, String> {
+        match self.protocol {
+            FIRST_VERSION => Ok(None),
+            LATEST_VERSION => {
+                let features = self.features.map_or(Ok(Features::NONE), serde_json::from_value);
+                features
+                    .map(Some)
+                    .map_err(|error| quotable(&error.to_string(), 4 * QUOTED_CHARACTERS))
+            }
+            other => Err(format!(
+                "the process speaks protocol {other}, and rabench speaks {FIRST_VERSION} and {LATEST_VERSION}"
+            )),
+        }
+    }
 }
 
 #[derive(Serialize)]
@@ -60,21 +85,34 @@ impl Reply {
 pub(super) struct Session {
     process: Process,
     requests: u64,
+    /// `None` in version 1.
+    features: Option<Features>,
 }
 
 impl Session {
     pub fn open(mut process: Process, timeout: Duration) -> Result<Self, String> {
-        let cause = match exchange(&mut process, &Hello { protocol: VERSION }, timeout) {
-            Ok(Hello { protocol: VERSION }) => return Ok(Self { process, requests: 0 }),
-            Ok(Hello { protocol }) => {
-                format!("the process speaks protocol {protocol}, and rabench speaks {VERSION}")
-            }
-            Err(cause) => cause,
-        };
-        Err(process.abandon(format!("no handshake: {cause}")))
+        let hello = Hello { protocol: FIRST_VERSION, features: None };
+        match exchange(&mut process, &hello, timeout).and_then(Hello::features) {
+            Ok(features) => Ok(Self { process, requests: 0, features }),
+            Err(cause) => Err(process.abandon(format!("no handshake: {cause}"))),
+        }
+    }
+
+    pub fn features(&self) -> Features {
+        self.features.unwrap_or_default()
     }
 
     pub fn ask(mut self, problem: &Problem, timeout: Duration) -> Result<(Self, Answer), String> {
+        // A process that replaces another can say something else than that one did.
+        let lacking = problem.features() - self.features();
+        if !lacking.is_empty() {
+            return Ok((self, Err(Error::Unsupported(lacking.to_string()))));
+        }
+        let problem = &*if self.features.is_some() {
+            Cow::Borrowed(problem)
+        } else {
+            problem.without_advice()
+        };
         self.requests += 1;
         let id = self.requests;
         let reply = exchange(&mut self.process, &Request { id, problem }, timeout);
@@ -94,9 +132,13 @@ fn exchange<T: DeserializeOwned>(
     let line = process.exchange(request, timeout).map_err(|silence| silence.to_string())?;
     serde_json::from_str(&line).map_err(|error| {
         // serde quotes an unexpected string or key in full.
-        let error: String = error.to_string().chars().take(4 * QUOTED_CHARACTERS).collect();
-        let start: String = line.chars().take(QUOTED_CHARACTERS).collect();
-        let rest = if line.len() > start.len() { "…" } else { "" };
-        format!("bad JSON: {error}, in `{start}{rest}`").replace(char::is_control, " ")
+        let error = quotable(&error.to_string(), 4 * QUOTED_CHARACTERS);
+        let rest = if line.chars().nth(QUOTED_CHARACTERS).is_some() { "…" } else { "" };
+        format!("bad JSON: {error}, in `{}{rest}`", quotable(&line, QUOTED_CHARACTERS))
     })
+}
+
+/// The start of a program's text, safe for a terminal.
+fn quotable(text: &str, characters: usize) -> String {
+    text.chars().take(characters).map(|it| if it.is_control() { ' ' } else { it }).collect()
 }

@@ -2,10 +2,11 @@
 
 use std::fmt;
 
-use rabench_allocators::{Edit, Inst, Obstacle, Origin, Value};
+use rabench_allocators::{Edit, Inst, Obstacle, Origin, Size, Value};
 use rabench_backend::Metrics;
 use rabench_backend::pipeline::best_tier;
 
+use super::cell::Cell;
 use super::reasons::{Copy, Purpose, Reason};
 use super::section::{Column, Row, Section, Statement, Table, figure};
 use super::spills::Spilled;
@@ -63,7 +64,8 @@ impl Subject {
 
     pub(super) fn tier(&self, number: usize) -> String {
         let registers = self.problem.tiers()[number].allowed.len();
-        format!("tier {number} ({})", counted(registers, "register"))
+        let threads = self.problem.threads(number).map(|count| format!(", {count} threads"));
+        format!("tier {number} ({}{})", counted(registers, "register"), threads.unwrap_or_default())
     }
 
     /// `text` as a sentence, ending with the place of `inst`.
@@ -107,6 +109,10 @@ impl Subject {
         let mut statements = vec![format!("It reaches {}{standing}.", self.tier(reached)).into()];
         if let Some(better) = reached.checked_sub(1) {
             statements.push(self.obstacle(better, answer.allocation.obstacle));
+        }
+        if value_of(&answer.metrics, &Metric::Version1Form) == Some(1.0) {
+            let features = self.problem.features();
+            statements.push(format!("It lacks some of the problem's features ({features}), and solves the version 1 form.").into());
         }
         statements.push(additions(&answer.metrics));
         let by_reason = Reason::ALL.into_iter().map(|reason| (answer.moves_for(reason), reason));
@@ -185,12 +191,21 @@ impl Subject {
         let cargo = answer.trace.cargo[position].iter();
         let names: Vec<_> = cargo.map(|word| word.map_or("_", |it| self.labels.word(it))).collect();
         let words = names.join(" ");
+        let size = answer.allocation.edit_size(position);
+        let (at, slot) =
+            (|reg| Cell::new(reg, size), if size == Size::Half { "half slot" } else { "slot" });
         match answer.allocation.edits[position].1 {
-            Edit::Move { from, to } => format!("move {words} from {from} to {to}"),
-            Edit::Swap(a, b) => format!("swap {} in {a} and {} in {b}", names[0], names[1]),
-            Edit::Remat { to, .. } => format!("remat {words} in {to}"),
-            Edit::Spill { from, to, .. } => format!("spill {words} from {from} to slot {}", to.0),
-            Edit::Fill { from, to, .. } => format!("fill {words} from slot {} to {to}", from.0),
+            Edit::Move { from, to } => format!("move {words} from {} to {}", at(from), at(to)),
+            Edit::Swap(a, b) => {
+                format!("swap {} in {} and {} in {}", names[0], at(a), names[1], at(b))
+            }
+            Edit::Remat { to, .. } => format!("remat {words} in {}", at(to)),
+            Edit::Spill { from, to, .. } => {
+                format!("spill {words} from {} to {slot} {}", at(from), to.0)
+            }
+            Edit::Fill { from, to, .. } => {
+                format!("fill {words} from {slot} {} to {}", from.0, at(to))
+            }
         }
     }
 }

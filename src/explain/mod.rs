@@ -4,6 +4,7 @@
 //! allocator. [`trace`] finds which word is where, [`reasons`] why each copy is there, and
 //! [`findings`] puts that into sentences and tables, which the terminal and the [`page`] both show.
 
+mod cell;
 mod differences;
 mod findings;
 mod folder;

@@ -6,6 +6,7 @@ use std::fmt::Write;
 
 use rabench_allocators::{Block, Edit, Inst, Origin, Reg, RegSet};
 
+use super::cell::{Cell, Part};
 use super::trace::{Point, edits_before};
 use super::{Answer, Subject};
 
@@ -58,6 +59,7 @@ pub(super) struct Bar {
     /// With x in columns.
     pub path: String,
     pub class: &'static str,
+    pub is_half: bool,
     pub title: String,
 }
 
@@ -161,7 +163,7 @@ impl Picture {
         let mut shown = RegSet::EMPTY;
         for answer in answers {
             shown |= tiers[answer.allocation.tier].allowed;
-            shown |= answer.trace.bars.iter().map(|bar| bar.reg).collect();
+            shown |= answer.trace.bars.iter().map(|bar| bar.cell.reg).collect();
         }
         let columns = (shown.len() * answers.len()) as f64;
         let column = (REGISTERS_WIDTH / columns).floor().clamp(COLUMN_WIDTHS.0, COLUMN_WIDTHS.1);
@@ -214,8 +216,9 @@ struct Painter<'a> {
 }
 
 impl Painter<'_> {
-    fn column_of(&self, reg: Reg) -> usize {
-        (self.shown & RegSet::range(0..reg.index())).len()
+    /// In columns.
+    fn middle(&self, cell: Cell) -> f64 {
+        (self.shown & RegSet::range(0..cell.reg.index())).len() as f64 + cell.middle()
     }
 
     fn bars(&self) -> Vec<Bar> {
@@ -239,17 +242,19 @@ impl Painter<'_> {
             // The gaps part a word from the next one in its register.
             let top = self.layout.y(self.side, bar.from) + 1;
             let length = self.layout.y(self.side, bar.to).saturating_sub(top + 1).max(ROW / 4);
-            let path = format!("M{}.5 {top}v{length}", self.column_of(bar.reg));
-            Bar { path, class, title: format!("{} in {}", labels.word(bar.word), bar.reg) }
+            let path = format!("M{} {top}v{length}", self.middle(bar.cell));
+            let title = format!("{} in {}", labels.word(bar.word), bar.cell);
+            Bar { path, class, is_half: bar.cell.part != Part::Whole, title }
         });
         bars.collect()
     }
 
     fn marks(&self) -> [Marks; MARKS.len()] {
         let mut all: [Marks; MARKS.len()] = Default::default();
-        let x = |reg: Reg| (self.column_of(reg) as f64 + 0.5) * self.column;
-        let edits = self.answer.allocation.edits.iter().zip(&self.layout.edits[self.side]);
-        for (&(_, edit), y) in edits.filter_map(|(edit, &row)| Some((edit, middle(row?)))) {
+        let allocation = &self.answer.allocation;
+        for (position, &(_, edit)) in allocation.edits.iter().enumerate() {
+            let Some(y) = self.layout.edits[self.side][position].map(middle) else { continue };
+            let x = |reg| self.middle(Cell::new(reg, allocation.edit_size(position))) * self.column;
             let Marks { symbols, ticks } = &mut all[mark_of(edit)];
             _ = write!(ticks, "M0 {y}h1");
             let mut draw = |base: Reg, words: u8, shape: &str| {

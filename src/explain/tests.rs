@@ -1,6 +1,6 @@
 use rabench_allocators::{
-    Block, Component, Edit, IdentityKind, Obstacle, Operand, ProblemBuilder, Reg, RegSet, Registry,
-    Slot, Tier, Value, check, random,
+    Block, Component, Edit, Features, IdentityKind, Obstacle, Operand, ProblemBuilder, Reg, RegSet,
+    Registry, Slot, Tier, Value, check, random,
 };
 
 use super::findings::value_of;
@@ -94,7 +94,7 @@ fn on_an_edge_only_the_copies_for_phis_are_put_down_to_them() {
     let (_, answer) = answer(b, &[0, 1, 2, 0, 1, 3], &edits);
     assert_eq!([Reason::Split, Reason::Phi].map(|reason| answer.moves_for(reason)), [1, 3]);
     // Only the back edge needs it in the latch.
-    let bar = answer.trace.bars.iter().find(|bar| bar.reg == Reg(3)).unwrap();
+    let bar = answer.trace.bars.iter().find(|bar| bar.cell.reg == Reg(3)).unwrap();
     assert_eq!((bar.from, bar.to), (Point::Edit(0), Point::Start(Block::new(3))));
 }
 
@@ -140,7 +140,7 @@ fn assert_bars_are_true(subject: &Subject, answer: &Answer) {
         Point::Inst(inst) => (inst.index(), usize::MAX),
     };
     let mut bars: Vec<_> =
-        answer.trace.bars.iter().map(|it| (it.reg, time(it.from), time(it.to))).collect();
+        answer.trace.bars.iter().map(|it| (it.cell, time(it.from), time(it.to))).collect();
     bars.sort_unstable();
     assert!(bars.windows(2).all(|pair| pair[0].0 != pair[1].0 || pair[0].2 <= pair[1].1));
     for inst in (0..problem.inst_count()).map(Inst::new) {
@@ -156,8 +156,9 @@ fn assert_bars_are_true(subject: &Subject, answer: &Answer) {
 #[test]
 fn every_allocators_explanation_adds_up_to_its_metrics() {
     let (registry, mut seen) = (Registry::builtin(), [false; Reason::ALL.len()]);
-    for seed in 0..60 {
-        let subject = subject(random::solvable(seed));
+    for seed in 0..100 {
+        let features = [Features::NONE, Features::VERSION_2][seed as usize % 2];
+        let subject = subject(random::solvable_with(seed, features));
         let mut accounts = Vec::new();
         for entry in registry.defaults() {
             let mut allocator = registry.resolve(entry.name()).unwrap().instantiate().unwrap();
@@ -190,5 +191,5 @@ fn every_allocators_explanation_adds_up_to_its_metrics() {
             }
         }
     }
-    assert_eq!(seen[..5], [true; 5]);
+    assert_eq!(seen[..7], [true; 7]);
 }

@@ -4,13 +4,15 @@
 //! goes backwards, as the checker does: a read needs a word in a place, an edit passes the need on
 //! to its source, and a write meets it. What nothing needs has no name, and so shows as free.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use rabench_allocators::{
     Allocation, Block, Edit, Inst, OperandId, Origin, Problem, Reg, Slot, Word,
 };
 use smallvec::{SmallVec, smallvec};
+
+use super::cell::{Cell, Part};
 
 /// A time in the allocated program.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,7 +27,7 @@ pub(super) enum Point {
 /// A word's stay in a register.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Bar {
-    pub reg: Reg,
+    pub cell: Cell,
     pub word: Word,
     pub from: Point,
     pub to: Point,
@@ -40,13 +42,25 @@ pub(super) struct Trace {
     /// By edit.
     pub cargo: Vec<Cargo>,
     /// By block: the phis that start in registers.
-    pub phis: Vec<Vec<(Reg, Word)>>,
+    pub phis: Vec<Vec<(Cell, Word)>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Place {
-    Reg(Reg),
-    Slot(Slot),
+    Reg(Cell),
+    Slot(usize, Part),
+}
+
+impl Place {
+    /// See [`Part::carried`].
+    fn carried(self) -> SmallVec<[Self; 3]> {
+        match self {
+            Self::Reg(cell) => cell.carried().map(Self::Reg).collect(),
+            Self::Slot(slot, part) => {
+                part.carried().iter().map(|&it| Self::Slot(slot, it)).collect()
+            }
+        }
+    }
 }
 
 /// A place can be needed under several names: a phi's and its source's.
@@ -78,10 +92,11 @@ pub(super) fn components<'a>(
     problem: &'a Problem,
     allocation: &Allocation,
     operand: OperandId,
-) -> impl Iterator<Item = (Reg, Word)> + use<'a> {
-    let base = allocation.registers[operand.index()];
+) -> impl Iterator<Item = (Cell, Word)> + use<'a> {
+    let (base, size) =
+        (allocation.registers[operand.index()], problem.value_size(problem.operand(operand).value));
     let words = problem.operand_words(operand).iter().enumerate();
-    words.map(move |(offset, &word)| (base.plus(offset), word))
+    words.map(move |(offset, &word)| (Cell::new(base.plus(offset), size), word))
 }
 
 /// One pass over the program, from its end.
@@ -89,8 +104,8 @@ struct Sweep<'a> {
     problem: &'a Problem,
     allocation: &'a Allocation,
     needs: Needs,
-    /// By register: the bar whose start is still to be found.
-    open: Vec<Option<(Word, Point)>>,
+    /// The bars whose starts are still to be found.
+    open: BTreeMap<Cell, (Word, Point)>,
     trace: Trace,
 }
 
@@ -101,7 +116,7 @@ impl<'a> Sweep<'a> {
             cargo: vec![Cargo::new(); allocation.edits.len()],
             phis: vec![Vec::new(); problem.blocks().len()],
         };
-        Self { problem, allocation, needs: Needs::new(), open: vec![None; Reg::LIMIT], trace }
+        Self { problem, allocation, needs: Needs::new(), open: BTreeMap::new(), trace }
     }
 
     /// Returns whether a block that it had passed gained a need.
@@ -129,24 +144,23 @@ impl<'a> Sweep<'a> {
         is_unsettled
     }
 
-    fn in_registers(&self) -> impl Iterator<Item = (Reg, Word)> {
+    fn in_registers(&self) -> impl Iterator<Item = (Cell, Word)> {
         self.needs.iter().map_while(|&(place, word)| match place {
             Place::Reg(reg) => Some((reg, word)),
-            Place::Slot(_) => None,
+            Place::Slot(..) => None,
         })
     }
 
     /// Goes on from the end of another block. A word that stays where it is keeps its bar.
     fn resume(&mut self, needs: Needs, at: Point) {
         self.needs = needs;
-        for reg in (0..=u8::MAX).map(Reg) {
-            let stays = |(word, _)| self.needs.contains(&(Place::Reg(reg), word));
-            if !self.open[reg.index()].is_none_or(stays) {
-                self.close(reg, at);
+        for (cell, (word, _)) in self.open.clone() {
+            if !self.needs.contains(&(Place::Reg(cell), word)) {
+                self.close(cell, at);
             }
         }
         for (reg, word) in self.in_registers().collect::<Vec<_>>() {
-            self.open[reg.index()].get_or_insert((word, at));
+            self.open.entry(reg).or_insert((word, at));
         }
     }
 
@@ -155,7 +169,7 @@ impl<'a> Sweep<'a> {
         for (reg, word) in problem.results(inst).flat_map(|id| components(problem, allocation, id))
         {
             // A dead result takes its register too.
-            self.open[reg.index()].get_or_insert((word, at));
+            self.open.entry(reg).or_insert((word, at));
             self.write(Place::Reg(reg), at);
         }
         for (reg, word) in problem.sources(inst).flat_map(|id| components(problem, allocation, id))
@@ -170,7 +184,12 @@ impl<'a> Sweep<'a> {
     }
 
     fn edit(&mut self, edit: Edit, position: usize) -> Cargo {
-        let (at, reg, slot) = (Point::Edit(position), Place::Reg, Place::Slot);
+        let (at, size) = (Point::Edit(position), self.allocation.edit_size(position));
+        let reg = |number: Reg| Place::Reg(Cell::new(number, size));
+        let slot = |number: Slot| {
+            let (slot, part) = Part::of(number.index(), size);
+            Place::Slot(slot, part)
+        };
         let copies: SmallVec<[_; Edit::MAX_WORDS]> = match edit {
             Edit::Move { from, to } if from == to => SmallVec::new(),
             Edit::Move { from, to } => smallvec![(reg(from), reg(to))],
@@ -186,15 +205,23 @@ impl<'a> Sweep<'a> {
                 return smallvec![Some(word)];
             }
         };
-        let carried: Vec<_> = copies.iter().map(|&(_, to)| self.write(to, at)).collect();
-        copies.iter().zip(&carried).for_each(|(&(from, _), names)| self.read(from, names, at));
-        carried.iter().map(|names| names.first().copied()).collect()
+        // All of an edit's writes are met before any of its reads is added, for the sake of swaps.
+        let (mut cargo, mut reads) = (Cargo::new(), Vec::new());
+        for &(from, to) in &copies {
+            let first = reads.len();
+            reads.extend(
+                from.carried().into_iter().zip(to.carried()).map(|it| (it.0, self.write(it.1, at))),
+            );
+            cargo.push(reads[first..].iter().find_map(|(_, names)| names.first().copied()));
+        }
+        reads.iter().for_each(|(from, names)| self.read(*from, names, at));
+        cargo
     }
 
     fn read(&mut self, place: Place, names: &[Word], at: Point) {
         self.needs.extend(names.iter().map(|&word| (place, word)));
         if let (Place::Reg(reg), [word, ..]) = (place, names) {
-            self.open[reg.index()].get_or_insert((*word, at));
+            self.open.entry(reg).or_insert((*word, at));
         }
     }
 
@@ -209,8 +236,8 @@ impl<'a> Sweep<'a> {
         names
     }
 
-    fn close(&mut self, reg: Reg, from: Point) {
-        let bar = self.open[reg.index()].take().map(|(word, to)| Bar { reg, word, from, to });
+    fn close(&mut self, cell: Cell, from: Point) {
+        let bar = self.open.remove(&cell).map(|(word, to)| Bar { cell, word, from, to });
         self.trace.bars.extend(bar);
     }
 }

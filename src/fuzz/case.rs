@@ -1,6 +1,6 @@
 //! One case: what a seed gives, and what counts as passing it.
 
-use rabench_allocators::{Allocator, Error, Factory, Problem, random};
+use rabench_allocators::{Allocator, Error, Factory, Features, Problem, random};
 use rabench_backend::pipeline::{Failure, Front, Pipeline, Program};
 use rabench_backend::{Adversary, isolate};
 use rand::seq::IndexedRandom;
@@ -12,6 +12,8 @@ use crate::runner::Instance;
 
 /// The share of the problems that have no solution.
 const UNSOLVABLE: f64 = 0.1;
+/// The share of the others that can use the features of version 2.
+const VERSION_2: f64 = 0.6;
 /// The most words in a usual problem, and in one of the few large ones. `lcra-classic` takes time
 /// in the cube of that.
 const USUAL_WORDS: usize = 120;
@@ -50,7 +52,11 @@ pub(crate) enum Finding {
 
 fn draw_problem(rng: &mut ChaCha8Rng, is_solvable: bool) -> Problem {
     let words = if rng.random_bool(LARGE) { USUAL_WORDS..=MOST_WORDS } else { 0..=USUAL_WORDS };
-    let generate = if is_solvable { random::solvable } else { random::unsolvable };
+    let features = if rng.random_bool(VERSION_2) { Features::VERSION_2 } else { Features::NONE };
+    let generate = |seed| match is_solvable {
+        true => random::solvable_with(seed, features),
+        false => random::unsolvable(seed),
+    };
     loop {
         let problem = generate(rng.random());
         if words.contains(&problem.word_count()) {

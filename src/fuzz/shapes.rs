@@ -132,7 +132,8 @@ impl Inspector<'_> {
         let problem = self.problem;
         let operands =
             || problem.sources(inst).chain(problem.results(inst)).map(|id| problem.operand(id));
-        let live_words = |id| self.words(id).len() - self.liveness.ending(id).count_ones() as usize;
+        let live_words =
+            |id| self.words(id).len() - self.liveness.wide_ending(id).count_ones() as usize;
         let results = || problem.results(inst);
         let tied =
             results().filter_map(|id| problem.sources(inst).nth(problem.operand(id).tied?.into()));

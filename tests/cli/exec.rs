@@ -124,7 +124,14 @@ fn carriage_returns_byte_order_marks_and_blank_lines_are_passed_over() {
 #[test]
 fn a_failed_handshake_is_named() {
     for (script, cause) in [
-        (r#"echo '{"protocol": 2, "new": 1}'"#, "speaks protocol 2, and rabench speaks 1"),
+        (
+            r#"echo '{"protocol": 3, "features": 1}'"#,
+            "speaks protocol 3, and rabench speaks 1 and 2",
+        ),
+        (
+            r#"echo '{"protocol": 2, "features": ["half"]}'"#,
+            "unknown feature `half`; choose from halves",
+        ),
         ("yes", "bad JSON"),
         ("exit 1", "exit status: 1"),
     ] {
@@ -197,5 +204,30 @@ fn no_descendant_outlives_the_run_however_that_ends() {
         let mut said = String::new();
         pipe.read_to_string(&mut said).unwrap();
         assert_eq!(said, "");
+    }
+}
+
+#[test]
+fn a_program_sees_only_the_features_and_the_version_that_it_states() {
+    let problem = r#"{"version": 2, "features": ["inputs"], "advice": {"threads": [64]},
+        "tiers": [{"allowed": [0], "may_spill": true}],
+        "values": [{"words": [0], "origin": {"result": 0}}],
+        "blocks": [{"loop_depth": 0, "phis": [], "successors": [], "phi_sources": [], "insts": [
+            {"sources": [], "results": [{"value": 0}]}, {"sources": [], "results": []}]}]}"#;
+    for (hello, version, form) in [
+        (r#"{"protocol": 1, "features": ["inputs"]}"#, 1, 1),
+        (r#"{"protocol": 2, "features": ["halves"]}"#, 1, 1),
+        (r#"{"protocol": 2, "features": ["halves", "inputs"]}"#, 2, 0),
+    ] {
+        let setup = Setup::with_script(&format!(
+            r#"read hello; echo '{hello}'; read -r request; printf %s "$request" > heard
+            echo '{{"id": 1, "allocation": {{"tier": 0, "registers": [0]}}}}'; read end"#
+        ));
+        setup.0.write("a.problem.json", problem);
+        let [log, _] = setup.expect(0, "run a.problem.json", "exec:sh mine.sh");
+        let heard: serde_json::Value = setup.0.read("heard").parse().unwrap();
+        assert_eq!(heard["problem"]["version"], version, "{hello}");
+        assert_eq!(heard["problem"].get("advice").is_some(), version == 2, "{hello}");
+        assert!(log.contains(&format!("{form} version_1_form")), "{log}");
     }
 }

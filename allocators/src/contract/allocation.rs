@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Inst, Reg, Value, Word};
+use crate::{Inst, Reg, Size, Value, Word};
 
 /// The registers and edits that solve a [`Problem`](crate::Problem).
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -18,6 +18,10 @@ pub struct Allocation {
     /// Each edit with the instruction that it precedes, in execution order.
     #[serde(default)]
     pub edits: Vec<(Inst, Edit)>,
+    /// The positions in `edits` of those that move [halves](Size::Half), in order. The others move
+    /// whole registers, with any halves that those hold.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub half_edits: Vec<usize>,
     /// Where the next better tier failed, if the allocator can say.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub obstacle: Option<Obstacle>,
@@ -31,7 +35,19 @@ pub struct Allocation {
 impl Allocation {
     /// An allocation that says nothing about better ones.
     pub fn new(tier: usize, registers: Vec<Reg>, edits: Vec<(Inst, Edit)>) -> Self {
-        Self { tier, registers, edits, obstacle: None, proven: None }
+        Self { tier, registers, edits, ..Self::default() }
+    }
+
+    /// Adds an edit after all others.
+    pub fn push_edit(&mut self, before: Inst, edit: Edit, size: Size) {
+        self.half_edits.extend((size == Size::Half).then_some(self.edits.len()));
+        self.edits.push((before, edit));
+    }
+
+    /// The size of the edit at `position`.
+    #[inline]
+    pub fn edit_size(&self, position: usize) -> Size {
+        if self.half_edits.binary_search(&position).is_ok() { Size::Half } else { Size::Whole }
     }
 }
 
@@ -68,7 +84,7 @@ pub enum Edit {
         /// The register written.
         to: Reg,
     },
-    /// Exchanges two different registers, at the price of three instructions.
+    /// Exchanges two different registers, usually at the [price](crate::EditCosts) of three moves.
     Swap(Reg, Reg),
     /// Loads a constant.
     Remat {

@@ -4,6 +4,7 @@ pub(crate) mod allocation;
 pub(crate) mod allocator;
 pub(crate) mod checker;
 pub(crate) mod dominators;
+pub(crate) mod features;
 pub(crate) mod index;
 pub(crate) mod problem;
 pub(crate) mod register;

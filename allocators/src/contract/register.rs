@@ -1,6 +1,7 @@
 //! Registers and sets of them.
 
 use std::fmt;
+use std::num::NonZeroU8;
 use std::ops::{BitAnd, BitAndAssign, BitOr, BitOrAssign, Not, Range, Shl, Shr, Sub};
 
 use serde::{Deserialize, Serialize};
@@ -43,6 +44,55 @@ impl fmt::Display for Reg {
 impl fmt::Debug for Reg {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         fmt::Display::fmt(self, f)
+    }
+}
+
+/// How much of a register a word takes.
+///
+/// Wherever a half is meant, registers and slots are counted in halves: as a half, `Reg(7)` is the
+/// upper half of r3. So the components of a vector have consecutive numbers in either size.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum Size {
+    /// All of it.
+    #[default]
+    Whole,
+    /// Its lower or its upper half.
+    Half,
+}
+
+impl Size {
+    /// The whole register that holds what has the number `reg` in this size.
+    #[inline]
+    pub const fn register(self, reg: Reg) -> Reg {
+        match self {
+            Size::Whole => reg,
+            Size::Half => Reg(reg.0 / 2),
+        }
+    }
+
+    /// The whole registers that `width` words of this size touch, from `base` on.
+    #[inline]
+    pub fn span(self, base: Reg, width: usize) -> RegSet {
+        match self {
+            Size::Whole => RegSet::span(base, width),
+            Size::Half => RegSet::range(base.index() / 2..(base.index() + width).div_ceil(2)),
+        }
+    }
+}
+
+/// Names [a set of registers](crate::Problem::class) to which operands can be limited.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct RegClass(NonZeroU8);
+
+impl RegClass {
+    pub(crate) fn new(index: usize) -> Option<Self> {
+        NonZeroU8::new(u8::try_from(index.checked_add(1)?).ok()?).map(Self)
+    }
+
+    #[inline]
+    pub(crate) fn index(self) -> usize {
+        usize::from(self.0.get()) - 1
     }
 }
 
@@ -171,6 +221,13 @@ impl RegSet {
     pub fn bases(&self, width: usize, align: usize) -> RegSet {
         let multiples = RegSet([u64::MAX / ((1 << align) - 1); 4]);
         (0..width).fold(multiples, |bases, offset| bases & (*self >> offset))
+    }
+
+    /// Both halves of each member, as far as they have numbers.
+    pub(crate) fn halves(self) -> RegSet {
+        self.iter().fold(RegSet::EMPTY, |all, reg| {
+            all | RegSet::range(2 * reg.index()..2 * reg.index() + 2)
+        })
     }
 
     /// The members renumbered `distance` lower, as far as they then exist.

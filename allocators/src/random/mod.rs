@@ -18,16 +18,26 @@ use rand_chacha::ChaCha8Rng;
 use self::code::ProblemWriter;
 use self::flaw::Flaw;
 use crate::shared::analysis::Liveness;
-use crate::{Problem, Reg, RegSet, Tier};
+use crate::{Features, Problem, Reg, RegSet, Tier};
 
 /// A valid problem that has a solution, so that any error from an allocator is a failure.
 ///
 /// Its last tier may spill and has room for the operands of any one instruction. The tiers before
 /// that can be too small, or exactly as large as the pressure.
 pub fn solvable(seed: u64) -> Problem {
+    solvable_with(seed, Features::NONE)
+}
+
+/// Like [`solvable`], but the problem can use any of `features`.
+pub fn solvable_with(seed: u64, features: Features) -> Problem {
     let mut rng = ChaCha8Rng::seed_from_u64(seed);
-    let style = Style::draw(&mut rng);
-    let write = |tiers: &[Tier]| ProblemWriter::new(rng.clone(), &style, tiers).write(None);
+    let mut style = Style::draw(&mut rng);
+    style.draw_features(&mut rng, features);
+    let write = |tiers: &[Tier]| {
+        let widened = |tier: &Tier| Tier { allowed: tier.allowed | style.beyond_reach, ..*tier };
+        let tiers: Vec<_> = tiers.iter().map(widened).collect();
+        ProblemWriter::new(rng.clone(), &style, &tiers).write(None)
+    };
     let file = Tier { allowed: style.file, may_spill: true };
     let problem = write(&[file]);
     let pressure = Liveness::new(&problem).peak_pressure();
@@ -58,6 +68,7 @@ pub fn unsolvable(seed: u64) -> Problem {
 }
 
 /// What one problem is like. The probabilities are per opportunity.
+#[derive(Default)]
 struct Style {
     /// The registers in which every instruction's operands fit.
     file: RegSet,
@@ -76,6 +87,15 @@ struct Style {
     clobbering: f64,
     constant: f64,
     undefined: f64,
+    /// How many of the carried words are halves. They reach as far as the file.
+    halves: usize,
+    /// Further registers of every tier, which halves do not reach.
+    beyond_reach: RegSet,
+    classes: f64,
+    early: f64,
+    apart: f64,
+    has_inputs: bool,
+    has_advice: bool,
 }
 
 impl Style {
@@ -105,7 +125,30 @@ impl Style {
             constructs: pick(rng, &[0, 1, 1, 2, 3, 4, 6, 9]),
             block_length: pick(rng, &[1, 3, 6, 12]),
             max_width: pick(rng, &[1, 2, 4, 4, 8, 16]),
+            ..Style::default()
         }
+    }
+
+    /// Draws nothing for a feature that is not allowed.
+    fn draw_features(&mut self, rng: &mut ChaCha8Rng, allowed: Features) {
+        let mut uses = |feature| allowed.contains(feature) && rng.random_bool(0.5);
+        self.classes = if uses(Features::CLASSES) { 0.2 } else { 0.0 };
+        self.early = if uses(Features::EARLY_CLOBBERS) { 0.4 } else { 0.0 };
+        self.apart = if uses(Features::APART) { 0.6 } else { 0.0 };
+        self.has_inputs = uses(Features::INPUTS);
+        self.has_advice = uses(Features::VERSION_2);
+        if uses(Features::WIDE_VALUES) && self.file.len() >= 2 * Problem::MAX_WIDTH {
+            self.max_width = (self.file.len() * 2 / 3).min(Problem::MAX_WIDE_WIDTH) as u32;
+        }
+        if uses(Features::HALVES) && self.reach() <= Reg::LIMIT / 2 {
+            self.halves = 1 + below(rng, 2 * self.carried);
+            self.carried += self.halves;
+            self.beyond_reach = RegSet::range(0..pick(rng, &[0, 0, 1, 8])) << self.reach();
+        }
+    }
+
+    fn reach(&self) -> usize {
+        self.file.last().map_or(0, Reg::index) + 1
     }
 }
 
@@ -116,4 +159,9 @@ fn below(rng: &mut ChaCha8Rng, end: usize) -> usize {
 
 fn pick<T: Copy>(rng: &mut ChaCha8Rng, choices: &[T]) -> T {
     *choices.choose(rng).expect("there is something to choose from")
+}
+
+/// Draws nothing if `probability` is zero, so that a feature which is off changes no other draw.
+fn chance(rng: &mut ChaCha8Rng, probability: f64) -> bool {
+    probability > 0.0 && rng.random_bool(probability)
 }

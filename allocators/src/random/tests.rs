@@ -40,7 +40,7 @@ fn shapes_of_block(problem: &Problem, liveness: &Liveness, block: Block) -> Shap
 }
 
 fn shapes_of_operand(problem: &Problem, liveness: &Liveness, inst: Inst, id: OperandId) -> Shapes {
-    let Operand { value, fixed, align, tied } = problem.operand(id);
+    let Operand { value, fixed, align, tied, .. } = problem.operand(id);
     let (words, ending) = (problem.words(value), liveness.ending(id).count_ones() as usize);
     let is_result = problem.results(inst).any(|result| result == id);
     let source = problem.source_tied_to(inst, id);

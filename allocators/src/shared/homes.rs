@@ -1,14 +1,15 @@
 //! The short way to a correct allocator: choose a register for each word, and leave the rest.
 
-use crate::shared::analysis::{Liveness, Residency};
+use crate::shared::analysis::{Liveness, Residency, Spiller};
+use crate::shared::halves;
 use crate::shared::walk::{Home, Plan, Task, Walker};
-use crate::{Allocation, Block, Error, OperandId, Problem, Reg, Tier, Word};
+use crate::{Allocation, Block, Error, Features, OperandId, Problem, Reg, Tier, Word};
 
 /// Turns a wish for each word's register into an allocation.
 ///
 /// The wishes can be missing, collide or ignore constraints. Each word goes home if it can, and
 /// otherwise its live range is split with moves or, as a last resort, spilled. So poor homes cost
-/// edits, and never correctness.
+/// edits, and never correctness. It handles all of [`Features::VERSION_2`].
 #[derive(Clone, Debug, Default)]
 pub struct Mender {
     walker: Walker,
@@ -19,6 +20,9 @@ impl Mender {
     /// The allocation in `tier` that aims for `homes`, which is indexed by word. `residency` comes
     /// from `liveness` or from a [`Spiller`](crate::shared::analysis::Spiller). The tier index is
     /// left at 0.
+    ///
+    /// The home of a half is counted in halves. Where there are any, the room for each size is known
+    /// only here, so the mender makes its own residency.
     ///
     /// # Errors
     ///
@@ -32,6 +36,9 @@ impl Mender {
         tier: &Tier,
         homes: &[Option<Reg>],
     ) -> Result<Allocation, Error> {
+        if problem.features().contains(Features::HALVES) {
+            return halves::allocate(problem, &[*tier], |part| self.mend_part(part, homes));
+        }
         let home = |index: usize| homes.get(index).copied().flatten();
         // An operand wants to start where its first word with a home is at home.
         let base = |id| {
@@ -49,6 +56,16 @@ impl Mender {
         let words = 0..problem.word_count();
         entries.extend(words.map(|word| home(word).filter(|&reg| tier.allowed.contains(reg))));
         self.walker.walk(&Task { problem, liveness, residency, tier, plan: &self.plan })
+    }
+
+    fn mend_part(&mut self, part: &Problem, homes: &[Option<Reg>]) -> Result<Allocation, Error> {
+        let (liveness, tier, mut spiller) =
+            (Liveness::new(part), &part.tiers()[0], Spiller::default());
+        let residency = match tier.may_spill && liveness.exceeds(part, tier) {
+            true => spiller.plan(part, &liveness, tier.allowed),
+            false => liveness.residency(),
+        };
+        self.mend(part, &liveness, residency, tier, homes)
     }
 }
 
@@ -88,7 +105,9 @@ mod tests {
     #[test]
     fn any_homes_give_a_correct_allocation() {
         for seed in 0..600 {
-            let (problem, mut rng) = (random::solvable(seed), ChaCha8Rng::seed_from_u64(seed));
+            let features = [Features::NONE, Features::VERSION_2][seed as usize % 2];
+            let (problem, mut rng) =
+                (random::solvable_with(seed, features), ChaCha8Rng::seed_from_u64(seed));
             let highest = [3, 63, 255][seed as usize % 3];
             let home = |_| rng.random_bool(0.8).then(|| Reg(rng.random_range(0..=highest)));
             let homes: Vec<_> = (0..problem.word_count()).map(home).collect();

@@ -53,7 +53,8 @@ impl LiveRange {
 pub(crate) struct Intervals {
     /// By word, in order. Constants and dead phis have none.
     of_word: Lists<LiveRange>,
-    /// By register, in order: its fixed operands, and its clobbers as [`Word::UNDEFINED`].
+    /// By register, in order: its fixed operands, and as [`Word::UNDEFINED`] its clobbers and the
+    /// times at which it is reserved.
     of_register: Lists<LiveRange>,
     ranges: Vec<LiveRange>,
     /// For each word, how many of `ranges` are its own and where the latest is.
@@ -112,9 +113,18 @@ impl Intervals {
             }
             for result in problem.results(inst) {
                 self.add_fixed(problem, result, write);
+                let operand = problem.operand(result);
+                let is_early = operand.early_clobber && operand.tied.is_none();
                 for &word in problem.operand_words(result) {
-                    self.open(word, write);
+                    self.open(word, if is_early { read } else { write });
+                    self.extend(word, write + 1);
                 }
+            }
+            for reg in problem.reserved(inst).iter().flat_map(RegSet::iter) {
+                self.fixed.push((
+                    reg.index(),
+                    LiveRange { start: read, end: write + 1, word: Word::UNDEFINED },
+                ));
             }
         }
         for word in liveness.live_out(problem, block) {

@@ -4,10 +4,12 @@ pub mod analysis;
 pub mod edits;
 
 pub(crate) mod coalesce;
+pub(crate) mod halves;
 pub(crate) mod hints;
 pub(crate) mod homes;
 pub(crate) mod intervals;
 pub(crate) mod lists;
 pub(crate) mod placement;
+pub(crate) mod version_1;
 pub(crate) mod vreg;
 pub(crate) mod walk;

@@ -44,6 +44,12 @@ pub trait Backend: Send + Sync + 'static {
         stages: &mut Stages,
     ) -> Result<Finished<Self::Code>, Error>;
 
+    /// Whether the machine cannot spill in a tier that bans it. Usually the ban only keeps allocators
+    /// from buying threads with spills, and code that spills has the threads that its registers allow.
+    fn bans_spilling(&self) -> bool {
+        false
+    }
+
     /// Runs the code against the program. It is called only if the settings of `pose` verify.
     fn run(&self, posed: &Self::Posed, code: &Self::Code) -> Result<Execution, Error>;
 

@@ -1,6 +1,6 @@
 //! What a real driver made of a program, as its dump shows.
 
-use rabench_allocators::{Allocation, Edit, OperandId, Problem, RegSet};
+use rabench_allocators::{Allocation, Edit, OperandId, Problem, RegSet, Size};
 
 use crate::Finished;
 
@@ -38,23 +38,26 @@ pub struct Adopted<C> {
 /// What an allocation takes, which is all that its metrics depend on.
 pub struct Usage {
     pub tier: usize,
-    /// Those of the instructions' operands.
+    /// The whole registers of the instructions' operands.
     pub registers: RegSet,
     /// Each edit, with the depth of the loops around it.
-    pub edits: Vec<(u32, Edit)>,
+    pub edits: Vec<(u32, Edit, Size)>,
 }
 
 impl Usage {
     /// That of a checked allocation.
     pub(crate) fn of(problem: &Problem, allocation: &Allocation) -> Self {
-        let width = |index| problem.width(problem.operand(OperandId::new(index)).value);
-        let operands = allocation.registers.iter().enumerate();
-        let spans = operands.map(|(index, &base)| RegSet::span(base, width(index)));
-        let in_loops = |&(inst, edit)| (problem.loop_depth(problem.block_of(inst)), edit);
+        let spans = allocation.registers.iter().enumerate().map(|(index, &base)| {
+            let value = problem.operand(OperandId::new(index)).value;
+            problem.value_size(value).span(base, problem.width(value))
+        });
+        let edits = allocation.edits.iter().enumerate().map(|(position, &(inst, edit))| {
+            (problem.loop_depth(problem.block_of(inst)), edit, allocation.edit_size(position))
+        });
         Self {
             tier: allocation.tier,
             registers: spans.fold(RegSet::EMPTY, |all, span| all | span),
-            edits: allocation.edits.iter().map(in_loops).collect(),
+            edits: edits.collect(),
         }
     }
 }

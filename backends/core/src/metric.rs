@@ -154,7 +154,7 @@ metrics! {
     Local = "local", Bytes, LowerIsBetter;
     /// Spills and fills weighted by loop depth, by Mesa's formula.
     SpillCost = "spill_cost", Count, LowerIsBetter;
-    /// 32-bit words moved by spills and fills.
+    /// Words moved by spills and fills.
     SpillWords = "spill_words", Count, LowerIsBetter;
     /// Memory taken by spill slots.
     Scratch = "scratch", Bytes, LowerIsBetter;
@@ -172,7 +172,9 @@ metrics! {
     TiersLost = "tiers_lost", Count, LowerIsBetter;
     /// From an allocator that searches for the optimum: 1 if it claims to have proved it, or else 0.
     Proven = "proven", Count, HigherIsBetter;
-    /// Instructions that the machine ran, over a shader's verification runs.
+    /// 1 if the allocator lacks a feature of the problem and was given its version 1 form, or else 0.
+Version1Form = "version_1_form", Count, LowerIsBetter;
+/// Instructions that the machine ran, over a shader's verification runs.
     ExecutedInst = "executed_inst", Count, LowerIsBetter;
     /// Spills among those.
     ExecutedSpills = "executed_spills", Count, LowerIsBetter;

@@ -82,6 +82,11 @@ impl Target for Gen12 {
         Ok(())
     }
 
+    /// The model has spill messages only at SIMD8.
+    fn bans_spilling(&self) -> bool {
+        true
+    }
+
     fn tiers(&self, _: Stage) -> Vec<Tier> {
         vec![self.tier(Width::Simd16), self.tier(Width::Simd8)]
     }

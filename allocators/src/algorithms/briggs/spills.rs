@@ -25,19 +25,19 @@ pub(super) struct Spills {
     is_spilled: Vec<bool>,
     entries: BlockSets,
     /// By operand: the components that the walk may overwrite afterwards.
-    released: Vec<u16>,
+    released: Vec<u64>,
     /// The same without the constants whose live ranges go on. The walk finds those left over.
-    ending: Vec<u16>,
+    ending: Vec<u64>,
 }
 
 impl Spills {
     pub fn new(problem: &Problem, liveness: &Liveness) -> Self {
         let operands = || (0..problem.operand_count()).map(OperandId::new);
-        let ending = |id| liveness.ending(id) & !liveness.reread_constants(id);
+        let ending = |id| liveness.wide_ending(id) & !liveness.reread_constants(id);
         Self {
             is_spilled: vec![false; problem.word_count()],
             entries: liveness.live_in.clone(),
-            released: operands().map(|id| liveness.ending(id)).collect(),
+            released: operands().map(|id| liveness.wide_ending(id)).collect(),
             ending: operands().map(ending).collect(),
         }
     }
@@ -51,7 +51,7 @@ impl Spills {
     }
 
     /// The components of an operand whose live ranges end at its instruction, as a bit mask.
-    pub fn ending(&self, operand: OperandId) -> u16 {
+    pub fn ending(&self, operand: OperandId) -> u64 {
         self.ending[operand.index()]
     }
 
@@ -71,7 +71,7 @@ impl Spills {
             let (Cut::Exit(_, inst) | Cut::Gap(_, inst)) = cut else { continue };
             for operand in problem.sources(inst).chain(problem.results(inst)) {
                 for (component, &other) in problem.operand_words(operand).iter().enumerate() {
-                    let bit = u16::from(other == word) << component;
+                    let bit = u64::from(other == word) << component;
                     self.released[operand.index()] |= bit;
                     self.ending[operand.index()] |= bit;
                 }

@@ -16,17 +16,18 @@ use std::collections::BinaryHeap;
 use log::trace;
 
 use super::graph::ConstraintGraph;
+use super::mask::RegMask;
 use super::timeline::Timeline;
-use crate::Problem;
+use crate::Reg;
 use crate::shared::coalesce::Groups;
 use crate::shared::lists::Marks;
 use crate::shared::vreg::VReg;
 
-/// How far a member can be from its group's first node, in registers.
-const REACH: i32 = 24;
-
-// Every vreg of a group has one of the timeline's 64 bits.
-const _: () = assert!(2 * REACH as usize + Problem::MAX_WIDTH <= 64);
+/// How far a member can be from its group's first node, in registers, so that each vreg of the
+/// group has a bit in a mask: 24 in 64 bits, and 96 for wide values.
+const fn reach<M: RegMask>() -> i32 {
+    (M::BITS - M::WIDEST_NODE) as i32 / 2
+}
 
 /// A node, and the offset at which an affinity wants it in the growing group.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -36,7 +37,7 @@ struct Proposal {
 }
 
 #[derive(Clone, Debug, Default)]
-pub(super) struct Coalescer {
+pub(super) struct Coalescer<M> {
     /// The members are nodes, and each follows one to which it has an affinity.
     pub groups: Groups<()>,
     /// The nodes that the growing group has tested. Each gets one try, for its heaviest affinity.
@@ -44,10 +45,10 @@ pub(super) struct Coalescer {
     /// By weight, then the latest node, which follows a chain of phis to its end first.
     queue: BinaryHeap<(u32, Proposal)>,
     /// The offsets that the growing group takes at each tick. It is empty between groups.
-    offsets: Timeline<u64>,
+    offsets: Timeline<M>,
 }
 
-impl Coalescer {
+impl<M: RegMask> Coalescer<M> {
     /// Groups the nodes that have affinities and are not fixed.
     pub fn coalesce(&mut self, graph: &ConstraintGraph) {
         self.groups.reset(graph.nodes.len());
@@ -90,7 +91,7 @@ impl Coalescer {
             for affinity in graph.affinities.get(node) {
                 let (other, offset) =
                     (graph.node_of(affinity.other), offset + graph.bias(affinity));
-                if self.is_available(graph, other) && offset.abs() <= REACH {
+                if self.is_available(graph, other) && offset.abs() <= reach::<M>() {
                     self.queue.push((affinity.weight, Proposal { node: other as u32, offset }));
                 }
             }
@@ -107,15 +108,20 @@ impl Coalescer {
 
     /// Whether a constraint with a member of the growing group rules `proposal` out.
     fn is_forbidden(&self, graph: &ConstraintGraph, proposal: Proposal) -> bool {
-        bits(graph, proposal).any(|(vreg, bit)| self.offsets.forbidden(graph, vreg) & bit != 0)
+        bits(graph, proposal)
+            .any(|(vreg, bit)| !(self.offsets.forbidden(graph, vreg) & bit).is_none())
     }
 }
 
 /// The vregs of a proposed node, each with its offset in the group as a bit.
 #[inline]
-fn bits(graph: &ConstraintGraph, proposal: Proposal) -> impl Iterator<Item = (VReg, u64)> {
+fn bits<M: RegMask>(
+    graph: &ConstraintGraph,
+    proposal: Proposal,
+) -> impl Iterator<Item = (VReg, M)> {
+    let first = Reg((reach::<M>() + proposal.offset) as u8);
     let vregs = graph.nodes[proposal.node as usize].vregs().enumerate();
-    vregs.map(move |(component, vreg)| (vreg, 1 << (REACH + proposal.offset) << component))
+    vregs.map(move |(component, vreg)| (vreg, M::single(first.plus(component))))
 }
 
 #[inline]

@@ -2,7 +2,7 @@
 
 use std::ops::{BitAnd, BitAndAssign, BitOr, BitOrAssign, Not, Shl, Shr};
 
-use crate::{Reg, RegSet};
+use crate::{Problem, Reg, RegSet};
 
 pub(super) trait RegMask:
     Copy
@@ -16,6 +16,10 @@ pub(super) trait RegMask:
     + Shl<usize, Output = Self>
     + Shr<usize, Output = Self>
 {
+    const BITS: usize;
+    /// The widest node for which this size is chosen.
+    const WIDEST_NODE: usize;
+
     /// The members of `set` that this size has room for.
     fn from_set(set: RegSet) -> Self;
 
@@ -43,11 +47,11 @@ pub(super) trait RegMask:
         !(self & Self::single(reg)).is_none()
     }
 
-    /// Every member lowered by `offset`, which is below 64 either way.
+    /// Every member lowered by `offset`, which is below [`BITS`](Self::BITS) either way.
     #[inline]
     fn lowered(self, offset: isize) -> Self {
         let distance = offset.unsigned_abs();
-        debug_assert!(distance < 64, "coalescing bounds the offsets in a group");
+        debug_assert!(distance < Self::BITS, "coalescing bounds the offsets in a group");
         if offset < 0 { self << distance } else { self >> distance }
     }
 }
@@ -80,6 +84,9 @@ impl<M: RegMask> RoundRobin<M> {
 }
 
 impl RegMask for u64 {
+    const BITS: usize = 64;
+    const WIDEST_NODE: usize = Problem::MAX_WIDTH;
+
     #[inline]
     fn from_set(set: RegSet) -> u64 {
         set.0[0]
@@ -102,6 +109,9 @@ impl RegMask for u64 {
 }
 
 impl RegMask for RegSet {
+    const BITS: usize = Reg::LIMIT;
+    const WIDEST_NODE: usize = Problem::MAX_WIDE_WIDTH;
+
     #[inline]
     fn from_set(set: RegSet) -> RegSet {
         set

@@ -36,9 +36,10 @@ use graph::{ConstraintGraph, GraphBuilder};
 use solve::{Solution, Solver};
 
 use crate::shared::analysis::{Liveness, Spiller};
+use crate::shared::halves;
 use crate::shared::walk::{Home, Plan, Task, Walker};
 use crate::{
-    Allocation, Allocator, Block, Entry, Error, OperandId, Problem, RegSet, Tier, Word,
+    Allocation, Allocator, Block, Entry, Error, Features, OperandId, Problem, RegSet, Tier, Word,
     first_tier_that_fits,
 };
 
@@ -82,7 +83,9 @@ struct Lcra {
     builder: GraphBuilder,
     /// Whether the builder's graph is that of the current problem with nothing spilled.
     has_plain_graph: bool,
-    coalescer: Coalescer,
+    /// For problems without wide values, and for those with them.
+    coalescer: Coalescer<u64>,
+    wide_coalescer: Coalescer<RegSet>,
     /// For tiers within the first 64 registers, and for the others.
     narrow: Solver<u64>,
     wide: Solver<RegSet>,
@@ -90,7 +93,14 @@ struct Lcra {
 }
 
 impl Allocator for Lcra {
+    fn features(&self) -> Features {
+        Features::VERSION_2
+    }
+
     fn allocate(&mut self, problem: &Problem) -> Result<Allocation, Error> {
+        if problem.features().contains(Features::HALVES) {
+            return halves::allocate(problem, problem.tiers(), |part| self.allocate(part));
+        }
         let LcraOptions { straight, coalesce, spread, .. } = self.options;
         if let Some(best) = problem.tiers().first().filter(|_| straight && coalesce)
             && let Some(allocation) = self.straight.allocate(problem, best, spread)
@@ -113,7 +123,8 @@ impl Lcra {
     ) -> Result<Allocation, Error> {
         let liveness = &self.liveness;
         // With more live words than registers, no order of placing nodes could succeed.
-        let is_crowded = pressure > tier.allowed.len();
+        let is_crowded = liveness.exceeds(problem, tier);
+        let is_wide = problem.features().contains(Features::WIDE_VALUES);
         if is_crowded && let Some(obstacle) = liveness.rules_out(problem, tier) {
             debug!("{} registers cannot hold a pressure of {}", tier.allowed.len(), { pressure });
             return Err(Error::DoesNotFit(obstacle));
@@ -131,9 +142,13 @@ impl Lcra {
                 tier.allowed.len(),
                 self.options.coalesce,
             );
-            self.coalescer.coalesce(&self.builder.graph);
+            match is_wide {
+                true => self.wide_coalescer.coalesce(&self.builder.graph),
+                false => self.coalescer.coalesce(&self.builder.graph),
+            }
         }
-        let (graph, groups) = (&self.builder.graph, &self.coalescer.groups);
+        let graph = &self.builder.graph;
+        let groups = if is_wide { &self.wide_coalescer.groups } else { &self.coalescer.groups };
         debug!(
             "a pressure of {}{}: {} nodes, {} groups",
             { pressure },
@@ -142,7 +157,7 @@ impl Lcra {
             groups.count()
         );
         let pressure = if prespill { tier.allowed.len() } else { pressure };
-        let solution = match tier.allowed.last().is_none_or(|last| last.index() < 64) {
+        let solution = match !is_wide && tier.allowed.last().is_none_or(|last| last.index() < 64) {
             true => self.narrow.solve(graph, groups, tier.allowed, pressure, self.options),
             false => self.wide.solve(graph, groups, tier.allowed, pressure, self.options),
         };

@@ -131,11 +131,11 @@ impl<M: RegMask> Solver<M> {
             order.push((Reverse(sum), Placeable::Group(group as u32)));
         }
         for (index, node) in graph.nodes.iter().enumerate() {
-            if (node.width > 1 || node.area > SHORT)
+            if (node.width > 1 || node.area > SHORT || node.mask.is_some())
                 && node.fixed.is_none()
                 && groups.of(index).is_none()
             {
-                order.push((Reverse(size(node)), Placeable::Node(index as u32)));
+                order.push((Reverse(priority(graph, index)), Placeable::Node(index as u32)));
             }
         }
         order.sort_unstable();
@@ -250,6 +250,9 @@ impl<M: RegMask> Solver<M> {
         if node.align > 1 {
             candidates &= self.scalar_bases.starts(1, node.align);
         }
+        if let Some(mask) = graph.affinity_mask(node) {
+            candidates &= M::from_set(mask);
+        }
         for offset in 1..node.width.into() {
             let forbidden = self.timeline.forbidden(graph, node.first.plus(offset));
             candidates &= (self.scalar_bases & !forbidden) >> offset;
@@ -284,12 +287,12 @@ fn size(node: &Node) -> u64 {
     u64::from(node.area) * u64::from(node.width)
 }
 
-/// A member's part in its group's rank. One with an affinity to a fixed node outranks any size:
-/// only one register saves its copy, and it has to get there first.
+/// A node's rank, or its part in its group's. One with a class, or with an affinity to a fixed
+/// node, outranks any size: few registers will do for it, and it has to get there first.
 fn priority(graph: &ConstraintGraph, node: usize) -> u64 {
     let mut others = graph.affinities.get(node).iter().map(|it| graph.node_of(it.other));
     let wants_fixed = others.any(|other| graph.nodes[other].fixed.is_some());
-    size(&graph.nodes[node]) + (u64::from(wants_fixed) << 40)
+    size(&graph.nodes[node]) + (u64::from(wants_fixed || graph.nodes[node].mask.is_some()) << 40)
 }
 
 #[inline(always)]

@@ -29,11 +29,16 @@ impl<M: RegMask> Timeline<M> {
         self.busy.iter().all(|busy| busy.is_none())
     }
 
-    /// A clobber acts as a neighbour that is live for one tick, in all its registers.
+    /// A clobber acts as a neighbour that is live for one tick, in all its registers. So do reserved
+    /// registers, for longer.
     pub fn add_clobbers(&mut self, graph: &ConstraintGraph) {
         for &(tick, registers) in &graph.clobbers {
             debug_assert!(self.busy[tick as usize].is_none(), "a clobber has a tick of its own");
             self.busy[tick as usize] = M::from_set(registers);
+        }
+        for (ticks, registers) in &graph.reserved {
+            let busy = &mut self.busy[ticks.start as usize..ticks.end as usize];
+            busy.iter_mut().for_each(|busy| *busy |= M::from_set(*registers));
         }
     }
 

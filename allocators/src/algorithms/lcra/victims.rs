@@ -94,7 +94,8 @@ impl<M: RegMask> Solver<M> {
         largest: u32,
     ) -> Option<(Reg, Victims)> {
         let (mut best, mut budget) = (None, spill_weight(node));
-        for base in self.allowed.bases(node.width.into(), node.align.into()).iter() {
+        let bases = self.allowed.bases(node.width.into(), node.align.into());
+        for base in (bases & graph.affinity_mask(node).unwrap_or(bases)).iter() {
             if let Some((total, victims)) = self.blockers(graph, node, base, largest, budget) {
                 (best, budget) = (Some((base, victims)), total);
             }

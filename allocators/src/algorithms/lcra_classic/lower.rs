@@ -235,7 +235,7 @@ impl Lowerer<'_> {
     }
 
     fn access(&self, operand: Operand, node: Node, offset: u8) -> Access {
-        let Operand { value, fixed, align, tied } = operand;
+        let Operand { value, fixed, align, tied, .. } = operand;
         let (width, mask) = (self.problem.width(value) as u8, self.defined(value) << offset);
         Access { node, start: offset, width, mask, align, fixed, tied }
     }

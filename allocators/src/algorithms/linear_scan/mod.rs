@@ -20,8 +20,9 @@ use self::scan::Scan;
 use crate::contract::allocator::FixedRegisters;
 use crate::shared::analysis::{Liveness, NextUses};
 use crate::shared::edits::Rewriter;
+use crate::shared::halves;
 use crate::shared::intervals::Intervals;
-use crate::{Allocation, Allocator, Entry, Error, Problem, first_tier_that_fits};
+use crate::{Allocation, Allocator, Entry, Error, Features, Problem, first_tier_that_fits};
 
 pub(crate) fn entry() -> Entry {
     let summary = "Linear scan on SSA form, with lifetime holes, interval splitting and hints";
@@ -44,7 +45,14 @@ struct Analyses {
 }
 
 impl Allocator for LinearScan {
+    fn features(&self) -> Features {
+        Features::VERSION_2
+    }
+
     fn allocate(&mut self, problem: &Problem) -> Result<Allocation, Error> {
+        if problem.features().contains(Features::HALVES) {
+            return halves::allocate(problem, problem.tiers(), |part| self.allocate(part));
+        }
         let Self { analyses, rewriter } = self;
         analyses.liveness.compute(problem);
         analyses.next_uses.compute(problem, &analyses.liveness);

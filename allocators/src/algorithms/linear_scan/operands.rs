@@ -26,6 +26,8 @@ struct RankedRequest<'a> {
 enum Rank {
     Fixed,
     Tied(Reverse<usize>),
+    /// An early clobber takes registers from the sources, so it goes before them.
+    Early(Reverse<usize>),
     /// With the larger of its width and its alignment.
     Source(Reverse<usize>),
     /// One word in any register. Those that have one keep it before others are loaded.
@@ -92,6 +94,7 @@ impl<'a> Scan<'a> {
             _ if operands().any(|operand| operand.fixed.is_some()) => Rank::Fixed,
             (Some(_), Some(_)) => Rank::Tied(Reverse(size)),
             (Some(_), None) => Rank::Source(Reverse(size)),
+            (None, _) if request.is_early => Rank::Early(Reverse(size)),
             (None, _) => Rank::Result(Reverse(size)),
         };
         // A source that is tied to a fixed result may have to follow it out of the tier.
@@ -101,7 +104,7 @@ impl<'a> Scan<'a> {
 
     /// The registers that edits may write.
     pub fn editable(&self) -> RegSet {
-        self.tier.allowed | self.analyses.fixed.sources
+        self.tier.allowed | (self.analyses.fixed.sources - self.reserved)
     }
 
     /// The base that needs the fewest copies now. Hints and claims choose among equals, which saves
@@ -155,7 +158,11 @@ impl<'a> Scan<'a> {
     fn vacant_bases(&self, it: &RankedRequest<'_>) -> RegSet {
         match it.rank {
             Rank::ScalarSource { needs_load: true } => {
-                it.bases - self.active - self.placement.read()
+                it.bases - self.active - self.placement.read() - self.placement.early()
+            }
+            Rank::Early(_) => {
+                let vacant = !(self.active | self.placement.read() | self.placement.written());
+                it.bases & vacant.bases(it.request.written.len(), 1)
             }
             Rank::Result(_) | Rank::ScalarResult => {
                 let vacant = !(self.occupied_after() | self.placement.written());
@@ -198,7 +205,7 @@ impl<'a> Scan<'a> {
         for reg in request.writes(base).filter(|&reg| !overwritten.contains(reg)) {
             let active = self.active.contains(reg).then(|| self.content[reg.index()]);
             if let Some(word) = self.placement.word_in(reg).or(active)
-                && self.lives_on(word)
+                && (self.lives_on(word) || request.is_early && request.source.is_none())
             {
                 copies += 1;
                 least_gain = least_gain.min(self.eviction_gain(word));

@@ -25,7 +25,10 @@ pub(super) const UNUSED: u32 = u32::MAX;
 pub(super) struct Scan<'a> {
     pub problem: &'a Problem,
     pub analyses: &'a Analyses,
+    /// The tier, less the registers that are `reserved` at this point.
     pub tier: Tier,
+    pub reserved: RegSet,
+    unreserved: RegSet,
     pub rewriter: &'a mut Rewriter,
     pub claims: Claims<'a>,
     /// What each register is known to hold. Outside `active`, that is a constant or a spare copy,
@@ -59,10 +62,14 @@ impl<'a> Scan<'a> {
         tier: Tier,
         rewriter: &'a mut Rewriter,
     ) -> Self {
+        let mut copies = ParallelCopy::default();
+        copies.set_costs(problem.edit_costs());
         Self {
             problem,
             analyses,
             tier,
+            reserved: RegSet::EMPTY,
+            unreserved: tier.allowed,
             rewriter,
             claims: Claims::new(problem, &analyses.intervals, tier.allowed),
             content: [Word::UNDEFINED; Reg::LIMIT],
@@ -75,7 +82,7 @@ impl<'a> Scan<'a> {
             placement: Placement::default(),
             source_registers: RegSet::EMPTY,
             expiring: RegSet::EMPTY,
-            copies: ParallelCopy::default(),
+            copies,
             registers: vec![Reg(0); problem.operand_count()],
         }
     }
@@ -85,6 +92,7 @@ impl<'a> Scan<'a> {
         for block in self.problem.blocks() {
             self.claims.now = read_position(self.problem.first_inst(block));
             self.find_next_uses(block);
+            self.reserve(self.problem.reserved_at_entry(block));
             self.enter(block)?;
             let held = |reg: Reg| (self.content[reg.index()], reg);
             self.rewriter.enter_block(self.active.iter().map(held));
@@ -177,6 +185,10 @@ impl<'a> Scan<'a> {
     fn inst(&mut self, inst: Inst) -> Result<(), Obstacle> {
         let problem = self.problem;
         self.claims.now = read_position(inst);
+        if problem.reserves_registers() {
+            self.reserve(problem.reserved(inst));
+            self.leave_reserved(inst)?;
+        }
         for word in words(problem, problem.sources(inst)) {
             self.next_use[word.index()] = self.later_uses.pop().unwrap_or(UNUSED);
         }
@@ -209,6 +221,26 @@ impl<'a> Scan<'a> {
                 }
             }
         }
+        Ok(())
+    }
+
+    fn reserve(&mut self, registers: Option<RegSet>) {
+        self.reserved = registers.unwrap_or_default();
+        self.tier.allowed = self.unreserved - self.reserved;
+    }
+
+    /// Splits the intervals that are in reserved registers.
+    fn leave_reserved(&mut self, inst: Inst) -> Result<(), Obstacle> {
+        for from in (self.active & self.reserved).iter() {
+            let word = self.content[from.index()];
+            self.deactivate(from);
+            if let Some(to) = self.reassign(word, self.tier.allowed, inst)? {
+                log::trace!("{inst}: {word} is split, as {from} is reserved, and moves to {to}");
+                self.rewriter.edit(inst, Edit::Move { from, to });
+                self.activate(word, to);
+            }
+        }
+        self.reserved.iter().for_each(|reg| self.write(reg, Word::UNDEFINED));
         Ok(())
     }
 

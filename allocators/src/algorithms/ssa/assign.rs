@@ -119,7 +119,8 @@ impl<'a> Assigner<'a> {
 
     /// Chooses where to load or gather sources, and returns the registers that results can take.
     fn choose_sources(&mut self, file: &RegisterFile, inst: Inst) -> RegSet {
-        let mut free = self.tier.allowed - file.occupied();
+        let allowed = self.problem.usable_at(inst, self.tier.allowed);
+        let mut free = allowed - file.occupied();
         let mut dying = RegSet::EMPTY;
         for source in self.problem.sources(inst) {
             let words = self.problem.operand_words(source);
@@ -134,7 +135,7 @@ impl<'a> Assigner<'a> {
                 // A vector is gathered where its hints are, as its words have aimed for that.
                 _ => self.claims.hint(words).filter(|&base| {
                     let operand = self.problem.operand(source);
-                    self.problem.legal_bases(operand, self.tier.allowed).contains(base)
+                    self.problem.legal_bases(operand, allowed).contains(base)
                 }),
             };
             self.choices.operands[source.index()].register = register;
@@ -145,7 +146,7 @@ impl<'a> Assigner<'a> {
                     self.constants.set(reg, is_reread);
                 }
                 match place {
-                    Some(reg) if self.residency.released(source) >> component & 1 != 0 => {
+                    Some(reg) if self.residency.wide_released(source) >> component & 1 != 0 => {
                         dying.insert(reg);
                     }
                     Some(reg) => free.remove(reg),
@@ -155,14 +156,16 @@ impl<'a> Assigner<'a> {
         }
         // Sources are read before results are written, so a result can take a dying one's register.
         dying.iter().for_each(|reg| self.claims.vacate(reg));
-        free | dying & self.tier.allowed
+        free | dying & allowed
     }
 
     fn choose_results(&mut self, file: &RegisterFile, inst: Inst, mut free: RegSet) {
         for result in self.problem.results(inst) {
             let (operand, words) =
                 (self.problem.operand(result), self.problem.operand_words(result));
-            let bases = self.problem.legal_bases(operand, free);
+            let is_early = operand.early_clobber && operand.tied.is_none();
+            let read = if is_early { self.source_registers(file, inst) } else { RegSet::EMPTY };
+            let bases = self.problem.legal_bases(operand, free - read);
             let register = match self.problem.source_tied_to(inst, result) {
                 Some(source) => {
                     let in_place = file.find_all(self.problem.operand_words(source));
@@ -186,6 +189,16 @@ impl<'a> Assigner<'a> {
             self.choices.operands[result.index()] = Home { register, firm };
             free = free - register.map_or(RegSet::EMPTY, |base| RegSet::span(base, words.len()));
         }
+    }
+
+    /// Where the sources of `inst` are, and where they have chosen to be loaded or gathered.
+    fn source_registers(&self, file: &RegisterFile, inst: Inst) -> RegSet {
+        self.problem.sources(inst).fold(RegSet::EMPTY, |all, source| {
+            let words = self.problem.operand_words(source);
+            let chosen = self.choices.operands[source.index()].register;
+            let present: RegSet = words.iter().filter_map(|&word| file.find(word)).collect();
+            all | present | chosen.map_or(RegSet::EMPTY, |base| RegSet::span(base, words.len()))
+        })
     }
 
     /// Tells `claims` of an instruction that changed no register but its operands'.

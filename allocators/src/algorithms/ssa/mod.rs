@@ -11,9 +11,10 @@ mod tests;
 
 use self::assign::{Assigner, Choices};
 use crate::shared::analysis::{Liveness, Spiller};
+use crate::shared::halves;
 use crate::shared::intervals::Intervals;
 use crate::shared::walk::Walker;
-use crate::{Allocation, Allocator, Entry, Error, Problem, first_tier_that_fits};
+use crate::{Allocation, Allocator, Entry, Error, Features, Problem, first_tier_that_fits};
 
 pub(crate) fn entry() -> Entry {
     let summary = "Spills first, then assigns in dominance order, like today's GPU compilers";
@@ -30,7 +31,14 @@ struct Ssa {
 }
 
 impl Allocator for Ssa {
+    fn features(&self) -> Features {
+        Features::VERSION_2
+    }
+
     fn allocate(&mut self, problem: &Problem) -> Result<Allocation, Error> {
+        if problem.features().contains(Features::HALVES) {
+            return halves::allocate(problem, problem.tiers(), |part| self.allocate(part));
+        }
         let Self { liveness, intervals, spiller, choices, walker } = self;
         liveness.compute(problem);
         intervals.compute(problem, liveness);
@@ -40,7 +48,7 @@ impl Allocator for Ssa {
             if let Some(obstacle) = liveness.rules_out(problem, tier) {
                 return Err(Error::DoesNotFit(obstacle));
             }
-            let residency = match tier.may_spill && demand > tier.allowed.len() {
+            let residency = match tier.may_spill && liveness.exceeds(problem, tier) {
                 true => spiller.plan(problem, liveness, tier.allowed),
                 false => liveness.residency(),
             };

@@ -1,17 +1,24 @@
 //! What the constraints on operands allow. The checker works this out for itself.
 
-use crate::{Inst, Operand, OperandId, Problem, Reg, RegSet};
-
-impl Operand {
-    /// Whether its own constraints let it start at `base`, ties and the tier aside.
-    #[inline]
-    pub(crate) fn can_start_at(self, base: Reg) -> bool {
-        debug_assert!(self.align.is_power_of_two(), "the problem is valid");
-        self.fixed.map_or(base.0 & (self.align - 1) == 0, |fixed| fixed == base)
-    }
-}
+use crate::{Features, Inst, Operand, OperandId, Problem, Reg, RegSet};
 
 impl Problem {
+    /// Whether an operand's own constraints let it start at `base`, ties and the tier aside.
+    #[inline]
+    pub(crate) fn can_start_at(&self, operand: Operand, base: Reg) -> bool {
+        debug_assert!(operand.align.is_power_of_two(), "the problem is valid");
+        let span = || RegSet::span(base, self.width(operand.value));
+        operand.fixed.map_or(base.0 & (operand.align - 1) == 0, |fixed| fixed == base)
+            && operand.class.is_none_or(|class| (span() - self.class(class)).is_empty())
+    }
+
+    /// Whether `inst` writes a result before it has read all its sources.
+    #[inline]
+    pub(crate) fn clobbers_early(&self, inst: Inst) -> bool {
+        self.features().contains(Features::EARLY_CLOBBERS)
+            && self.results(inst).any(|result| self.operand(result).early_clobber)
+    }
+
     /// The source at whose first register a result of `inst` must start.
     #[inline]
     pub(crate) fn source_tied_to(&self, inst: Inst, result: OperandId) -> Option<OperandId> {
@@ -48,7 +55,10 @@ impl Problem {
     pub(crate) fn legal_bases(&self, operand: Operand, file: RegSet) -> RegSet {
         match operand.fixed {
             Some(base) => RegSet::span(base, 1),
-            None => file.bases(self.width(operand.value), operand.align.into()),
+            None => {
+                let file = operand.class.map_or(file, |class| file & self.class(class));
+                file.bases(self.width(operand.value), operand.align.into())
+            }
         }
     }
 

@@ -4,7 +4,7 @@ mod constraints;
 
 pub(crate) use constraints::FixedRegisters;
 
-use crate::{Allocation, Obstacle, Problem, Tier};
+use crate::{Allocation, Features, Obstacle, Problem, Tier};
 
 /// A register allocator.
 pub trait Allocator {
@@ -12,6 +12,12 @@ pub trait Allocator {
     ///
     /// `&mut self` is for reusing buffers: the answer must depend on the problem alone.
     fn allocate(&mut self, problem: &Problem) -> Result<Allocation, Error>;
+
+    /// The features that it handles. An instance from a [`Registry`](crate::Registry) takes any
+    /// problem: it hands on one with other features in its version 1 form, or declines it.
+    fn features(&self) -> Features {
+        Features::NONE
+    }
 }
 
 /// Why an allocator has no answer.
@@ -35,10 +41,17 @@ pub enum Error {
 /// but [`Error::DoesNotFit`] ends the search.
 pub fn first_tier_that_fits(
     problem: &Problem,
+    allocate: impl FnMut(&Tier) -> Result<Allocation, Error>,
+) -> Result<Allocation, Error> {
+    first_that_fits(problem.tiers(), allocate)
+}
+
+pub(crate) fn first_that_fits(
+    tiers: &[Tier],
     mut allocate: impl FnMut(&Tier) -> Result<Allocation, Error>,
 ) -> Result<Allocation, Error> {
     let mut obstacle = None;
-    for (index, tier) in problem.tiers().iter().enumerate() {
+    for (index, tier) in tiers.iter().enumerate() {
         let spilling = if tier.may_spill { ", may spill" } else { "" };
         log::debug!("tier {index}: trying {} registers{spilling}", tier.allowed.len());
         let outcome = allocate(tier);

@@ -4,19 +4,20 @@
 //! word of a source. A back end still has to encode both. Writes are held to the tier by `rules`.
 
 use super::{CheckError, Fault};
-use crate::{Allocation, Edit, Inst, OperandId, Problem, Reg};
+use crate::{Allocation, Edit, Inst, OperandId, Problem, Reg, Size};
 
 /// Takes an allocation that obeys the rules.
 pub(super) fn check(problem: &Problem, allocation: &Allocation) -> Result<(), CheckError> {
     let size = file_size(problem);
-    let missing = |base: Reg, width: usize| {
-        let present = size.saturating_sub(base.index());
-        (present < width).then(|| Fault::NoSuchRegister(base.plus(present)))
+    let missing = |base: Reg, width: usize, of: Size| {
+        of.span(base, width).iter().find(|reg| reg.index() >= size).map(Fault::NoSuchRegister)
     };
-    for &(inst, edit) in &allocation.edits {
+    for (position, &(inst, edit)) in allocation.edits.iter().enumerate() {
         let fault = match edit {
-            Edit::Move { from, .. } => missing(from, 1),
-            Edit::Spill { from, words, .. } => missing(from, words.into()),
+            Edit::Move { from, .. } => missing(from, 1, allocation.edit_size(position)),
+            Edit::Spill { from, words, .. } => {
+                missing(from, words.into(), allocation.edit_size(position))
+            }
             // These write every register that they name.
             Edit::Swap(..) | Edit::Remat { .. } | Edit::Fill { .. } => None,
         };
@@ -26,8 +27,16 @@ pub(super) fn check(problem: &Problem, allocation: &Allocation) -> Result<(), Ch
         for id in problem.sources(inst) {
             // The dataflow accounts for its defined words. An undefined tail may run on, since the
             // machine can have more registers than the problem names.
-            if let Some(fault) = missing(allocation.registers[id.index()], 1) {
-                return Err(CheckError::of_operand(problem, inst, id, fault));
+            let first = problem
+                .value_size(problem.operand(id).value)
+                .register(allocation.registers[id.index()]);
+            if first.index() >= size {
+                return Err(CheckError::of_operand(
+                    problem,
+                    inst,
+                    id,
+                    Fault::NoSuchRegister(first),
+                ));
             }
         }
     }

@@ -4,7 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::{ControlFlow, Range};
 
-use super::{AllocatedCode, CheckError, Effect, Fault, Loss, Place};
+use super::{AllocatedCode, Cell, CheckError, Effect, Fault, Loss, Place};
 use crate::{Block, OperandId, Origin, Reg, Word};
 
 /// How many of a path's last blocks are shown.
@@ -14,12 +14,12 @@ const SHOWN_NAMES: usize = 4;
 
 pub(super) fn explain(code: &AllocatedCode, suspects: &[OperandId]) -> CheckError {
     let mut errors = code.effects.list.iter().enumerate().filter_map(|(index, &effect)| {
-        let Effect::Read(reg, need) = effect else { return None };
+        let Effect::Read(cell, need) = effect else { return None };
         if !suspects.contains(&need.source) {
             return None;
         }
-        let (loss, path) = failing_path(code, index, reg, need.word)?;
-        let fault = Fault::Missing { word: need.word, reg, loss };
+        let (loss, path) = failing_path(code, index, cell, need.word)?;
+        let fault = Fault::Missing { word: need.word, reg: register_of(cell), loss };
         let mut error =
             CheckError::of_operand(code.problem, code.inst_of(index), need.source, fault);
         error.evidence =
@@ -29,27 +29,35 @@ pub(super) fn explain(code: &AllocatedCode, suspects: &[OperandId]) -> CheckErro
     errors.next().expect("a need fails on some path from the source that made it")
 }
 
+/// Sources, results and clobbers are never in slots.
+fn register_of(cell: Cell) -> Reg {
+    match cell.place() {
+        Place::Reg(reg) => reg,
+        Place::Slot(_) => unreachable!("{cell} is an instruction's"),
+    }
+}
+
 /// One need on its way back through one block.
 #[derive(Clone, Copy)]
 struct Visit {
     block: Block,
-    place: Place,
+    place: Cell,
     word: Word,
     /// The visit that follows on the path.
     next: Option<usize>,
 }
 
-/// A path from the entry on which effect `read` does not find `word` in `reg`, by breadth-first
+/// A path from the entry on which effect `read` does not find `word` in `place`, by breadth-first
 /// search.
 fn failing_path(
     code: &AllocatedCode,
     read: usize,
-    reg: Reg,
+    place: Cell,
     word: Word,
 ) -> Option<(Loss, Vec<Block>)> {
     let problem = code.problem;
     let block = problem.block_of(code.inst_of(read));
-    let mut visits = vec![Visit { block, place: Place::Reg(reg), word, next: None }];
+    let mut visits = vec![Visit { block, place, word, next: None }];
     let mut seen = BTreeSet::new();
     for index in 0.. {
         let Visit { block, place, word, next } = *visits.get(index)?;
@@ -64,7 +72,7 @@ fn failing_path(
                         visits.push(Visit { block: predecessor, place, word, next: Some(index) });
                     }
                 }
-                (block.index() == 0).then_some(Loss::NeverWritten(place))
+                (block.index() == 0).then_some(Loss::NeverWritten(place.place()))
             }
         };
         if let Some(loss) = loss {
@@ -83,18 +91,21 @@ fn failing_path(
 fn follow(
     code: &AllocatedCode,
     effects: Range<usize>,
-    place: Place,
+    place: Cell,
     word: Word,
-) -> ControlFlow<Option<Loss>, Place> {
+) -> ControlFlow<Option<Loss>, Cell> {
     effects.rev().try_fold(place, |place, index| match code.effects.list[index] {
         Effect::Copy { from, to } if to == place => ControlFlow::Continue(from),
-        Effect::Swap(a, b) if Place::Reg(a) == place => ControlFlow::Continue(Place::Reg(b)),
-        Effect::Swap(a, b) if Place::Reg(b) == place => ControlFlow::Continue(Place::Reg(a)),
-        Effect::Write(reg, other) if Place::Reg(reg) == place => ControlFlow::Break(
-            (other != word).then(|| Loss::OtherWord(other, reg, code.inst_of(index))),
+        Effect::Swap(a, b) if a == place => ControlFlow::Continue(b),
+        Effect::Swap(a, b) if b == place => ControlFlow::Continue(a),
+        Effect::Write(cell, other) if cell == place => ControlFlow::Break(
+            (other != word).then(|| Loss::OtherWord(other, register_of(cell), code.inst_of(index))),
         ),
-        Effect::Clobber(reg) if Place::Reg(reg) == place => {
-            ControlFlow::Break(Some(Loss::Clobbered(reg, code.inst_of(index))))
+        Effect::Clobber(cell) if cell == place => {
+            ControlFlow::Break(Some(Loss::Clobbered(register_of(cell), code.inst_of(index))))
+        }
+        Effect::Overlap(cell) if cell == place => {
+            ControlFlow::Break(Some(Loss::OtherSize(cell.place(), code.inst_of(index))))
         }
         _ => ControlFlow::Continue(place),
     })
@@ -112,7 +123,7 @@ type Datum = (Word, usize);
 /// The state of a thread that has taken one path.
 #[derive(Default)]
 struct PathState {
-    contents: BTreeMap<Place, Datum>,
+    contents: BTreeMap<Cell, Datum>,
     /// What each word stands for.
     current: BTreeMap<Word, Datum>,
 }
@@ -139,21 +150,21 @@ impl PathState {
             Effect::Read(..) => {}
             Effect::Copy { from, to } => self.set(to, self.contents.get(&from).copied()),
             Effect::Swap(a, b) => {
-                let [in_a, in_b] = [a, b].map(|reg| self.contents.remove(&Place::Reg(reg)));
-                self.set(Place::Reg(a), in_b);
-                self.set(Place::Reg(b), in_a);
+                let [in_a, in_b] = [a, b].map(|cell| self.contents.remove(&cell));
+                self.set(a, in_b);
+                self.set(b, in_a);
             }
-            Effect::Write(reg, word) => {
+            Effect::Write(cell, word) => {
                 let is_constant = code.problem.origin(word) == Origin::Constant;
                 let datum = (word, if is_constant { 0 } else { visit });
                 self.current.insert(word, datum);
-                self.set(Place::Reg(reg), Some(datum));
+                self.set(cell, Some(datum));
             }
-            Effect::Clobber(reg) => self.set(Place::Reg(reg), None),
+            Effect::Clobber(cell) | Effect::Overlap(cell) => self.set(cell, None),
         }
     }
 
-    fn set(&mut self, place: Place, datum: Option<Datum>) {
+    fn set(&mut self, place: Cell, datum: Option<Datum>) {
         match datum {
             Some(datum) => self.contents.insert(place, datum),
             None => self.contents.remove(&place),
@@ -173,7 +184,8 @@ impl PathState {
         for (&word, &datum) in self.current.iter().rev() {
             names.entry(datum).or_default().push(word);
         }
-        let registers = self.contents.range(..=Place::Reg(Reg(u8::MAX)));
+        let registers =
+            self.contents.iter().filter(|(cell, _)| matches!(cell.place(), Place::Reg(_)));
         let entries: Vec<_> = registers
             .map(|(reg, datum)| match names.get(datum) {
                 Some(names) => {

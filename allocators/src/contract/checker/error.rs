@@ -121,6 +121,27 @@ pub enum Fault {
     /// A source or edit reads a register above all those of the tiers, preloads and fixed operands.
     #[error("it reads {0}, which is above every register of the problem")]
     NoSuchRegister(Reg),
+    /// The positions of the half edits are out of order or past the edits, or there is no half.
+    #[error("`half_edits` must list positions of edits in order, and only if there are halves")]
+    HalfEdits,
+    /// A half is named in this register, whose halves have no names.
+    #[error("it names a half of {0}, which halves do not reach")]
+    BeyondReach(Reg),
+    /// A constant is rematerialised by an edit of the other size.
+    #[error("{0} is of the other size")]
+    WrongSize(Word),
+    /// An operand has this register, which is not in its class.
+    #[error("it takes {0}, which is not in its class")]
+    OutsideClass(Reg),
+    /// An early clobber shares this register with a source.
+    #[error("it is an early clobber, but shares {0} with a source")]
+    ClobbersSource(Reg),
+    /// Two sources that must be apart share this register.
+    #[error("it must be apart, but shares {0} with another such source")]
+    NotApart(Reg),
+    /// An edit precedes the instruction that stands for the inputs.
+    #[error("nothing can run before the inputs arrive")]
+    EditBeforeInputs,
 }
 
 /// The origin of what a source reads in place of its word.
@@ -136,6 +157,9 @@ pub enum Loss {
     /// A place that nothing has written.
     #[error("it reads what {0} holds at the entry")]
     NeverWritten(Place),
+    /// A place that the instruction, or an edit before it, has written in the other size.
+    #[error("it reads {0} after a write of the other size at {1}")]
+    OtherSize(Place, Inst),
 }
 
 /// A register or a word of spill memory.

@@ -18,6 +18,8 @@
 //! | edge that gives `s` to the phi `p` | each `(x, p)` becomes `(x, s)`, or is met if `s` is undefined |
 //! | entry | any need that is left **fails** |
 //!
+//! Where there are halves, a place is three [cells](Cell), and each has its own needs.
+//!
 //! A copy left from an earlier trip round a loop cannot pass for the current value: its need
 //! crosses the definition unmet, and from there one path leads to the entry without another.
 //!
@@ -27,8 +29,11 @@
 //! needs no set of "all places".
 
 mod bounds;
+mod cell;
 mod counterexample;
 mod error;
+#[cfg(test)]
+mod feature_tests;
 mod needs;
 mod rules;
 #[cfg(test)]
@@ -38,8 +43,9 @@ pub use error::{CheckError, Fault, Loss, Place};
 
 use std::ops::Range;
 
+use self::cell::Cell;
 use self::needs::{Need, Needs};
-use crate::{Allocation, Block, Inst, OperandId, Origin, Problem, Reg, Word};
+use crate::{Allocation, Block, Inst, OperandId, Origin, Problem, Word};
 
 /// Checks that `allocation`, which can be anything, solves `problem`, which must be
 /// [valid](Problem::validate).
@@ -53,11 +59,16 @@ pub fn check(problem: &Problem, allocation: &Allocation) -> Result<(), CheckErro
 /// What an edit or instruction does to one word.
 #[derive(Clone, Copy)]
 enum Effect {
-    Read(Reg, Need),
-    Copy { from: Place, to: Place },
-    Swap(Reg, Reg),
-    Write(Reg, Word),
-    Clobber(Reg),
+    Read(Cell, Need),
+    Copy {
+        from: Cell,
+        to: Cell,
+    },
+    Swap(Cell, Cell),
+    Write(Cell, Word),
+    Clobber(Cell),
+    /// A write of the other size destroys it.
+    Overlap(Cell),
 }
 
 /// The effects of a program in execution order, starting with the writes of its preloads.
@@ -135,21 +146,20 @@ impl<'a> AllocatedCode<'a> {
     fn at_start(&self, block: Block, mut needs: Needs) -> Result<Needs, Suspects> {
         for &effect in self.effects.list[self.effects_of(block)].iter().rev() {
             match effect {
-                Effect::Read(reg, need) => self.add(&mut needs, Place::Reg(reg), [need])?,
+                Effect::Read(cell, need) => self.add(&mut needs, cell, [need])?,
                 Effect::Copy { from, to } => {
                     let moved = needs.take(to);
                     self.add(&mut needs, from, moved)?;
                 }
                 Effect::Swap(a, b) => {
-                    let (a, b) = (Place::Reg(a), Place::Reg(b));
                     let (of_a, of_b) = (needs.take(a), needs.take(b));
                     self.add(&mut needs, a, of_b)?;
                     self.add(&mut needs, b, of_a)?;
                 }
-                Effect::Write(reg, word) => {
-                    fail_on(needs.take(Place::Reg(reg)).iter().find(|need| need.word != word))?;
+                Effect::Write(cell, word) => {
+                    fail_on(needs.take(cell).iter().find(|need| need.word != word))?;
                 }
-                Effect::Clobber(reg) => fail_on(needs.take(Place::Reg(reg)).first())?,
+                Effect::Clobber(cell) | Effect::Overlap(cell) => fail_on(needs.take(cell).first())?,
             }
         }
         needs.trim();
@@ -164,7 +174,7 @@ impl<'a> AllocatedCode<'a> {
     fn add(
         &self,
         needs: &mut Needs,
-        place: Place,
+        place: Cell,
         added: impl IntoIterator<Item = Need>,
     ) -> Result<(), Suspects> {
         let is_plain = |need: &&Need| !matches!(self.problem.origin(need.word), Origin::Phi(_));

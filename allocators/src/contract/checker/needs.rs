@@ -5,8 +5,8 @@ use std::rc::Rc;
 
 use smallvec::SmallVec;
 
-use super::Place;
-use crate::{OperandId, Reg, Word};
+use super::Cell;
+use crate::{OperandId, Word};
 
 const PAGE: usize = 32;
 
@@ -62,11 +62,8 @@ pub(super) struct Needs {
 }
 
 /// The page number and the offset of a place.
-fn locate(place: Place) -> (usize, usize) {
-    let index = match place {
-        Place::Reg(reg) => reg.index(),
-        Place::Slot(slot) => Reg::LIMIT + slot.index(),
-    };
+fn locate(place: Cell) -> (usize, usize) {
+    let index = place.index();
     (index / PAGE, index % PAGE)
 }
 
@@ -81,7 +78,7 @@ impl Needs {
     }
 
     /// Adds a need, and returns all those of its place.
-    pub fn insert(&mut self, place: Place, need: Need) -> &[Need] {
+    pub fn insert(&mut self, place: Cell, need: Need) -> &[Need] {
         let (number, offset) = locate(place);
         let index = self.find(number).unwrap_or_else(|index| {
             self.pages.insert(index, (number, Rc::default()));
@@ -93,7 +90,7 @@ impl Needs {
     }
 
     /// Removes the needs of a place.
-    pub fn take(&mut self, place: Place) -> PlaceNeeds {
+    pub fn take(&mut self, place: Cell) -> PlaceNeeds {
         let (number, offset) = locate(place);
         match self.find(number) {
             Ok(index) => std::mem::take(&mut Rc::make_mut(&mut self.pages[index].1).places[offset]),

@@ -2,8 +2,11 @@
 //!
 //! Takes any Allocation. Gives its effects, in which every register and slot exists.
 
-use super::{CheckError, Effect, Effects, Fault, Need, Place};
-use crate::{Allocation, Edit, Inst, OperandId, Origin, Problem, Reg, RegSet, Slot, Tier};
+use super::{Cell, CheckError, Effect, Effects, Fault, Need};
+use crate::{
+    Allocation, Edit, Features, Inst, OperandId, Origin, Problem, Reg, RegSet, Size, Slot, Tier,
+    Word,
+};
 
 pub(super) fn effects(problem: &Problem, allocation: &Allocation) -> Result<Effects, CheckError> {
     let tier = check_shape(problem, allocation).map_err(CheckError::new)?;
@@ -12,18 +15,22 @@ pub(super) fn effects(problem: &Problem, allocation: &Allocation) -> Result<Effe
         registers: &allocation.registers,
         tier,
         editable: tier.allowed | fixed_source_registers(problem),
+        has_halves: problem.features().contains(Features::HALVES),
+        written: Vec::new(),
         effects: Vec::with_capacity(problem.operand_count() * 5 / 4 + allocation.edits.len()),
     };
     for &(value, base) in problem.preloads() {
-        let words = problem.words(value).iter().enumerate();
-        rules.effects.extend(words.map(|(offset, &word)| Effect::Write(base.plus(offset), word)));
+        for (offset, &word) in problem.words(value).iter().enumerate() {
+            rules.write(Cell::register(base.plus(offset), Size::Whole), word);
+        }
     }
     let mut starts = Vec::with_capacity(problem.inst_count() + 1);
     starts.push(0);
-    let mut edits = allocation.edits.iter().peekable();
+    let mut edits = allocation.edits.iter().enumerate().peekable();
     for inst in (0..problem.inst_count()).map(Inst::new) {
-        while let Some(&(_, edit)) = edits.next_if(|(before, _)| *before == inst) {
-            rules.edit(edit).map_err(|fault| CheckError::of_edit(inst, edit, fault))?;
+        while let Some((position, &(_, edit))) = edits.next_if(|(_, (before, _))| *before == inst) {
+            let outcome = rules.edit(inst, edit, allocation.edit_size(position));
+            outcome.map_err(|fault| CheckError::of_edit(inst, edit, fault))?;
         }
         rules.inst(inst)?;
         starts.push(rules.effects.len());
@@ -44,6 +51,13 @@ fn check_shape(problem: &Problem, allocation: &Allocation) -> Result<Tier, Fault
         require(previous <= inst, Fault::EditOutOfOrder(inst))?;
         previous = inst;
     }
+    let has_halves = problem.features().contains(Features::HALVES);
+    let exists = |&last: &usize| has_halves && last < allocation.edits.len();
+    let halves = &allocation.half_edits;
+    require(
+        halves.is_sorted_by(|a, b| a < b) && halves.last().is_none_or(exists),
+        Fault::HalfEdits,
+    )?;
     problem.tiers().get(allocation.tier).copied().ok_or(Fault::NoSuchTier(allocation.tier))
 }
 
@@ -65,48 +79,90 @@ struct RuleChecker<'a> {
     tier: Tier,
     /// The registers that edits may write.
     editable: RegSet,
+    has_halves: bool,
+    /// The cells of the current instruction's results so far.
+    written: Vec<Cell>,
     effects: Vec<Effect>,
 }
 
 impl RuleChecker<'_> {
-    fn edit(&mut self, edit: Edit) -> Result<(), Fault> {
+    fn edit(&mut self, before: Inst, edit: Edit, size: Size) -> Result<(), Fault> {
+        let is_first = before == Inst(0) && self.problem.features().contains(Features::INPUTS);
+        require(!is_first, Fault::EditBeforeInputs)?;
         match edit {
             Edit::Move { from, to } => {
-                self.require_editable(to)?;
-                self.effects.push(Effect::Copy { from: Place::Reg(from), to: Place::Reg(to) });
+                self.copy(self.cell(from, size)?, self.editable(to, size)?, size)
             }
             Edit::Swap(a, b) => {
                 require(a != b, Fault::SwapWithItself)?;
-                self.require_editable(a)?;
-                self.require_editable(b)?;
-                self.effects.push(Effect::Swap(a, b));
+                self.swap(self.editable(a, size)?, self.editable(b, size)?, size);
             }
             Edit::Remat { word, to } => {
                 let exists = word.index() < self.problem.word_count();
                 let is_constant = exists && self.problem.origin(word) == Origin::Constant;
                 require(is_constant, Fault::NotAConstant(word))?;
-                self.require_editable(to)?;
-                self.effects.push(Effect::Write(to, word));
+                require(self.problem.word_size(word) == size, Fault::WrongSize(word))?;
+                self.write(self.editable(to, size)?, word);
             }
             Edit::Spill { from, to, words } => {
                 for (reg, slot) in self.transfer(from, to, words)? {
-                    self.effects
-                        .push(Effect::Copy { from: Place::Reg(reg), to: Place::Slot(slot) });
+                    self.copy(self.cell(reg, size)?, Cell::slot(slot, size), size);
                 }
             }
             Edit::Fill { from, to, words } => {
                 for (reg, slot) in self.transfer(to, from, words)? {
-                    self.require_editable(reg)?;
-                    self.effects
-                        .push(Effect::Copy { from: Place::Slot(slot), to: Place::Reg(reg) });
+                    self.copy(Cell::slot(slot, size), self.editable(reg, size)?, size);
                 }
             }
         }
         Ok(())
     }
 
-    fn require_editable(&self, reg: Reg) -> Result<(), Fault> {
-        require(self.editable.contains(reg), Fault::Forbidden(reg))
+    /// The cells of the other size that matter. Without halves, none does.
+    fn overlapped(&self, cell: Cell) -> impl Iterator<Item = Cell> + use<> {
+        cell.overlapped().take(if self.has_halves { 2 } else { 0 })
+    }
+
+    fn write(&mut self, cell: Cell, word: Word) {
+        self.effects.push(Effect::Write(cell, word));
+        if self.has_halves {
+            self.effects.extend(cell.overlapped().map(Effect::Overlap));
+        }
+    }
+
+    fn copy(&mut self, from: Cell, to: Cell, size: Size) {
+        self.effects.push(Effect::Copy { from, to });
+        for (from, to) in self.overlapped(from).zip(self.overlapped(to)) {
+            self.effects.push(match size {
+                Size::Whole => Effect::Copy { from, to },
+                Size::Half => Effect::Overlap(to),
+            });
+        }
+    }
+
+    fn swap(&mut self, a: Cell, b: Cell, size: Size) {
+        self.effects.push(Effect::Swap(a, b));
+        for (a, b) in self.overlapped(a).zip(self.overlapped(b)) {
+            match size {
+                Size::Whole => self.effects.push(Effect::Swap(a, b)),
+                Size::Half => self.effects.extend([a, b].map(Effect::Overlap)),
+            }
+        }
+    }
+
+    /// The cell that `reg` names, if it can be named.
+    fn cell(&self, reg: Reg, size: Size) -> Result<Cell, Fault> {
+        let whole = size.register(reg);
+        let is_reached = size == Size::Whole || whole.index() < self.problem.half_reach();
+        require(is_reached, Fault::BeyondReach(whole))?;
+        Ok(Cell::register(reg, size))
+    }
+
+    /// The same, if an edit may write it.
+    fn editable(&self, reg: Reg, size: Size) -> Result<Cell, Fault> {
+        let whole = size.register(reg);
+        require(self.editable.contains(whole), Fault::Forbidden(whole))?;
+        self.cell(reg, size)
     }
 
     /// The registers and slots that a spill or fill pairs.
@@ -128,51 +184,89 @@ impl RuleChecker<'_> {
         let problem = self.problem;
         let blame = |id| move |fault| CheckError::of_operand(problem, inst, id, fault);
         for id in problem.sources(inst) {
-            self.source(id).map_err(blame(id))?;
+            self.source(inst, id).map_err(blame(id))?;
         }
-        if let Some(clobbers) = problem.clobbers(inst) {
-            self.effects.extend(clobbers.iter().map(Effect::Clobber));
+        for reg in problem.clobbers(inst).into_iter().flat_map(RegSet::iter) {
+            let cell = Cell::register(reg, Size::Whole);
+            self.effects
+                .extend([cell].into_iter().chain(self.overlapped(cell)).map(Effect::Clobber));
         }
-        let mut written = RegSet::EMPTY;
+        self.written.clear();
         for id in problem.results(inst) {
-            self.result(inst, id, &mut written).map_err(blame(id))?;
+            self.result(inst, id).map_err(blame(id))?;
         }
         Ok(())
     }
 
-    /// An operand's first register, if it is one that the operand can have.
-    fn base(&self, id: OperandId) -> Result<Reg, Fault> {
+    /// An operand's first register and its size, if that register is one that it can have.
+    fn base(&self, id: OperandId) -> Result<(Reg, Size), Fault> {
         let (operand, found) = (self.problem.operand(id), self.registers[id.index()]);
-        require_in_file(found, self.problem.width(operand.value))?;
+        let (width, size) =
+            (self.problem.width(operand.value), self.problem.value_size(operand.value));
+        require_in_file(found, width)?;
+        self.cell(found.plus(width - 1), size)?;
         let expected = operand.fixed.unwrap_or(found);
         require(found == expected, Fault::NotAtFixed { expected, found })?;
         let align = operand.align;
         require(found.0.is_multiple_of(align), Fault::Misaligned { align, found })?;
-        Ok(found)
+        let outside = |class| (size.span(found, width) - self.problem.class(class)).first();
+        operand
+            .class
+            .and_then(outside)
+            .map_or(Ok((found, size)), |reg| Err(Fault::OutsideClass(reg)))
     }
 
-    fn source(&mut self, source: OperandId) -> Result<(), Fault> {
-        let base = self.base(source)?;
-        let words = self.problem.words(self.problem.operand(source).value);
+    /// A register in which a defined word of one of `sources` overlaps one of `operand`. All have
+    /// their [`base`](Self::base).
+    fn shared(&self, operand: OperandId, sources: impl Iterator<Item = OperandId>) -> Option<Reg> {
+        let cells = |id: OperandId| {
+            let size = self.problem.value_size(self.problem.operand(id).value);
+            let words = self.problem.operand_words(id).iter().enumerate();
+            let defined = words.filter(|(_, word)| word.is_defined());
+            let regs = defined.map(move |(offset, _)| self.registers[id.index()].plus(offset));
+            regs.map(move |reg| (Cell::register(reg, size), size.register(reg)))
+        };
+        let mut read = sources.flat_map(cells);
+        Some(read.find(|&(cell, _)| cells(operand).any(|(own, _)| own.overlaps(cell)))?.1)
+    }
+
+    fn source(&mut self, inst: Inst, source: OperandId) -> Result<(), Fault> {
+        let (problem, (base, size)) = (self.problem, self.base(source)?);
+        if problem.operand(source).apart {
+            let rivals =
+                problem.sources(inst).filter(|&id| id < source && problem.operand(id).apart);
+            self.shared(source, rivals).map_or(Ok(()), |reg| Err(Fault::NotApart(reg)))?;
+        }
+        let words = problem.words(problem.operand(source).value);
         for (offset, &word) in words.iter().enumerate().filter(|(_, word)| word.is_defined()) {
-            self.effects.push(Effect::Read(base.plus(offset), Need { word, source }));
+            let cell = Cell::register(base.plus(offset), size);
+            self.effects.push(Effect::Read(cell, Need { word, source }));
         }
         Ok(())
     }
 
-    fn result(&mut self, inst: Inst, id: OperandId, written: &mut RegSet) -> Result<(), Fault> {
-        let (operand, found) = (self.problem.operand(id), self.base(id)?);
-        if let Some(source) = operand.tied.and_then(|n| self.problem.sources(inst).nth(n.into())) {
+    fn result(&mut self, inst: Inst, id: OperandId) -> Result<(), Fault> {
+        let (problem, (found, size)) = (self.problem, self.base(id)?);
+        let operand = problem.operand(id);
+        let tied = operand.tied.and_then(|number| problem.sources(inst).nth(number.into()));
+        if let Some(source) = tied {
             let expected = self.registers[source.index()];
             require(found == expected, Fault::BrokenTie { expected, found })?;
         }
-        for (offset, &word) in self.problem.words(operand.value).iter().enumerate() {
-            let reg = found.plus(offset);
+        if operand.early_clobber {
+            let others = problem.sources(inst).filter(|&source| Some(source) != tied);
+            self.shared(id, others).map_or(Ok(()), |reg| Err(Fault::ClobbersSource(reg)))?;
+        }
+        let of_other_results = self.written.len();
+        for (offset, &word) in problem.words(operand.value).iter().enumerate() {
+            let (cell, reg) =
+                (Cell::register(found.plus(offset), size), size.register(found.plus(offset)));
             let is_allowed = operand.fixed.is_some() || self.tier.allowed.contains(reg);
             require(is_allowed, Fault::Forbidden(reg))?;
-            require(!written.contains(reg), Fault::ResultsOverlap(reg))?;
-            written.insert(reg);
-            self.effects.push(Effect::Write(reg, word));
+            let is_taken = self.written[..of_other_results].iter().any(|it| it.overlaps(cell));
+            require(!is_taken, Fault::ResultsOverlap(reg))?;
+            self.written.push(cell);
+            self.write(cell, word);
         }
         Ok(())
     }

@@ -1,5 +1,5 @@
 use super::*;
-use crate::{Component, Edit, IdentityKind, Operand, ProblemBuilder, RegSet, Slot, Tier};
+use crate::{Component, Edit, IdentityKind, Operand, ProblemBuilder, Reg, RegSet, Slot, Tier};
 
 const X: Word = Word::new(0);
 const Y: Word = Word::new(1);

@@ -1,8 +1,9 @@
 //! Poses a Problem, block by block.
 
-use super::{BlockData, IdentityData, InstData, Span, ValueData};
+use super::{Advice, BlockData, IdentityData, InstData, Span, ValueData};
 use crate::{
-    Block, Component, IdentityKind, Inst, Operand, Origin, Problem, Reg, RegSet, Tier, Value, Word,
+    Block, Component, EditCosts, Features, IdentityKind, Inst, Operand, Origin, Problem, Reg,
+    RegClass, RegSet, Size, Tier, Value, Word,
 };
 
 /// Builds a [`Problem`] in program order.
@@ -14,7 +15,7 @@ use crate::{
 /// # Panics
 ///
 /// If a phi or terminator comes before any block, or an identity names a component that does not
-/// exist.
+/// exist, or there are more than 255 classes.
 #[derive(Clone, Debug)]
 pub struct ProblemBuilder {
     problem: Problem,
@@ -48,6 +49,11 @@ impl ProblemBuilder {
         problem.operands.clear();
         problem.scalar_words.clear();
         problem.clobber_sets.clear();
+        problem.classes.clear();
+        problem.half_values.clear();
+        problem.half_words.clear();
+        (problem.features, problem.half_reach) = (Features::NONE, None);
+        problem.advice = Advice::default();
         Self { problem, first_operand: 0, is_plain: true }
     }
 
@@ -119,6 +125,12 @@ impl ProblemBuilder {
         let end = self.problem.components.len();
         let (before, sources) = (self.next_inst(), Span::new(start, end));
         let result = self.close_value(end - start, word);
+        let is_half = |source: &Component| self.problem.value_size(source.value) == Size::Half;
+        if !self.problem.half_values.is_empty()
+            && self.problem.components[start..].iter().flatten().any(is_half)
+        {
+            mark(&mut self.problem.half_values, result.index());
+        }
         self.problem.identities.push(IdentityData { kind, before, result, sources });
         result
     }
@@ -136,7 +148,11 @@ impl ProblemBuilder {
     pub fn operand(&mut self, operand: Operand) {
         let value = self.problem.values.get(operand.value.index());
         let word = value.map_or(Word::UNDEFINED, |value| value.scalar);
-        self.is_plain &= word.is_defined() && operand == Operand::new(operand.value);
+        let is_loose = operand == Operand::new(operand.value);
+        self.is_plain &= word.is_defined() && is_loose;
+        if !is_loose {
+            self.note_features(operand);
+        }
         self.problem.operands.push(operand);
         self.problem.scalar_words.push(word);
     }
@@ -213,6 +229,18 @@ impl ProblemBuilder {
 
     /// The finished problem.
     pub fn finish(mut self) -> Problem {
+        if self.problem.features.contains(Features::WIDE_VALUES)
+            && self.problem.values().all(|value| self.problem.width(value) <= Problem::MAX_WIDTH)
+        {
+            self.problem.features = self.problem.features - Features::WIDE_VALUES;
+        }
+        // What nothing uses is dropped, so that the problem stays in version 1.
+        if !self.problem.features.contains(Features::CLASSES) {
+            self.problem.classes.clear();
+        }
+        if !self.problem.features.contains(Features::HALVES) {
+            self.problem.half_reach = None;
+        }
         let Problem { blocks, neighbours, .. } = &mut self.problem;
         // A counting sort of the edges by target. Validation reports targets that do not exist.
         for target in neighbours.iter() {
@@ -266,4 +294,81 @@ impl ProblemBuilder {
         self.problem.values.push(ValueData { words: Span::new(end - width, end), scalar });
         value
     }
+}
+
+/// Version 2 of the contract.
+impl ProblemBuilder {
+    /// Makes the words of `value`, which is new, halves. An identity of halves is one already.
+    pub fn halve(&mut self, value: Value) -> Value {
+        self.problem.features |= Features::HALVES;
+        mark(&mut self.problem.half_values, value.index());
+        let Problem { values, value_words, half_words, .. } = &mut self.problem;
+        let words = value_words[values[value.index()].words.range()].iter();
+        words.filter(|word| word.is_defined()).for_each(|word| mark(half_words, word.index()));
+        value
+    }
+
+    /// Says how many registers, from r0 on, have halves that can be named: 1 to 128, the default.
+    pub fn half_reach(&mut self, registers: u8) {
+        self.problem.half_reach = Some(registers).filter(|&it| usize::from(it) != Reg::LIMIT / 2);
+    }
+
+    /// The class of these whole registers.
+    pub fn class(&mut self, registers: RegSet) -> RegClass {
+        let classes = &mut self.problem.classes;
+        let index = classes.iter().position(|&known| known == registers).unwrap_or_else(|| {
+            classes.push(registers);
+            classes.len() - 1
+        });
+        RegClass::new(index).expect("there are at most 255 classes")
+    }
+
+    /// Adds the first instruction, whose results are the program's inputs. The allocator places
+    /// them like any results, but no edit can precede them. Such a problem has no preloads.
+    pub fn inputs(&mut self, results: &[Operand]) -> Inst {
+        self.problem.features |= Features::INPUTS;
+        self.inst(&[], results)
+    }
+
+    /// Lets values have up to [`Problem::MAX_WIDE_WIDTH`] words.
+    pub fn allow_wide_values(&mut self) {
+        self.problem.features |= Features::WIDE_VALUES;
+    }
+
+    /// Adds a [wish](Problem::wishes) for two or more results' words of one size.
+    pub fn wish(&mut self, words: impl IntoIterator<Item = Word>) {
+        self.problem.advice.wishes.push(words.into_iter().collect());
+    }
+
+    /// Says what edits cost.
+    pub fn edit_costs(&mut self, costs: EditCosts) {
+        self.problem.advice.edit_costs = costs;
+    }
+
+    /// Says how many threads each tier keeps in flight.
+    pub fn threads(&mut self, by_tier: impl IntoIterator<Item = u32>) {
+        self.problem.advice.threads = by_tier.into_iter().collect();
+    }
+
+    /// Takes what a stored problem states as a whole. Its classes may repeat each other.
+    pub(super) fn restore(&mut self, features: Features, classes: &[RegSet], advice: &Advice) {
+        let stated = [Features::INPUTS, Features::WIDE_VALUES].into_iter();
+        stated.filter(|&it| features.contains(it)).for_each(|it| self.problem.features |= it);
+        (self.problem.classes, self.problem.advice) = (classes.to_vec(), advice.clone());
+    }
+
+    fn note_features(&mut self, operand: Operand) {
+        for (is_used, feature) in [
+            (operand.class.is_some(), Features::CLASSES),
+            (operand.early_clobber, Features::EARLY_CLOBBERS),
+            (operand.apart, Features::APART),
+        ] {
+            self.problem.features |= if is_used { feature } else { Features::NONE };
+        }
+    }
+}
+
+fn mark(flags: &mut Vec<bool>, index: usize) {
+    flags.resize(flags.len().max(index + 1), false);
+    flags[index] = true;
 }

@@ -9,24 +9,39 @@
 //!   inst1: -> block1(w3)
 //! ```
 //!
-//! `@` marks a fixed register, `%` an alignment, `=` a tie and `_` an undefined component.
+//! `@` marks a fixed register, `%` an alignment, `=` a tie and `_` an undefined component. In
+//! version 2, `h` marks halves, `:` a class, `!` an early clobber and `|` a source that is apart.
 
 use std::fmt::{self, Formatter};
 
-use crate::{Block, Inst, Operand, OperandId, Origin, Problem, RegSet, Value, Word};
+use crate::{Block, Inst, Operand, OperandId, Origin, Problem, RegSet, Size, Value, Word};
 
 /// A compact listing for people, whose form can change. Programs read the serialised form.
 impl fmt::Display for Problem {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         for (index, tier) in self.tiers().iter().enumerate() {
             let spilling = if tier.may_spill { ", may spill" } else { "" };
-            writeln!(f, "tier {index}: {}{spilling}", show_registers(tier.allowed))?;
+            let threads =
+                self.threads(index).map(|count| format!(", {count} threads")).unwrap_or_default();
+            writeln!(f, "tier {index}: {}{spilling}{threads}", show_registers(tier.allowed))?;
+        }
+        for (index, &class) in self.classes.iter().enumerate() {
+            writeln!(f, "class {index}: {}", show_registers(class))?;
+        }
+        if let Some(reach) = self.half_reach {
+            writeln!(f, "halves: {}", show_registers(RegSet::range(0..reach.into())))?;
         }
         let preloads = self.preloads().iter();
         let preloads = preloads.map(|&(value, reg)| format!("{}@{reg}", self.show_value(value)));
         let words = (0..self.word_count()).map(Word::new);
         let constants = words.filter(|&word| self.origin(word) == Origin::Constant);
-        for (label, list) in [("preloaded", spaced(preloads)), ("constants", spaced(constants))] {
+        let wishes = self.wishes().map(Self::show_words);
+        for (label, list) in [
+            ("features", self.features.to_string()),
+            ("preloaded", spaced(preloads)),
+            ("constants", spaced(constants)),
+            ("wishes", spaced(wishes)),
+        ] {
             if !list.is_empty() {
                 writeln!(f, "{label}: {list}")?;
             }
@@ -72,7 +87,8 @@ impl Problem {
         if value.index() >= self.values.len() {
             return format!("{value}?");
         }
-        Self::show_words(self.words(value))
+        let size = if self.value_size(value) == Size::Half { "h" } else { "" };
+        format!("{size}{}", Self::show_words(self.words(value)))
     }
 
     /// Names a value by its words, as the listing does.
@@ -85,11 +101,14 @@ impl Problem {
     }
 
     fn show_operand(&self, id: OperandId) -> String {
-        let Operand { value, fixed, align, tied } = self.operand(id);
+        let Operand { value, fixed, align, tied, class, early_clobber, apart } = self.operand(id);
         let marks = [
             fixed.map(|reg| format!("@{reg}")),
             (align != 1).then(|| format!("%{align}")),
             tied.map(|source| format!("={source}")),
+            class.map(|class| format!(":{}", class.index())),
+            early_clobber.then(|| "!".to_owned()),
+            apart.then(|| "|".to_owned()),
         ];
         self.show_value(value) + &marks.into_iter().flatten().collect::<String>()
     }

@@ -6,13 +6,15 @@
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
+use super::Advice;
 use super::validate::{InvalidProblem, ensure, validate_span, validate_width};
 use crate::{
-    Block, Component, IdentityKind, Ids, Inst, Operand, OperandId, Origin, Problem, ProblemBuilder,
-    Reg, RegSet, Tier, Value, Word,
+    Block, Component, Features, IdentityKind, Ids, Inst, Operand, OperandId, Origin, Problem,
+    ProblemBuilder, Reg, RegClass, RegSet, Size, Tier, Value, Word,
 };
 
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
+const MAX_CLASSES: usize = 255;
 
 const MAX_TIERS: usize = 64;
 const MAX_BLOCKS: usize = 100_000;
@@ -38,16 +40,26 @@ impl<'de> Deserialize<'de> for Problem {
 struct ProblemForm {
     #[serde(deserialize_with = "known_version")]
     version: u32,
+    #[serde(default, skip_serializing_if = "Features::is_empty")]
+    features: Features,
     tiers: Vec<Tier>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    half_reach: Option<u8>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    classes: Vec<RegSet>,
     values: Vec<ValueForm>,
     blocks: Vec<BlockForm>,
+    #[serde(default, skip_serializing_if = "Advice::is_empty")]
+    advice: Advice,
 }
 
 /// Refuses another version as soon as it is read, before its unknown fields can be blamed.
 fn known_version<'de, D: Deserializer<'de>>(deserializer: D) -> Result<u32, D::Error> {
     match u32::deserialize(deserializer)? {
-        VERSION => Ok(VERSION),
-        other => Err(de::Error::custom(format!("version {other} is unknown; {VERSION} is read"))),
+        version @ 1..=VERSION => Ok(version),
+        other => {
+            Err(de::Error::custom(format!("version {other} is unknown; 1 to {VERSION} are read")))
+        }
     }
 }
 
@@ -56,6 +68,8 @@ fn known_version<'de, D: Deserializer<'de>>(deserializer: D) -> Result<u32, D::E
 struct ValueForm {
     words: Vec<Option<Word>>,
     origin: OriginForm,
+    #[serde(default, skip_serializing_if = "is_false")]
+    half: bool,
 }
 
 #[derive(PartialEq, Serialize, Deserialize)]
@@ -98,6 +112,30 @@ struct OperandForm {
     align: u8,
     #[serde(skip_serializing_if = "Option::is_none")]
     tied: Option<u8>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    class: Option<usize>,
+    #[serde(default, skip_serializing_if = "is_false")]
+    early_clobber: bool,
+    #[serde(default, skip_serializing_if = "is_false")]
+    apart: bool,
+}
+
+impl OperandForm {
+    fn of(operand: Operand) -> Self {
+        let Operand { value, fixed, align, tied, class, early_clobber, apart } = operand;
+        Self { value, fixed, align, tied, class: class.map(RegClass::index), early_clobber, apart }
+    }
+
+    fn read(&self) -> Result<Operand, InvalidProblem> {
+        let &Self { value, fixed, align, tied, class: index, early_clobber, apart } = self;
+        let class = index.and_then(RegClass::new);
+        ensure!(class.is_some() == index.is_some(), "{value} is in a class that does not exist");
+        Ok(Operand { value, fixed, align, tied, class, early_clobber, apart })
+    }
+}
+
+fn is_false(flag: &bool) -> bool {
+    !flag
 }
 
 fn unaligned() -> u8 {
@@ -131,23 +169,15 @@ impl ValueForm {
                 (None, Some(Origin::Phi(block))) => OriginForm::Phi(block),
                 (None, Some(Origin::Result(inst))) => OriginForm::Result(inst),
             };
-            ValueForm { words, origin }
+            ValueForm { words, origin, half: problem.value_size(value) == Size::Half }
         })
     }
 }
 
 impl BlockForm {
     fn of(problem: &Problem, block: Block) -> BlockForm {
-        let operands = |ids: Ids<OperandId>| {
-            ids.map(|id| problem.operand(id))
-                .map(|Operand { value, fixed, align, tied }| OperandForm {
-                    value,
-                    fixed,
-                    align,
-                    tied,
-                })
-                .collect()
-        };
+        let operands =
+            |ids: Ids<OperandId>| ids.map(|id| OperandForm::of(problem.operand(id))).collect();
         let inst = |inst| InstForm {
             sources: operands(problem.sources(inst)),
             results: operands(problem.results(inst)),
@@ -168,11 +198,23 @@ fn within(count: usize, limit: usize, things: &str) -> Result<(), InvalidProblem
     Ok(())
 }
 
+/// A problem is written in the oldest version that can hold it, so that more programs can read it.
+fn oldest_version(problem: &Problem) -> u32 {
+    if problem.features.is_empty() && problem.advice.is_empty() { 1 } else { 2 }
+}
+
 impl ProblemForm {
     fn of(problem: &Problem) -> ProblemForm {
         ProblemForm {
-            version: VERSION,
+            version: oldest_version(problem),
+            features: problem.features,
             tiers: problem.tiers.clone(),
+            half_reach: problem
+                .features
+                .contains(Features::HALVES)
+                .then(|| problem.half_reach() as u8),
+            classes: problem.classes.clone(),
+            advice: problem.advice.clone(),
             values: ValueForm::all_of(problem).collect(),
             blocks: problem.blocks().map(|block| BlockForm::of(problem, block)).collect(),
         }
@@ -184,19 +226,33 @@ impl ProblemForm {
         within(self.blocks.iter().map(|block| block.insts.len()).sum(), MAX_INSTS, "instructions")?;
         within(self.values.len(), MAX_VALUES, "values")?;
 
-        let builder = ProblemBuilder::new(&self.tiers);
-        let mut reader =
-            FormReader { builder, values: &self.values, made: 0, block: None, inst: Inst(0) };
+        within(self.classes.len(), MAX_CLASSES, "classes")?;
+        let mut builder = ProblemBuilder::new(&self.tiers);
+        builder.restore(self.features, &self.classes, &self.advice);
+        self.half_reach.into_iter().for_each(|registers| builder.half_reach(registers));
+        let mut reader = FormReader {
+            builder,
+            features: self.features,
+            values: &self.values,
+            made: 0,
+            block: None,
+            inst: Inst(0),
+        };
         self.blocks.iter().try_for_each(|block| reader.block(block))?;
         reader.values_due()?;
         let late = Value::new(reader.made);
         ensure!(reader.made == self.values.len(), "{late} is not listed in program order");
         let problem = reader.builder.finish();
         problem.validate()?;
+        let (used, needed) = (problem.features, oldest_version(&problem));
+        ensure!(self.version >= needed, "it uses what needs version {needed}");
+        ensure!(self.features == used, "its `features` must be {:?}", Vec::from(used));
 
         for (value, rebuilt) in problem.values().zip(ValueForm::all_of(&problem)) {
             let words = problem.words(value);
-            ensure!(rebuilt == self.values[value.index()], "{value} must have the words {words:?}");
+            let stated = &self.values[value.index()];
+            ensure!(rebuilt.half == stated.half, "{value} is made of halves, and must say so");
+            ensure!(rebuilt == *stated, "{value} must have the words {words:?}");
         }
         for (block, form) in problem.blocks().zip(&self.blocks) {
             let phis = problem.phis(block);
@@ -209,6 +265,7 @@ impl ProblemForm {
 /// Replays a form into a builder, making each value at its place in the program.
 struct FormReader<'a> {
     builder: ProblemBuilder,
+    features: Features,
     values: &'a [ValueForm],
     made: usize,
     block: Option<Block>,
@@ -245,9 +302,9 @@ impl FormReader<'_> {
 
     /// Makes values until the next one belongs to another place.
     fn values_due(&mut self) -> Result<(), InvalidProblem> {
-        while let Some(ValueForm { words, origin }) = self.values.get(self.made) {
+        while let Some(ValueForm { words, origin, half }) = self.values.get(self.made) {
             let (value, width) = (Value::new(self.made), words.len());
-            validate_width(value, width)?;
+            validate_width(value, width, self.features)?;
             match *origin {
                 OriginForm::Undefined => self.builder.undefined(width),
                 OriginForm::Constant => self.builder.constant(),
@@ -271,6 +328,9 @@ impl FormReader<'_> {
                 }
                 _ => break,
             };
+            if *half {
+                self.builder.halve(value);
+            }
             self.made += 1;
         }
         Ok(())
@@ -279,7 +339,5 @@ impl FormReader<'_> {
 
 fn operands(forms: &[OperandForm]) -> Result<Vec<Operand>, InvalidProblem> {
     within(forms.len(), MAX_OPERANDS, "sources or results of one instruction")?;
-    let operand =
-        |&OperandForm { value, fixed, align, tied }| Operand { value, fixed, align, tied };
-    Ok(forms.iter().map(operand).collect())
+    forms.iter().map(OperandForm::read).collect()
 }

@@ -1,6 +1,8 @@
 //! The question that an allocator is asked.
 
+mod advice;
 mod builder;
+mod derived;
 mod display;
 mod json;
 mod validate;
@@ -9,10 +11,12 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
+use advice::Advice;
+pub use advice::EditCosts;
 pub use builder::ProblemBuilder;
 pub use validate::InvalidProblem;
 
-use crate::{Block, Ids, Inst, OperandId, Reg, RegSet, Value, Word};
+use crate::{Block, Features, Ids, Inst, OperandId, Reg, RegClass, RegSet, Size, Value, Word};
 
 /// A control-flow graph in SSA form whose operands need registers.
 ///
@@ -31,6 +35,9 @@ use crate::{Block, Ids, Inst, OperandId, Reg, RegSet, Value, Word};
 /// entry has no predecessor, and no edge is critical. A block's last instruction is its
 /// terminator, which has no results or clobbers, and no sources if there is exactly one successor.
 /// A phi is one word, renamed on the edge wherever its source then is: in a register or in a slot.
+///
+/// **Features.** Halves and the other constraints of version 2 are [`Features`], which an allocator
+/// meets only if it asks for them.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Problem {
     tiers: Vec<Tier>,
@@ -50,6 +57,16 @@ pub struct Problem {
     /// Beside `operands`: the word of each that has just one.
     scalar_words: Vec<Word>,
     clobber_sets: Vec<RegSet>,
+    features: Features,
+    classes: Vec<RegSet>,
+    /// By value and by word. Each list ends with its last half.
+    half_values: Vec<bool>,
+    half_words: Vec<bool>,
+    /// `None` is as far as halves have numbers.
+    half_reach: Option<u8>,
+    advice: Advice,
+    /// By instruction, or empty: see [`reserved`](Self::reserved).
+    reserved: Vec<RegSet>,
 }
 
 /// A level of occupancy: the registers that it leaves to a thread.
@@ -92,13 +109,27 @@ pub struct Operand {
     /// For a result: the source of its instruction, counted from 0, that starts at the same
     /// register. Their widths can differ.
     pub tied: Option<u8>,
+    /// All its registers are in this class. An operand that is fixed has none.
+    pub class: Option<RegClass>,
+    /// For a result: it overlaps no defined word of a source, except of the one it is tied to.
+    pub early_clobber: bool,
+    /// For a source: its defined words overlap none of another source that is apart.
+    pub apart: bool,
 }
 
 impl Operand {
     /// An operand without constraints.
     #[inline]
     pub const fn new(value: Value) -> Self {
-        Self { value, fixed: None, align: 1, tied: None }
+        Self {
+            value,
+            fixed: None,
+            align: 1,
+            tied: None,
+            class: None,
+            early_clobber: false,
+            apart: false,
+        }
     }
 
     /// The same, starting at `reg`.
@@ -117,6 +148,24 @@ impl Operand {
     #[inline]
     pub const fn tied_to(self, source: u8) -> Self {
         Self { tied: Some(source), ..self }
+    }
+
+    /// The same, limited to the registers of `class`.
+    #[inline]
+    pub const fn within(self, class: RegClass) -> Self {
+        Self { class: Some(class), ..self }
+    }
+
+    /// The same result, written before the sources have all been read.
+    #[inline]
+    pub const fn clobbering_early(self) -> Self {
+        Self { early_clobber: true, ..self }
+    }
+
+    /// The same source, kept from the others that are apart.
+    #[inline]
+    pub const fn kept_apart(self) -> Self {
+        Self { apart: true, ..self }
     }
 }
 
@@ -220,8 +269,40 @@ struct InstData {
 }
 
 impl Problem {
-    /// The most words that a value can have.
+    /// The most words that a value can have without [`Features::WIDE_VALUES`].
     pub const MAX_WIDTH: usize = 16;
+
+    /// The most words that a value can have with it.
+    pub const MAX_WIDE_WIDTH: usize = 64;
+
+    /// The features that it uses.
+    #[inline]
+    pub fn features(&self) -> Features {
+        self.features
+    }
+
+    /// The size of all the words of a value.
+    #[inline]
+    pub fn value_size(&self, value: Value) -> Size {
+        if self.half_values.get(value.index()) == Some(&true) { Size::Half } else { Size::Whole }
+    }
+
+    /// The size of a defined word.
+    #[inline]
+    pub fn word_size(&self, word: Word) -> Size {
+        if self.half_words.get(word.index()) == Some(&true) { Size::Half } else { Size::Whole }
+    }
+
+    /// How many registers, from r0 on, have halves that an operand or an edit can name.
+    pub fn half_reach(&self) -> usize {
+        self.half_reach.map_or(Reg::LIMIT / 2, usize::from)
+    }
+
+    /// The whole registers of a class.
+    #[inline]
+    pub fn class(&self, class: RegClass) -> RegSet {
+        self.classes[class.index()]
+    }
 
     /// The tiers, best first.
     #[inline]

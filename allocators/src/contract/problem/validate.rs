@@ -2,7 +2,8 @@
 
 use crate::analysis::Dominators;
 use crate::{
-    Block, Identity, IdentityKind, Inst, Operand, OperandId, Origin, Problem, Reg, RegSet, Value,
+    Block, Features, Identity, IdentityKind, Inst, Operand, OperandId, Origin, Problem, Reg,
+    RegSet, Size, Value,
 };
 
 /// A broken invariant of a [`Problem`], with the place that breaks it.
@@ -31,7 +32,47 @@ impl Problem {
         self.validate_values()?;
         let scopes = Scopes::new(self)?;
         self.identities().try_for_each(|identity| scopes.validate_identity(identity))?;
-        self.blocks().try_for_each(|block| scopes.validate_block(block))
+        self.blocks().try_for_each(|block| scopes.validate_block(block))?;
+        self.validate_inputs()?;
+        self.validate_advice()
+    }
+
+    fn validate_inputs(&self) -> Validity {
+        if self.features.contains(Features::INPUTS) {
+            let first = Inst(0);
+            let only_writes = self.sources(first).len() == 0 && self.clobbers(first).is_none();
+            ensure!(
+                only_writes && self.terminator(Block(0)) != first,
+                "{first} stands for the inputs, so it can only have results"
+            );
+            ensure!(self.preloads.is_empty(), "there are both inputs and preloads");
+        }
+        Ok(())
+    }
+
+    fn validate_advice(&self) -> Validity {
+        let (threads, tiers) = (self.advice.threads.len(), self.tiers.len());
+        ensure!(
+            [0, tiers].contains(&threads),
+            "{threads} thread counts are given for {tiers} tiers"
+        );
+        for wish in self.wishes() {
+            let max = Problem::MAX_WIDTH;
+            ensure!(
+                (2..=max).contains(&wish.len()),
+                "a wish has {} words, not 2 to {max}",
+                wish.len()
+            );
+            for &word in wish {
+                let is_result = matches!(self.origins.get(word.index()), Some(Origin::Result(_)));
+                ensure!(is_result, "a wish names {word}, which is no result");
+                ensure!(
+                    self.word_size(word) == self.word_size(wish[0]),
+                    "the wish for {word} mixes sizes"
+                );
+            }
+        }
+        Ok(())
     }
 
     /// The blocks share out the instructions, and name only blocks that exist.
@@ -79,10 +120,25 @@ impl Problem {
 
     fn validate_values(&self) -> Validity {
         for value in self.values() {
-            validate_width(value, self.width(value))?;
+            validate_width(value, self.width(value), self.features)?;
+        }
+        if self.features.contains(Features::HALVES) {
+            let (reach, max) = (self.half_reach(), Reg::LIMIT / 2);
+            ensure!((1..=max).contains(&reach), "halves reach {reach} registers, not 1 to {max}");
+            for value in self.values() {
+                let mut words = self.words(value).iter().filter(|word| word.is_defined());
+                ensure!(
+                    words.all(|&word| self.word_size(word) == self.value_size(value)),
+                    "{value} mixes halves and whole words"
+                );
+            }
         }
         let mut taken = RegSet::EMPTY;
         for &(value, base) in self.preloads() {
+            ensure!(
+                self.value_size(value) == Size::Whole,
+                "{value} is a half, so it cannot be preloaded"
+            );
             validate_span(value, base, self.width(value))?;
             let span = RegSet::span(base, self.width(value));
             ensure!((span & taken).is_empty(), "{value} is preloaded over another value");
@@ -92,8 +148,9 @@ impl Problem {
     }
 }
 
-pub(super) fn validate_width(value: Value, width: usize) -> Validity {
-    let max = Problem::MAX_WIDTH;
+pub(super) fn validate_width(value: Value, width: usize, features: Features) -> Validity {
+    let is_wide = features.contains(Features::WIDE_VALUES);
+    let max = if is_wide { Problem::MAX_WIDE_WIDTH } else { Problem::MAX_WIDTH };
     ensure!((1..=max).contains(&width), "{value} has {width} words, not 1 to {max}");
     Ok(())
 }
@@ -162,6 +219,8 @@ impl<'a> Scopes<'a> {
         for (position, source) in sources.iter().enumerate() {
             let Some(source) = source else { continue };
             self.validate_use(source.value, block, before)?;
+            let is_alike = self.problem.value_size(source.value) == self.problem.value_size(result);
+            ensure!(is_alike, "{result} mixes halves and whole words");
             let start = (source.value, usize::from(source.index).checked_sub(position));
             let is_consecutive = start.1.is_some() && *run.get_or_insert(start) == start;
             let is_whole = start.1 == Some(0) && self.problem.width(source.value) == sources.len();
@@ -185,14 +244,29 @@ impl<'a> Scopes<'a> {
                 let source = problem.operand(id);
                 self.validate_use(source.value, block, inst)?;
                 ensure!(source.tied.is_none(), "{} is tied", problem.describe_operand(inst, id));
+                ensure!(
+                    !source.early_clobber,
+                    "{} is an early clobber",
+                    problem.describe_operand(inst, id)
+                );
                 self.validate_constraints(inst, id)?;
             }
             for id in problem.results(inst) {
                 self.validate_constraints(inst, id)?;
                 self.validate_tie(inst, id)?;
+                ensure!(
+                    !problem.operand(id).apart,
+                    "{} is apart",
+                    problem.describe_operand(inst, id)
+                );
             }
         }
-        for &source in problem.phi_sources(block) {
+        let phis = problem.successors(block).first().map_or(&[][..], |&join| problem.phis(join));
+        for (&source, &phi) in problem.phi_sources(block).iter().zip(phis) {
+            ensure!(
+                problem.value_size(source) == problem.value_size(phi),
+                "{block} gives {source} to {phi}, whose size is another"
+            );
             self.validate_use(source, block, problem.terminator(block))?;
             ensure!(problem.width(source) == 1, "{block} gives the vector {source} to a phi");
         }
@@ -200,11 +274,20 @@ impl<'a> Scopes<'a> {
     }
 
     fn validate_constraints(&self, inst: Inst, id: OperandId) -> Validity {
-        let Operand { value, fixed, align, .. } = self.problem.operand(id);
+        let Operand { value, fixed, align, class, .. } = self.problem.operand(id);
         let name = || self.problem.describe_operand(inst, id);
         let is_known = align.is_power_of_two() && usize::from(align) <= Problem::MAX_WIDTH;
         ensure!(is_known, "{} has alignment {align}, not 1, 2, 4, 8 or 16", name());
+        let is_placed = fixed.is_some() || align > 1;
+        ensure!(
+            !is_placed || self.problem.value_size(value) == Size::Whole,
+            "{} is a half, so it cannot be fixed or aligned",
+            name()
+        );
+        let exists = class.is_none_or(|class| class.index() < self.problem.classes.len());
+        ensure!(exists, "{} is in a class that does not exist", name());
         let Some(reg) = fixed else { return Ok(()) };
+        ensure!(class.is_none(), "{} is both fixed and in a class", name());
         ensure!(reg.0.is_multiple_of(align), "{} is fixed to the misaligned {reg}", name());
         validate_span(value, reg, self.problem.width(value))
     }
@@ -215,6 +298,9 @@ impl<'a> Scopes<'a> {
         let name = || problem.describe_operand(inst, id);
         let source = problem.sources(inst).nth(tied.into()).map(|id| problem.operand(id));
         ensure!(source.is_some(), "{} is tied to source {tied}, which does not exist", name());
+        let is_alike = source
+            .is_some_and(|it| problem.value_size(it.value) == problem.value_size(result.value));
+        ensure!(is_alike, "{} is tied to a source of another size", name());
         let fixed = source.and_then(|source| source.fixed).zip(result.fixed);
         ensure!(fixed.is_none_or(|(a, b)| a == b), "{} is tied, but fixed elsewhere", name());
         let rivals = problem.results(inst).filter(|&id| problem.operand(id).tied == result.tied);

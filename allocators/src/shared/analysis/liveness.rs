@@ -11,7 +11,9 @@
 use super::{BlockSets, Columns, Residency};
 use crate::contract::allocator::FixedRegisters;
 use crate::shared::lists::{Lists, reset};
-use crate::{Block, Inst, Obstacle, OperandId, Origin, Plain, Problem, Tier, Word};
+use crate::{
+    Block, Features, Inst, Obstacle, OperandId, Origin, Plain, Problem, RegSet, Size, Tier, Word,
+};
 
 /// Liveness per word, and the register pressure that follows from it.
 ///
@@ -26,8 +28,8 @@ pub struct Liveness {
     pub(super) unwritten: BlockSets,
     /// By block: its reads of the words that enter it, in order.
     reads: Lists<(Word, Inst)>,
-    ending: Vec<u16>,
-    reread: Vec<u16>,
+    ending: Vec<u64>,
+    reread: Vec<u64>,
     pressure: Vec<u32>,
     peak_pressure: u32,
     /// By word, while its block is scanned: the position of its next read.
@@ -58,7 +60,12 @@ impl Liveness {
         reset(&mut self.next_read, problem.word_count(), u32::MAX);
         self.pressure.resize(problem.inst_count(), 0);
         // Going backwards, what a later block leaves in `next_read` is past the end of this one.
-        problem.blocks().rev().for_each(|block| self.scan_block(problem, block));
+        for block in problem.blocks().rev() {
+            match problem.features().contains(Features::HALVES) {
+                true => self.scan_block::<true>(problem, block),
+                false => self.scan_block::<false>(problem, block),
+            }
+        }
         self.peak_pressure = self.pressure.iter().copied().max().unwrap_or(0);
     }
 
@@ -70,7 +77,7 @@ impl Liveness {
             Origin::Phi(block) => self.live_in.contains(&self.columns, block, word),
             Origin::Result(inst) => problem.results(inst).any(|result| {
                 let component = problem.operand_words(result).iter().position(|&it| it == word);
-                component.is_some_and(|component| self.ending(result) >> component & 1 == 0)
+                component.is_some_and(|component| self.wide_ending(result) >> component & 1 == 0)
             }),
         }
     }
@@ -112,11 +119,18 @@ impl Liveness {
     /// reads, constants, undefined components and dead results.
     #[inline]
     pub fn ending(&self, operand: OperandId) -> u16 {
+        self.wide_ending(operand) as u16
+    }
+
+    /// [`ending`](Self::ending), with room for the components of a wide value.
+    #[inline]
+    pub fn wide_ending(&self, operand: OperandId) -> u64 {
         self.ending[operand.index()]
     }
 
     /// How many words an instruction needs in registers at once, if nothing is spilled: those live
-    /// across it, and the larger of its other sources and its results.
+    /// across it, and the larger of its other sources and its results. An early clobber counts with
+    /// both, and two halves count as one.
     #[inline]
     pub fn pressure(&self, inst: Inst) -> usize {
         self.pressure[inst.index()] as usize
@@ -129,13 +143,25 @@ impl Liveness {
 
     /// Where the pressure is too high for any allocator to reach `tier`, if it may not spill.
     pub fn rules_out(&self, problem: &Problem, tier: &Tier) -> Option<Obstacle> {
-        if tier.may_spill || self.peak_pressure() <= tier.allowed.len() {
+        if tier.may_spill || !self.exceeds(problem, tier) {
             return None;
         }
         // Words can wait outside the tier, where they arrive or where a fixed operand puts them.
-        let capacity = (tier.allowed | FixedRegisters::new(problem).all()).len();
-        let excess = self.pressure.iter().position(|&words| words as usize > capacity)?;
-        Some(Obstacle { value: None, at: Some(Inst::new(excess)) })
+        let excess =
+            self.first_excess(problem, tier.allowed | FixedRegisters::new(problem).all())?;
+        Some(Obstacle { value: None, at: Some(excess) })
+    }
+
+    /// Whether the pressure is anywhere above what `tier` holds.
+    #[inline]
+    pub(crate) fn exceeds(&self, problem: &Problem, tier: &Tier) -> bool {
+        self.peak_pressure() > tier.allowed.len()
+            || problem.reserves_registers() && self.first_excess(problem, tier.allowed).is_some()
+    }
+
+    fn first_excess(&self, problem: &Problem, registers: RegSet) -> Option<Inst> {
+        let mut insts = (0..problem.inst_count()).map(Inst::new);
+        insts.find(|&inst| self.pressure(inst) > problem.usable_at(inst, registers).len())
     }
 
     /// A block's reads of the words that enter it, in order.
@@ -146,7 +172,7 @@ impl Liveness {
 
     /// The components of a source that are constants which its block reads again, as a bit mask.
     #[inline]
-    pub(crate) fn reread_constants(&self, source: OperandId) -> u16 {
+    pub(crate) fn reread_constants(&self, source: OperandId) -> u64 {
         self.reread[source.index()]
     }
 
@@ -214,7 +240,7 @@ impl Liveness {
         columns.flow_back(problem, unwritten, live_in, live_out);
     }
 
-    fn scan_block(&mut self, problem: &Problem, block: Block) {
+    fn scan_block<const HALVES: bool>(&mut self, problem: &Problem, block: Block) {
         let end = 4 * problem.terminator(block).0 + 2;
         let (columns, live_out) = (&self.columns, &self.live_out);
         let touched = self.reads.get(block.index()).iter().map(|read| read.0);
@@ -222,16 +248,21 @@ impl Liveness {
             let is_live = live_out.contains(columns, block, word);
             self.next_read[word.index()] = if is_live { end } else { u32::MAX };
         }
-        let mut scan = BackwardScan {
+        let live = match HALVES {
+            true => live_out.words(columns, block).map(|word| room::<HALVES>(problem, word)).sum(),
+            false => live_out.count(block) as u32,
+        };
+        let mut scan = BackwardScan::<HALVES> {
             problem,
             next_read: &mut self.next_read,
             ending: &mut self.ending,
             reread: &mut self.reread,
             end,
-            live: live_out.count(block) as u32,
+            live,
         };
         for inst in problem.insts(block).rev() {
             self.pressure[inst.index()] = match problem.plain(inst) {
+                _ if HALVES => scan.step(inst).div_ceil(2),
                 Some(plain) => scan.step_plainly(inst, plain),
                 None => scan.step(inst),
             };
@@ -239,27 +270,36 @@ impl Liveness {
     }
 }
 
+/// The room that `word` takes: in halves if the problem has any, and otherwise in registers.
+#[inline]
+fn room<const HALVES: bool>(problem: &Problem, word: Word) -> u32 {
+    1 + u32::from(HALVES && problem.word_size(word) == Size::Whole)
+}
+
 /// A backward scan of one block. Instruction `n` is at position `4n`.
-struct BackwardScan<'a> {
+struct BackwardScan<'a, const HALVES: bool> {
     problem: &'a Problem,
     next_read: &'a mut [u32],
-    ending: &'a mut [u16],
-    reread: &'a mut [u16],
+    ending: &'a mut [u64],
+    reread: &'a mut [u64],
     /// Where a word that is live out is read: after the terminator, and before the next block.
     end: u32,
-    /// How many words are live.
+    /// The [`room`] that the live words take.
     live: u32,
 }
 
-impl BackwardScan<'_> {
+impl<const HALVES: bool> BackwardScan<'_, HALVES> {
     /// Goes back over `inst`, and returns its pressure.
     fn step(&mut self, inst: Inst) -> u32 {
-        let (problem, mut written, mut constants) = (self.problem, 0, 0);
+        let (problem, mut written, mut early, mut constants) = (self.problem, 0, 0, 0);
         for result in problem.results(inst) {
             let words = problem.operand_words(result).iter().enumerate();
             let dead = words.map(|(component, &word)| self.write(word) << component).sum();
             self.ending[result.index()] = dead;
-            written += problem.operand_words(result).len() as u32;
+            let (operand, words) = (problem.operand(result), problem.operand_words(result));
+            let taken = words.len() as u32 * room::<HALVES>(problem, words[0]);
+            written += taken;
+            early += if operand.early_clobber && operand.tied.is_none() { taken } else { 0 };
         }
         let across = self.live;
         for source in problem.sources(inst) {
@@ -273,7 +313,7 @@ impl BackwardScan<'_> {
             }
             (self.ending[source.index()], self.reread[source.index()]) = (ending, reread);
         }
-        (across + written).max(self.live + constants)
+        (across + written).max(self.live + constants + early)
     }
 
     /// [`step`](Self::step) for a plain instruction.
@@ -292,10 +332,10 @@ impl BackwardScan<'_> {
 
     /// Returns 1 for a dead result.
     #[inline]
-    fn write(&mut self, word: Word) -> u16 {
+    fn write(&mut self, word: Word) -> u64 {
         let is_live = self.next_read[word.index()] <= self.end;
         debug_assert!(self.live > 0 || !is_live, "{word} was counted when it was read");
-        self.live -= u32::from(is_live);
+        self.live -= u32::from(is_live) * room::<HALVES>(self.problem, word);
         (!is_live).into()
     }
 
@@ -303,14 +343,15 @@ impl BackwardScan<'_> {
     /// leaves `4n` in `next_read` if the word ends and `4n + 1` if it goes on, so that all reads
     /// agree.
     #[inline]
-    fn read(&mut self, inst: Inst, word: Word, constants: &mut u32) -> (u16, u16) {
+    fn read(&mut self, inst: Inst, word: Word, constants: &mut u32) -> (u64, u64) {
         let (here, next) = (4 * inst.0, &mut self.next_read[word.index()]);
         let is_repeat = *next <= here + 1;
         let goes_on = *next <= self.end && *next != here;
         *next = here + u32::from(goes_on);
         let is_constant = self.problem.origin(word) == Origin::Constant;
-        self.live += u32::from(!goes_on & !is_repeat & !is_constant);
-        *constants += u32::from(!is_repeat & is_constant);
+        let room = room::<HALVES>(self.problem, word);
+        self.live += u32::from(!goes_on & !is_repeat & !is_constant) * room;
+        *constants += u32::from(!is_repeat & is_constant) * room;
         ((!goes_on | is_constant).into(), (goes_on & is_constant).into())
     }
 }
@@ -341,7 +382,7 @@ mod tests {
 
         let liveness = Liveness::new(&problem);
         let [x, counter] = [x, counter].map(|value| problem.words(value)[0]);
-        assert_eq!(liveness.ending(OperandId(0)), 0b110);
+        assert_eq!(liveness.wide_ending(OperandId(0)), 0b110);
         assert_eq!(liveness.live_in(header), [x, counter]);
         assert_eq!(liveness.live_in(latch), [x, counter]);
         assert_eq!(liveness.live_in(Block(3)), [x]);

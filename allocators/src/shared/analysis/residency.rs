@@ -11,7 +11,7 @@ use crate::{Block, OperandId, Plain, Word};
 pub struct Residency<'a> {
     pub(crate) columns: &'a Columns,
     pub(crate) entries: &'a BlockSets,
-    pub(crate) released: &'a [u16],
+    pub(crate) released: &'a [u64],
     /// In order.
     pub(crate) stored_phis: &'a [(Block, Word)],
 }
@@ -47,11 +47,17 @@ impl<'a> Residency<'a> {
     /// mask. If an instruction reads a word more than once, all the reads agree.
     #[inline]
     pub fn released(&self, operand: OperandId) -> u16 {
+        self.wide_released(operand) as u16
+    }
+
+    /// [`released`](Self::released), with room for the components of a wide value.
+    #[inline]
+    pub fn wide_released(&self, operand: OperandId) -> u64 {
         self.released[operand.index()]
     }
 
     #[inline]
-    pub(crate) fn released_of(&self, plain: &Plain<'_>) -> &'a [u16] {
+    pub(crate) fn released_of(&self, plain: &Plain<'_>) -> &'a [u64] {
         &self.released[plain.operands.clone()]
     }
 }

@@ -91,7 +91,6 @@ impl RangeGroup {
     }
 
     /// How many registers it spans.
-    #[cfg_attr(not(feature = "regalloc2"), allow(dead_code))]
     pub fn width(&self) -> usize {
         self.highest.abs_diff(self.lowest) + 1
     }
@@ -116,7 +115,8 @@ impl RangeGroup {
         }
         let lowest = self.lowest.min(other.lowest + shift);
         let highest = self.highest.max(other.highest + shift);
-        if !self.is_absolute && highest.abs_diff(lowest) >= Problem::MAX_WIDTH {
+        let widest = Problem::MAX_WIDTH.max(self.width()).max(other.width());
+        if !self.is_absolute && highest.abs_diff(lowest) >= widest {
             return Err(Refusal::TooWide);
         }
         let moved = other.ranges.iter().map(|&it| OffsetRange { offset: it.offset + shift, ..it });

@@ -1,10 +1,10 @@
 //! Sequences a parallel copy between registers, slots and constants.
 //!
 //! A copy is ready when nothing pending reads its destination. When none is ready, only cycles are
-//! left, and one is opened through a spare register, a swap or a spare slot, in that order of
-//! preference. Each step completes a copy or opens a cycle, so the loop ends.
+//! left, and one is opened through a spare register or a swap, whichever is cheaper, or else
+//! through a spare slot. Each step completes a copy or opens a cycle, so the loop ends.
 
-use crate::{Edit, Reg, RegSet, Slot, Word};
+use crate::{Edit, EditCosts, Reg, RegSet, Slot, Word};
 
 /// A place that holds one word.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -48,9 +48,15 @@ pub struct ParallelCopy {
     pending: Vec<(Source, Location)>,
     /// Registers that hold their final content.
     settled: RegSet,
+    costs: EditCosts,
 }
 
 impl ParallelCopy {
+    /// Sets the prices by which swaps are weighed against moves.
+    pub fn set_costs(&mut self, costs: EditCosts) {
+        self.costs = costs;
+    }
+
     /// Adds a copy. No two have the same destination. A copy onto itself protects that register.
     #[inline]
     pub fn add(&mut self, from: impl Into<Source>, to: impl Into<Location>) {
@@ -111,7 +117,7 @@ impl ParallelCopy {
     }
 
     /// Frees one destination. A cycle of n registers takes n + 1 moves through a spare register,
-    /// and otherwise n - 1 swaps at three instructions each.
+    /// or n - 1 swaps.
     fn open_cycle(&mut self, usable: RegSet, spare_slots: Slot, emit: &mut impl FnMut(Edit)) {
         let between_registers =
             self.pending.iter().enumerate().find_map(|(index, copy)| match *copy {
@@ -120,7 +126,9 @@ impl ParallelCopy {
                 }
                 _ => None,
             });
-        let (from, parking) = match (between_registers, self.spare_register(usable)) {
+        let should_swap = between_registers.is_some_and(|(_, _, to)| self.is_cheaper_by_swaps(to));
+        let spare = self.spare_register(usable).filter(|_| !should_swap);
+        let (from, parking) = match (between_registers, spare) {
             (Some((index, from, to)), None) => {
                 emit(Edit::Swap(from, to));
                 self.pending.remove(index);
@@ -139,6 +147,18 @@ impl ParallelCopy {
         };
         self.copy(from, parking, usable, spare_slots.plus(1), emit);
         self.redirect(from, parking);
+    }
+
+    /// Whether `start` is in a cycle of registers that is short enough for swaps to win.
+    fn is_cheaper_by_swaps(&self, start: Reg) -> bool {
+        let source_of = |&to: &Reg| match self.pending.iter().find(|copy| copy.1 == to.into())? {
+            &(Source::At(Location::Register(from)), _) => Some(from),
+            _ => None,
+        };
+        let [swap, copy] = [self.costs.swap, self.costs.copy].map(usize::from);
+        let lengths = (2..=self.pending.len()).take_while(|n| (n - 1) * swap < (n + 1) * copy);
+        let members = std::iter::successors(source_of(&start), source_of).skip(1);
+        lengths.zip(members).any(|(_, member)| member == start)
     }
 
     fn redirect(&mut self, from: Source, to: Location) {

@@ -61,6 +61,7 @@ impl Rewriter {
         self.exits.clear();
         self.pending.clear();
         self.slots.reset(problem);
+        self.copies.set_costs(problem.edit_costs());
     }
 
     /// Says which live words, phis included, the next block finds in which registers.
@@ -152,7 +153,10 @@ impl Rewriter {
     ) -> Result<Allocation, Error> {
         self.find_edge_copies(problem, liveness);
         if self.slots.any_wanted() {
-            if !tier.may_spill || tier.allowed.is_empty() {
+            // An edge may need a register to copy between slots.
+            let is_full =
+                |block| problem.usable_at(problem.terminator(block), tier.allowed).is_empty();
+            if !tier.may_spill || problem.blocks().any(is_full) {
                 return Err(Error::DoesNotFit(Obstacle::default()));
             }
             self.slots.assign(problem, liveness);
@@ -163,16 +167,22 @@ impl Rewriter {
         for block in problem.blocks() {
             let (first, last) = (problem.first_inst(block), problem.terminator(block));
             let [into, out_of] = self.edges_of(problem, block);
-            let mut resolve =
-                |this: &mut Self, edge: (Block, Block), before: Inst, edits: &mut Vec<_>| {
-                    this.gather_copies(problem, liveness, edge, next_edge);
-                    let spare_slots = this.slots.end();
-                    this.copies.sequence(tier.allowed, spare_slots, |edit| {
+            let mut resolve = |this: &mut Self,
+                               edge: (Block, Block),
+                               before: Inst,
+                               edits: &mut Vec<_>| {
+                this.gather_copies(problem, liveness, edge, next_edge);
+                let spare_slots = this.slots.end();
+                this.copies.sequence(
+                    problem.usable_at(before, tier.allowed),
+                    spare_slots,
+                    |edit| {
                         log::trace!("{before}: {edit}, for the edge from {} to {}", edge.0, edge.1);
                         edits.push((before, edit));
-                    });
-                    next_edge += 1;
-                };
+                    },
+                );
+                next_edge += 1;
+            };
             into.into_iter().for_each(|edge| resolve(self, edge, first, &mut edits));
             if self.slots.any_wanted() && self.slots.is_written_in(block) {
                 self.store_on_entry(problem, block, &mut edits);

@@ -128,7 +128,7 @@ impl Slots {
                 let words = problem.operand_words(source);
                 for (component, &word) in words.iter().enumerate() {
                     if let Some(slot) = self.of(word)
-                        && liveness.ending(source) >> component & 1 != 0
+                        && liveness.wide_ending(source) >> component & 1 != 0
                     {
                         self.taken.remove(slot.index());
                     }

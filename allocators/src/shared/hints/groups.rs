@@ -124,7 +124,7 @@ impl HintCoalescer<'_> {
     fn source(&mut self, inst: Inst, source: Operand) {
         let words = self.problem.words(source.value);
         // The operand is best read where most of its words already are: around the leader.
-        let mut followers = [0; Problem::MAX_WIDTH];
+        let mut followers = [0; Problem::MAX_WIDE_WIDTH];
         for (offset, &word) in words.iter().enumerate() {
             let leader = (0..offset).find(|&n| self.join(words[n], word, (offset - n) as isize));
             followers[leader.unwrap_or(offset)] += usize::from(self.membership(word).is_some());

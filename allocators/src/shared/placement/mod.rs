@@ -32,6 +32,9 @@ pub(crate) struct Placement {
     read: RegSet,
     written: RegSet,
     clobbered: RegSet,
+    /// Those of `written` that early clobbers have, and those of `read` that sources have apart.
+    early: RegSet,
+    apart: RegSet,
 }
 
 impl Placement {
@@ -65,6 +68,12 @@ impl Placement {
         self.written
     }
 
+    /// The registers of the early clobbers, in which no further source can be read.
+    #[inline]
+    pub fn early(&self) -> RegSet {
+        self.early
+    }
+
     /// The registers in which no word outlives the instruction: the results' and the clobbers.
     #[inline]
     pub fn destroyed(&self) -> RegSet {
@@ -89,11 +98,18 @@ impl Placement {
     /// Whether `request` at `base` is compatible with all that is placed.
     ///
     /// An instruction reads, then clobbers, then writes. So sources compete only with sources and
-    /// results only with results, which [`Request::phases`] tells the search.
+    /// results only with results, which [`Request::phases`] tells the search. An early clobber
+    /// competes with both.
     #[inline]
     pub fn admits(&self, request: &Request<'_>, base: Reg) -> bool {
-        request.reads(base).all(|(word, reg)| self.can_hold(reg, word))
-            && request.writes(base).all(|reg| !self.written.contains(reg))
+        let can_read = |(word, reg)| {
+            self.can_hold(reg, word)
+                && !self.early.contains(reg)
+                && !(request.is_apart && self.apart.contains(reg))
+        };
+        let can_write =
+            |reg| !(self.written.contains(reg) || request.is_early && self.read.contains(reg));
+        request.reads(base).all(can_read) && request.writes(base).all(can_write)
     }
 
     /// Places `request` at a `base` that is [admitted](Self::admits).
@@ -108,6 +124,7 @@ impl Placement {
             }
         }
         request.writes(base).for_each(|reg| self.written.insert(reg));
+        self.mark_exclusive(request, base, true);
     }
 
     /// Whether `registers`, by operand, meet the constraints of `inst`, the tier aside.
@@ -129,5 +146,17 @@ impl Placement {
         self.reads.drain(reads..).for_each(|(_, reg)| self.read.remove(reg));
         // Results never overlap, so these registers were this request's alone.
         request.writes(base).for_each(|reg| self.written.remove(reg));
+        self.mark_exclusive(request, base, false);
+    }
+
+    /// No two requests have a register of `early` or `apart` in common, so each can unmark its own.
+    #[inline]
+    fn mark_exclusive(&mut self, request: &Request<'_>, base: Reg, is_placed: bool) {
+        if request.is_early {
+            request.writes(base).for_each(|reg| self.early.set(reg, is_placed));
+        }
+        if request.is_apart {
+            request.reads(base).for_each(|(_, reg)| self.apart.set(reg, is_placed));
+        }
     }
 }

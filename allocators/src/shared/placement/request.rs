@@ -15,6 +15,9 @@ pub(crate) struct Request<'a> {
     pub read: &'a [Word],
     /// The words of the result, if there is one.
     pub written: &'a [Word],
+    /// Whether the result is an early clobber, and whether the source is apart.
+    pub is_early: bool,
+    pub is_apart: bool,
 }
 
 impl<'a> Request<'a> {
@@ -22,7 +25,9 @@ impl<'a> Request<'a> {
     pub fn new(problem: &'a Problem, source: Option<OperandId>, result: Option<OperandId>) -> Self {
         debug_assert!(source.or(result).is_some(), "a request has an operand");
         let words = |id: Option<OperandId>| id.map_or(&[][..], |id| problem.operand_words(id));
-        Self { source, result, read: words(source), written: words(result) }
+        let is_early = result.is_some_and(|id| problem.operand(id).early_clobber);
+        let is_apart = source.is_some_and(|id| problem.operand(id).apart);
+        Self { source, result, read: words(source), written: words(result), is_early, is_apart }
     }
 
     /// One for each result of `inst`, with the source to which it is tied.
@@ -82,7 +87,7 @@ impl<'a> Request<'a> {
                     .any(|last| end <= last.index() + 1)
         };
         self.result.is_none()
-            && self.source.is_some_and(|id| problem.operand(id).can_start_at(base))
+            && self.source.is_some_and(|id| problem.can_start_at(problem.operand(id), base))
             && end <= Reg::LIMIT
             && ends_in_file()
     }
@@ -103,7 +108,7 @@ impl<'a> Request<'a> {
     /// When it holds its registers. Requests without a common phase never exclude each other.
     #[inline]
     pub(super) fn phases(&self) -> Phases {
-        Phases { read: self.source.is_some(), write: self.result.is_some() }
+        Phases { read: self.source.is_some() || self.is_early, write: self.result.is_some() }
     }
 }
 

@@ -145,6 +145,9 @@ impl Walker {
             let is_undisturbed = || {
                 weight == SAVES_A_MOVE * earlier.len() as u32
                     && problem.origin(word) != Origin::Phi(block)
+                    && problem
+                        .reserved_at_entry(block)
+                        .is_none_or(|reserved| !reserved.contains(reg))
                     && (!is_loop || survives_loops(problem, reg, task.tier.may_spill))
             };
             if allowed.contains(reg) || is_undisturbed() {

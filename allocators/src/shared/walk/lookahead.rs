@@ -29,7 +29,8 @@ pub(super) fn undisturbed_longest<P: Plan>(
         if candidates.first() == candidates.last() {
             break;
         }
-        let mut left = candidates - problem.clobbers(inst).copied().unwrap_or_default();
+        let clobbers = problem.clobbers(inst).copied().unwrap_or_default();
+        let mut left = problem.usable_at(inst, candidates) - clobbers;
         let mut ends_here = false;
         for id in problem.sources(inst).chain(problem.results(inst)) {
             if ends_here && problem.results(inst).any(|result| result == id) {
@@ -44,7 +45,7 @@ pub(super) fn undisturbed_longest<P: Plan>(
                 } else if words.len() > 1 && home.is_some_and(|reg| candidates.contains(reg)) {
                     return home;
                 } else {
-                    ends_here |= task.residency.released(id) >> component & 1 != 0;
+                    ends_here |= task.residency.wide_released(id) >> component & 1 != 0;
                 }
             }
         }

@@ -20,6 +20,7 @@ mod join;
 mod lookahead;
 mod rearrange;
 mod repairs;
+mod reserved;
 #[cfg(test)]
 mod tests;
 
@@ -124,6 +125,7 @@ impl Walker {
         self.exits.clear();
         self.repairs = Repairs::default();
         self.rewriter.start(problem);
+        self.copies.set_costs(problem.edit_costs());
     }
 
     pub fn file(&self) -> &RegisterFile {
@@ -138,6 +140,14 @@ impl Walker {
     /// Gives the operands of `inst` their registers. Returns whether that took no edit.
     #[inline]
     pub fn step<P: Plan>(&mut self, task: &Task<'_, P>, inst: Inst) -> Result<bool, Error> {
+        match task.problem.reserved(inst) {
+            None => self.step_in_tier(task, inst),
+            Some(reserved) => self.step_around(task, inst, reserved),
+        }
+    }
+
+    #[inline]
+    fn step_in_tier<P: Plan>(&mut self, task: &Task<'_, P>, inst: Inst) -> Result<bool, Error> {
         let is_direct = task.problem.plain(inst).is_some_and(|it| self.step_plainly(task, it))
             || self.step_directly(task, inst);
         if !is_direct {
@@ -205,7 +215,11 @@ impl Walker {
                 self.rewriter.continue_into_block();
             }
             _ => {
-                self.enter_join(task, block);
+                let tier = &reserved::without(
+                    task.tier,
+                    problem.reserved_at_entry(block).unwrap_or_default(),
+                );
+                self.enter_join(&Task { tier, ..*task }, block);
                 self.rewriter.enter_with(self.file.row());
                 residency.stored_at_once(block).for_each(|phi| self.file.release(phi));
             }
@@ -258,12 +272,13 @@ impl Walker {
         for source in problem.sources(inst) {
             let operand = problem.operand(source);
             let words = problem.words(operand.value);
-            let Some(base) = self.file.find_all(words).filter(|&base| operand.can_start_at(base))
+            let Some(base) =
+                self.file.find_all(words).filter(|&base| problem.can_start_at(operand, base))
             else {
                 return false;
             };
             self.registers[source.index()] = base;
-            let released = task.residency.released(source);
+            let released = task.residency.wide_released(source);
             for (component, &word) in words.iter().enumerate() {
                 match self.file.find(word) {
                     Some(reg) if released >> component & 1 != 0 => occupied.remove(reg),
@@ -282,7 +297,7 @@ impl Walker {
             let Some(base) = operand.fixed.or(task.plan.operand(result).register) else {
                 return false;
             };
-            if tied.is_some_and(|tied| tied != base) {
+            if tied.is_some_and(|tied| tied != base) || !problem.can_start_at(operand, base) {
                 return false;
             }
             for reg in (0..problem.width(operand.value)).map(|component| base.plus(component)) {
@@ -294,9 +309,29 @@ impl Walker {
             }
             self.registers[result.index()] = base;
         }
+        if !problem.features().is_empty() && self.overlaps_wrongly(problem, inst) {
+            return false;
+        }
         self.file.set_occupied(occupied);
         self.write_results(task, inst);
         true
+    }
+
+    /// Whether the registers chosen for `inst` put a source in an early clobber, or two together
+    /// that must be apart. Its sources have no undefined word.
+    fn overlaps_wrongly(&self, problem: &Problem, inst: Inst) -> bool {
+        let range = |id: OperandId| {
+            let start = self.registers[id.index()].index();
+            start..start + problem.operand_words(id).len()
+        };
+        let meet = |a, b| range(a).start < range(b).end && range(b).start < range(a).end;
+        let apart = || problem.sources(inst).filter(|&id| problem.operand(id).apart);
+        let mut early = problem.results(inst).filter(|&id| problem.operand(id).early_clobber);
+        apart().any(|a| apart().any(|b| a < b && meet(a, b)))
+            || early.any(|result| {
+                let tied = problem.source_tied_to(inst, result);
+                problem.sources(inst).any(|source| Some(source) != tied && meet(source, result))
+            })
     }
 
     /// Enters the results in the file. Their registers are chosen, and hold no word that lives on.
@@ -305,7 +340,7 @@ impl Walker {
         for result in task.problem.results(inst) {
             let (base, home) = (self.registers[result.index()], task.plan.operand(result));
             self.repairs.misplaced += u32::from(home.is_missed_by(base));
-            let released = task.residency.released(result);
+            let released = task.residency.wide_released(result);
             let words = task.problem.operand_words(result);
             for (component, &word) in words.iter().enumerate() {
                 self.homes[word.index()] = home.register.map(|home| home.plus(component));

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use rabench_allocators::{Allocation, Problem};
 
 use super::erased::{AnyPosed, AnyProgram};
-use super::{Compiled, Failure, Program, measure};
+use super::{Compiled, Failure, Program, measure, occupancy};
 use crate::reduce::{Reduced, reduce};
 use crate::{DriverListing, Error, Labels, Metric, Stages, Usage};
 
@@ -52,12 +52,13 @@ impl AnyPosed for Bare {
 
     fn finish(
         &self,
-        allocation: Allocation,
+        mut allocation: Allocation,
         pressure: usize,
         _: &mut Stages,
     ) -> Result<Compiled, Error> {
+        occupancy::promote(&self.0, &mut allocation, true);
         let mut metrics = vec![(Metric::Tier, allocation.tier as f64)];
-        metrics.extend(measure::usage(&Usage::of(&self.0, &allocation), 1));
+        metrics.extend(measure::usage(&Usage::of(&self.0, &allocation), self.0.edit_costs(), 1));
         metrics.extend(measure::limits(&self.0, pressure, allocation.tier, allocation.proven));
         Ok(Compiled { allocation: Some(allocation), code: None, metrics, verification: None })
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use rabench_allocators::{Allocation, Problem};
 
-use super::{Compiled, Failure, Program, Verification, check, measure};
+use super::{Compiled, Failure, Program, Verification, check, measure, occupancy};
 use crate::reduce::{Reduced, Reducible, reduce};
 use crate::{Adopted, DriverListing, Usage};
 use crate::{Adversary, Backend, Error, File, Finished, Found, Labels, Recipe, Settings, Stages};
@@ -142,6 +142,7 @@ impl<B: Backend> AnyPosed for Bound<B, B::Posed> {
         pressure: usize,
         stages: &mut Stages,
     ) -> Result<Compiled, Error> {
+        occupancy::promote(self.problem(), &mut allocation, self.owner.backend.bans_spilling());
         let finished = self.owner.backend.finish(&self.item, &mut allocation, stages)?;
         let usage = Usage::of(self.problem(), &allocation);
         self.measure(Adopted { finished, usage, allocation: Some(allocation) }, pressure, stages)
@@ -168,7 +169,7 @@ impl<B: Backend> Bound<B, B::Posed> {
     ) -> Result<Compiled, Error> {
         let Finished { code, mut metrics, registers_per_word } = finished;
         let proven = allocation.as_ref().and_then(|allocation| allocation.proven);
-        metrics.extend(measure::usage(&usage, registers_per_word));
+        metrics.extend(measure::usage(&usage, self.problem().edit_costs(), registers_per_word));
         metrics.extend(measure::limits(self.problem(), pressure, usage.tier, proven));
         stages.ended("measure");
         let mut verification = None;

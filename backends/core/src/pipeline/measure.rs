@@ -1,19 +1,23 @@
 //! The metrics that follow from a Problem and its Allocation, whatever the target.
 
-use rabench_allocators::{Edit, Problem, Reg, RegSet, Slot};
+use rabench_allocators::{Edit, EditCosts, Problem, Reg, RegSet, Size, Slot};
 
 use crate::{Metric, Usage};
 
 /// Counts the edits and registers of an allocation.
-pub(super) fn usage(usage: &Usage, registers_per_word: usize) -> [(Metric, f64); 8] {
+pub(super) fn usage(
+    usage: &Usage,
+    costs: EditCosts,
+    registers_per_word: usize,
+) -> [(Metric, f64); 8] {
     let mut counts = Counts { registers: usage.registers, ..Counts::default() };
-    usage.edits.iter().for_each(|&(loop_depth, edit)| counts.edit(edit, loop_depth));
+    usage.edits.iter().for_each(|&(depth, edit, size)| counts.edit(edit, size, depth, costs));
     [
         (Metric::Spills, counts.spills),
         (Metric::Fills, counts.fills),
         (Metric::SpillCost, counts.spill_cost),
         (Metric::SpillWords, counts.spill_words),
-        (Metric::Scratch, 4 * counts.slots),
+        (Metric::Scratch, counts.bytes),
         (Metric::Moves, counts.moves),
         (Metric::Remats, counts.remats),
         (Metric::Registers, counts.registers.len() * registers_per_word),
@@ -53,49 +57,43 @@ struct Counts {
     fills: usize,
     spill_cost: usize,
     spill_words: usize,
-    /// One more than the highest slot used.
-    slots: usize,
+    /// Up to the end of the highest slot used.
+    bytes: usize,
     moves: usize,
     remats: usize,
     registers: RegSet,
 }
 
 impl Counts {
-    fn edit(&mut self, edit: Edit, loop_depth: u32) {
+    fn edit(&mut self, edit: Edit, size: Size, loop_depth: u32, costs: EditCosts) {
         match edit {
             // It becomes no instruction.
             Edit::Move { from, to } if from == to => {}
-            Edit::Move { from, to } => self.copy([from, to], 1),
-            Edit::Swap(a, b) => self.copy([a, b], 3),
+            Edit::Move { from: a, to: b } | Edit::Swap(a, b) => {
+                self.moves += costs.of(edit);
+                self.registers |= size.span(a, 1) | size.span(b, 1);
+            }
             Edit::Remat { to, .. } => {
                 self.remats += 1;
-                self.touch(to, 1);
+                self.registers |= size.span(to, 1);
             }
             Edit::Spill { from, to, words } => {
                 self.spills += 1;
-                self.access(from, to, words.into(), loop_depth);
+                self.access(from, to, words.into(), size, loop_depth);
             }
             Edit::Fill { from, to, words } => {
                 self.fills += 1;
-                self.access(to, from, words.into(), loop_depth);
+                self.access(to, from, words.into(), size, loop_depth);
             }
         }
     }
 
-    fn copy(&mut self, registers: [Reg; 2], instructions: usize) {
-        self.moves += instructions;
-        registers.into_iter().for_each(|reg| self.touch(reg, 1));
-    }
-
-    fn access(&mut self, base: Reg, slot: Slot, words: usize, loop_depth: u32) {
+    fn access(&mut self, base: Reg, slot: Slot, words: usize, size: Size, loop_depth: u32) {
         self.spill_cost += access_cost(loop_depth);
         self.spill_words += words;
-        self.slots = self.slots.max(slot.index() + words);
-        self.touch(base, words);
-    }
-
-    fn touch(&mut self, base: Reg, width: usize) {
-        (0..width).for_each(|offset| self.registers.insert(base.plus(offset)));
+        self.bytes =
+            self.bytes.max((slot.index() + words) * if size == Size::Half { 2 } else { 4 });
+        self.registers |= size.span(base, words);
     }
 }
 
@@ -137,7 +135,7 @@ mod tests {
             (in_loop, Edit::Fill { from: Slot(5), to: Reg(6), words: 2 }),
         ];
         let allocation = Allocation::new(0, vec![Reg(4)], edits);
-        let counted = usage(&Usage::of(&builder.finish(), &allocation), 1);
+        let counted = usage(&Usage::of(&builder.finish(), &allocation), EditCosts::default(), 1);
         let counted = counted.map(|(metric, value)| format!("{metric}={value}")).join(" ");
         let expected = "spills=1 fills=1 spill_cost=40 spill_words=5 scratch=32 moves=4 remats=1";
         assert_eq!(counted, format!("{expected} registers=6"));

@@ -6,6 +6,7 @@
 mod bare;
 mod erased;
 mod measure;
+mod occupancy;
 mod verification;
 
 use std::fmt::{self, Display};
@@ -188,6 +189,10 @@ impl Front {
         check(problem, &allocation, &mut stages)?;
 
         let mut compiled = self.posed.finish(allocation, self.pressure, &mut stages)?;
+        if !problem.features().is_empty() {
+            let is_lowered = !allocator.features().contains(problem.features());
+            compiled.metrics.push((Metric::Version1Form, is_lowered.into()));
+        }
         compiled.metrics.push((Metric::SolveNs, solve_time.as_nanos() as f64));
         if compiled.code.is_some() {
             let time = self.pose_time + stages.allocation_time;

@@ -6,7 +6,8 @@
 use std::collections::BTreeSet;
 
 use rabench_allocators::{
-    Block, Component, Identity, Inst, Operand, OperandId, Origin, Problem, ProblemBuilder, Value,
+    Block, Component, Features, Identity, Inst, Operand, OperandId, Origin, Problem,
+    ProblemBuilder, Value,
 };
 
 use super::{Reducible, Sites, Size, Step};
@@ -23,11 +24,15 @@ enum Omission {
     Clobbers(Inst),
     Tie(OperandId),
     Alignment(OperandId),
+    /// A class, an early clobber or being apart.
+    Features(OperandId),
+    Wish(usize),
     Tier(usize),
 }
 
 fn omissions(problem: &Problem) -> Vec<Omission> {
     let mut all: Vec<_> = (0..problem.tiers().len() - 1).map(Omission::Tier).collect();
+    all.extend((0..problem.wishes().len()).map(Omission::Wish));
     all.extend(problem.preloads().iter().map(|&(value, _)| Omission::Value(value)));
     all.extend(problem.identities().map(|identity| Omission::Value(identity.result)));
     for block in problem.blocks() {
@@ -41,6 +46,9 @@ fn omissions(problem: &Problem) -> Vec<Omission> {
                 all.push(Omission::Operand(id));
                 all.extend(operand.tied.map(|_| Omission::Tie(id)));
                 all.extend((operand.align > 1).then_some(Omission::Alignment(id)));
+                let has_features =
+                    operand.class.is_some() || operand.early_clobber || operand.apart;
+                all.extend(has_features.then_some(Omission::Features(id)));
             }
         }
     }
@@ -77,12 +85,18 @@ fn omit(problem: &mut Problem, sites: &mut Sites) {
 }
 
 fn without(problem: &Problem, omitted: &BTreeSet<Omission>) -> Problem {
-    let tiers = problem.tiers().iter().enumerate();
-    let tiers = tiers.filter(|&(index, _)| !omitted.contains(&Omission::Tier(index)));
+    let tiers =
+        || (0..problem.tiers().len()).filter(|&index| !omitted.contains(&Omission::Tier(index)));
+    let mut builder =
+        ProblemBuilder::new(&tiers().map(|index| problem.tiers()[index]).collect::<Vec<_>>());
+    builder.threads(tiers().filter_map(|index| problem.threads(index)));
+    builder.edit_costs(problem.edit_costs());
+    builder.half_reach(problem.half_reach() as u8);
+    builder.allow_wide_values();
     let copier = Copier {
         problem,
         omitted,
-        builder: ProblemBuilder::new(&tiers.map(|(_, &tier)| tier).collect::<Vec<_>>()),
+        builder,
         values: vec![None; problem.values().len()],
         identities: problem.identities().collect(),
         blocks: vec![None; problem.blocks().len()],
@@ -140,7 +154,36 @@ impl Copier<'_> {
             }
         }
         kept.into_iter().for_each(|block| self.block(block));
+        self.wishes();
         self.builder.finish()
+    }
+
+    /// A wish goes if one of its words does.
+    fn wishes(&mut self) {
+        let mut words = vec![None; self.problem.word_count()];
+        for inst in (0..self.problem.inst_count()).map(Inst::new) {
+            for old in self.problem.results(inst).map(|id| self.problem.operand(id).value) {
+                let new = self.values[old.index()].map_or(&[][..], |new| self.builder.words(new));
+                self.problem
+                    .words(old)
+                    .iter()
+                    .zip(new)
+                    .for_each(|(old, &new)| words[old.index()] = Some(new));
+            }
+        }
+        for (index, wish) in self.problem.wishes().enumerate() {
+            let wish: Option<Vec<_>> = wish.iter().map(|word| words[word.index()]).collect();
+            if let Some(wish) = wish.filter(|_| self.keeps(Omission::Wish(index))) {
+                self.builder.wish(wish);
+            }
+        }
+    }
+
+    /// A new value, which takes the size of `old`.
+    fn like(&mut self, old: Value, make: impl FnOnce(&mut ProblemBuilder) -> Value) -> Value {
+        let new = make(&mut self.builder);
+        let is_half = self.problem.value_size(old) == rabench_allocators::Size::Half;
+        if is_half { self.builder.halve(new) } else { new }
     }
 
     fn block(&mut self, block: Block) {
@@ -149,7 +192,7 @@ impl Copier<'_> {
         for (place, phi) in self.phis(block) {
             self.values[phi.index()] = Some(match self.predecessors(block)[..] {
                 [only] => self.value(problem.phi_sources(only)[place]),
-                _ => self.builder.phi(),
+                _ => self.like(phi, ProblemBuilder::phi),
             });
         }
         for inst in problem.insts(block) {
@@ -174,9 +217,15 @@ impl Copier<'_> {
         }
     }
 
-    fn operand(&self, id: OperandId, value: Value) -> Operand {
+    fn operand(&mut self, id: OperandId, value: Value) -> Operand {
         let mut operand = self.problem.operand(id);
         operand.value = value;
+        if self.keeps(Omission::Features(id)) {
+            operand.class =
+                operand.class.map(|class| self.builder.class(self.problem.class(class)));
+        } else {
+            (operand.class, operand.early_clobber, operand.apart) = (None, false, false);
+        }
         if self.keeps(Omission::Alignment(id)) { operand } else { operand.aligned_to(1) }
     }
 
@@ -200,7 +249,7 @@ impl Copier<'_> {
                 continue;
             }
             let old = problem.operand(id);
-            let value = self.builder.result(problem.width(old.value));
+            let value = self.like(old.value, |it| it.result(problem.width(old.value)));
             self.values[old.value.index()] = Some(value);
             let tied = old.tied.filter(|_| self.keeps(Omission::Tie(id)));
             let tied = tied.and_then(|source| problem.sources(inst).nth(source.into()));
@@ -209,7 +258,10 @@ impl Copier<'_> {
                 source_ids.iter().position(|&id| Some(id) == tied).map(|place| place as u8);
             results.push(result);
         }
-        let copy = self.builder.inst(&sources, &results);
+        let copy = match inst.index() == 0 && problem.features().contains(Features::INPUTS) {
+            true => self.builder.inputs(&results),
+            false => self.builder.inst(&sources, &results),
+        };
         if let Some(&clobbers) =
             problem.clobbers(inst).filter(|_| self.keeps(Omission::Clobbers(inst)))
         {
@@ -227,13 +279,15 @@ impl Copier<'_> {
                     Some(Component { value: self.defined(value)?, index })
                 };
                 let components: Vec<_> = sources.iter().map(|&part| copy(part?)).collect();
-                self.values[result.index()] = Some(self.builder.identity(kind, components));
+                self.values[result.index()] =
+                    Some(self.like(result, |it| it.identity(kind, components)));
             }
         }
     }
 
     fn value(&mut self, value: Value) -> Value {
-        self.defined(value).unwrap_or_else(|| self.builder.undefined(self.problem.width(value)))
+        let width = self.problem.width(value);
+        self.defined(value).unwrap_or_else(|| self.like(value, |it| it.undefined(width)))
     }
 
     /// What `value` has become, unless it is left out. A constant is made when it is first read.
@@ -241,8 +295,9 @@ impl Copier<'_> {
         if let [word] = *self.problem.words(value)
             && word.is_defined()
             && self.problem.origin(word) == Origin::Constant
+            && self.values[value.index()].is_none()
         {
-            self.values[value.index()].get_or_insert_with(|| self.builder.constant());
+            self.values[value.index()] = Some(self.like(value, ProblemBuilder::constant));
         }
         self.values[value.index()]
     }

@@ -6,6 +6,7 @@
 
 use std::ops::Range;
 
+use rabench_allocators::Size;
 use rabench_allocators::{Allocation, Block as ProblemBlock, Edit, OperandId, Reg, RegSet};
 use rabench_allocators::{Problem, Slot, Word};
 use rabench_backend::Usage;
@@ -42,7 +43,7 @@ pub(super) fn adopt(
         let depth = loops.depth(BlockId::new(index));
         for inst in &block.instructions {
             registers |= inst.registers_read() | inst.registers_written();
-            edits.extend(adopter.as_edit(inst).map(|edit| (depth, edit)));
+            edits.extend(adopter.as_edit(inst).map(|edit| (depth, edit, Size::Whole)));
         }
     }
     let chosen = registers - imposed(&posed.problem);
@@ -54,7 +55,7 @@ pub(super) fn adopt(
     })?;
     // Mesa can spill and still keep to the registers of a tier that our allocators may not spill in.
     let spills =
-        edits.iter().any(|(_, edit)| matches!(edit, Edit::Spill { .. } | Edit::Fill { .. }));
+        edits.iter().any(|(_, edit, _)| matches!(edit, Edit::Spill { .. } | Edit::Fill { .. }));
     let checked_tier = if spills { prepared.tiers.len() - 1 } else { tier };
     let (stage, release) = (program.stage, program.release);
     Ok(Adoption {

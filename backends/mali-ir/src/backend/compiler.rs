@@ -169,6 +169,10 @@ impl Backend for Compiler {
         Ok(Ready { prepared, posed, reference })
     }
 
+    fn bans_spilling(&self) -> bool {
+        self.target.bans_spilling()
+    }
+
     fn label(&self, ready: &Ready) -> Labels {
         labels::label(&*self.target, &ready.prepared, &ready.posed)
     }

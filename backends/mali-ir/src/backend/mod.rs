@@ -72,6 +72,11 @@ pub trait Target: Send + Sync {
     /// The levels of occupancy, best first.
     fn tiers(&self, stage: Stage) -> Vec<Tier>;
 
+    /// See [`Backend::bans_spilling`](rabench_backend::Backend::bans_spilling).
+    fn bans_spilling(&self) -> bool {
+        false
+    }
+
     /// Whether the preloads that a program reads arrive from r0 up, and not where Mali has them.
     fn packs_preloads(&self) -> bool {
         false

@@ -6,14 +6,14 @@
 //!
 //! An instruction takes up to three ticks: for its constrained sources, its clobbers and its results.
 //! Sources that die end before the second, so results can reuse their registers, and only what lives
-//! across the instruction meets the clobbers.
+//! across the instruction meets the clobbers. An early clobber begins in the first tick.
 
 use log::trace;
 use smallvec::SmallVec;
 
 use super::blocks::BoundaryVRegs;
 use super::gather::Gathered;
-use super::{Affinity, ConstraintGraph, Node, VRegData};
+use super::{Affinity, ConstraintGraph, Node, Tick, VRegData};
 use crate::shared::analysis::{Liveness, Residency, ones};
 use crate::shared::lists::reset;
 use crate::shared::vreg::VReg;
@@ -50,6 +50,8 @@ impl GraphBuilder {
         self.graph.vregs.clear();
         self.graph.segments.clear();
         self.graph.clobbers.clear();
+        self.graph.reserved.clear();
+        self.graph.affinity_masks.clear();
         self.graph.entry_vregs.clear();
         self.graph.now = 0;
         reset(&mut self.graph.operand_vregs, problem.operand_count(), VReg::NONE);
@@ -60,12 +62,17 @@ impl GraphBuilder {
         for block in problem.blocks() {
             self.weight = problem.weight(block) as u32;
             self.gathered.clear();
+            let start = self.graph.now;
             self.enter(problem, residency, block);
+            self.reserve(start, problem.reserved_at_entry(block));
             for inst in problem.insts(block) {
+                // A source that dies here is last live in the tick before.
+                let start = self.graph.now.saturating_sub(1);
                 match problem.plain(inst) {
                     Some(plain) => self.add_plain_inst(problem, liveness, residency, plain),
                     None => self.add_inst(problem, liveness, residency, inst),
                 }
+                self.reserve(start, problem.reserved(inst));
             }
             self.leave(liveness, block);
         }
@@ -148,20 +155,42 @@ impl GraphBuilder {
                 self.graph.name(self.graph.node_of(self.graph.operand_vregs[source.index()]))
             );
         }
+        let is_early = |&result: &OperandId| {
+            problem.operand(result).early_clobber && problem.operand(result).tied.is_none()
+        };
+        problem.results(inst).filter(is_early).for_each(|result| self.write(problem, result));
         self.tick();
         for source in problem.sources(inst) {
-            let released = residency.released(source) & !liveness.reread_constants(source);
+            let released = residency.wide_released(source) & !liveness.reread_constants(source);
             self.end_components(problem, source, released);
         }
         if let Some(&clobbers) = problem.clobbers(inst) {
             self.clobber(clobbers);
         }
-        for result in problem.results(inst) {
+        for result in problem.results(inst).filter(|result| !is_early(result)) {
             self.write(problem, result);
         }
         self.tick();
         for result in problem.results(inst) {
-            self.end_components(problem, result, residency.released(result));
+            self.end_components(problem, result, residency.wide_released(result));
+        }
+    }
+
+    #[inline]
+    fn reserve(&mut self, start: Tick, registers: Option<RegSet>) {
+        if let Some(registers) = registers {
+            self.graph.reserved.push((start..self.graph.now, registers));
+        }
+    }
+
+    /// Narrows the affinity mask of the node that starts at `first` to the class of `operand`.
+    pub(super) fn limit(&mut self, problem: &Problem, first: VReg, operand: Operand) {
+        if operand.class.is_some() {
+            let node = self.graph.node_of(first);
+            let earlier =
+                self.graph.affinity_mask(&self.graph.nodes[node]).unwrap_or(!RegSet::EMPTY);
+            self.graph.nodes[node].mask = Some(self.graph.affinity_masks.len() as u32);
+            self.graph.affinity_masks.push(earlier & problem.legal_bases(operand, !RegSet::EMPTY));
         }
     }
 
@@ -214,6 +243,7 @@ impl GraphBuilder {
             first = self.add_node(words.len(), operand.align, operand.fixed);
             self.graph.operand_vregs[result.index()] = first;
         }
+        self.limit(problem, first, operand);
         for (component, &word) in words.iter().enumerate() {
             self.begin(first.plus(component), word);
         }
@@ -231,6 +261,7 @@ impl GraphBuilder {
             width: width as u8,
             align,
             fixed,
+            mask: None,
             cost: self.weight,
             is_constant: false,
             area: 0,
@@ -293,8 +324,8 @@ impl GraphBuilder {
     }
 
     #[inline]
-    fn end_components(&mut self, problem: &Problem, operand: OperandId, components: u16) {
+    fn end_components(&mut self, problem: &Problem, operand: OperandId, components: u64) {
         let words = problem.operand_words(operand);
-        ones([components.into()]).for_each(|component| self.end_word(words[component]));
+        ones([components]).for_each(|component| self.end_word(words[component]));
     }
 }

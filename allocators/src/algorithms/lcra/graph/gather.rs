@@ -45,12 +45,13 @@ impl GraphBuilder {
         let written = result.map_or(0, |result| problem.width(result.value));
         let align = result.map_or(1, |result| result.align).max(operand.align);
         let fixed = operand.fixed.or(result.and_then(|result| result.fixed));
-        let can_share = is_room && tie.is_none() && fixed.is_none();
+        let can_share = is_room && tie.is_none() && fixed.is_none() && operand.class.is_none();
         let earlier = can_share.then(|| self.take_similar(problem, operand, words)).flatten();
         let first = match earlier {
             Some(earlier) => earlier.first,
             None => self.add_node(words.len().max(written), align, fixed),
         };
+        self.limit(problem, first, operand);
         if earlier.is_some() {
             trace!(
                 "{} keeps its copies for another read",
@@ -119,7 +120,7 @@ impl GraphBuilder {
                     _ if word != held
                         && self.current(held) == Some(earlier.first.plus(component)) =>
                     {
-                        -(Problem::MAX_WIDTH as i32)
+                        -(Problem::MAX_WIDE_WIDTH as i32)
                     }
                     Some(_) if word == held => 1,
                     // It was live beside the word that it replaces, so it must be copied in.
@@ -136,7 +137,9 @@ impl GraphBuilder {
 
     /// The first vreg of `words`, if they are consecutive vregs of a node that suits `operand`.
     fn already_in_a_row(&self, operand: Operand, words: &[Word]) -> Option<VReg> {
-        let first = self.current(words[0]).filter(|_| operand.fixed.is_none())?;
+        let first = self
+            .current(words[0])
+            .filter(|_| operand.fixed.is_none() && operand.class.is_none())?;
         let (node, offset) =
             (&self.graph.nodes[self.graph.node_of(first)], self.graph.offset_of(first));
         let suits = offset + words.len() <= node.width.into()

@@ -30,6 +30,8 @@ pub(super) struct Node {
     pub width: u8,
     pub align: u8,
     pub fixed: Option<Reg>,
+    /// Its place in [`ConstraintGraph::affinity_masks`], if a class limits it.
+    pub mask: Option<u32>,
     /// Its reads and writes, each weighted by its block.
     pub cost: u32,
     /// Whether it only keeps a constant, which is loaded again if it has no register.
@@ -96,6 +98,10 @@ pub(super) struct ConstraintGraph {
     pub affinities: Lists<Affinity>,
     /// A clobber has a tick of its own.
     pub clobbers: Vec<(Tick, RegSet)>,
+    /// The registers that words of the other size have in some ticks.
+    pub reserved: Vec<(Range<Tick>, RegSet)>,
+    /// For each node that is in a class: the registers at which it may start.
+    pub affinity_masks: Vec<RegSet>,
     /// The vreg at which each operand starts.
     pub operand_vregs: Vec<VReg>,
     /// For the entry and each join: the vreg in each column.
@@ -113,6 +119,12 @@ impl ConstraintGraph {
     #[inline]
     pub fn node_of(&self, vreg: VReg) -> usize {
         self.vregs[vreg.index()].node as usize
+    }
+
+    /// Where the class of `node` lets it start, if it has one.
+    #[inline]
+    pub fn affinity_mask(&self, node: &Node) -> Option<RegSet> {
+        node.mask.map(|mask| self.affinity_masks[mask as usize])
     }
 
     /// How far `vreg` is from the start of its node.

@@ -23,7 +23,7 @@ use log::{Level, debug, log_enabled, trace};
 use super::mask::{RegMask, RoundRobin};
 use crate::shared::coalesce::{Groups, Member, register_at};
 use crate::shared::lists::reset;
-use crate::{Allocation, Edit, Inst, OperandId, Origin, Problem, Reg, Tier, Word};
+use crate::{Allocation, Edit, Features, Inst, OperandId, Origin, Problem, Reg, Tier, Word};
 
 /// The life of a word, or of a copy that is made for a single instruction.
 #[derive(Clone, Copy, Debug)]
@@ -95,7 +95,10 @@ pub(super) struct Straight {
 impl Straight {
     /// The allocation in `tier`, if the short cut finds one.
     pub fn allocate(&mut self, problem: &Problem, tier: &Tier, spread: bool) -> Option<Allocation> {
-        if problem.blocks().len() != 1 || tier.allowed.last()?.index() >= 64 {
+        // Nothing is loaded or copied before the first read, so inputs need no care.
+        let is_simple =
+            (problem.features() - Features::INPUTS).is_empty() && !problem.reserves_registers();
+        if !is_simple || problem.blocks().len() != 1 || tier.allowed.last()?.index() >= 64 {
             return None;
         }
         self.allowed = u64::from_set(tier.allowed);

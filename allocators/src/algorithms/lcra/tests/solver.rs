@@ -44,7 +44,7 @@ impl Solved {
         let (liveness, mut spiller) = (Liveness::new(problem), Spiller::default());
         let (residency, pressure) = residency(problem, &liveness, &mut spiller, tier, options);
         let allowed = tier.allowed;
-        let (mut builder, mut coalescer) = (GraphBuilder::default(), Coalescer::default());
+        let (mut builder, mut coalescer) = (GraphBuilder::default(), Coalescer::<u64>::default());
         builder.build(problem, &liveness, residency, allowed.len(), options.coalesce);
         coalescer.coalesce(&builder.graph);
         let mut solver = Solver::<M>::default();

@@ -59,7 +59,7 @@ pub struct Spiller {
     number: Vec<u32>,
     marks: Marks,
     stored_phis: Vec<(Block, Word)>,
-    released: Vec<u16>,
+    released: Vec<u64>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -75,7 +75,8 @@ impl Spiller {
     /// Plans for the registers `allowed`.
     ///
     /// Pressure is within the limit wherever an instruction's own operands leave that possible. The
-    /// plan counts registers: it does not promise that vectors fit without moves.
+    /// plan counts registers: it does not promise that vectors fit without moves, and it takes a
+    /// half for a whole word.
     pub fn plan<'a>(
         &'a mut self,
         problem: &Problem,
@@ -93,8 +94,9 @@ impl Spiller {
         self.number.resize(problem.word_count(), 0);
         liveness.residency().released.clone_into(&mut self.released);
         for block in problem.blocks() {
-            self.enter(problem, liveness, block, allowed.len());
-            if !self.pass_without_evicting(problem, liveness, block, allowed.len()) {
+            let at_entry = allowed - problem.reserved_at_entry(block).unwrap_or_default();
+            self.enter(problem, liveness, block, at_entry.len());
+            if !self.pass_without_evicting(problem, liveness, block, allowed) {
                 self.scan_block(problem, liveness, block, allowed);
             }
         }
@@ -116,7 +118,7 @@ impl Spiller {
         problem: &Problem,
         liveness: &Liveness,
         block: Block,
-        limit: usize,
+        allowed: RegSet,
     ) -> bool {
         let columns_read =
             liveness.reads(block).iter().filter_map(|read| liveness.columns.of(read.0));
@@ -126,7 +128,11 @@ impl Spiller {
         // The pressure counts the words that stay in memory all through the block. They take no
         // room.
         let absent = count_ones(live.map(|((live, offered), read)| live & !offered & !read));
-        let fits = |inst| liveness.pressure(inst) + most_waste(problem, inst) <= limit + absent;
+        let limit = allowed.len() + absent;
+        let fits = |inst| {
+            let reserved = problem.reserved(inst).map_or(0, |reserved| (reserved & allowed).len());
+            liveness.pressure(inst) + most_waste(problem, inst) + reserved <= limit
+        };
         if !problem.insts(block).all(fits) {
             read.fill(0);
             return false;
@@ -164,7 +170,7 @@ impl Spiller {
                     self.needed.insert(block, column);
                 }
             });
-            self.step(problem, inst, offset as u32, allowed);
+            self.step(problem, inst, offset as u32, problem.usable_at(inst, allowed));
         }
         debug_assert!(self.next_reads.is_empty(), "each component in {block} has taken its own");
         for Resident { word, last_access, .. } in self.resident.drain(..) {
@@ -295,11 +301,11 @@ impl Spiller {
 }
 
 /// Makes each access to `word` by `inst` release it, and says whether there is any.
-fn release_at(problem: &Problem, released: &mut [u16], inst: Inst, word: Word) -> bool {
+fn release_at(problem: &Problem, released: &mut [u64], inst: Inst, word: Word) -> bool {
     let mut is_accessed = false;
     for operand in problem.sources(inst).chain(problem.results(inst)) {
         for (component, &other) in problem.operand_words(operand).iter().enumerate() {
-            released[operand.index()] |= u16::from(other == word) << component;
+            released[operand.index()] |= u64::from(other == word) << component;
             is_accessed |= other == word;
         }
     }
@@ -316,7 +322,7 @@ fn words<'a>(
 }
 
 /// The registers that the sources take beyond one for each of their `distinct` variable words:
-/// constants, and further copies of a word in vectors.
+/// constants, and further copies of a word in vectors. Early clobbers need theirs as soon.
 fn extra_for_sources(problem: &Problem, inst: Inst, distinct: usize) -> usize {
     let values = || problem.sources(inst).map(|source| problem.operand_words(source));
     let mut taken = 0;
@@ -329,7 +335,9 @@ fn extra_for_sources(problem: &Problem, inst: Inst, distinct: usize) -> usize {
             taken += words.iter().filter(|word| word.is_defined()).count();
         }
     }
-    taken.saturating_sub(distinct)
+    let results = problem.results(inst).map(|result| problem.operand(result));
+    let early = results.filter(|result| result.early_clobber && result.tied.is_none());
+    taken.saturating_sub(distinct) + early.map(|result| problem.width(result.value)).sum::<usize>()
 }
 
 /// At most how many more registers an instruction takes than its pressure counts.

@@ -45,7 +45,7 @@ impl Walker {
         }
         required.surviving = self.file.occupied();
         for (source, component, word) in source_words(problem, inst) {
-            if task.residency.released(source) >> component & 1 != 0
+            if task.residency.wide_released(source) >> component & 1 != 0
                 && let Some(reg) = self.file.find(word)
             {
                 required.surviving.remove(reg);
@@ -175,7 +175,7 @@ impl Walker {
     /// A word that was loaded straight into a vector stays there, if it is wanted and has survived.
     fn keep_loaded_components<P: Plan>(&mut self, task: &Task<'_, P>, inst: Inst) {
         for (source, component, word) in source_words(task.problem, inst) {
-            if task.residency.released(source) >> component & 1 == 0
+            if task.residency.wide_released(source) >> component & 1 == 0
                 && let Some(reg) = self.file.find(word)
                 && !self.file.occupied().contains(reg)
             {

@@ -71,11 +71,13 @@ impl<'a> Requirements<'a> {
                 _ => this.constrain(request, home),
             }
         }
+        // Beside an early clobber, it matters where even a scalar is read.
+        let has_scalars = !problem.clobbers_early(inst);
         for request in Request::for_untied_sources(problem, inst) {
             let source = request.source.expect("it is a source's request");
             match request.unconstrained(problem) {
-                Some(_) => this.scalar_sources.push(source),
-                None => this.constrain(request, task.plan.operand(source)),
+                Some(_) if has_scalars => this.scalar_sources.push(source),
+                _ => this.constrain(request, task.plan.operand(source)),
             }
         }
         let has_choice = |bases: RegSet| bases.first() != bases.last();
@@ -161,12 +163,14 @@ impl<'a> Requirements<'a> {
     /// How many words would have to make way for a request at `base`.
     #[inline]
     fn in_the_way(&self, file: &RegisterFile, it: &Constrained<'_>, base: Reg) -> u32 {
-        let Request { read, written, .. } = it.request;
+        let Request { read, written, is_early, .. } = it.request;
         let is_blocked = |&offset: &usize| {
             let (reg, holder) = (base.plus(offset), file.holder(base.plus(offset)));
             let wants_another = read.get(offset).is_some_and(|&w| w.is_defined() && w != holder);
             if self.surviving.contains(reg) {
                 offset < written.len() || wants_another
+            } else if is_early && (read.len()..written.len()).contains(&offset) {
+                file.occupied().contains(reg)
             } else {
                 // A dying word is in the way only if nothing copies it elsewhere anyway.
                 wants_another && file.occupied().contains(reg) && !self.is_gathered(holder)

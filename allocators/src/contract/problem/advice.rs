@@ -1,0 +1,89 @@
+//! What a Problem can tell an allocator without binding it.
+
+use std::borrow::Cow;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Edit, Problem, Word};
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "advice")]
+pub(super) struct Advice {
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub wishes: Vec<Vec<Word>>,
+    pub edit_costs: EditCosts,
+    /// By tier, or empty.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub threads: Vec<u32>,
+}
+
+impl Advice {
+    pub fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+}
+
+/// How many issue slots each kind of [`Edit`] takes. The default is one, and three for a swap.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct EditCosts {
+    /// A move.
+    #[serde(rename = "move")]
+    pub copy: u16,
+    /// A swap.
+    pub swap: u16,
+    /// A rematerialisation.
+    pub remat: u16,
+    /// A spill of any width.
+    pub spill: u16,
+    /// A fill of any width.
+    pub fill: u16,
+}
+
+impl Default for EditCosts {
+    fn default() -> Self {
+        Self { copy: 1, swap: 3, remat: 1, spill: 1, fill: 1 }
+    }
+}
+
+impl EditCosts {
+    /// What `edit` costs. A move of a register to itself becomes no instruction.
+    pub fn of(&self, edit: Edit) -> usize {
+        usize::from(match edit {
+            Edit::Move { from, to } if from == to => 0,
+            Edit::Move { .. } => self.copy,
+            Edit::Swap(..) => self.swap,
+            Edit::Remat { .. } => self.remat,
+            Edit::Spill { .. } => self.spill,
+            Edit::Fill { .. } => self.fill,
+        })
+    }
+}
+
+impl Problem {
+    /// Lists of words that would like to be written to consecutive registers, so that the machine
+    /// can merge their instructions. A wish is worth less than a copy.
+    pub fn wishes(&self) -> impl ExactSizeIterator<Item = &[Word]> + Clone {
+        self.advice.wishes.iter().map(Vec::as_slice)
+    }
+
+    /// What edits cost on its machine.
+    #[inline]
+    pub fn edit_costs(&self) -> EditCosts {
+        self.advice.edit_costs
+    }
+
+    /// How many threads the tier with this index keeps in flight, if the problem says.
+    pub fn threads(&self, tier: usize) -> Option<u32> {
+        self.advice.threads.get(tier).copied()
+    }
+
+    /// The same without wishes, costs and threads, which version 1 of the stored form lacks.
+    pub fn without_advice(&self) -> Cow<'_, Problem> {
+        match self.advice.is_empty() {
+            true => Cow::Borrowed(self),
+            false => Cow::Owned(Problem { advice: Advice::default(), ..self.clone() }),
+        }
+    }
+}

@@ -1,0 +1,80 @@
+//! Decides which registers the halves may use at each instruction.
+//!
+//! They get a band at the bottom of the file. It narrows wherever the whole words need the room,
+//! which packs the halves together just where that matters. So if the pressure fits the tier, the
+//! second round finds enough registers at every point.
+
+use super::Part;
+use crate::contract::allocator::FixedRegisters;
+use crate::{Inst, Problem, Reg, RegSet, Tier};
+
+pub(super) struct Band {
+    /// Its halves where it is widest.
+    pub halves: RegSet,
+    /// By instruction: the halves that are left to whole words.
+    pub reserved: Vec<RegSet>,
+}
+
+impl Band {
+    pub fn new(problem: &Problem, tier: &Tier, whole: &Part, halves: &Part) -> Self {
+        let file = tier.allowed.len();
+        let (whole_peak, half_peak) =
+            (whole.liveness.peak_pressure(), halves.liveness.peak_pressure().div_ceil(2));
+        // Halves that are packed tightly cost copies and false dependencies, so they share in any
+        // spare room, up to twice their need.
+        let slack = (file.saturating_sub(whole_peak + half_peak) / 2).min(half_peak + 1);
+        let order = preferred_order(problem, tier);
+        let mut widths = vec![RegSet::EMPTY];
+        for &reg in order.iter().take(half_peak + slack) {
+            widths.push(widths[widths.len() - 1] | RegSet::span(reg, 1).halves());
+        }
+        let widest = widths[widths.len() - 1];
+
+        // Where both sizes do not fit, each spills in proportion to its peak.
+        let insts = (0..problem.inst_count()).map(Inst::new);
+        let least = insts.map(|inst| operand_room(halves, inst).div_ceil(2)).max().unwrap_or(0);
+        let share = (file * half_peak).div_ceil((whole_peak + half_peak).max(1)).max(least);
+        let width_at = |inst: Inst| {
+            let spare = file.saturating_sub(whole.liveness.pressure(inst));
+            let needed = share.min(halves.liveness.pressure(inst).div_ceil(2));
+            let at_most = file.saturating_sub(operand_room(whole, inst));
+            if tier.may_spill { spare.max(needed.min(at_most)) } else { spare }
+        };
+        let open_at = |inst: Inst| {
+            widths[width_at(inst).min(widths.len() - 1)] - whole.fixed_at(inst).halves()
+        };
+
+        // What a half holds after one instruction is still reserved at the next, until the edits of
+        // the halves have run. So it must already suit that one.
+        let mut reserved: Vec<_> =
+            (0..problem.inst_count()).map(|inst| widest - open_at(Inst::new(inst))).collect();
+        let own = reserved.clone();
+        for block in problem.blocks() {
+            let last = problem.terminator(block).index();
+            for inst in problem.first_inst(block).index()..last {
+                reserved[inst] |= own[inst + 1];
+            }
+            for &next in problem.successors(block) {
+                reserved[last] |= own[problem.first_inst(next).index()];
+            }
+        }
+        Self { halves: widest, reserved }
+    }
+}
+
+/// The registers that halves can have, lowest first. Those that the problem names come last, so
+/// that a word which arrives in one is not driven out.
+fn preferred_order(problem: &Problem, tier: &Tier) -> Vec<Reg> {
+    let reached = tier.allowed & RegSet::range(0..problem.half_reach());
+    let named = FixedRegisters::new(problem).all();
+    (reached - named).iter().chain((reached & named).iter()).collect()
+}
+
+/// How many words the operands of `inst` can need at once, if all else is spilled.
+fn operand_room(part: &Part, inst: Inst) -> usize {
+    let problem = &part.problem;
+    let width = |id| problem.operand_words(id).len();
+    let (read, written): (usize, usize) =
+        (problem.sources(inst).map(width).sum(), problem.results(inst).map(width).sum());
+    if problem.clobbers_early(inst) { read + written } else { read.max(written) }
+}

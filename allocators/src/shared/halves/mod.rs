@@ -1,0 +1,130 @@
+//! Shares one register file between halves and whole words.
+//!
+//! Before: an allocator that knows words of one size, and keeps out of
+//! [reserved](Problem::reserved) registers. After: an allocation in which two halves share a
+//! register, and a register holds halves at one point and a whole word at another.
+//!
+//! The allocator runs in two rounds, the more constrained size first:
+//!
+//! 1. The halves, in a file of halves. At each instruction they are kept to [as many
+//!    registers](band) as the whole words can spare there.
+//! 2. The whole words, around the registers that the halves [turned out to use](occupancy) there.
+//!
+//! ```text
+//!          inst0   inst1   inst2   inst3
+//! r0       h0 h1   h0 h1   h0      h0
+//! r1       h2 h3   h2 h3   w5      w5
+//! r2       w4      w4      w4      w6
+//! ```
+//!
+//! Before an instruction, the edits of whole words run first. They empty what the halves reserve,
+//! and write nothing in it, so no parallel copy ever mixes sizes.
+//!
+//! The price is that a register stays with one size for a whole instruction: a result does not take
+//! the register of a dying source of the other size. Where a tier is too tight for that, its
+//! version 1 form gets a try.
+
+mod band;
+mod occupancy;
+#[cfg(test)]
+mod tests;
+
+use self::band::Band;
+use crate::analysis::Liveness;
+use crate::shared::version_1;
+use crate::{Allocation, Edit, Error, Inst, Obstacle, OperandId, Problem, Reg, RegSet, Size, Tier};
+
+/// The allocation in the first of `tiers` that fits. `solve` is given problems of one tier,
+/// without halves.
+pub(crate) fn allocate(
+    problem: &Problem,
+    tiers: &[Tier],
+    mut solve: impl FnMut(&Problem) -> Result<Allocation, Error>,
+) -> Result<Allocation, Error> {
+    let liveness = Liveness::new(problem);
+    let [mut whole, mut halves] = [Size::Whole, Size::Half].map(|size| Part::new(problem, size));
+    crate::contract::allocator::first_that_fits(tiers, |tier| {
+        if let Some(obstacle) = liveness.rules_out(problem, tier) {
+            return Err(Error::DoesNotFit(obstacle));
+        }
+        match in_two_rounds(problem, tier, [&mut whole, &mut halves], &mut solve) {
+            Err(Error::DoesNotFit(obstacle)) => {
+                log::debug!("two rounds do not fit, so each half takes a whole register");
+                version_1::allocate(problem, &[*tier], &mut solve)
+                    .map_err(|_| Error::DoesNotFit(obstacle))
+            }
+            outcome => outcome,
+        }
+    })
+}
+
+/// The words of one size.
+struct Part {
+    problem: Problem,
+    /// By its operands: the whole problem's.
+    originals: Vec<OperandId>,
+    liveness: Liveness,
+}
+
+impl Part {
+    fn new(problem: &Problem, size: Size) -> Self {
+        let (problem, originals) = problem.part(size);
+        Self { liveness: Liveness::new(&problem), problem, originals }
+    }
+
+    /// The registers that the fixed operands of `inst` take.
+    fn fixed_at(&self, inst: Inst) -> RegSet {
+        let operands = self.problem.sources(inst).chain(self.problem.results(inst));
+        operands.fold(RegSet::EMPTY, |all, id| all | self.problem.fixed_span(id))
+    }
+}
+
+fn in_two_rounds(
+    problem: &Problem,
+    tier: &Tier,
+    [whole, halves]: [&mut Part; 2],
+    solve: &mut impl FnMut(&Problem) -> Result<Allocation, Error>,
+) -> Result<Allocation, Error> {
+    let band = Band::new(problem, tier, whole, halves);
+    log::debug!("the halves go first, in {} registers", band.halves.len() / 2);
+    halves.problem.confine(Tier { allowed: band.halves, ..*tier }, band.reserved);
+    let of_halves = solve(&halves.problem)?;
+
+    let reserved = occupancy::by_inst(&halves.problem, &of_halves);
+    let collides = |inst: &Inst| !(reserved[inst.index()] & whole.fixed_at(*inst)).is_empty();
+    if let Some(inst) = (0..problem.inst_count()).map(Inst::new).find(collides) {
+        return Err(Error::DoesNotFit(Obstacle { value: None, at: Some(inst) }));
+    }
+    log::debug!("the whole words go round them");
+    whole.problem.confine(*tier, reserved);
+    let of_whole = solve(&whole.problem)?;
+
+    let mut registers = vec![Reg(0); problem.operand_count()];
+    for (part, allocation) in [(whole, &of_whole), (halves, &of_halves)] {
+        let pairs = part.originals.iter().zip(&allocation.registers);
+        pairs.for_each(|(id, &base)| registers[id.index()] = base);
+    }
+    Ok(merge(registers, &of_whole.edits, &of_halves.edits))
+}
+
+/// Interleaves the edits, and moves the slots of the halves past those of the whole words.
+fn merge(registers: Vec<Reg>, whole: &[(Inst, Edit)], halves: &[(Inst, Edit)]) -> Allocation {
+    let slots_end = |&(_, edit): &(Inst, Edit)| match edit {
+        Edit::Spill { to: slot, words, .. } | Edit::Fill { from: slot, words, .. } => {
+            slot.index() + usize::from(words)
+        }
+        _ => 0,
+    };
+    let first_slot = 2 * whole.iter().map(slots_end).max().unwrap_or(0);
+    let mut allocation = Allocation::new(0, registers, Vec::new());
+    let mut whole = whole.iter().peekable();
+    for &(inst, mut edit) in halves {
+        allocation.edits.extend(std::iter::from_fn(|| whole.next_if(|it| it.0 <= inst)));
+        if let Edit::Spill { to: slot, .. } | Edit::Fill { from: slot, .. } = &mut edit {
+            *slot = slot.plus(first_slot);
+        }
+        allocation.push_edit(inst, edit, Size::Half);
+    }
+    allocation.edits.extend(whole);
+    allocation
+}

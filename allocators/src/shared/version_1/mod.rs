@@ -1,0 +1,106 @@
+//! Lets an allocator that knows only version 1 of the contract solve a problem of version 2.
+//!
+//! The problem is [lowered](lower) to a form without features, and the answer to that is
+//! [raised](raise). Every answer that is right for the form is right for the problem.
+//!
+//! | Feature | In the version 1 form | It loses |
+//! |---|---|---|
+//! | Inputs | An ordinary first instruction | Nothing |
+//! | Early clobber | Tied to a guard: a new source that only holds the registers | Nothing |
+//! | Sources apart | One reads a copy of each word that they share | Nothing |
+//! | Class | [Fixed](fix) to registers of the class | The choice |
+//! | Half | The lower half of a whole register. Vectors are packed where they are used | The upper halves |
+//! | Wide value | There is no such form | |
+//!
+//! A later use of the sources would not do for an early clobber: an allocator could serve that use
+//! from a copy, and put the result on the original.
+
+mod fix;
+mod lower;
+mod raise;
+#[cfg(test)]
+mod tests;
+
+use self::lower::{Form, Reach};
+use crate::{Allocation, Allocator, Edit, Error, Features, Obstacle, Problem, Tier, check};
+
+/// Gives an allocator no feature that it does not handle.
+pub(crate) struct Adapter<A>(pub A);
+
+impl<A: Allocator> Allocator for Adapter<A> {
+    fn allocate(&mut self, problem: &Problem) -> Result<Allocation, Error> {
+        match self.0.features().contains(problem.features()) {
+            true => self.0.allocate(problem),
+            false => allocate(problem, problem.tiers(), |form| self.0.allocate(form)),
+        }
+    }
+
+    fn features(&self) -> Features {
+        self.0.features()
+    }
+}
+
+/// The allocation of `problem` in one of `tiers` that follows from what `solve` makes of its form.
+pub(crate) fn allocate(
+    problem: &Problem,
+    tiers: &[Tier],
+    mut solve: impl FnMut(&Problem) -> Result<Allocation, Error>,
+) -> Result<Allocation, Error> {
+    if problem.features().contains(Features::WIDE_VALUES) {
+        return Err(Error::Unsupported(format!(
+            "values of more than {} words",
+            Problem::MAX_WIDTH
+        )));
+    }
+    let mut attempt = |reach| solve_form(problem, &Form::new(problem, tiers, reach)?, &mut solve);
+    let within_reach = attempt(Reach::CutTiers);
+
+    // Fixing every half operand costs copies, but leaves the rest of the file to whole words.
+    let is_beyond =
+        |tier: &Tier| tier.allowed.last().is_some_and(|last| last.index() >= problem.half_reach());
+    let has_choice = problem.features().contains(Features::HALVES)
+        && (within_reach.is_err() || tiers.iter().any(is_beyond));
+    let accesses = |answer: &Result<Allocation, Error>| {
+        let is_access = |it: &&(_, Edit)| matches!(it.1, Edit::Spill { .. } | Edit::Fill { .. });
+        answer.as_ref().map_or(usize::MAX, |it| it.edits.iter().filter(is_access).count())
+    };
+    match within_reach {
+        failed @ Err(Error::Failed(_)) => failed,
+        answer if !has_choice || accesses(&answer) == 0 => answer,
+        answer => std::cmp::min_by_key(answer, attempt(Reach::FixHalves), accesses),
+    }
+}
+
+fn solve_form(
+    problem: &Problem,
+    form: &Form,
+    solve: &mut impl FnMut(&Problem) -> Result<Allocation, Error>,
+) -> Result<Allocation, Error> {
+    debug_assert_eq!(form.problem.validate(), Ok(()), "{}", form.problem);
+    let is_lossy =
+        [Features::HALVES, Features::CLASSES].iter().any(|&it| problem.features().contains(it));
+    // The allocator can name an instruction that does not exist. Its values are not the problem's.
+    let place = |obstacle: Obstacle| {
+        let step = obstacle.at.and_then(|inst| form.steps.get(inst.index()));
+        Obstacle { value: None, at: step.map(|step| step.inst) }
+    };
+    let answer = solve(&form.problem).map_err(|error| match error {
+        Error::DoesNotFit(_) if is_lossy => Error::Unsupported(format!(
+            "{}: without them, the problem does not fit",
+            problem.features()
+        )),
+        Error::DoesNotFit(obstacle) => Error::DoesNotFit(place(obstacle)),
+        other => other,
+    })?;
+    check(&form.problem, &answer).map_err(|error| {
+        Error::Failed(format!("wrong allocation of the version 1 form: {error}"))
+    })?;
+    let raised = raise::allocation(problem, form, &answer)
+        .ok_or_else(|| Error::Unsupported("halves: one is read beyond their reach".to_owned()))?;
+    Ok(Allocation {
+        obstacle: answer.obstacle.map(place),
+        // A proof about a form that has lost something says nothing about the problem.
+        proven: answer.proven.map(|proven| proven && !is_lossy),
+        ..raised
+    })
+}
