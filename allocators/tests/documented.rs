@@ -13,10 +13,37 @@ fn blocks(page: &'static str, language: &str) -> impl Iterator<Item = &'static s
     fenced.filter(move |(label, _)| label.trim() == language).map(|(_, text)| text)
 }
 
-/// The problem and the allocation that the contract's page shows.
+/// The first problem and allocation that the contract's page shows.
 fn documented() -> [Json; 2] {
     let forms: Vec<Json> = blocks(CONTRACT, "json").map(|text| text.parse().unwrap()).collect();
-    forms.try_into().unwrap()
+    [forms[0].clone(), forms[1].clone()]
+}
+
+#[test]
+fn the_example_of_version_2_is_written_and_solved_as_shown() {
+    let forms: Vec<Json> = blocks(CONTRACT, "json").map(|text| text.parse().unwrap()).collect();
+    let [_, _, problem, allocation] = forms.try_into().unwrap();
+    let read =
+        (Problem::deserialize(&problem).unwrap(), Allocation::deserialize(&allocation).unwrap());
+    assert_eq!(check(&read.0, &read.1), Ok(()));
+    assert_eq!(json!(read), json!([problem, allocation]));
+
+    for (pointer, wrong, message) in [
+        ("/features", json!(["halves", "inputs"]), "its `features` must be"),
+        ("/half_reach", json!(129), "halves reach 129 registers, not 1 to 128"),
+        ("/classes", json!([]), "is in a class that does not exist"),
+        ("/blocks/0/insts/1/sources/0", json!({"value": 0, "fixed": 0}), "cannot be fixed"),
+        ("/blocks/0/insts/1/results/0", json!({"value": 1, "tied": 0}), "of another size"),
+        ("/blocks/0/insts/1/results/0", json!({"value": 1, "apart": true}), "(v1) is apart"),
+        ("/advice/wishes", json!([[0, 2]]), "mixes sizes"),
+        ("/advice/wishes", json!([[0, 9]]), "w9, which is no result"),
+        ("/advice/threads", json!([1, 2]), "2 thread counts are given for 1 tiers"),
+    ] {
+        let mut damaged = problem.clone();
+        *damaged.pointer_mut(pointer).unwrap() = wrong;
+        let error = Problem::deserialize(&damaged).unwrap_err().to_string();
+        assert!(error.contains(message), "{error}");
+    }
 }
 
 #[test]

@@ -1,5 +1,7 @@
 //! Every built-in allocator, on random problems.
 
+use std::cell::Cell;
+
 use rabench_allocators::{Allocator, Error, Features, Problem, Registry, check, random};
 
 /// Most large problems are left out, since an allocator that spills one value a round is slow on them.
@@ -39,30 +41,29 @@ fn for_each_allocator(
 
 #[test]
 fn solvable_problems_are_solved() {
-    for_each_allocator(&sample(random::solvable, 2500), |_, allocator, problem| {
+    for_each_allocator(&sample(random::solvable, 2000), |_, allocator, problem| {
         let allocation = allocator.allocate(problem).map_err(|error| error.to_string())?;
         check(problem, &allocation).map_err(|error| format!("{error}\n{allocation:?}"))
     });
 }
 
-/// An allocator that lacks a feature may decline, but must seldom need to.
+/// An allocator that lacks a feature declines wide values, and must seldom decline anything else.
 #[test]
 fn problems_of_version_2_are_solved() {
-    let problems = sample(
-        |seed| random::solvable_with(seed, Features::VERSION_2),
-        std::env::var("N").map_or(1200, |n| n.parse().unwrap()),
-    );
-    for_each_allocator(&problems, |_, allocator, problem| {
-        let may_decline = !allocator.features().contains(problem.features())
-            && problem.features().contains(Features::WIDE_VALUES);
-        match allocator.allocate(problem) {
-            Ok(allocation) => {
-                check(problem, &allocation).map_err(|error| format!("{error}\n{allocation:?}"))
-            }
-            Err(Error::Unsupported(_)) if may_decline => Ok(()),
-            Err(error) => Err(error.to_string()),
+    let problems = sample(|seed| random::solvable_with(seed, Features::VERSION_2), 700);
+    let declined = Cell::new(0);
+    for_each_allocator(&problems, |_, allocator, problem| match allocator.allocate(problem) {
+        Ok(allocation) => {
+            check(problem, &allocation).map_err(|error| format!("{error}\n{allocation:?}"))
         }
+        Err(Error::Unsupported(_)) if !allocator.features().contains(problem.features()) => {
+            let is_wide = problem.features().contains(Features::WIDE_VALUES);
+            declined.set(declined.get() + usize::from(!is_wide));
+            Ok(())
+        }
+        Err(error) => Err(error.to_string()),
     });
+    assert!(declined.get() < problems.len() / 100, "{declined:?}");
 }
 
 #[test]

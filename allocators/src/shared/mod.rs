@@ -13,3 +13,4 @@ pub(crate) mod placement;
 pub(crate) mod version_1;
 pub(crate) mod vreg;
 pub(crate) mod walk;
+pub(crate) mod wishes;

@@ -104,7 +104,7 @@ impl<M: RegMask> Solver<M> {
         let mut failed = Vec::new();
         for (index, node) in graph.nodes.iter().enumerate() {
             if !self.is_placed(node) {
-                let candidates = self.candidates(graph, node);
+                let candidates = self.granting_wish(graph, node, self.candidates(graph, node));
                 let Some(base) = self.round_robin.choose(candidates, node.width) else {
                     trace!(
                         "{} gets no register: its neighbours forbid them all",
@@ -144,7 +144,7 @@ impl<M: RegMask> Solver<M> {
                 Placeable::Group(group) => self.place_group(graph, groups.members(group as usize)),
                 Placeable::Node(node) => {
                     let node = &graph.nodes[node as usize];
-                    let candidates = self.candidates(graph, node);
+                    let candidates = self.granting_wish(graph, node, self.candidates(graph, node));
                     if let Some(base) = self.without_hint(candidates, node.width) {
                         trace_choice(graph, node, candidates, base);
                         self.place(graph, node, base);
@@ -202,6 +202,18 @@ impl<M: RegMask> Solver<M> {
             }
         }
         (self.waiting, self.part) = (waiting, part);
+    }
+
+    /// Those of `candidates` that put `node` next to a placed partner in a wish, or else all.
+    #[inline]
+    fn granting_wish(&self, graph: &ConstraintGraph, node: &Node, candidates: M) -> M {
+        if graph.wishes.is_empty() {
+            return candidates;
+        }
+        let wished = graph.wished(node.first);
+        let mut bases =
+            wished.filter_map(|(other, distance)| self.solution.register(other)?.shifted(distance));
+        bases.find(|&base| candidates.has(base)).map_or(candidates, M::single)
     }
 
     /// The candidate for a large node or group that has no affinity to satisfy.

@@ -21,8 +21,8 @@
 //! and write nothing in it, so no parallel copy ever mixes sizes.
 //!
 //! The price is that a register stays with one size for a whole instruction: a result does not take
-//! the register of a dying source of the other size. Where a tier is too tight for that, its
-//! version 1 form gets a try.
+//! the register of a dying source of the other size. Where a tier is too tight for that, it is
+//! tried again with a whole register for each half.
 
 mod band;
 mod occupancy;
@@ -31,7 +31,7 @@ mod tests;
 
 use self::band::Band;
 use crate::analysis::Liveness;
-use crate::shared::version_1;
+use crate::shared::version_1::{self, Lowered};
 use crate::{Allocation, Edit, Error, Inst, Obstacle, OperandId, Problem, Reg, RegSet, Size, Tier};
 
 /// The allocation in the first of `tiers` that fits. `solve` is given problems of one tier,
@@ -50,7 +50,7 @@ pub(crate) fn allocate(
         match in_two_rounds(problem, tier, [&mut whole, &mut halves], &mut solve) {
             Err(Error::DoesNotFit(obstacle)) => {
                 log::debug!("two rounds do not fit, so each half takes a whole register");
-                version_1::allocate(problem, &[*tier], &mut solve)
+                version_1::allocate(problem, &[*tier], Lowered::OnlyHalves, &mut solve)
                     .map_err(|_| Error::DoesNotFit(obstacle))
             }
             outcome => outcome,

@@ -9,11 +9,13 @@ use std::collections::VecDeque;
 use super::groups::coalesce;
 use crate::shared::coalesce::{Groups, Membership, OffsetRange, RangeGroup, register_at};
 use crate::shared::intervals::{Intervals, LiveRange, NEVER, Position};
+use crate::shared::wishes::Wishes;
 use crate::{Problem, Reg, RegSet, Word};
 
 pub(crate) struct Claims<'a> {
     intervals: &'a Intervals,
     groups: Groups<RangeGroup>,
+    wishes: Wishes,
     /// The base of each group, once it is chosen.
     group_base: Vec<Option<Reg>>,
     /// By register, disjoint and in order, so that they can be searched by either end.
@@ -35,12 +37,14 @@ impl<'a> Claims<'a> {
             intervals,
             group_base: vec![None; groups.count()],
             groups,
+            wishes: Wishes::default(),
             claimed: vec![VecDeque::new(); Reg::LIMIT],
             claimant: vec![None; problem.word_count()],
             busy_until: [0; Reg::LIMIT],
             wanted: Vec::new(),
             now: 0,
         };
+        claims.wishes.compute(problem);
         for group in 0..claims.group_base.len() {
             let bases = claims.groups[group].bases;
             if let (1, Some(base)) = (bases.len(), bases.first()) {
@@ -59,12 +63,17 @@ impl<'a> Claims<'a> {
     }
 
     /// The best of `candidates` as the first register for `words`. Of equally good ones, those that
-    /// are not `unwelcome` come first, and then the lowest.
+    /// are not `unwelcome` come first, then those that grant a wish, and then the lowest.
     pub fn choose(&mut self, words: &[Word], candidates: RegSet, unwelcome: RegSet) -> Option<Reg> {
         if let Some(hint) = self.hint(words).filter(|&hint| candidates.contains(hint)) {
             return Some(hint);
         }
         self.wanted.clear();
+        let wished: RegSet = self
+            .wishes
+            .partners(words[0])
+            .filter_map(|(partner, distance)| self.claimant[partner.index()]?.shifted(distance))
+            .collect();
         // The first word of a group chooses for all of it, so it looks at all their ranges.
         if let Some(Membership { group, offset }) = self.groups.of(words[0].index())
             && self.group_base[group].is_none()
@@ -73,19 +82,29 @@ impl<'a> Claims<'a> {
         {
             let ranges = self.groups[group].ranges().iter();
             self.wanted.extend(ranges.filter(|wanted| wanted.range.end > self.now));
-            let base = self.free_for_longest(bases, unwelcome.lowered_by(offset))?;
+            let base = self.free_for_longest(
+                bases,
+                wished.lowered_by(offset),
+                unwelcome.lowered_by(offset),
+            )?;
             return Some(register_at(base, offset));
         }
         self.wanted.extend(self.intervals.in_row(words, self.now));
-        self.free_for_longest(candidates, unwelcome)
+        self.free_for_longest(candidates, wished, unwelcome)
     }
 
     /// The base at which the wanted ranges meet their first conflict latest. A conflict costs a split,
     /// and the later it is, the more reads are served before it.
-    fn free_for_longest(&mut self, bases: RegSet, unwelcome: RegSet) -> Option<Reg> {
+    fn free_for_longest(
+        &mut self,
+        bases: RegSet,
+        wished: RegSet,
+        unwelcome: RegSet,
+    ) -> Option<Reg> {
         self.wanted.sort_by_key(|wanted| wanted.range.start);
         let mut best = None;
-        for base in (bases - unwelcome).iter().chain((bases & unwelcome).iter()) {
+        let (welcome, last) = (bases - unwelcome, bases & unwelcome);
+        for base in (welcome & wished).iter().chain((welcome - wished).iter()).chain(last.iter()) {
             let mut until = NEVER;
             for &OffsetRange { range, offset } in &self.wanted {
                 if range.start >= until {

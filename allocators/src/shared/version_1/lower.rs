@@ -53,6 +53,14 @@ pub(super) enum Content {
     Constant(Word),
 }
 
+/// Which features a form does without.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Lowered {
+    All,
+    /// For an allocator that handles all, and has found no room for halves in its own way.
+    OnlyHalves,
+}
+
 /// How half operands are kept to the registers that halves reach.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Reach {
@@ -61,7 +69,12 @@ pub(super) enum Reach {
 }
 
 impl Form {
-    pub fn new(original: &Problem, tiers: &[Tier], reach: Reach) -> Result<Self, Error> {
+    pub fn new(
+        original: &Problem,
+        tiers: &[Tier],
+        lowered: Lowered,
+        reach: Reach,
+    ) -> Result<Self, Error> {
         let reached = RegSet::range(0..original.half_reach());
         let is_cut = reach == Reach::CutTiers && original.features().contains(Features::HALVES);
         let file = if is_cut { reached } else { !RegSet::EMPTY };
@@ -70,6 +83,7 @@ impl Form {
         let mut lowering = Lowering {
             original,
             builder: ProblemBuilder::new(&tiers),
+            keeps_features: lowered == Lowered::OnlyHalves,
             half_class: (reach == Reach::FixHalves).then_some(reached),
             values: vec![None; original.values().len()],
             halves: vec![None; original.word_count()],
@@ -79,10 +93,12 @@ impl Form {
             constants: Vec::new(),
         };
         lowering.builder.edit_costs(original.edit_costs());
+        lowering.builder.allow_wide_values();
         lowering.blocks()?;
         let Lowering { builder, steps, operands, constants, .. } = lowering;
         let mut problem = builder.finish();
-        let first_tier = fix::classes(&mut problem).ok_or_else(|| {
+        let first_tier = if lowered == Lowered::All { fix::classes(&mut problem) } else { Some(0) };
+        let first_tier = first_tier.ok_or_else(|| {
             Error::Unsupported(
                 "classes: no fixed registers were found to stand for them".to_owned(),
             )
@@ -94,6 +110,7 @@ impl Form {
 struct Lowering<'a> {
     original: &'a Problem,
     builder: ProblemBuilder,
+    keeps_features: bool,
     half_class: Option<RegSet>,
     /// What each whole value has become, and each half word that is no constant.
     values: Vec<Option<Value>>,
@@ -232,7 +249,10 @@ impl Lowering<'_> {
         let reach = self.half_class.filter(|_| self.original.value_size(old.value) == Size::Half);
         let classes = old.class.map(|class| self.original.class(class)).into_iter().chain(reach);
         let class = classes.reduce(|a, b| a & b).map(|registers| self.builder.class(registers));
-        Operand { value, class, early_clobber: false, apart: false, ..old }
+        match self.keeps_features {
+            true => Operand { value, class, ..old },
+            false => Operand { value, class, early_clobber: false, apart: false, ..old },
+        }
     }
 
     fn sources(&mut self, inst: Inst) -> Vec<Operand> {
@@ -240,7 +260,7 @@ impl Lowering<'_> {
         let (mut sources, mut apart) = (Vec::new(), Vec::new());
         for id in original.sources(inst) {
             let mut value = self.read(inst, original.operand(id).value);
-            if original.operand(id).apart {
+            if original.operand(id).apart && !self.keeps_features {
                 value = self.without_words(inst, value, &apart);
                 apart.extend_from_slice(self.builder.words(value));
             }
@@ -291,7 +311,7 @@ impl Lowering<'_> {
     fn guard(&mut self, inst: Inst, sources: &mut Vec<Operand>) -> Result<Vec<Option<u8>>, Error> {
         let original = self.original;
         let mut ties: Vec<_> = original.results(inst).map(|id| original.operand(id).tied).collect();
-        if sources.is_empty() || !original.clobbers_early(inst) {
+        if self.keeps_features || sources.is_empty() || !original.clobbers_early(inst) {
             return Ok(ties);
         }
         let early =

@@ -21,18 +21,27 @@ mod raise;
 #[cfg(test)]
 mod tests;
 
-use self::lower::{Form, Reach};
-use crate::{Allocation, Allocator, Edit, Error, Features, Obstacle, Problem, Tier, check};
+pub(crate) use self::lower::Lowered;
+use self::lower::{Form, Reach, Role};
+use crate::{
+    Allocation, Allocator, CheckError, Edit, Error, Fault, Features, Obstacle, Problem, Tier, check,
+};
 
 /// Gives an allocator no feature that it does not handle.
 pub(crate) struct Adapter<A>(pub A);
 
 impl<A: Allocator> Allocator for Adapter<A> {
     fn allocate(&mut self, problem: &Problem) -> Result<Allocation, Error> {
-        match self.0.features().contains(problem.features()) {
-            true => self.0.allocate(problem),
-            false => allocate(problem, problem.tiers(), |form| self.0.allocate(form)),
+        if self.0.features().contains(problem.features()) {
+            return self.0.allocate(problem);
         }
+        if problem.features().contains(Features::WIDE_VALUES) {
+            return Err(Error::Unsupported(format!(
+                "values of more than {} words",
+                Problem::MAX_WIDTH
+            )));
+        }
+        allocate(problem, problem.tiers(), Lowered::All, |form| self.0.allocate(form))
     }
 
     fn features(&self) -> Features {
@@ -44,15 +53,11 @@ impl<A: Allocator> Allocator for Adapter<A> {
 pub(crate) fn allocate(
     problem: &Problem,
     tiers: &[Tier],
+    lowered: Lowered,
     mut solve: impl FnMut(&Problem) -> Result<Allocation, Error>,
 ) -> Result<Allocation, Error> {
-    if problem.features().contains(Features::WIDE_VALUES) {
-        return Err(Error::Unsupported(format!(
-            "values of more than {} words",
-            Problem::MAX_WIDTH
-        )));
-    }
-    let mut attempt = |reach| solve_form(problem, &Form::new(problem, tiers, reach)?, &mut solve);
+    let mut attempt =
+        |reach| solve_form(problem, &Form::new(problem, tiers, lowered, reach)?, &mut solve);
     let within_reach = attempt(Reach::CutTiers);
 
     // Fixing every half operand costs copies, but leaves the rest of the file to whole words.
@@ -97,6 +102,14 @@ fn solve_form(
     })?;
     let raised = raise::allocation(problem, form, &answer)
         .ok_or_else(|| Error::Unsupported("halves: one is read beyond their reach".to_owned()))?;
+    // The guard of a fixed result is a fixed source, so the form lets edits use its registers.
+    if form.steps.iter().any(|step| matches!(step.role, Role::Guards))
+        && let Err(CheckError { fault: Fault::Forbidden(reg), .. }) = check(problem, &raised)
+    {
+        return Err(Error::Unsupported(format!(
+            "early clobbers: {reg} is used, and is not in the tier"
+        )));
+    }
     Ok(Allocation {
         obstacle: answer.obstacle.map(place),
         // A proof about a form that has lost something says nothing about the problem.

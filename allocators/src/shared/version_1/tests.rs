@@ -15,7 +15,7 @@ fn a_form_has_no_feature() {
     for seed in 0..200 {
         let problem = random::solvable_with(seed, Features::VERSION_2 - Features::WIDE_VALUES);
         for reach in [Reach::CutTiers, Reach::FixHalves] {
-            let form = Form::new(&problem, problem.tiers(), reach).unwrap();
+            let form = Form::new(&problem, problem.tiers(), Lowered::All, reach).unwrap();
             assert_eq!(
                 (form.problem.features(), form.problem.validate()),
                 (Features::NONE, Ok(()))

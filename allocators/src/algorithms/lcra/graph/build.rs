@@ -77,6 +77,7 @@ impl GraphBuilder {
             self.leave(liveness, block);
         }
         self.end_all();
+        self.find_wishes(problem);
         for join in problem.blocks().filter(|&block| problem.predecessors(block).len() > 1) {
             for &predecessor in problem.predecessors(join) {
                 self.weight = problem.weight(predecessor) as u32;
@@ -180,6 +181,20 @@ impl GraphBuilder {
     fn reserve(&mut self, start: Tick, registers: Option<RegSet>) {
         if let Some(registers) = registers {
             self.graph.reserved.push((start..self.graph.now, registers));
+        }
+    }
+
+    fn find_wishes(&mut self, problem: &Problem) {
+        let ConstraintGraph { wishes, definitions, operand_vregs, .. } = &mut self.graph;
+        wishes.compute(problem);
+        if wishes.is_empty() {
+            return definitions.clear();
+        }
+        reset(definitions, problem.word_count(), VReg::NONE);
+        for result in (0..problem.inst_count()).flat_map(|inst| problem.results(Inst::new(inst))) {
+            for (component, word) in problem.operand_words(result).iter().enumerate() {
+                definitions[word.index()] = operand_vregs[result.index()].plus(component);
+            }
         }
     }
 

@@ -64,7 +64,10 @@ impl GraphBuilder {
         let now = self.graph.now;
         for (component, &word) in words.iter().enumerate().filter(|(_, word)| word.is_defined()) {
             let kept = earlier.filter(|it| problem.operand_words(it.source)[component] == word);
-            let start = kept.map_or(now, |earlier| earlier.at + 1);
+            // A word that was loaded into this vreg has lived on in it after that read.
+            let free_from =
+                self.graph.segments(first.plus(component)).next().map_or(0, |it| it.end);
+            let start = kept.map_or(now, |earlier| free_from.clamp(earlier.at + 1, now));
             match (first.plus(component), self.current(word)) {
                 (vreg, Some(current)) if vreg == current => {}
                 (vreg, Some(current)) => {

@@ -20,6 +20,7 @@ pub(super) use build::GraphBuilder;
 
 use crate::shared::lists::Lists;
 use crate::shared::vreg::VReg;
+use crate::shared::wishes::Wishes;
 use crate::{Reg, RegSet, Word};
 
 pub(super) type Tick = u32;
@@ -102,6 +103,9 @@ pub(super) struct ConstraintGraph {
     pub reserved: Vec<(Range<Tick>, RegSet)>,
     /// For each node that is in a class: the registers at which it may start.
     pub affinity_masks: Vec<RegSet>,
+    pub wishes: Wishes,
+    /// By word, if there are wishes: the vreg to which it is written.
+    pub definitions: Vec<VReg>,
     /// The vreg at which each operand starts.
     pub operand_vregs: Vec<VReg>,
     /// For the entry and each join: the vreg in each column.
@@ -119,6 +123,14 @@ impl ConstraintGraph {
     #[inline]
     pub fn node_of(&self, vreg: VReg) -> usize {
         self.vregs[vreg.index()].node as usize
+    }
+
+    /// The vregs next to which `vreg` would like to be, each with how far after it.
+    pub fn wished(&self, vreg: VReg) -> impl Iterator<Item = (VReg, isize)> {
+        let word = self.vregs[vreg.index()].word;
+        let is_definition = self.definitions.get(word.index()) == Some(&vreg);
+        let partners = self.wishes.partners(if is_definition { word } else { Word::UNDEFINED });
+        partners.map(|(partner, distance)| (self.definitions[partner.index()], distance))
     }
 
     /// Where the class of `node` lets it start, if it has one.

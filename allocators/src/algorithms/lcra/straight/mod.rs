@@ -96,8 +96,9 @@ impl Straight {
     /// The allocation in `tier`, if the short cut finds one.
     pub fn allocate(&mut self, problem: &Problem, tier: &Tier, spread: bool) -> Option<Allocation> {
         // Nothing is loaded or copied before the first read, so inputs need no care.
-        let is_simple =
-            (problem.features() - Features::INPUTS).is_empty() && !problem.reserves_registers();
+        let is_simple = (problem.features() - Features::INPUTS).is_empty()
+            && !problem.reserves_registers()
+            && problem.wishes().len() == 0;
         if !is_simple || problem.blocks().len() != 1 || tier.allowed.last()?.index() >= 64 {
             return None;
         }

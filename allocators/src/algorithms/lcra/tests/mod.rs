@@ -136,3 +136,10 @@ fn a_preload_that_must_move_makes_way_once() {
     }
     assert_eq!(edits("lcra", b), [1, 0, 0, 0]);
 }
+
+/// In this problem a word is loaded into a shared vector, stays there, and is later copied back in.
+#[test]
+fn a_kept_copy_starts_after_the_word_that_lived_in_its_vreg() {
+    let problem = crate::random::solvable_with(11944, crate::Features::VERSION_2);
+    crate::testing::allocate("lcra", &problem);
+}
