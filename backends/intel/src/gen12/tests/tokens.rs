@@ -10,17 +10,20 @@ fn stalls(text: &str) -> u64 {
 fn costs(text: &str) -> [(u64, usize); 2] {
     [Policy::RoundRobin, Policy::LiveRange].map(|policy| {
         let listing = synchronised_with(text, policy);
-        (run(&listing).unwrap().stalls, listing.lines().map(|line| line.note.syncs.len()).sum())
+        (
+            run(&listing).unwrap().stalls,
+            listing.lines().map(|line| line.note.waits.syncs.len()).sum(),
+        )
     })
 }
 
 fn tokens(listing: &Listing) -> Vec<u8> {
-    let set = |line: &Line| line.note.baked.token.filter(|&(_, mode)| mode == Mode::Set);
+    let set = |line: &Line| line.note.waits.baked.token.filter(|&(_, mode)| mode == Mode::Set);
     listing.lines().filter_map(set).map(|(token, _)| token).collect()
 }
 
 fn loads(count: usize) -> String {
-    (0..count).map(|index| format!("r{} = LOAD.i32 r0, r1;", 8 + index)).collect()
+    (0..count).map(|index| format!("r{} = LOAD.i32 #0x0, #0x0;", 8 + index)).collect()
 }
 
 #[test]
@@ -53,7 +56,7 @@ fn round_robin_deals_tokens_in_turn() {
 
 #[test]
 fn short_ranges_go_round_a_long_one() {
-    let short: String = (8..24).map(|reg| format!("r{reg} = FRCP.f32 r2;")).collect();
+    let short: String = (8..24).map(|reg| format!("r{reg} = FRCP.f32 #0x0;")).collect();
     let text = format!("r4 = LOAD.i32 r0, r1; {short} {} r5 = MOV.i32 r4", filler(50));
     assert_eq!(costs(&text), [(50 - 15, 0), (0, 0)]);
 }
@@ -70,4 +73,9 @@ fn a_token_that_is_live_round_a_loop_is_not_given_away() {
     let mut tokens = tokens(&synchronised(&text));
     let of_load = tokens.pop().unwrap();
     assert!(!tokens.contains(&of_load), "{tokens:?} and {of_load}");
+}
+
+#[test]
+fn only_mesas_policy_makes_a_read_wait_for_a_read() {
+    assert_eq!(costs("r4 = FRCP.f32 r0; r5 = FRCP.f32 r0"), [(5, 1), (0, 0)]);
 }

@@ -5,42 +5,36 @@
 
 use std::array::from_fn;
 
-use rabench_mali_ir::ir::Opcode;
-use rabench_mali_ir::sim::machine::{Latency, Token};
+use super::note::{Mode, TOKENS, Token};
+use super::pending::{Pending, Sharing};
+use super::step::{Graph, Position, Step, Unit};
 
-use super::isa::{self, Annotation, Line, Listing, Mode, TOKENS};
-use super::pending::{Pending, Position, Ranges};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Policy {
-    /// Each range takes the next token, as in Mesa.
-    RoundRobin,
-    /// Each range takes the token that costs least where it starts.
-    LiveRange,
-}
-
-pub(super) fn assign(listing: &mut Listing, policy: Policy) {
-    let ranges = Ranges::new(listing);
+/// The token that each step sets. Each range takes the one that costs least where it starts.
+pub(super) fn assign(graph: &Graph) -> Vec<Option<Token>> {
+    let (incoming, sharing) = Pending::flow(graph);
     let mut scan = Scan {
-        policy,
-        ranges: &ranges,
-        kinds: listing.lines().map(|line| (line.inst.opcode, line.note.no_mask)).collect(),
-        tokens: vec![None; listing.lines().count()],
+        steps: &graph.steps,
+        sharing: &sharing,
+        tokens: vec![None; graph.steps.len()],
         holders: Default::default(),
         last_use: [0; TOKENS],
-        dealt: 0,
         position: 0,
         now: 0,
     };
-    let mut ends: Vec<[Holder; TOKENS]> = Vec::new();
-    for (block, incoming) in listing.blocks.iter_mut().zip(&ranges.incoming) {
-        let earlier = block.edges.predecessors.iter().filter_map(|from| ends.get(from.index()));
-        scan.holders = from_fn(|token| {
-            earlier.clone().map(|end| end[token]).fold(Holder::default(), Holder::slower)
-        });
-        scan.block(&mut block.lines, incoming.clone());
-        ends.push(scan.holders.map(|holder| holder.after(scan.now)));
+    let mut starts = vec![[Holder::default(); TOKENS]; graph.blocks.len()];
+    for (block, pending) in incoming.into_iter().enumerate() {
+        scan.holders = starts[block];
+        scan.block(&graph.steps[graph.blocks[block].steps.clone()], pending);
+        for successor in graph.successors(block) {
+            let known = starts[successor];
+            starts[successor] =
+                from_fn(|token| known[token].slower(scan.holders[token].after(scan.now)));
+        }
     }
+    (0..)
+        .zip(&graph.steps)
+        .map(|(at, step)| scan.assigned(at).filter(|_| step.sets_token()))
+        .collect()
 }
 
 /// Bit n stands for token n.
@@ -54,10 +48,12 @@ struct Holder {
 }
 
 impl Holder {
-    /// Passes the token on to an `opcode` that is ready at `now`, and says when that issues.
-    fn queue(&mut self, opcode: Opcode, now: u64) -> u64 {
-        let (issue, Latency { sources, results }) = (now.max(self.done), Latency::of(opcode));
-        *self = Self { sources_read: issue + 1 + sources, done: issue + 1 + results };
+    /// Passes the token on to a `step` that is ready at `now`, and says when that issues.
+    fn queue(&mut self, step: &Step, now: u64) -> u64 {
+        let Unit::OutOfOrder(latency) = step.unit else { unreachable!("it sets a token") };
+        let issue = now.max(self.done);
+        *self =
+            Self { sources_read: issue + 1 + latency.sources, done: issue + 1 + latency.results };
         issue
     }
 
@@ -75,48 +71,46 @@ impl Holder {
 
 /// A linear scan over the listing.
 struct Scan<'a> {
-    policy: Policy,
-    ranges: &'a Ranges,
-    /// Each instruction's opcode, and whether it is NoMask.
-    kinds: Vec<(Opcode, bool)>,
+    steps: &'a [Step],
+    sharing: &'a Sharing,
     /// The token of each range that has started.
     tokens: Vec<Option<Token>>,
     holders: [Holder; TOKENS],
     /// For each token, where the last instruction of its ranges so far ends.
     last_use: [Position; TOKENS],
-    dealt: usize,
+
     position: Position,
     /// An estimate of the cycles since the start of the block.
     now: u64,
 }
 
 impl Scan<'_> {
-    fn block(&mut self, lines: &mut [Line], mut pending: Pending) {
+    fn block(&mut self, steps: &[Step], mut pending: Pending) {
         self.now = 0;
         // A range that comes round a loop starts here, as if its instruction had just issued.
         for writer in pending.live() {
             if self.assigned(writer).is_none() {
                 let token = self.token(writer, &pending, 0);
-                self.holders[usize::from(token)].queue(self.kinds[writer as usize].0, self.now);
+                self.holders[usize::from(token)].queue(&self.steps[writer as usize], self.now);
             }
         }
-        lines.iter_mut().for_each(|line| self.line(line, &mut pending));
+        steps.iter().for_each(|step| self.step(step, &mut pending));
     }
 
-    fn line(&mut self, Line { inst, note }: &mut Line, pending: &mut Pending) {
+    fn step(&mut self, step: &Step, pending: &mut Pending) {
         let (position, mut awaited) = (self.position, 0);
-        pending.wait(inst, |earlier, mode| {
+        pending.wait(step, |earlier, mode| {
             let Some(token) = self.assigned(earlier) else { return };
             let Holder { sources_read, done } = self.holders[usize::from(token)];
             self.now = self.now.max(if mode == Mode::Sources { sources_read } else { done });
             awaited |= TokenSet::from(self.can_settle(position, earlier)) << token;
         });
-        if isa::is_out_of_order(inst) {
+        if step.sets_token() {
             let token = self.token(position, pending, awaited);
-            note.baked = Annotation::token(token, Mode::Set);
-            self.now = self.holders[usize::from(token)].queue(inst.opcode, self.now);
+
+            self.now = self.holders[usize::from(token)].queue(step, self.now);
             pending.settle(|it| self.assigned(it) == Some(token) && self.can_settle(position, it));
-            pending.send(inst, position);
+            pending.send(step, position);
         }
         self.now += 1;
         self.position += 1;
@@ -124,11 +118,11 @@ impl Scan<'_> {
 
     /// Only a NoMask instruction can wait for another.
     fn can_settle(&self, later: Position, earlier: Position) -> bool {
-        self.kinds[later as usize].1 || !self.kinds[earlier as usize].1
+        self.steps[later as usize].no_mask || !self.steps[earlier as usize].no_mask
     }
 
     fn assigned(&self, position: Position) -> Option<Token> {
-        self.tokens[self.ranges.of(position) as usize]
+        self.tokens[self.sharing.range_of(position) as usize]
     }
 
     fn tokens_of(&self, positions: impl Iterator<Item = Position>) -> TokenSet {
@@ -140,14 +134,11 @@ impl Scan<'_> {
         if let Some(token) = self.assigned(position) {
             return token;
         }
-        let token = match self.policy {
-            Policy::RoundRobin => self.dealt % TOKENS,
-            Policy::LiveRange => self.cheapest(position, pending, awaited),
-        };
-        let range = self.ranges.of(position);
+        let token = self.cheapest(position, pending, awaited);
+        let range = self.sharing.range_of(position);
         self.tokens[range as usize] = Some(token as Token);
         self.last_use[token] = self.last_use[token].max(range + 1);
-        self.dealt += 1;
+
         token as Token
     }
 

@@ -115,8 +115,10 @@ fn a_distance_that_is_too_long_or_a_wait_for_too_little_is_caught() {
 
     let listing = synchronised("r4 = LOAD.i32 r0, r1; r5 = MOV.i32 r4");
     for wait in [Annotation::token(0, Mode::Sources), Annotation::token(1, Mode::Results)] {
-        let hazard = caught(&changed(&listing, 1, |note| note.baked = wait));
-        assert!(matches!(hazard, Hazard::ReadsPending(Reg(4), _)), "{hazard}");
+        assert_eq!(
+            caught(&changed(&listing, 1, |note| note.baked = wait)),
+            Hazard::TooEarly(Reg(4))
+        );
     }
 }
 
@@ -141,7 +143,9 @@ fn random_programs_are_covered_and_straight_ones_need_every_wait() {
     for seed in 0..60 {
         let rng = &mut ChaCha8Rng::seed_from_u64(seed);
         let policy = [Policy::LiveRange, Policy::RoundRobin][seed as usize % 2];
-        let straight = synchronised_with(&random_block(rng, 50), policy);
+        let text = random_block(rng, 50);
+        synchronised_with(&text, Policy::RoundRobin);
+        let straight = synchronised(&text);
         without_each_wait(&straight).iter().for_each(|broken| _ = caught(broken));
 
         let block = |_| {

@@ -1,29 +1,29 @@
 //! Works out what each instruction waits for, and where each wait is encoded.
 //!
-//! Before: each out-of-order instruction has its token, and NoMask is marked. After: on every
-//! path, each access is covered by a distance or a token.
+//! Before: each out-of-order instruction has its token. After: on every path, each access is
+//! covered by a distance or a token.
 //!
-//! The rules are those of Mesa's `brw_fs_scoreboard.cpp`. That pass keeps one dependency for each
-//! register. This one keeps the registers of each pipeline stage and token, so a wait settles all
-//! that it covers, and a read never waits for another read.
-//!
-//! A block can run with every lane off. Its NoMask instructions then run, while the others are
-//! skipped together with their waits. So only a NoMask wait settles a NoMask instruction.
+//! Mesa keeps one dependency for each register. This pass keeps the registers of each pipeline
+//! stage and token, so a wait settles all that it covers, and a read never waits for another read.
 
 use rabench_allocators::RegSet;
 use rabench_backend::dataflow::State;
-use rabench_mali_ir::backend::model::Access;
-use rabench_mali_ir::sim::machine::Token;
 use smallvec::SmallVec;
 
-use super::isa::{self, Annotation, Line, Listing, MAX_DISTANCE, Mode, PIPELINE_DEPTH, TOKENS};
+use super::note::{Annotation, MAX_DISTANCE, Mode, Note, TOKENS, Token};
+use super::step::{Access, Graph, PIPELINE_DEPTH, Step, Unit};
 
-pub(super) fn annotate(listing: &mut Listing) {
-    listing.annotate(|scoreboard: &mut Scoreboard, line| {
-        let access = Access::of(&line.inst);
-        scoreboard.annotate(line, access);
-        scoreboard.issue(line, access);
+/// `tokens` has the token that each step sets.
+pub(super) fn annotate(graph: &Graph, tokens: &[Option<Token>]) -> Vec<Note> {
+    let mut notes = vec![Note::default(); graph.steps.len()];
+    graph.forward(|block, scoreboard: &mut Scoreboard| {
+        for (position, step) in graph.steps_of(block) {
+            let note = scoreboard.annotate(step, tokens[position as usize]);
+            scoreboard.issue(step, &note);
+            notes[position as usize] = note;
+        }
     });
+    notes
 }
 
 /// How much of `earlier` must be over before `later` starts.
@@ -93,25 +93,24 @@ impl State for Scoreboard {
 }
 
 impl Scoreboard {
-    /// Replaces the waits of `line`, baking in as many as its annotation holds.
-    fn annotate(&self, Line { inst, note }: &mut Line, access: Access) {
-        let is_out_of_order = isa::is_out_of_order(inst);
-        let own_token = note.baked.token.filter(|_| is_out_of_order);
-        note.baked = Annotation { distance: None, token: own_token };
-        note.syncs.clear();
+    /// The waits of `step`, with as many baked in as its annotation holds.
+    fn annotate(&self, step: &Step, own_token: Option<Token>) -> Note {
+        let (access, is_out_of_order) = (step.guarded(), step.is_out_of_order());
+        let mut note = Note::default();
+        note.baked.token = own_token.map(|token| (token, Mode::Set));
 
         let [masked, no_mask] =
             [&self.masked, &self.no_mask].map(|kind| kind.distance(access, is_out_of_order));
         let distance = masked.into_iter().chain(no_mask).min();
-        if no_mask.is_some() && !note.no_mask {
+        if no_mask.is_some() && !step.no_mask {
             note.syncs.extend(distance.map(Annotation::distance));
         } else {
             note.baked.distance = distance;
         }
 
         for (token, mode, is_on_no_mask) in self.token_waits(access) {
-            let may_bake = note.no_mask || !is_on_no_mask;
-            let fits = mode == Mode::Results || note.baked.distance.is_none();
+            let may_bake = step.no_mask || !is_on_no_mask;
+            let fits = note.baked.has_room_for(mode, step);
             match note.baked.token {
                 // Setting a token waits for it.
                 Some(set) if may_bake && set == (token, Mode::Set) => {}
@@ -119,6 +118,7 @@ impl Scoreboard {
                 _ => note.syncs.push(Annotation::token(token, mode)),
             }
         }
+        note
     }
 
     /// The tokens that hold up `access`, and whether a NoMask instruction is why.
@@ -132,22 +132,22 @@ impl Scoreboard {
         (0..TOKENS).filter_map(wait).collect()
     }
 
-    fn issue(&mut self, Line { note, .. }: &Line, access: Access) {
-        for (wait, is_no_mask) in note.annotations() {
+    fn issue(&mut self, step: &Step, note: &Note) {
+        for (wait, is_no_mask) in note.annotations(step) {
             self.masked.settle(wait);
             if is_no_mask {
                 self.no_mask.settle(wait);
             }
         }
-        let token = note.baked.token.filter(|&(_, mode)| mode == Mode::Set);
-        if token.is_none() {
+        if step.unit == Unit::InOrder {
             self.masked.advance();
             self.no_mask.advance();
         }
-        let kind = if note.no_mask { &mut self.no_mask } else { &mut self.masked };
-        match token {
-            Some((token, _)) => kind.tokens[usize::from(token)].join(&access),
-            None => kind.pipeline[0] = access,
+        let kind = if step.no_mask { &mut self.no_mask } else { &mut self.masked };
+        match note.baked.token {
+            Some((token, Mode::Set)) => kind.tokens[usize::from(token)].join(&step.access),
+            _ if step.unit == Unit::InOrder => kind.pipeline[0] = step.access,
+            _ => {}
         }
     }
 }

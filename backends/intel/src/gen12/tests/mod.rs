@@ -10,13 +10,13 @@ use rabench_mali_ir::ir::Source;
 use rabench_mali_ir::sim::Inputs;
 use rabench_mali_ir::sim::machine::Hazard;
 
-use super::isa::{Annotation, Line, Mode, Note};
-use super::validate::validate;
+use super::listing::Line;
 use super::*;
+use crate::scoreboard::{Annotation, Mode, Note};
 
 fn synchronised_with(text: &str, policy: Policy) -> Listing {
     let blocks = assemble(&text.replace("COND", "BRANCHZ.i32.eq #0x0, #0x0"));
-    let tier = Tier { allowed: RegSet::range(0..isa::REGISTERS), may_spill: true };
+    let tier = Tier { allowed: RegSet::range(0..REGISTERS), may_spill: true };
     let program = Allocated { stage: Stage::Compute, release: Default::default(), tier, blocks };
     let listing = synchronise(program, policy);
     if let Err(cause) = validate(&listing).map_err(|it| it.to_string()) {
@@ -36,7 +36,7 @@ fn run(listing: &Listing) -> Result<Tally, Hazard> {
     let brief = Launch::brief(&inputs, RegSet::range(0..64));
     let launch = Launch { edge_limit: 20, tolerates_poison: true, ..brief };
     let mut tally = Tally::default();
-    match listing.run(machine::Pipes::default(), launch, &mut tally) {
+    match listing.run(Pipes::default(), launch, &mut tally) {
         Err(Fault::Hazard { hazard, .. }) => Err(hazard),
         Ok(_) | Err(Fault::Endless(_)) => Ok(tally),
     }
@@ -54,25 +54,17 @@ fn hazard(listing: &Listing) -> Option<Hazard> {
 /// `listing` with another note on line `index`.
 fn changed(listing: &Listing, index: usize, change: impl FnOnce(&mut Note)) -> Listing {
     let mut listing = listing.clone();
-    change(&mut listing.lines_mut().nth(index).unwrap().note);
+    change(&mut listing.lines_mut().nth(index).unwrap().note.waits);
     listing
 }
 
 /// `listing` without one of its waits, for each in turn.
 fn without_each_wait(listing: &Listing) -> Vec<Listing> {
-    let mut all = Vec::new();
-    for (index, Line { note, .. }) in listing.lines().enumerate() {
-        for sync in 0..note.syncs.len() {
-            all.push(changed(listing, index, |note| _ = note.syncs.remove(sync)));
-        }
-        if note.baked.distance.is_some() {
-            all.push(changed(listing, index, |note| note.baked.distance = None));
-        }
-        if note.baked.token.is_some_and(|(_, mode)| mode != Mode::Set) {
-            all.push(changed(listing, index, |note| note.baked.token = None));
-        }
-    }
-    all
+    let lines = listing.lines().enumerate();
+    let notes = lines.flat_map(|(index, line)| {
+        line.note.waits.without_each_wait().into_iter().map(move |note| (index, note))
+    });
+    notes.map(|(index, less)| changed(listing, index, |note| *note = less)).collect()
 }
 
 /// What the machine finds in `listing`, which the validator must refuse too.
@@ -87,8 +79,8 @@ fn caught(listing: &Listing) -> Hazard {
 fn pin(text: &str, expected: &str) {
     let listing = synchronised(text);
     let spell = |Line { note, .. }: &Line| {
-        let syncs: String = note.syncs.iter().map(|sync| format!("sync{sync}")).collect();
-        format!("{syncs}{}", note.baked)
+        let syncs: String = note.waits.syncs.iter().map(|sync| format!("sync{{{sync}}}")).collect();
+        format!("{syncs}{{{}}}", note.waits.baked)
     };
     assert_eq!(listing.lines().map(spell).collect::<Vec<_>>().join(" "), expected, "\n{listing}");
     without_each_wait(&listing).iter().for_each(|broken| _ = caught(broken));

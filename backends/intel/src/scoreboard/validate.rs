@@ -6,25 +6,33 @@
 use rabench_allocators::RegSet;
 use rabench_backend::dataflow::State;
 use rabench_backend::dataflow::checking::on_every_path;
-use rabench_mali_ir::backend::TargetError;
-use rabench_mali_ir::ir::BlockId;
 
-use super::isa::{self, Annotation, Line, Listing, Mode, PIPELINE_DEPTH, REGISTERS, TOKENS};
+use super::note::{Annotation, Mode, Note, TOKENS};
+use super::step::{Access, Graph, PIPELINE_DEPTH, Step, TRACKED, Unit};
 
-pub(super) fn validate(listing: &Listing) -> Result<(), TargetError> {
+/// An instruction that breaks a rule.
+#[derive(Debug)]
+pub struct Breach {
+    pub block: usize,
+    /// Its place in the block.
+    pub index: usize,
+    pub cause: String,
+}
+
+/// `notes` has one note for each step.
+pub fn validate(graph: &Graph, notes: &[Note]) -> Result<(), Breach> {
     let check = |block: usize, file: &mut File| {
-        for line in &listing.blocks[block].lines {
-            let blame = |cause: &str| {
-                TargetError(format!("{}: `{}` {cause}", BlockId::new(block), line.inst))
-            };
-            isa::check_encoding(line).map_err(blame)?;
-            line.note.annotations().for_each(|(wait, no_mask)| file.wait(wait, no_mask));
-            file.admit(line).map_err(|cause| blame(&cause))?;
-            file.start(line);
+        for (index, (position, step)) in graph.steps_of(block).enumerate() {
+            let note = &notes[position as usize];
+            let blame = |cause: &str| Breach { block, index, cause: cause.to_owned() };
+            note.check_encoding(step).map_err(blame)?;
+            note.annotations(step).for_each(|(wait, no_mask)| file.wait(wait, no_mask));
+            file.admit(step).map_err(|cause| blame(&cause))?;
+            file.start(step, note);
         }
         Ok(())
     };
-    on_every_path(listing.blocks.len(), |block| listing.successors(block), check)
+    on_every_path(graph.blocks.len(), |block| graph.successors(block), check)
 }
 
 /// A bit for each token, and above those a bit for each distance.
@@ -40,13 +48,13 @@ const fn at_least(distance: u8) -> Users {
 /// Who may still be reading and writing each register, first with the mask and then without.
 #[derive(Clone, PartialEq)]
 struct File {
-    readers: [[Users; REGISTERS]; 2],
-    writers: [[Users; REGISTERS]; 2],
+    readers: [[Users; TRACKED]; 2],
+    writers: [[Users; TRACKED]; 2],
 }
 
 impl Default for File {
     fn default() -> Self {
-        Self { readers: [[0; REGISTERS]; 2], writers: [[0; REGISTERS]; 2] }
+        Self { readers: [[0; TRACKED]; 2], writers: [[0; TRACKED]; 2] }
     }
 }
 
@@ -77,9 +85,9 @@ impl File {
         }
     }
 
-    fn admit(&self, Line { inst, .. }: &Line) -> Result<(), String> {
-        let overtaken = if isa::is_out_of_order(inst) { Users::MAX } else { ANY_TOKEN };
-        let (read, written) = (inst.registers_read(), inst.registers_written());
+    fn admit(&self, step: &Step) -> Result<(), String> {
+        let overtaken = if step.is_out_of_order() { Users::MAX } else { ANY_TOKEN };
+        let Access { reads: read, writes: written } = step.guarded();
         for (kind, adjective) in ["", "NoMask "].into_iter().enumerate() {
             let conflicts = [
                 ("reads", read, "write", &self.writers[kind], Users::MAX),
@@ -95,9 +103,18 @@ impl File {
         Ok(())
     }
 
-    fn start(&mut self, Line { inst, note }: &Line) {
+    fn start(&mut self, step: &Step, note: &Note) {
+        // A NoMask read in the pipeline counts as masked once another instruction has used its
+        // register: Mesa then waits for that one alone, which covers both.
+        for reg in (step.access.reads | step.access.writes).iter() {
+            self.readers[0][reg.index()] |= self.readers[1][reg.index()] & !ANY_TOKEN;
+            self.readers[1][reg.index()] &= ANY_TOKEN;
+        }
+
         let user = if let Some((token, Mode::Set)) = note.baked.token {
             1 << token
+        } else if step.unit != Unit::InOrder {
+            return;
         } else {
             for table in [&mut self.readers, &mut self.writers] {
                 for users in table.as_flattened_mut() {
@@ -109,7 +126,7 @@ impl File {
         let enter = |users: &mut [Users], registers: RegSet| {
             registers.iter().for_each(|reg| users[reg.index()] |= user);
         };
-        enter(&mut self.readers[usize::from(note.no_mask)], inst.registers_read());
-        enter(&mut self.writers[usize::from(note.no_mask)], inst.registers_written());
+        enter(&mut self.readers[usize::from(step.no_mask)], step.access.reads);
+        enter(&mut self.writers[usize::from(step.no_mask)], step.access.writes);
     }
 }

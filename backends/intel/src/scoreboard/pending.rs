@@ -1,27 +1,25 @@
 //! Which out-of-order instructions are pending where, before they have tokens.
 //!
-//! This only guides the choice of tokens. The scoreboard is right whatever the choice.
+//! This only guides the choice of tokens. The waits are right whatever the choice.
 
 use rabench_allocators::RegSet;
 use rabench_backend::dataflow::State;
 
-use super::isa::{self, Instruction, Line, Listing, Mode};
-
-/// An instruction's place in the listing, counted across blocks.
-pub(super) type Position = u32;
+use super::note::Mode;
+use super::step::{Access, Graph, Position, Step, TRACKED};
 
 /// An out-of-order instruction for each register that one has yet to write or read. Where paths
 /// disagree, the first in the listing stands for all: they will share a token.
 #[derive(Clone, PartialEq)]
 pub(super) struct Pending {
-    writers: [Option<Position>; isa::REGISTERS],
+    writers: [Option<Position>; TRACKED],
     /// The oldest on its path, so that two readers on one path are not unified at a later join.
-    readers: [Option<Position>; isa::REGISTERS],
+    readers: [Option<Position>; TRACKED],
 }
 
 impl Default for Pending {
     fn default() -> Self {
-        Self { writers: [None; isa::REGISTERS], readers: [None; isa::REGISTERS] }
+        Self { writers: [None; TRACKED], readers: [None; TRACKED] }
     }
 }
 
@@ -44,13 +42,13 @@ impl Pending {
         self.writers.iter().flatten().copied()
     }
 
-    /// Ends what `inst` has to wait for, and tells `awaited` of each wait.
-    pub fn wait(&mut self, inst: &Instruction, mut awaited: impl FnMut(Position, Mode)) {
+    /// Ends what `step` has to wait for, and tells `awaited` of each wait.
+    pub fn wait(&mut self, step: &Step, mut awaited: impl FnMut(Position, Mode)) {
         let forget = |holders: &mut [Option<Position>], done| {
             holders.iter_mut().for_each(|holder| _ = holder.take_if(|holder| *holder == done));
         };
-        let written = inst.registers_written();
-        for reg in (inst.registers_read() | written).iter() {
+        let Access { reads, writes: written } = step.access;
+        for reg in (reads | written).iter() {
             if let Some(writer) = self.writers[reg.index()] {
                 forget(&mut self.writers, writer);
                 forget(&mut self.readers, writer);
@@ -72,52 +70,52 @@ impl Pending {
         }
     }
 
-    /// Starts `inst`, which is out of order and has done its waits.
-    pub fn send(&mut self, inst: &Instruction, position: Position) {
+    /// Starts `step`, which is out of order and has done its waits.
+    pub fn send(&mut self, step: &Step, position: Position) {
         let hold = |holders: &mut [Option<Position>], registers: RegSet| {
             registers.iter().for_each(|reg| _ = holders[reg.index()].get_or_insert(position));
         };
-        hold(&mut self.writers, inst.registers_written());
-        hold(&mut self.readers, inst.registers_read());
+        hold(&mut self.writers, step.access.writes);
+        hold(&mut self.readers, step.access.reads);
     }
 
-    fn run(&mut self, lines: &[Line], start: Position) {
-        for (position, Line { inst, .. }) in (start..).zip(lines) {
-            self.wait(inst, |_, _| {});
-            if isa::is_out_of_order(inst) {
-                self.send(inst, position);
+    /// What is pending at the start of each block, and the ranges that this makes.
+    pub fn flow(graph: &Graph) -> (Vec<Self>, Sharing) {
+        let run = |block, pending: &mut Self| {
+            for (position, step) in graph.steps_of(block) {
+                pending.wait(step, |_, _| {});
+                if step.sets_token() {
+                    pending.send(step, position);
+                }
             }
-        }
+        };
+        let incoming = graph.forward(run);
+        let sharing = Sharing::new(graph, &incoming, |it| it.all().collect(), run);
+        (incoming, sharing)
     }
 }
 
-/// The live ranges of tokens. Instructions that reach a join holding the same register in the same
-/// way are one range, so that one wait serves every path.
-pub(super) struct Ranges {
-    /// What is pending at the start of each block.
-    pub incoming: Vec<Pending>,
+/// The live ranges of tokens. Instructions that reach a join holding the same register are one
+/// range, so that one wait serves every path.
+pub(super) struct Sharing {
     /// For each position, the last instruction of its range, which names the range.
     last: Vec<Position>,
 }
 
-impl Ranges {
-    pub fn new(listing: &Listing) -> Self {
-        let blocks = &listing.blocks;
-        let (mut starts, mut end) = (Vec::new(), 0);
-        for block in blocks {
-            starts.push(end);
-            end += block.lines.len() as Position;
-        }
-        let run =
-            |block: usize, state: &mut Pending| state.run(&blocks[block].lines, starts[block]);
-        let incoming = listing.forward(run);
-
-        let mut links: Vec<Position> = (0..end).collect();
+impl Sharing {
+    /// `holders` lists who holds each register in a state, and `run` carries one through a block.
+    pub fn new<S: Clone>(
+        graph: &Graph,
+        incoming: &[S],
+        holders: impl Fn(&S) -> Vec<Option<Position>>,
+        run: impl Fn(usize, &mut S),
+    ) -> Self {
+        let mut links: Vec<Position> = (0..graph.steps.len() as Position).collect();
         for (block, state) in incoming.iter().enumerate() {
             let mut outgoing = state.clone();
             run(block, &mut outgoing);
-            for successor in listing.successors(block) {
-                let pairs = outgoing.all().zip(incoming[successor].all());
+            for successor in graph.successors(block) {
+                let pairs = holders(&outgoing).into_iter().zip(holders(&incoming[successor]));
                 for (a, b) in pairs.filter_map(|(a, b)| a.zip(b)) {
                     let (a, b) = (root(&mut links, a), root(&mut links, b));
                     links[a.min(b) as usize] = a.max(b);
@@ -128,11 +126,11 @@ impl Ranges {
         for position in (0..links.len()).rev() {
             links[position] = links[links[position] as usize];
         }
-        Self { incoming, last: links }
+        Self { last: links }
     }
 
     /// The range of the out-of-order instruction at `position`.
-    pub fn of(&self, position: Position) -> Position {
+    pub fn range_of(&self, position: Position) -> Position {
         self.last[position as usize]
     }
 }

@@ -29,10 +29,10 @@ fn spills_fills_and_cross_lane_reads_are_no_mask() {
     for text in
         ["STORE.i64.tl r4, #0x8, #0x0", "r4 = LOAD.i32.tl #0x0, #0x0", "r4 = CLPER.i32 r0, r1"]
     {
-        breaks(text, 0, |note| note.no_mask = false, "must be NoMask");
+        assert!(synchronised(text).lines().all(|line| line.note.step.no_mask), "{text}");
     }
     let others = synchronised("r4 = LOAD.i32.tl r0, #0x0; r5 = LOAD.i32 #0x0, #0x0");
-    assert!(others.lines().all(|line| !line.note.no_mask));
+    assert!(others.lines().all(|line| !line.note.step.no_mask));
 }
 
 #[test]
