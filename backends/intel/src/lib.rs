@@ -5,6 +5,8 @@
 
 #![doc(hidden)]
 
+pub mod brw;
+
 mod gen12;
 mod scoreboard;
 
