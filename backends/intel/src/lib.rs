@@ -7,8 +7,10 @@
 
 pub mod brw;
 
+mod finish;
 mod gen12;
 mod scoreboard;
+mod verify;
 
 pub use gen12::{BUDGETS, Gen12};
 pub use scoreboard::TOKEN_RANGES;

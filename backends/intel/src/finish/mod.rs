@@ -1,0 +1,89 @@
+//! From a program on registers to code: its order, its waits, its checks and its statistics.
+
+mod count;
+mod placement;
+mod schedule;
+mod steps;
+#[cfg(test)]
+pub(crate) mod tests;
+
+use std::fmt;
+
+use rabench_backend::cfg::BlockId;
+use rabench_backend::{Error, Finished, Pass, Stages};
+
+use crate::brw::{Inst, Op, Operand, Place, Program, Swsb, TokenUse, Type};
+use crate::scoreboard::{self, Annotation, Graph, Mode, Note, Policy};
+
+/// Before: every operand of `program` is physical. After: the code has passed the validator.
+pub fn finish(
+    mut program: Program,
+    policy: Policy,
+    stages: &mut Stages,
+) -> Result<Finished<Code>, Error> {
+    placement::check(&program).map_err(Error::Schedule)?;
+    program.blocks.iter_mut().for_each(|block| schedule::reorder(&mut block.insts));
+    let code = Code::new(program, policy);
+    stages.passed(&Pass::SCHEDULE, &code);
+    code.validate().map_err(Error::Schedule)?;
+    Ok(Finished { metrics: count::metrics(&code), code, registers_per_word: 1 })
+}
+
+/// A program in its final order, with a step and a note for each instruction.
+#[derive(Clone)]
+pub struct Code {
+    pub(crate) program: Program,
+    pub(crate) graph: Graph,
+    pub(crate) notes: Vec<Note>,
+}
+
+impl Code {
+    /// Synchronises `program` in the order that it has.
+    pub(crate) fn new(program: Program, policy: Policy) -> Self {
+        let graph = steps::graph(&program);
+        Self { notes: scoreboard::synchronise(&graph, policy), graph, program }
+    }
+
+    pub(crate) fn validate(&self) -> Result<(), String> {
+        scoreboard::validate(&self.graph, &self.notes).map_err(|breach| {
+            let inst = &self.program.blocks[breach.block].insts[breach.index];
+            format!("{}: `{inst}` {}", BlockId::new(breach.block), breach.cause)
+        })
+    }
+
+    /// What each instruction adds to Mesa's `inst`.
+    pub(crate) fn lengths(&self) -> Vec<usize> {
+        count::lengths(self)
+    }
+
+    /// The program with its waits written in, as Mesa has it after its scoreboard.
+    fn annotated(&self) -> Program {
+        let sync = |&wait| {
+            let (dst, nop) = (Operand::new(Place::Null, Type::UD), Operand::immediate(0));
+            Inst { swsb: swsb(wait), ..Inst::new(Op::Sync, 1, dst, &[nop]).unmasked() }
+        };
+        let (mut program, mut notes) = (self.program.clone(), self.notes.iter());
+        for block in &mut program.blocks {
+            for (inst, note) in std::mem::take(&mut block.insts).into_iter().zip(&mut notes) {
+                block.insts.extend(note.syncs.iter().map(sync));
+                block.insts.push(Inst { swsb: swsb(note.baked), ..inst });
+            }
+        }
+        program
+    }
+}
+
+fn swsb(Annotation { distance, token }: Annotation) -> Swsb {
+    let spell = |(token, mode)| match mode {
+        Mode::Sources => (token, TokenUse::Src),
+        Mode::Results => (token, TokenUse::Dst),
+        Mode::Set => (token, TokenUse::Set),
+    };
+    Swsb { distance: distance.unwrap_or(0), token: token.map(spell) }
+}
+
+impl fmt::Display for Code {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.annotated().fmt(f)
+    }
+}
