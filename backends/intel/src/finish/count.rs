@@ -8,9 +8,11 @@ use crate::brw::{Inst, Op, Operand, Place};
 use crate::scoreboard::{Annotation, Mode};
 
 pub(super) fn metrics(code: &Code) -> Metrics {
-    let count = |is_counted: fn(&Inst) -> bool| code.program.insts().filter(|it| is_counted(it)).count();
+    let count =
+        |is_counted: fn(&Inst) -> bool| code.program.insts().filter(|it| is_counted(it)).count();
     let added_syncs: usize = code.notes.iter().map(|note| note.syncs.len()).sum();
-    let is_send = |inst: &Inst| matches!(inst.op, Op::Send | Op::Barrier) && inst.scratch().is_none();
+    let is_send =
+        |inst: &Inst| matches!(inst.op, Op::Send | Op::Barrier) && inst.scratch().is_none();
     let counts = [
         (Metric::Inst, lengths(code).iter().sum()),
         (Metric::Sends, count(is_send)),
@@ -57,7 +59,8 @@ fn expansion(inst: &Inst) -> usize {
         Op::MovIndirect if inst.srcs[1].is_register() => 2 + moves(),
         Op::Broadcast | Op::MovIndirect => moves(),
         Op::Shuffle => {
-            let element = |it: &Operand| it.ty.bytes() * usize::from(it.region.stride().unwrap_or(1));
+            let element =
+                |it: &Operand| it.ty.bytes() * usize::from(it.region.stride().unwrap_or(1));
             let is_wide = element(&inst.srcs[0]).max(element(&inst.dst)) > 4;
             lanes.div_ceil(if is_wide { 8 } else { 16 }) * if is_indirect() { 4 } else { 1 }
         }
@@ -85,5 +88,8 @@ pub(super) fn has_bank_conflict(inst: &Inst) -> bool {
     else {
         return false;
     };
-    second & BANK == third & BANK && second != third && first != Some(second) && first != Some(third)
+    second & BANK == third & BANK
+        && second != third
+        && first != Some(second)
+        && first != Some(third)
 }

@@ -5,7 +5,9 @@ use crate::brw::Op;
 
 enum Frame {
     /// The lanes that wait for the other arm, or for the `endif`.
-    If { parked: Lanes },
+    If {
+        parked: Lanes,
+    },
     Loop(Loop),
 }
 

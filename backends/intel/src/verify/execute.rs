@@ -120,7 +120,7 @@ impl<W: Witness> Thread<W> {
         let lanes = self.enabled(inst, active);
         if inst.op == Op::Undef {
             self.forget(&inst.dst);
-} else if is_copy(inst) {
+        } else if is_copy(inst) {
             self.combine(inst, lanes, &inst.srcs[..1]);
         } else if lanes != 0 {
             self.witness.begin(inst)?;
@@ -134,20 +134,20 @@ impl<W: Witness> Thread<W> {
     }
 
     /// Makes the registers of `operand` undefined.
-pub fn forget(&mut self, operand: &Operand) {
-if let Some(at) = self.storage.address(operand).filter(|_| operand.is_register()) {
-self.witness.wrote(at..at + usize::from(operand.size), None);
-}
-}
+    pub fn forget(&mut self, operand: &Operand) {
+        if let Some(at) = self.storage.address(operand).filter(|_| operand.is_register()) {
+            self.witness.wrote(at..at + usize::from(operand.size), None);
+        }
+    }
 
-/// Overwrites the registers that `inst` would with no lane on, without reading any.
-pub fn scribble(&mut self, inst: &Inst, junk: u64) {
-if inst.no_mask && inst.dst.is_register() && inst.op != Op::Undef {
-self.write_result(inst, self.enabled(inst, 0), junk);
-}
-}
+    /// Overwrites the registers that `inst` would with no lane on, without reading any.
+    pub fn scribble(&mut self, inst: &Inst, junk: u64) {
+        if inst.no_mask && inst.dst.is_register() && inst.op != Op::Undef {
+            self.write_result(inst, self.enabled(inst, 0), junk);
+        }
+    }
 
-/// Writes the exclusive or of `sources`, bit for bit. Of one source, that is a copy.
+    /// Writes the exclusive or of `sources`, bit for bit. Of one source, that is a copy.
     pub fn combine(&mut self, inst: &Inst, lanes: Lanes, sources: &[Operand]) {
         let Some(dst) = self.storage.address(&inst.dst) else { return };
         let (size, dst_offset) = (inst.dst.ty.bytes(), offsets(&inst.dst));
@@ -193,7 +193,11 @@ self.write_result(inst, self.enabled(inst, 0), junk);
         }
         if matches!(inst.op, Op::Mac | Op::Mach) {
             let reliable = self.witness.reliable(ACCUMULATOR, u32::MAX);
-            see(&mut self.witness, Input::Accumulator, self.storage.fold(0, ACCUMULATOR, reliable))?;
+            see(
+                &mut self.witness,
+                Input::Accumulator,
+                self.storage.fold(0, ACCUMULATOR, reliable),
+            )?;
         }
         if inst.op == Op::Send {
             see(&mut self.witness, Input::Memory, self.stores)?;
@@ -203,7 +207,8 @@ self.write_result(inst, self.enabled(inst, 0), junk);
 
     /// The hash of the elements of `lanes`, or of every byte.
     fn source(&mut self, source: &Operand, lanes: Option<Lanes>) -> u64 {
-        let modifiers = (source.ty as u64) << 2 | u64::from(source.negate) << 1 | u64::from(source.abs);
+        let modifiers =
+            (source.ty as u64) << 2 | u64::from(source.negate) << 1 | u64::from(source.abs);
         let Some(start) = self.storage.address(source) else {
             let bits = if let Place::Immediate(bits) = source.place { bits } else { 0 };
             return mix(mix(modifiers, 0), bits);
@@ -228,18 +233,20 @@ self.write_result(inst, self.enabled(inst, 0), junk);
 
     fn write(&mut self, inst: &Inst, lanes: Lanes, hash: u64) {
         if matches!(inst.op, Op::Mach | Op::Addc | Op::Subb) {
-for lane in members(lanes) { self.put(inst, ACCUMULATOR + 4 * lane, 4, lane, mix(!hash, lane as u64)); }
-}
-self.write_result(inst, lanes, hash);
-if inst.writes_flag() || inst.op == Op::FsLoadLiveChannels {
-let written = u64::from(lanes).unbounded_shl(Self::first_flag(inst));
-self.storage.store(FLAGS, 8, self.storage.load(FLAGS) & !written | hash & written);
-}
-}
+            for lane in members(lanes) {
+                self.put(inst, ACCUMULATOR + 4 * lane, 4, lane, mix(!hash, lane as u64));
+            }
+        }
+        self.write_result(inst, lanes, hash);
+        if inst.writes_flag() || inst.op == Op::FsLoadLiveChannels {
+            let written = u64::from(lanes).unbounded_shl(Self::first_flag(inst));
+            self.storage.store(FLAGS, 8, self.storage.load(FLAGS) & !written | hash & written);
+        }
+    }
 
-fn write_result(&mut self, inst: &Inst, lanes: Lanes, hash: u64) {
-let size = usize::from(inst.dst.size);
-match self.storage.address(&inst.dst) {
+    fn write_result(&mut self, inst: &Inst, lanes: Lanes, hash: u64) {
+        let size = usize::from(inst.dst.size);
+        match self.storage.address(&inst.dst) {
             // A reply has a dword for each lane in turn, and then the next component.
             Some(start) if inst.op == Op::Send => {
                 for dword in 0..size / 4 {
@@ -257,10 +264,10 @@ match self.storage.address(&inst.dst) {
                 }
             }
             None => {}
-}
-}
+        }
+    }
 
-#[inline]
+    #[inline]
     fn put(&mut self, inst: &Inst, at: usize, size: usize, lane: usize, value: u64) {
         self.storage.store(at, size, value);
         self.witness.wrote(at..at + size, Some(owner(inst, lane)));

@@ -68,7 +68,9 @@ impl<'a> Machine<'a> {
         while let Some(&inst) = insts.get(index) {
             let blame = move |cause| format!("{}: `{inst}` {cause}", places[index].0);
             if !inst.op.is_control_flow() {
-                self.issue(index).and_then(|()| self.execute(index, control.active)).map_err(blame)?;
+                self.issue(index)
+                    .and_then(|()| self.execute(index, control.active))
+                    .map_err(blame)?;
                 (index, has_jumped) = (index + 1, false);
                 continue;
             }

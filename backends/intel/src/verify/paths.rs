@@ -86,7 +86,8 @@ impl<'a> Paths<'a> {
         }
         let is_overdue = self.is_late || iterations >= ITERATIONS;
         let together = self.style == Style::Uniform || self.style == Style::Mixed && self.one_in(3);
-        match self.insts[index].op {
+        let op = self.insts[index].op;
+        match op {
             Op::If => self.first_arm(index, active, is_overdue, together),
             Op::Break if is_overdue => active,
             Op::While | Op::Cont if is_overdue => 0,
@@ -98,7 +99,13 @@ impl<'a> Paths<'a> {
         }
     }
 
-    fn first_arm(&mut self, index: usize, active: Lanes, is_overdue: bool, together: bool) -> Lanes {
+    fn first_arm(
+        &mut self,
+        index: usize,
+        active: Lanes,
+        is_overdue: bool,
+        together: bool,
+    ) -> Lanes {
         let end_of = |start: usize| self.joins[start].expect("an arm has an end");
         let middle = end_of(index);
         let end = if self.insts[middle].op == Op::Else { end_of(middle) } else { middle };

@@ -86,7 +86,8 @@ fn record(
     joins: &[Option<usize>],
     paths: &mut Paths,
 ) -> Run {
-    let (storage, mut control) = (Storage::new(&program.sizes, run.seed), Control::new(run.dispatched));
+    let (storage, mut control) =
+        (Storage::new(&program.sizes, run.seed), Control::new(run.dispatched));
     let mut owners = vec![NOBODY; storage.bytes.len()];
     owners[..VIRTUAL].fill(THREAD);
     let run = Run { first: vec![NO_ENTRY; insts.len()], ..run };
@@ -120,12 +121,12 @@ fn record(
             paths.reach(index);
         }
         let Some(target) = joins[index].filter(|_| control.active == 0 && decision.skips) else {
-index = next;
-continue;
-};
-// The hardware is free to run these, so the program cannot rely on what they would overwrite.
-insts[next..target].iter().filter(|it| it.no_mask).for_each(|it| thread.forget(&it.dst));
-index = target;
+            index = next;
+            continue;
+        };
+        // The hardware is free to run these, so the program cannot rely on what they would overwrite.
+        insts[next..target].iter().filter(|it| it.no_mask).for_each(|it| thread.forget(&it.dst));
+        index = target;
     }
     Run { has_ended: true, ..thread.witness.run }
 }
@@ -166,7 +167,8 @@ impl Witness for Recorder {
     }
 
     fn reliable(&mut self, at: usize, read: u32) -> u32 {
-        let set = members(read).fold(0, |set, byte| set | u32::from(self.counts(at + byte)) << byte);
+        let set =
+            members(read).fold(0, |set, byte| set | u32::from(self.counts(at + byte)) << byte);
         self.run.log.push(set);
         set
     }

@@ -52,7 +52,9 @@ impl Storage {
             Place::Grf => Some(offset),
             Place::Virtual(number) => Some(self.starts[number as usize] + offset),
             Place::Flag(number) => special(FLAGS, 4 * usize::from(number)),
-            Place::Accumulator(number) => special(ACCUMULATOR, REGISTER_BYTES * usize::from(number)),
+            Place::Accumulator(number) => {
+                special(ACCUMULATOR, REGISTER_BYTES * usize::from(number))
+            }
             Place::Address(_) => special(ADDRESS, 0),
             Place::Arch(_) => special(ARCH, 0),
         }

@@ -112,8 +112,8 @@ fn a_copy_is_missed_if_the_thread_can_jump_over_it() {
 
 #[test]
 fn the_first_half_of_a_wide_result_overwrites_what_the_second_reads() {
-    let text = "frc(16) v20:F, g2<8,8,1>:F; add(16) v22=20:F, v20:F, 1f;
-        mov(8) v127:F, v22=20+1.0:F group8";
+    let text = "frc(16) v20:F, g2<8,8,1>:F NoMask group0;
+        add(16) v22=20:F, v20:F, 1f NoMask group0; mov(8) v127:F, v22=20+0.0:F";
     plant(text, "=20", "=21", "add");
 }
 
@@ -162,7 +162,9 @@ fn an_instruction_can_be_neither_dropped_nor_added_nor_moved_across_a_store() {
         check_changed(text, |program| change(&mut program.blocks[0].insts)).unwrap_err()
     };
     assert!(error(|insts| drop(insts.remove(2))).contains("runs too seldom"));
-    assert!(error(|insts| insts.insert(2, insts[2].clone())).contains("where the program does not"));
+    assert!(
+        error(|insts| insts.insert(2, insts[2].clone())).contains("where the program does not")
+    );
     assert!(error(|insts| insts.swap(0, 1)).contains("with a store"));
 }
 

@@ -15,7 +15,9 @@ pub(crate) fn listing(text: &str) -> String {
     let line = |line: &str| match line.trim().strip_prefix("LOAD ") {
         Some(operands) => {
             let (result, payload) = operands.split_once(", ").unwrap();
-            format!("send(8) (mlen: 1) {result}, 34603008u, 0u, {payload}, (null) Desc 0x00020001\n")
+            format!(
+                "send(8) (mlen: 1) {result}, 34603008u, 0u, {payload}, (null) Desc 0x00020001\n"
+            )
         }
         None => format!("{}\n", line.trim()),
     };
