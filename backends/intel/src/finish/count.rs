@@ -5,7 +5,7 @@ use rabench_backend::{Metric, Metrics};
 use super::Code;
 use super::steps::writes_accumulator;
 use crate::brw::{Inst, Op, Operand, Place};
-use crate::scoreboard::{Annotation, Mode};
+use crate::scoreboard::Annotation;
 
 pub(super) fn metrics(code: &Code) -> Metrics {
     let count =
@@ -30,10 +30,8 @@ pub(super) fn lengths(code: &Code) -> Vec<usize> {
     let length = |inst: &Inst, waits: Annotation| match inst.op {
         // A last `halt` brings the lanes back, and a `sync` waits for all messages.
         Op::HaltTarget => 2 * usize::from(halts),
-        // Two hardware bugs: the accumulator must be clear, and this cannot wait for sources.
-        Op::Send if inst.message.eot => {
-            1 + usize::from(accumulates || waits.mode() == Some(Mode::Sources))
-        }
+        // Two hardware bugs: the accumulator must be clear, and this cannot wait for a token.
+        Op::Send if inst.message.eot => 1 + usize::from(accumulates || waits.token.is_some()),
         Op::SchedulingFence => usize::from(!inst.srcs.is_empty()),
         // It needs its own annotation for a distance, so a token moves to a `sync`.
         Op::ReadArchReg => 2 + usize::from(waits.token.is_some()),

@@ -5,7 +5,7 @@
 //! what a distance has already settled, so many waits are needless. They are kept, as the aim is
 //! to agree with Mesa on every annotation.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use rabench_backend::dataflow::State;
 use smallvec::SmallVec;
@@ -16,13 +16,15 @@ use super::step::{Graph, PIPELINE_DEPTH, Position, Step, TRACKED, Unit};
 
 pub(super) fn annotate(graph: &Graph) -> Vec<Note> {
     let (incoming, sharing) = flow(graph);
+    let unmasked = (0..).zip(&graph.steps).filter(|(_, step)| step.no_mask && step.sets_token());
+    let unmasked: HashSet<Position> = unmasked.map(|(it, _)| sharing.range_of(it)).collect();
     let mut tokens: HashMap<Position, Token> = HashMap::new();
     let mut notes = Vec::with_capacity(graph.steps.len());
     for (block, mut file) in incoming.into_iter().enumerate() {
         let mut awaited = Awaited::default();
         for (position, step) in graph.steps_of(block) {
             let mut needs = file.needs(position, step, &sharing);
-            awaited.drop_repeats(&mut needs, step);
+            awaited.drop_repeats(&mut needs, step, &unmasked);
             // Two ranges that are dealt the same token become one wait.
             let mut dealt = Needs::default();
             for need in needs.0 {
@@ -257,12 +259,14 @@ impl Needs {
 struct Awaited(HashMap<Position, [Option<Mode>; 2]>);
 
 impl Awaited {
-    fn drop_repeats(&mut self, needs: &mut Needs, step: &Step) {
+    /// `unmasked` has the ranges that hold a NoMask message.
+    fn drop_repeats(&mut self, needs: &mut Needs, step: &Step, unmasked: &HashSet<Position>) {
         let kind = usize::from(step.no_mask);
         for need in &mut needs.0 {
-            // Mesa asks only for the mask of `step`, and so can lose a NoMask wait.
-            let kind = usize::from(step.no_mask || need.no_mask);
             need.message.take_if(|(range, mode)| {
+                // The one departure from Mesa, which lets a masked wait stand for a NoMask one when
+                // messages of both kinds share a range.
+                let kind = usize::from(step.no_mask || need.no_mask && unmasked.contains(range));
                 self.0.get(range).is_some_and(|awaited| awaited[kind] >= Some(*mode))
             });
         }
