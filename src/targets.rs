@@ -9,6 +9,7 @@ use rabench_adreno::Adreno;
 use rabench_backend::pipeline::Pipeline;
 use rabench_backend::{File, Pass, Settings};
 use rabench_intel::Gen12;
+use rabench_intel::tgl::{self, TigerLake};
 use rabench_mali::{Bifrost, Valhall, Version};
 use rabench_mali_ir::backend::{self as mali_ir, Compiler};
 use rabench_mali_ir::ir::Isa;
@@ -36,6 +37,8 @@ pub(crate) struct Target {
 pub(crate) struct FileKinds {
     /// The ending of its listings' names.
     pub listing: &'static str,
+    /// That of its driver's dumps, if they are archives with names of their own.
+    pub archive: Option<&'static str>,
     /// Whether it compiles GLSL, WGSL and SPIR-V too.
     pub takes_sources: bool,
 }
@@ -43,17 +46,19 @@ pub(crate) struct FileKinds {
 impl FileKinds {
     /// Whether a file with this name, in lower case, is among them.
     pub fn takes(self, name: &str) -> bool {
-        name.ends_with(self.listing) || self.takes_sources && is_source(name)
+        let is_archive = self.archive.is_some_and(|ending| name.ends_with(ending));
+        name.ends_with(self.listing) || is_archive || self.takes_sources && is_source(name)
     }
 
     /// The usual endings, for a message.
     pub fn endings(self) -> Vec<&'static str> {
         let sources = if self.takes_sources { rabench_sources::ENDINGS } else { &[] };
-        [sources, &[self.listing]].concat()
+        [sources, &[self.listing], self.archive.as_slice()].concat()
     }
 }
 
-const MALI_IR: FileKinds = FileKinds { listing: mali_ir::LISTING_ENDING, takes_sources: true };
+const MALI_IR: FileKinds =
+    FileKinds { listing: mali_ir::LISTING_ENDING, archive: None, takes_sources: true };
 
 fn mali_ir_passes() -> Vec<&'static Pass> {
     mali_ir::steps::passes().collect()
@@ -99,6 +104,20 @@ pub(crate) const ALL: &[Target] = &[
         has_driver: false,
         passes: mali_ir_passes,
         build: |budget, settings| on_mali_ir(Adreno::new(budget, &settings), settings),
+    },
+    Target {
+        name: "tgl",
+        summary: "Intel Tiger Lake (Gen12), on the programs of Mesa's brw: 128 registers, SIMD8 to SIMD32",
+        budgets: tgl::BUDGETS,
+        files: FileKinds {
+            listing: tgl::LISTING_ENDING,
+            archive: Some(tgl::ARCHIVE_ENDING),
+            takes_sources: false,
+        },
+        claims: tgl::claims,
+        has_driver: true,
+        passes: || tgl::PASSES.into(),
+        build: |budget, settings| Pipeline::new(TigerLake::new(budget, &settings), settings),
     },
     Target {
         name: "gen12",

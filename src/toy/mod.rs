@@ -20,7 +20,7 @@ pub(crate) const TARGET: Target = Target {
     name: "toy",
     summary: "A made-up machine",
     budgets: 3..=8,
-    files: FileKinds { listing: ".toy", takes_sources: false },
+    files: FileKinds { listing: ".toy", archive: None, takes_sources: false },
     claims: |file| File::name(file.path).ends_with(".toy"),
     has_driver: false,
     passes: || vec![&Pass::INPUT, &Pass::POSE, &Pass::ALLOCATE],

@@ -6,6 +6,7 @@
 #![doc(hidden)]
 
 pub mod brw;
+pub mod tgl;
 
 mod finish;
 mod gen12;

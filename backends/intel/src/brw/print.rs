@@ -49,6 +49,13 @@ impl Display for Inst {
     }
 }
 
+/// Without its modifiers, region and type.
+impl Display for Operand {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        name(f, self, &[])
+    }
+}
+
 struct Line<'a> {
     inst: &'a Inst,
     width: u8,
@@ -65,14 +72,14 @@ impl Display for Line<'_> {
             }
         }
         f.write_str(if message.eot { "(EOT) " } else { "" })?;
-        self.name(f, dst)?;
+        name(f, dst, self.sizes)?;
         if *op != Op::Send {
             stride_and_type(f, dst)?;
         }
         for (index, src) in self.inst.srcs.iter().enumerate() {
             let bar = if src.abs { "|" } else { "" };
             write!(f, ", {}{bar}", if src.negate { "-" } else { "" })?;
-            self.name(f, src)?;
+            name(f, src, self.sizes)?;
             f.write_str(bar)?;
             match src.place {
                 Place::Immediate(_) => {}
@@ -105,35 +112,6 @@ impl Line<'_> {
         write!(f, "({}) ", inst.lanes)
     }
 
-    fn name(&self, f: &mut Formatter<'_>, operand: &Operand) -> fmt::Result {
-        let offset = usize::from(operand.offset);
-        let (register, byte) = (offset / REGISTER_BYTES, offset % REGISTER_BYTES);
-        match operand.place {
-            Place::Absent => f.write_str("(null)"),
-            Place::Null => f.write_str("null"),
-            Place::Virtual(number) => {
-                // Mesa counts the gap after the last element of a stride.
-                let gap = operand.region.stride().map_or(0, |stride| stride.saturating_sub(1));
-                let size = usize::from(operand.size) + usize::from(gap) * operand.ty.bytes();
-                let whole = self.sizes.get(number as usize).map(|&it| usize::from(it));
-                if offset == 0 && whole.is_none_or(|whole| whole * REGISTER_BYTES == size) {
-                    write!(f, "v{number}")
-                } else {
-                    write!(f, "v{number}+{register}.{byte}")
-                }
-            }
-            Place::Grf if byte == 0 => write!(f, "g{register}"),
-            Place::Grf => write!(f, "g{register}.{}", byte / operand.ty.bytes()),
-            Place::Immediate(bits) => immediate(f, bits, operand.ty),
-            Place::Flag(number) => write!(f, "f{number}.{offset}"),
-            Place::Accumulator(number) if offset == 0 => write!(f, "acc{number}"),
-            Place::Accumulator(number) => write!(f, "acc{number}.{offset}"),
-            Place::Address(0) => write!(f, "a0.{offset}"),
-            Place::Address(number) => write!(f, "va{number}.{offset}"),
-            Place::Arch(number) => write!(f, "arf{number}.{offset}"),
-        }
-    }
-
     fn notes(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let Inst { message, swsb, .. } = self.inst;
         f.write_str(if self.inst.no_mask { " NoMask" } else { "" })?;
@@ -162,6 +140,35 @@ impl Display for Swsb {
             Some((token, TokenUse::Dst)) => write!(f, "${token}.dst"),
             Some((token, TokenUse::Src)) => write!(f, "${token}.src"),
         }
+    }
+}
+
+fn name(f: &mut Formatter<'_>, operand: &Operand, sizes: &[u8]) -> fmt::Result {
+    let offset = usize::from(operand.offset);
+    let (register, byte) = (offset / REGISTER_BYTES, offset % REGISTER_BYTES);
+    match operand.place {
+        Place::Absent => f.write_str("(null)"),
+        Place::Null => f.write_str("null"),
+        Place::Virtual(number) => {
+            // Mesa counts the gap after the last element of a stride.
+            let gap = operand.region.stride().map_or(0, |stride| stride.saturating_sub(1));
+            let size = usize::from(operand.size) + usize::from(gap) * operand.ty.bytes();
+            let whole = sizes.get(number as usize).map(|&it| usize::from(it));
+            if offset == 0 && whole.is_none_or(|whole| whole * REGISTER_BYTES == size) {
+                write!(f, "v{number}")
+            } else {
+                write!(f, "v{number}+{register}.{byte}")
+            }
+        }
+        Place::Grf if byte == 0 => write!(f, "g{register}"),
+        Place::Grf => write!(f, "g{register}.{}", byte / operand.ty.bytes()),
+        Place::Immediate(bits) => immediate(f, bits, operand.ty),
+        Place::Flag(number) => write!(f, "f{number}.{offset}"),
+        Place::Accumulator(number) if offset == 0 => write!(f, "acc{number}"),
+        Place::Accumulator(number) => write!(f, "acc{number}.{offset}"),
+        Place::Address(0) => write!(f, "a0.{offset}"),
+        Place::Address(number) => write!(f, "va{number}.{offset}"),
+        Place::Arch(number) => write!(f, "arf{number}.{offset}"),
     }
 }
 
