@@ -6,6 +6,7 @@
 
 mod before_allocation;
 mod depth;
+pub mod ir3;
 mod isa;
 mod machine;
 mod pressure;
