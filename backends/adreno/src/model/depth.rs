@@ -5,8 +5,8 @@
 //! all depths, with no recursion and no sorted list.
 //!
 //! The block is then filled from its end. Of the instructions whose followers are all placed, the
-//! scheduler takes one that needs the fewest `nop`s, of those the deepest, and then the latest. It
-//! knows only the graph, so it serves before and after allocation.
+//! scheduler takes one that needs the fewest `nop`s, of those the deepest, and then the latest. Unlike
+//! the scheduler after allocation, it has to mind the pressure.
 
 use std::cmp::Reverse;
 
@@ -52,20 +52,13 @@ impl Extend<u32> for Node {
 /// over the unplaced nodes, latest first, and then places one.
 pub(super) trait Room {
     /// Whether `node` may sink below those passed over. It is not asked of the latest node.
-    fn admits(&self, _node: usize) -> bool {
-        true
-    }
+    fn admits(&self, node: usize) -> bool;
 
-    fn pass_over(&mut self, _node: usize) {}
+    fn pass_over(&mut self, node: usize);
 
     /// Puts `node` before those placed so far, and forgets what was passed over.
-    fn place(&mut self, _node: usize) {}
+    fn place(&mut self, node: usize);
 }
-
-/// After allocation, any order fits.
-pub(super) struct Unlimited;
-
-impl Room for Unlimited {}
 
 /// The indices of `nodes` in a new order, or in the old one unless that has more `nop`s.
 pub(super) fn order(nodes: &[Node], room: &mut impl Room) -> Vec<usize> {

@@ -2,13 +2,15 @@
 //!
 //! It shares with the scheduler the facts about single instructions, and no analysis.
 
-mod hazards;
 mod order;
 
-use rabench_backend::dataflow::checking::require;
+use rabench_backend::dataflow::checking::{on_every_path, require};
+use rabench_mali_ir::backend::linear::Line;
 use rabench_mali_ir::ir::BlockId;
 
-use super::Scheduled;
+use super::{Note, Scheduled, isa};
+use crate::rules::check::{File, Hazard};
+use crate::rules::{Shape, Waits};
 
 /// A rule that code can break.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -25,12 +27,8 @@ pub(super) enum Rule {
     MemoryOrder,
     #[error("a branch does not end its block")]
     BranchLast,
-    #[error("a register is read inside a delay slot")]
-    DelaySlot,
-    #[error("(ss) is missing")]
-    Ss,
-    #[error("(sy) is missing")]
-    Sy,
+    #[error(transparent)]
+    Hazard(Hazard),
 }
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
@@ -47,5 +45,20 @@ pub(super) fn validate(code: &Scheduled) -> Result<(), Violation> {
         let blame = |(line, rule)| Violation { block: BlockId::new(index), line, rule };
         order::check(&block.lines, &input.instructions).map_err(blame)?;
     }
-    hazards::check(&code.listing)
+    let check = |block: usize, file: &mut File| {
+        code.listing.blocks[block].lines.iter().enumerate().try_for_each(|(place, line)| {
+            let (block, line, stepped) = (BlockId::new(block), Some(place), step(file, line));
+            stepped.map_err(|hazard| Violation { block, line, rule: Rule::Hazard(hazard) })
+        })
+    };
+    on_every_path(code.listing.blocks.len(), |block| code.listing.successors(block), check)
+}
+
+fn step(file: &mut File, Line { inst, note }: &Line<Note>) -> Result<(), Hazard> {
+    let Note { nops, mut waits, .. } = *note;
+    if nops > 0 {
+        let carried = Waits { ss: std::mem::take(&mut waits.ss), sy: false };
+        file.step(&Shape { repeat: nops - 1, ..Shape::default() }, carried)?;
+    }
+    file.step(&isa::shape(inst), waits)
 }

@@ -5,6 +5,7 @@ use rabench_mali_ir::ir::Operand;
 use rabench_mali_ir::sim::machine::{Hazard, Poison};
 
 use super::*;
+use crate::rules::{Flag, check};
 
 fn hazard(code: &Scheduled) -> Option<Hazard> {
     match run(code, &mut Tally::default()) {
@@ -22,7 +23,7 @@ fn assert_waits(text: &str) {
     let code = scheduled(&words.join(" "), false);
     let waits = |Line { note, .. }: &Line<Note>| {
         let nops = (note.nops > 0).then(|| note.nops.to_string());
-        let flags = [note.ss.then(|| "(ss)".into()), note.sy.then(|| "(sy)".into())];
+        let flags = [note.waits.ss.then(|| "(ss)".into()), note.waits.sy.then(|| "(sy)".into())];
         nops.into_iter().chain(flags.into_iter().flatten()).collect::<Vec<_>>()
     };
     let found: Vec<_> =
@@ -38,17 +39,23 @@ fn assert_waits(text: &str) {
 fn assert_each_wait_is_needed(code: &Scheduled) {
     for (index, block) in code.listing.blocks.iter().enumerate() {
         for (place, &Line { note, .. }) in block.lines.iter().enumerate() {
+            let without = |ss, sy| Note { waits: Waits { ss, sy }, ..note };
             let weakened = [
-                (Note { nops: note.nops.saturating_sub(1), ..note }, Rule::DelaySlot),
-                (Note { ss: false, ..note }, Rule::Ss),
-                (Note { sy: false, ..note }, Rule::Sy),
+                (Note { nops: note.nops.saturating_sub(1), ..note }, None),
+                (without(false, note.waits.sy), Some(Flag::Ss)),
+                (without(note.waits.ss, false), Some(Flag::Sy)),
             ];
-            for (weaker, rule) in weakened.into_iter().filter(|&(weaker, _)| weaker != note) {
+            for (weaker, flag) in weakened.into_iter().filter(|&(weaker, _)| weaker != note) {
                 let mut code = code.clone();
                 code.listing.blocks[index].lines[place].note = weaker;
-                assert_eq!(broken_rule(&code), Some(rule), "{code}");
+                let broken = broken_rule(&code);
+                if flag.is_none() && broken == Some(Rule::Hazard(check::Hazard::NoCarrier)) {
+                    continue;
+                }
+                let expected = flag.map_or(check::Hazard::DelaySlot, check::Hazard::Missing);
+                assert_eq!(broken, Some(Rule::Hazard(expected)), "{code}");
                 let hazard = hazard(&code).unwrap_or_else(|| panic!("the machine ran\n{code}"));
-                assert_eq!(matches!(hazard, Hazard::TooEarly(_)), rule == Rule::DelaySlot);
+                assert_eq!(matches!(hazard, Hazard::TooEarly(_)), flag.is_none());
             }
         }
     }
@@ -82,6 +89,22 @@ fn instructions_and_nops_fill_delay_slots_but_stalls_do_not() {
 }
 
 #[test]
+fn only_the_alu_and_flow_fill_delay_slots() {
+    for other in ["r5 = FRCP.f32 r0", "r5 = LOAD.i32 r0, r1", "r5 = TEXS_2D.f32 r0, r1"] {
+        assert_waits(&format!("r4 = MOV.i32 r0; {other}; 3 r9 = MOV.i32 r4"));
+    }
+    assert_waits("r4 = MOV.i32 r0; JUMP #0x0 -> block1 | 3 r6 = MOV.i32 r4");
+}
+
+#[test]
+fn a_nop_carries_the_ss_of_a_message() {
+    assert_waits("r4 = FRCP.f32 r0; 1 (ss) r5 = TEXS_2D.f32 r4, r1");
+    assert_waits(
+        "STORE.i32 r2, r0, r1; r4 = LOAD.i32 r0, r1; (sy) r5 = MOV.i32 r4; (ss) r2 = MOV.i32 r3",
+    );
+}
+
+#[test]
 fn results_are_awaited_before_a_read_or_a_write() {
     for (writer, flag) in
         [("FRCP.f32 r0", "(ss)"), ("LOAD.i32 r0, r1", "(sy)"), ("TEXS_2D.f32 r0, r1", "(sy)")]
@@ -111,7 +134,7 @@ fn a_join_waits_for_its_worst_path() {
     let (taken, not_taken) = ("BRANCHZ.i32.eq #0x0, #0x0", "BRANCHZ.i32.eq #0x1, #0x0");
     assert_waits(&format!(
         "r4 = MOV.i32 r0; {taken} -> block2 | r5 = MOV.i32 r0; r6 = MOV.i32 r0
-        | 2 r7 = MOV.i32 r4"
+        | 3 r7 = MOV.i32 r4"
     ));
     assert_waits(&format!(
         "r4 = LOAD.i32 r0, r1; {not_taken} -> block2 | r5 = FRCP.f32 r0 | | (ss) r5 = MOV.i32 r1;
@@ -129,11 +152,12 @@ fn a_loop_waits_for_its_last_round() {
             "r9 = MOV.i32 #0x2 | 3 r9 = ISUB.u32 r9, #0x1; {body} BRANCHZ.i32.ne r9, #0x0 -> block1 |"
         ));
     };
-    looped("(sy) r4 = MOV.i32 r2; r2 = LOAD.i32 r0, r1; 4");
-    looped("(ss) r4 = MOV.i32 r2; r2 = FRCP.f32 r0; 4");
+    looped("(sy) r4 = MOV.i32 r2; r2 = LOAD.i32 r0, r1; 5");
+    looped("(ss) r4 = MOV.i32 r2; r2 = FRCP.f32 r0; 5");
     looped("(ss) r2 = MOV.i32 r3; 6 STORE.i32 r2, r0, r1;");
     assert_waits(
-        "r9 = MOV.i32 #0x2 | 5 r4 = FRCP.f32 r2; r9 = ISUB.u32 r9, #0x1; 3 r5 = MOV.i32 r9;
+        "r9 = MOV.i32 #0x2; r5 = MOV.i32 r0; r6 = MOV.i32 r0; r7 = MOV.i32 r0
+        | 6 r4 = FRCP.f32 r2; r9 = ISUB.u32 r9, #0x1; 3 r5 = MOV.i32 r9;
         r6 = MOV.i32 r0; (ss) r2 = MOV.i32 r4; BRANCHZ.i32.ne r9, #0x0 -> block1 |",
     );
 }

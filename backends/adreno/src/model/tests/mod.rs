@@ -3,7 +3,9 @@
 mod hazards;
 mod ordering;
 
+use rabench_allocators::RegSet;
 use rabench_mali_ir::backend::assemble::assemble;
+use rabench_mali_ir::backend::linear::Line;
 use rabench_mali_ir::sim::Inputs;
 
 use super::validate::{Rule, validate};
@@ -29,25 +31,17 @@ fn metric(code: &Scheduled, wanted: Metric) -> f64 {
 }
 
 #[test]
-fn each_step_of_waves_within_the_budget_is_a_tier() {
-    let sizes = |budget| {
-        let tiers = Adreno::new(budget, &Default::default()).tiers(Stage::Fragment);
-        let (last, rest) = tiers.split_last().unwrap();
-        assert!(last.may_spill && rest.iter().all(|tier| !tier.may_spill));
-        tiers.iter().map(|tier| tier.allowed.len()).collect::<Vec<_>>()
-    };
-    assert_eq!(sizes(192), [48, 52, 64, 76, 96, 128, 192]);
-    assert_eq!(sizes(65), [48, 52, 64, 65]);
-    assert_eq!(sizes(64), [48, 52, 64]);
-    assert_eq!(sizes(20), [20]);
-}
-
-#[test]
 fn waves_follow_from_the_highest_register_in_use() {
-    for (base, full, waves) in [(0, 1, 16), (46, 12, 16), (47, 13, 14), (95, 25, 6), (190, 48, 4)] {
+    for (base, full, waves, threads) in [
+        (0, 1, 16, 2048),
+        (46, 12, 8, 1024),
+        (47, 13, 14, 896),
+        (95, 25, 6, 384),
+        (190, 48, 4, 256),
+    ] {
         let code = scheduled(&format!("r{base} = LOAD.i64.ubo r0, #0x0"), true);
-        let found = [Metric::Full, Metric::Waves].map(|wanted| metric(&code, wanted));
-        assert_eq!(found, [full, waves].map(f64::from), "from r{base}");
+        let found = [Metric::Full, Metric::Waves, Metric::Threads].map(|it| metric(&code, it));
+        assert_eq!(found, [full, waves, threads].map(f64::from), "from r{base}");
     }
     assert_eq!(metric(&scheduled("", true), Metric::Waves), 16.0);
 }
@@ -59,10 +53,10 @@ fn statistics_and_stalls_are_counted() {
     let counted = code.metrics().into_iter().map(|(metric, value)| format!("{metric}={value}"));
     assert_eq!(
         counted.collect::<Vec<_>>().join(" "),
-        "inst=10 nops=6 non-nops=4 mov=1 full=2 (ss)=1 (sy)=1 waves=16"
+        "inst=11 nops=7 non-nops=4 mov=1 full=2 (ss)=1 (sy)=1 waves=16 threads=2048"
     );
     let mut tally = Tally::default();
     run(&code, &mut tally).unwrap();
     let invocations = Inputs::new(1).invocations() as u64;
-    assert_eq!((tally.instructions, tally.stalls), (10 * invocations, (10 + 50) * invocations));
+    assert_eq!((tally.instructions, tally.stalls), (11 * invocations, (9 + 50) * invocations));
 }

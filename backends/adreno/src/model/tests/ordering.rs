@@ -14,14 +14,6 @@ fn origins(code: &Scheduled) -> Vec<u32> {
 }
 
 #[test]
-fn depth_counts_delay_slots_but_none_for_mere_order() {
-    let text = "r4 = MOV.i32 r0; r5 = FMA.f32 r0, r0, r4; r6 = FRCP.f32 r5; r7 = MOV.i32 r6;
-        r4 = MOV.i32 r1; STORE.i32 r7, r0, r1; r8 = LOAD.i32 r0, r1; r9 = LOAD.i32.ubo r0, #0x0";
-    let nodes = schedule::graph(&scheduled(text, false).listing.blocks[0].lines);
-    assert_eq!(depth::depths(&nodes), [1, 3, 10, 11, 4, 18, 19, 1, 8]);
-}
-
-#[test]
 fn a_long_chain_needs_no_stack() {
     let link = |index: u32| {
         let mut node = depth::Node::new(Opcode::FaddF32, true);
@@ -46,7 +38,7 @@ fn chains_fill_each_others_slots_unless_they_share_a_register() {
 fn users_of_the_address_register_keep_their_order_and_others_fill_its_slots() {
     let text = "r6 = MOV.i32 r2; r4 = LOAD.i32.ubo r0, #0x0; r5 = LOAD.i32.ubo r1, #0x0";
     let code = scheduled(text, true);
-    assert_eq!((origins(&code), metric(&code, Metric::Nops)), (vec![1, 0, 2], 11.0));
+    assert_eq!((origins(&code), metric(&code, Metric::Nops)), (vec![0, 1, 2], 11.0));
 }
 
 #[test]

@@ -7,29 +7,47 @@ use rabench_mali_ir::backend::linear::{Line, LinearBlock, Listing};
 use rabench_mali_ir::ir::{Block, Instruction, Opcode, Operand, Registers, Stage};
 use rabench_mali_ir::passes::{MemoryOrder, Motion};
 
-use super::depth::{self, Node, Unlimited};
-use super::{Note, Scheduled, isa, synchronise};
+use super::{Note, Scheduled, isa};
+use crate::rules::schedule::Scheduler;
+use crate::rules::synchronise::synchronise;
+use crate::rules::{self, Shape};
 
 pub(super) fn schedule(
     stage: Stage,
     mut input: Vec<Block<Registers>>,
     reorders: bool,
 ) -> Scheduled {
+    let mut scheduler = Scheduler::default();
     let block = |block: &mut Block<Registers>| {
         // A listing's own `NOP`s were meant for another machine.
         block.instructions.retain(|inst| inst.opcode != Opcode::Nop);
         let mut lines = with_address_writes(&block.instructions);
+        let shape = |Line { inst, .. }: &_| Shape {
+            latency: isa::latency(inst, stage),
+            ..isa::shape(inst)
+        };
+        let mut shaped = rules::Block {
+            shapes: lines.iter().map(shape).collect(),
+            predecessors: block.predecessors.iter().map(|from| from.index()).collect(),
+            physical_predecessors: Vec::new(),
+        };
         if reorders {
-            let order = depth::order(&graph(&lines), &mut Unlimited);
-            lines = order.into_iter().map(|index| lines[index].clone()).collect();
+            let order = scheduler.order(&shaped, &memory_order(&lines), false);
+            lines = order.iter().map(|&at| lines[at].clone()).collect();
+            shaped.reorder(&order);
         }
         let (successors, predecessors) = (block.successors.clone(), block.predecessors.clone());
-        LinearBlock { lines, edges: Block { instructions: Vec::new(), successors, predecessors } }
+        let edges = Block { instructions: Vec::new(), successors, predecessors };
+        (LinearBlock { lines, edges }, shaped)
     };
-    let blocks = input.iter_mut().map(block).collect();
+    let (blocks, shaped): (_, Vec<_>) = input.iter_mut().map(block).unzip();
     // Adreno's rules are the same whichever Panfrost printed the program.
     let mut listing = Listing { stage, release: Default::default(), blocks };
-    synchronise::synchronise(&mut listing);
+    // Folding `nop`s only saves bytes, which the model does not count.
+    let padding = synchronise(&shaped, |_, _| false);
+    for (Line { note, .. }, padding) in listing.lines_mut().zip(padding.iter().flatten()) {
+        (note.nops, note.waits) = (padding.nops, padding.waits);
+    }
     Scheduled { listing, input }
 }
 
@@ -52,28 +70,12 @@ fn with_address_writes(instructions: &[Instruction<Registers>]) -> Vec<Line<Note
     lines
 }
 
-/// The dependencies of `lines`. Only the read of a result has delay slots.
-pub(super) fn graph(lines: &[Line<Note>]) -> Vec<Node> {
-    let mut writers = [None::<u32>; isa::ALL_REGISTERS];
-    let mut readers = [const { Vec::new() }; isa::ALL_REGISTERS];
-    let mut memory = MemoryOrder::default();
-    let node = |(at, Line { inst, .. }): (u32, &Line<Note>)| {
-        let mut node = Node::new(inst.opcode, true);
-        memory.add(at, Motion::of(inst), &mut node);
-        for index in 0..inst.sources.len() {
-            for reg in inst.source_registers(index).iter() {
-                let Some(writer) = writers[reg.index()] else { continue };
-                let is_timed = isa::is_alu(lines[writer as usize].inst.opcode);
-                let delay = isa::delay_slots_of(reg, inst.opcode, index);
-                node.follow(writer, if is_timed { delay } else { 0 });
-            }
-        }
-        for reg in inst.registers_written().iter() {
-            node.extend(writers[reg.index()].replace(at));
-            node.extend(readers[reg.index()].drain(..));
-        }
-        inst.registers_read().iter().for_each(|reg| readers[reg.index()].push(at));
-        node
-    };
-    (0..).zip(lines).map(node).collect()
+/// The pairs of places that keep their order for the sake of memory and other effects.
+fn memory_order(lines: &[Line<Note>]) -> Vec<(u32, u32)> {
+    let (mut memory, mut earlier, mut pairs) = (MemoryOrder::default(), Vec::new(), Vec::new());
+    for (at, line) in (0..).zip(lines) {
+        memory.add(at, Motion::of(&line.inst), &mut earlier);
+        pairs.extend(earlier.drain(..).map(|earlier| (earlier, at)));
+    }
+    pairs
 }

@@ -16,6 +16,7 @@ use rabench_mali_ir::passes::{predecessors, remove_dead_code, trim_loads};
 use super::depth::{self, Node};
 use super::pressure::{Footprint, Pressure, Stamps};
 use super::{Adreno, isa};
+use crate::rules::{LONGEST_DELAY, Unit};
 
 type Instruction = ir::Instruction<Value>;
 
@@ -96,7 +97,7 @@ fn add_delays(
 ) {
     let words = |id| problem.words(problem.operand(id).value).iter().filter(|w| w.is_defined());
     // A write of a0 will come before an indexed read, with a slot of its own.
-    let through_address = 1 + isa::ADDRESS_DELAY;
+    let through_address = 1 + LONGEST_DELAY;
     let mut address_user = None;
     for (at, (inst, node)) in (0..).zip(body.iter().zip(nodes)) {
         let Some(posed) = posed[at as usize] else { continue };
@@ -108,7 +109,7 @@ fn add_delays(
                 _ => (isa::delay_slots(inst.opcode, index), 0),
             };
             for writer in words(operand).filter_map(|word| writers[word.index()]) {
-                let is_timed = isa::is_alu(body[writer as usize].opcode);
+                let is_timed = isa::unit(body[writer as usize].opcode) == Unit::Alu;
                 node.follow(writer, extra + if is_timed { delay } else { 0 });
             }
         }

@@ -10,7 +10,8 @@ use rabench_mali_ir::passes::Motion;
 use smallvec::SmallVec;
 
 use super::{Rule, require};
-use crate::{Note, isa};
+use crate::model::{Note, isa};
+use crate::rules::REGISTERS;
 
 type Instruction = ir::Instruction<Registers>;
 
@@ -89,6 +90,6 @@ pub(super) fn check(
         check_line(place, line).map_err(|rule| (Some(place), rule))?;
     }
     require(unmet.iter().all(Option::is_none), Rule::EachOnce).map_err(whole)?;
-    let general = ..isa::REGISTERS;
+    let general = ..REGISTERS;
     require(found.names[general] == expected.names[general], Rule::RegisterOrder).map_err(whole)
 }
