@@ -4,8 +4,10 @@
 
 #![doc(hidden)]
 
+pub mod code;
 pub mod ir3;
 mod model;
 mod rules;
+pub mod verify;
 
 pub use model::{Adreno, BUDGETS};

@@ -1,7 +1,8 @@
 //! All the register files as one row of 16-bit cells, so that a whole register overlaps its halves.
 
 use std::fmt;
-use std::ops::BitOrAssign;
+
+use rabench_backend::dataflow::State;
 
 /// How many general registers there are.
 pub const REGISTERS: usize = 192;
@@ -25,10 +26,6 @@ impl Cell {
 
     pub fn is_general(self) -> bool {
         self.0 < FIRST_SHARED
-    }
-
-    pub fn is_shared(self) -> bool {
-        (FIRST_SHARED..FIRST_ADDRESS).contains(&self.0)
     }
 
     pub fn is_address(self) -> bool {
@@ -138,7 +135,7 @@ impl Span {
 
 /// A set of cells.
 #[derive(Clone, Copy, Default, PartialEq)]
-pub(super) struct Cells([u64; CELLS.div_ceil(64)]);
+pub struct Cells([u64; CELLS.div_ceil(64)]);
 
 impl Cells {
     pub fn add(&mut self, spans: &[Span]) {
@@ -160,8 +157,8 @@ impl Cells {
     }
 }
 
-impl BitOrAssign for Cells {
-    fn bitor_assign(&mut self, other: Self) {
+impl State for Cells {
+    fn join(&mut self, other: &Self) {
         self.0.iter_mut().zip(other.0).for_each(|(own, other)| *own |= other);
     }
 }

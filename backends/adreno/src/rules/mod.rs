@@ -16,7 +16,7 @@ mod scoreboard;
 mod shape;
 pub mod synchronise;
 
-pub use cells::{CELLS, Cell, REGISTERS, Span};
+pub use cells::{CELLS, Cell, Cells, REGISTERS, Span};
 pub use shape::{Flag, LONGEST_DELAY, Latency, Role, Shape, Unit, Waits, delay_slots};
 
 /// A block, as the rules see it.

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use rabench_backend::dataflow::State;
+
 use super::cells::Cells;
 use super::{Block, Cell, Flag, LONGEST_DELAY, Role, Shape, Unit, Waits, delay_slots};
 
@@ -47,14 +49,14 @@ impl Scoreboard {
             self.recent.extend(&other.recent);
             self.follows_barrier |= other.follows_barrier;
             for (own, other) in self.pending.iter_mut().zip(&other.pending) {
-                own.results |= other.results;
-                own.sources |= other.sources;
+                own.results.join(&other.results);
+                own.sources.join(&other.sources);
                 own.constants.extend(&other.constants);
             }
         }
         for other in block.physical_predecessors.iter().filter_map(|&from| exit(from)) {
             let ss = Flag::Ss as usize;
-            self.pending[ss].results |= other.pending[ss].results.shared();
+            self.pending[ss].results.join(&other.pending[ss].results.shared());
         }
         // Of two writes alike, the younger asks for more.
         self.recent.sort_unstable();

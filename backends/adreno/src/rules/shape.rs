@@ -180,10 +180,6 @@ impl Shape {
         operand.lag + if self.repeat > 0 { element } else { 0 }
     }
 
-    pub fn operands(&self) -> impl Iterator<Item = Span> {
-        self.results.iter().chain(&self.sources).copied()
-    }
-
     /// The slots that `flag` is expected to wait for it, if any.
     pub fn latency_of(&self, flag: Flag) -> Option<u8> {
         self.latency.filter(|latency| latency.flag == flag).map(|latency| latency.slots)
