@@ -76,11 +76,12 @@ impl Importer {
 
 fn abbreviate(stage: &str) -> String {
     match stage.trim_start_matches("MESA_SHADER_") {
-        "VERTEX" => "vs".to_owned(),
+        "VERTEX" | "VERT" => "vs".to_owned(),
+        "BVERT" => "bvs".to_owned(),
         "POSITION" => "pos".to_owned(),
         "VARYING" => "vary".to_owned(),
-        "FRAGMENT" => "fs".to_owned(),
-        "COMPUTE" => "cs".to_owned(),
+        "FRAGMENT" | "FRAG" => "fs".to_owned(),
+        "COMPUTE" | "CL" => "cs".to_owned(),
         other => other.to_lowercase().replace(' ', "-"),
     }
 }

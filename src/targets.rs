@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 
 use anyhow::ensure;
 use clap::builder::PossibleValue;
-use rabench_adreno::Adreno;
+use rabench_adreno::{A630, Adreno};
 use rabench_backend::pipeline::Pipeline;
 use rabench_backend::{File, Pass, Settings};
 use rabench_intel::Gen12;
@@ -89,6 +89,16 @@ pub(crate) const ALL: &[Target] = &[
         claims: |file| mali_ir::evident_isa(file) == Some(Isa::Valhall),
         build: |budget, settings| on_mali_ir(Valhall::new(budget), settings),
         ..BIFROST
+    },
+    Target {
+        name: "a630",
+        summary: "Qualcomm Adreno 630, on Freedreno's own programs: 192 registers or 384 halves, and delay slots",
+        budgets: rabench_adreno::BUDGETS,
+        files: FileKinds { listing: A630::LISTING_ENDING, takes_sources: false },
+        claims: A630::claims,
+        has_driver: true,
+        passes: || A630::PASSES.to_vec(),
+        build: |budget, settings| Pipeline::new(A630::new(budget, &settings), settings),
     },
     Target {
         name: "adreno",

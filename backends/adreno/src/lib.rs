@@ -4,10 +4,15 @@
 
 #![doc(hidden)]
 
-pub mod code;
-pub mod ir3;
+mod a630;
+mod allocate;
+mod code;
+mod generate;
+mod ir3;
 mod model;
+mod reduce;
 mod rules;
-pub mod verify;
+mod verify;
 
+pub use a630::A630;
 pub use model::{Adreno, BUDGETS};

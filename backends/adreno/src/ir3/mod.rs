@@ -2,17 +2,24 @@
 //!
 //! One type serves both, as in Mesa: allocation only changes the [`Kind`] of some operands.
 
+mod constants;
 mod instruction;
 mod opcode;
 mod operand;
 mod print;
 mod program;
 pub mod read;
+mod validate;
+
+pub use constants::ConstantWrites;
 
 pub use instruction::{Flags, Instruction, Link, Serial};
 pub use opcode::{Category, Opcode};
 pub use operand::{Element, Kind, Modifiers, Name, Operand, Register};
 pub use program::{Block, Program, Stage, Workgroup};
+
+/// An `stp` or `ldp` must end before this many bytes above its base register.
+pub const PRIVATE_REACH: u32 = 1 << 12;
 
 /// Defines a set of flags that are printed as words in brackets, in the order given.
 macro_rules! marks {

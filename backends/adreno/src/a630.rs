@@ -1,0 +1,169 @@
+//! The target `a630`: Freedreno's own programs, from where they enter its allocator to the end.
+
+use rabench_allocators::{Allocation, Problem, Tier};
+use rabench_backend::{Adopted, Adversary, Backend, DriverListing, Error, Execution, File};
+use rabench_backend::{Finished, Found, Labels, Miss, Pass, Recipe, RecipeStage, Settings, Stages};
+use rabench_mali_ir::backend::steps::DEPTH;
+
+use crate::allocate::{self, Adoption, Posed, shared};
+use crate::code::{self, Code};
+use crate::ir3::{Program, Stage, read};
+use crate::rules::occupancy::{self, WaveSize};
+use crate::{generate, verify};
+
+const SHARED: Pass = Pass::required("shared", "Adreno 630: allocate the shared registers");
+
+pub struct A630 {
+    budget: usize,
+    /// Whether to order instructions by depth after allocation.
+    reorders: bool,
+}
+
+/// A program that is ready for any allocator.
+pub struct Ready {
+    /// As it was read.
+    program: Program,
+    posed: Posed,
+    /// That of the inputs, if the code is to be verified.
+    seed: Option<u64>,
+}
+
+impl AsRef<Problem> for Ready {
+    fn as_ref(&self) -> &Problem {
+        &self.posed.problem
+    }
+}
+
+impl A630 {
+    /// How the names of its listings end.
+    pub const LISTING_ENDING: &str = ".ir3";
+
+    /// In the order in which they run.
+    pub const PASSES: &[&Pass] =
+        &[&Pass::INPUT, &SHARED, &Pass::POSE, &Pass::ALLOCATE, &DEPTH.pass, &Pass::SCHEDULE];
+
+    pub fn new(budget: usize, settings: &Settings) -> Self {
+        Self { budget, reorders: !settings.disables(&DEPTH.pass) }
+    }
+
+    /// Whether `file` is evidently one of its listings or dumps.
+    pub fn claims(file: &File) -> bool {
+        File::name(file.path).ends_with(Self::LISTING_ENDING) || read::is_ir3(file.text())
+    }
+
+    fn tiers(&self, stage: Stage, is_mostly_half: bool) -> Vec<(Tier, u32)> {
+        let size = WaveSize::of(matches!(stage, Stage::Fragment | Stage::Compute), is_mostly_half);
+        allocate::with_spilling(occupancy::tiers(size, self.budget))
+    }
+
+    fn schedule(&self, program: Program, stages: &mut Stages) -> Result<Finished<Code>, Error> {
+        stages.passed(&Pass::ALLOCATE, &program);
+        let code = Code::new(program, self.reorders);
+        stages.passed(&Pass::SCHEDULE, &code);
+        code.validate().map_err(|violation| Error::Schedule(violation.to_string()))?;
+        stages.ended("validate-code");
+        Ok(Finished { metrics: code.metrics(), code, registers_per_word: 1 })
+    }
+}
+
+impl Backend for A630 {
+    type Program = Program;
+    type Posed = Ready;
+    type Code = Code;
+
+    fn read(&self, file: &File) -> Result<Vec<Found<Program>>, String> {
+        let take = |read::Entry { stage, program, driver, caveat }| {
+            let program = program.and_then(|it| shared::check(&it).map(|()| it));
+            Found { stage: stage.name(), program: program.map_err(Miss::Skipped), driver, caveat }
+        };
+        let entries = read::entries(file.text());
+        let entries = entries.map_err(|error| format!("{}:{error}", file.path.display()))?;
+        Ok(entries.into_iter().map(take).collect())
+    }
+
+    fn pose(
+        &self,
+        program: Program,
+        settings: &Settings,
+        stages: &mut Stages,
+    ) -> Result<Ready, Error> {
+        let lowered = stages.allocating(|| shared::assign(&program)).map_err(Error::Refused)?;
+        stages.passed(&SHARED, &lowered);
+        let tiers = self.tiers(program.stage, code::is_mostly_half(&program));
+        let posed = stages.allocating(|| allocate::pose(&lowered, &tiers));
+        Ok(Ready { program, posed, seed: settings.verify })
+    }
+
+    fn label(&self, ready: &Ready) -> Labels {
+        ready.posed.labels()
+    }
+
+    /// The other tiers have no register for the address of a spill.
+    fn bans_spilling(&self) -> bool {
+        true
+    }
+
+    fn finish(
+        &self,
+        ready: &Ready,
+        allocation: &mut Allocation,
+        stages: &mut Stages,
+    ) -> Result<Finished<Code>, Error> {
+        let program = stages.allocating(|| allocate::apply(&ready.posed, allocation));
+        self.schedule(program.map_err(Error::Refused)?, stages)
+    }
+
+    fn adopt(
+        &self,
+        ready: &Ready,
+        listing: &DriverListing,
+        stages: &mut Stages,
+    ) -> Result<Adopted<Code>, Error> {
+        let Adoption { program, usage, allocation } =
+            allocate::adopt(&ready.program, &ready.posed, listing).map_err(Error::Refused)?;
+        Ok(Adopted { finished: self.schedule(program, stages)?, usage, allocation })
+    }
+
+    fn run(&self, ready: &Ready, code: &Code) -> Result<Execution, Error> {
+        let seed = ready.seed.expect("it was posed with settings that verify");
+        verify::run(&ready.program, code, seed).map_err(Error::Execution)
+    }
+
+    fn generate(&self, recipe: &Recipe) -> Result<(String, Program), String> {
+        let Recipe { seed, stage, instructions, pressure, depth } = recipe;
+        let kind = match stage {
+            RecipeStage::Fragment => "fs",
+            RecipeStage::Vertex => "vs",
+            RecipeStage::Compute => "cs",
+        };
+        let name = format!("i{instructions}-p{pressure}-d{depth}-s{seed}.{kind}");
+        Ok((name + Self::LISTING_ENDING, generate::lifelike(recipe)?))
+    }
+
+    /// From a few registers to more than there are, which no bundled listing needs.
+    fn bundled(&self, seed: u64) -> Vec<(String, Found<Program>)> {
+        use RecipeStage::*;
+        let kinds = [
+            (Fragment, 22),
+            (Fragment, 35),
+            (Vertex, 50),
+            (Fragment, 62),
+            (Vertex, 94),
+            (Compute, 200),
+        ];
+        let found = |(stage, pressure)| {
+            let recipe = Recipe { seed, stage, instructions: 8 * pressure, pressure, depth: 2 };
+            let (name, program) = self.generate(&recipe).expect("the recipe is within bounds");
+            (format!("generated/{name}"), Found::new(program.stage.name(), Ok(program)))
+        };
+        kinds.map(found).into()
+    }
+
+    fn adversaries(&self) -> Vec<Adversary<Program>> {
+        let of_stage = |stage| Adversary {
+            tiers: self.tiers(stage, false).into_iter().map(|(tier, _)| tier).collect(),
+            generate: Box::new(move |registers, seed| generate::adversary(stage, registers, seed)),
+        };
+        [Stage::Fragment, Stage::Vertex, Stage::Compute].map(of_stage).into()
+    }
+}
