@@ -94,9 +94,15 @@ impl<'a> Comparison<'a> {
         let by_loops = !self.options.ignore_loops && *columns.metric() != Metric::Loops;
         let loops = self.columns(&Metric::Loops).filter(|_| by_loops);
         let same_loops = move |pair| loops.and_then(|l| l.get(pair)).is_none_or(|(b, a)| b == a);
+        // Adreno's waves come in two sizes, and only `threads` can compare those.
+        let threads = self.columns(&Metric::Threads).filter(|_| *columns.metric() == Metric::Waves);
+        let same_size = move |pair| {
+            let both = threads.and_then(|threads| threads.get(pair).zip(columns.get(pair)));
+            both.is_none_or(|(threads, waves)| threads.0 * waves.1 == threads.1 * waves.0)
+        };
         let pairs = self.pairing.pairs.iter().enumerate();
         pairs
-            .filter(move |(_, pair)| same_loops(pair))
+            .filter(move |(_, pair)| same_loops(pair) && same_size(pair))
             .map(move |(at, pair)| (at, columns.get(pair)))
     }
 

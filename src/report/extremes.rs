@@ -49,7 +49,10 @@ pub(super) struct Ranking<'c, 'a> {
 pub(super) fn leading<'c, 'a>(comparison: &'c Comparison<'a>) -> Vec<&'c MetricChange<'a>> {
     let changed = || comparison.metrics.iter().filter(|metric| metric.changed() > 0);
     let find = |wanted| changed().find(|metric| metric.columns.metric() == wanted);
-    let decisive: Vec<_> = DECISIVE.iter().filter_map(find).take(MAX_METRICS).collect();
+    let says_more =
+        |metric: &&Metric| **metric != Metric::Waves || find(&Metric::Threads).is_none();
+    let decisive: Vec<_> =
+        DECISIVE.iter().filter(says_more).filter_map(find).take(MAX_METRICS).collect();
     if !decisive.is_empty() {
         return decisive;
     }

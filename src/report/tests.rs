@@ -231,3 +231,13 @@ fn the_folder_holds_results_text_and_charts() {
         shaders.contains("Most hurt: &lt;script&gt;\\u{1}4 FS") && !shaders.contains("<script")
     );
 }
+
+#[test]
+fn waves_of_different_sizes_are_not_compared() {
+    let log = |a, b| parsed(&format!("a - FRAG shader: {a}\nb - FRAG shader: {b}\n"));
+    let before = log("14 waves, 896 threads", "12 waves, 1536 threads");
+    let after = log("8 waves, 1024 threads", "16 waves, 2048 threads");
+    let comparison = Comparison::new(&before, &after, Options::default()).unwrap();
+    let changes = comparison.metrics.iter().map(|it| (it.helped.len(), it.hurt.len()));
+    assert_eq!(changes.collect::<Vec<_>>(), [(1, 0), (2, 0)]);
+}

@@ -11,3 +11,4 @@ mod rules;
 pub mod verify;
 
 pub use model::{Adreno, BUDGETS};
+pub use rules::occupancy::threads_of_row;

@@ -3,6 +3,7 @@
 mod policy;
 #[cfg(test)]
 mod tests;
+mod waves;
 mod write;
 
 use anyhow::{bail, ensure};
@@ -65,7 +66,10 @@ impl Verdict {
         let mut gated = Vec::new();
         for rule in &policy.rules {
             judge.check_presence(rule)?;
-            let samples = judge.samples(&rule.quantity.0);
+            let samples = match rule.quantity.0[..] {
+                [Metric::Waves] if !rule.is_requested => waves::samples(comparison, policy),
+                _ => judge.samples(&rule.quantity.0),
+            };
             if !samples.is_empty() {
                 judge.check_limits(rule, samples);
                 gated.extend(&rule.quantity.0);

@@ -218,3 +218,18 @@ fn the_manual_has_the_default_policy_and_valid_examples() {
         Policy::default().amended(block.split("```").next().unwrap()).unwrap();
     }
 }
+
+#[test]
+fn occupancy_goes_by_threads_where_waves_change_size() {
+    let row = |figures: &str| format!("a - FRAG shader: 9 inst, {figures}\n");
+    let passes = |old, new, policy| broken(&row(old), &row(new), policy).is_empty();
+    let (double, single) = ("12 full, 8 waves", "13 full, 14 waves");
+    let (ours, our_single) = ("12 full, 8 waves, 1024 threads", "13 full, 14 waves, 896 threads");
+    for (more, fewer) in [(double, single), (double, "24 full, 8 waves"), (ours, our_single)] {
+        assert!(passes(fewer, more, "") && !passes(more, fewer, ""), "{more} and {fewer}");
+    }
+    assert!(passes(single, ours, ""), "a driver's log can be the baseline of a run");
+    assert!(!passes(our_single, ours, "[limits.waves]\nshader = { amount = 0 }"));
+    // No Adreno 630 has these, so they count as they stand.
+    assert!(!passes("9 full, 14 waves", "8 full, 8 waves", ""));
+}

@@ -75,6 +75,18 @@ impl Occupancy {
     }
 }
 
+/// The threads of a row of Freedreno's statistics, which gives only `full` and `waves`. `None` if
+/// those are not what its registers give a shader of this stage on an Adreno 630.
+pub fn threads_of_row(stage: &str, fours: usize, waves: usize) -> Option<usize> {
+    let sizes: &[_] = match stage {
+        "FRAG" | "CL" => &[WaveSize::DoubleWhileSmall, WaveSize::Double],
+        "VERT" | "BVERT" | "TCS" | "TES" | "GEOM" => &[WaveSize::Single],
+        _ => &[],
+    };
+    let mut possible = sizes.iter().map(|&size| Occupancy::new(size, fours.min(FOURS), 0));
+    possible.find(|occupancy| occupancy.waves == waves).map(|occupancy| occupancy.threads)
+}
+
 /// How many fours of general registers there are up to the last that `operands` touch.
 pub fn fours(operands: impl IntoIterator<Item = Span>) -> usize {
     let general = operands.into_iter().filter(|operand| operand.first().is_general());
