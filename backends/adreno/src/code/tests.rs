@@ -49,7 +49,8 @@ fn outline(code: &Code) -> String {
             suffix: "".into(),
             ..inst.clone()
         };
-        let name = bare.to_string().split(' ').next().unwrap().replace("(x)", "");
+        let text = bare.to_string().replace("(x)", " ");
+        let name = text.split(' ').next().unwrap().to_owned();
         inst.target.map_or(name.clone(), |target| format!("{name}>{}", target.index()))
     };
     let block = |block: &crate::ir3::Block| {
@@ -238,7 +239,7 @@ fn helpers_end_once_the_last_coordinate_is_written() {
 #[test]
 fn statistics_count_repeats_but_not_the_preamble() {
     let text = "shps -> 1 2 | rsq r9.x, c0.x; stc imm[0x8], r9.x; shpe -> 3 | jump -> 3
-        | 1: mov.u32u32 r1.x, c2.x, rpt: first; 2: mov.u32u32 r1.y, c2.y, rpt: 1; rsq r2.x, r1.y;
+        | 1: mov.u32u32 r1.x, c2.x, rpt: first; 2: mov.u32u32 r1.y, c2.y, rpt: 1; rsq r2.x, r1.x;
         cov.f32f16 hr0.x, r2.x; end";
     let code = finished(Stage::Fragment, text, true);
     let names = [
@@ -255,7 +256,7 @@ fn statistics_count_repeats_but_not_the_preamble() {
     ];
     assert_eq!(
         names.map(|name| metric(&code, name)),
-        [11, 6, 2, 1, 1, 10, 10, 8, 1024, 5].map(f64::from)
+        [10, 5, 2, 1, 1, 10, 10, 8, 1024, 5].map(f64::from)
     );
 }
 

@@ -51,7 +51,7 @@ fn assert_only_right(ssa: &str, allocated: &str, faults: &[(&str, &str)]) {
 
 const MESSAGES: &str = "1: _meta:in ssa_1=r0.x (wrmask=0x3); 2: _meta:in ssa_2=r0.z;
     3: add.f ssa_3=r1.x, ssa_2=r0.z, c0.x; 4: rsq ssa_4=r1.y, ssa_3=r1.x;
-    5: sam (f32)(x)ssa_5=r2.x, ssa_1=r0.x (wrmask=0x3), s#0, t#0;
+    5: sam (f32)(x) ssa_5=r2.x, ssa_1=r0.x (wrmask=0x3), s#0, t#0;
     6: cov.f32f16 hssa_6=hr0.y, ssa_2=r0.z; 7: rsq ssa_7=r3.x, ssa_2=r0.z;
     8: mad.f32 ssa_8=r1.z, ssa_4=r1.y, ssa_5=r2.x, ssa_7=r3.x;
     9: stc imm[0x4], ssa_8=r1.z; 10: mul.f ssa_10=r4.x, c1.x, c1.x;
