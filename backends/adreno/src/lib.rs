@@ -16,3 +16,4 @@ mod verify;
 
 pub use a630::A630;
 pub use model::{Adreno, BUDGETS};
+pub use rules::occupancy::threads_of_row;
