@@ -52,12 +52,12 @@ struct Analysis<'a> {
 
 impl Liveness {
     pub fn new(insts: &[&Inst], partners: &[usize], variables: &Variables) -> Self {
-        let partial = |inst: &&Inst| {
+        let partial = |(index, inst): (usize, &&Inst)| {
             let positions = 0..inst.dst.registers().len();
-            let kept = positions.filter(|&position| !variables.is_replaced(inst, position));
+            let kept = positions.filter(|&position| !variables.is_replaced(index, inst, position));
             Access { kept: kept.fold(0, |all, position| all | 1 << position), ..Access::default() }
         };
-        let accesses = insts.iter().map(partial).collect();
+        let accesses = insts.iter().enumerate().map(partial).collect();
         let mut analysis = Analysis { insts, variables, partners, accesses };
         let by_lane = analysis.solve(View::Lane);
         analysis.spare_waiting_lanes(&by_lane);

@@ -16,7 +16,8 @@ struct Writers {
     /// A bit for each byte that any of them writes.
     bytes: u32,
     layout: Layout,
-}
+/// The index of the first. The payload is written by none.
+first: Option<usize>, }
 
 /// Which lane each byte of a register belongs to.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -37,13 +38,14 @@ impl Variables {
             count - usize::from(size)
         };
         let firsts = program.sizes.iter().map(next).collect();
-        let mut writers = vec![Writers { bytes: u32::MAX, layout: Layout::Mixed }; REGISTERS];
+        let mut writers = vec![Writers { bytes: u32::MAX, layout: Layout::Mixed, first: Some(usize::MAX) }; REGISTERS];
         writers.resize(count, Writers::default());
         let mut variables = Self { firsts, writers };
-        for inst in program.insts().filter(|inst| inst.op != Op::Undef) {
+        for (index, inst) in program.insts().enumerate().filter(|(_, inst)| inst.op != Op::Undef) {
             for (position, variable) in variables.of(&inst.dst).enumerate() {
                 let (all, own) = (&mut variables.writers[variable], layout(inst, position));
                 all.bytes |= bytes_written(inst, position);
+all.first.get_or_insert(index);
                 let agrees = all.layout == Layout::Unwritten || all.layout == own;
                 all.layout = if agrees { own } else { Layout::Mixed };
             }
@@ -68,9 +70,11 @@ impl Variables {
 
     /// Whether a lane that runs `inst` has nothing left of what the register at `position` of its
     /// result held. Bytes that nothing ever writes hold nothing.
-    pub fn is_replaced(&self, inst: &Inst, position: usize) -> bool {
+    pub fn is_replaced(&self, index: usize, inst: &Inst, position: usize) -> bool {
         let all = self.writers[self.of(&inst.dst).start + position];
-        let owns_its_bytes = inst.no_mask || inst.op == Op::Undef || all.layout != Layout::Mixed;
+        // Otherwise the lane may have bytes where this write spares another's. Mesa keeps none of
+// those from before the first write, even round a loop.
+let owns_its_bytes = inst.no_mask || inst.op == Op::Undef || all.layout != Layout::Mixed || all.first == Some(index);
         owns_its_bytes
             && !inst.is_write_predicated()
             && all.bytes & !bytes_written(inst, position) == 0
@@ -108,7 +112,7 @@ fn layout(inst: &Inst, position: usize) -> Layout {
         // Each component of a reply starts again at the first lane.
         byte %= (usize::from(inst.lanes) * pitch).max(REGISTER_BYTES);
     }
-    let skipped = usize::from(dst.offset) % REGISTER_BYTES;
+    let skipped = usize::from(dst.offset) % REGISTER_BYTES / pitch.max(1) * pitch;
     let start = (usize::from(inst.group) * pitch + byte) as isize - skipped as isize;
     if inst.no_mask { Layout::Mixed } else { Layout::Lanes { pitch, start } }
 }
