@@ -165,9 +165,11 @@ impl Inst {
         self.condition.is_some() && !matches!(self.op, Op::Sel | Op::Csel | Op::If | Op::While)
     }
 
-    /// Whether its predicate keeps lanes from writing. That of `sel` only picks a source.
+    /// Whether its predicate keeps lanes from writing. That of `sel` only picks a source, and
+    /// that of an unmasked load only keeps a thread with no lane on from sending it.
     pub fn is_write_predicated(&self) -> bool {
-        self.predicate.is_some() && self.op != Op::Sel
+        let is_guard = self.op == Op::Send && self.no_mask && self.dst.is_register();
+        self.predicate.is_some() && self.op != Op::Sel && !is_guard
     }
 
     /// Whether it is a `mov` that changes no bit. It can still have a predicate or a condition.

@@ -128,6 +128,8 @@ fn measure(lines: &mut [(usize, Line)], form: Form) -> Result<(), ReadError> {
                 };
                 (bits >> 20 & 0x1f) as usize * REGISTER_BYTES
             }
+            // Its lanes say nothing of its size, so only its first register is certain.
+            (Op::Undef, _) => REGISTER_BYTES - usize::from(inst.dst.offset) % REGISTER_BYTES,
             _ => inst.dst.span(inst.lanes),
         };
         let read: Vec<_> = (0..inst.srcs.len()).map(|index| inst.bytes_read(index)).collect();

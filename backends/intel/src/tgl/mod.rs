@@ -4,16 +4,18 @@ mod adopt;
 mod apply;
 mod bits;
 mod file;
+mod generate;
 mod input;
 mod pose;
 mod reduce;
 
 use std::ops::RangeInclusive;
 
-use rabench_allocators::{Allocation, Problem};
+use rabench_allocators::{Allocation, Problem, RegSet};
 use rabench_backend::{Adopted, Backend, DriverListing, Error, Execution, File, Finished, Found};
-use rabench_backend::{Labels, Pass, Settings, Stages};
+use rabench_backend::{Adversary, Labels, Pass, Recipe, RecipeStage, Settings, Stages};
 
+use self::file::RegisterFile;
 pub use self::input::{ARCHIVE_ENDING, LISTING_ENDING, claims};
 use self::pose::Posing;
 use crate::brw::{Program, REGISTERS};
@@ -119,5 +121,23 @@ impl Backend for TigerLake {
         let (usage, allocation) =
             (adopt::usage(&allocated), adopt::allocation(&posed.posing, &allocated));
         Ok(Adopted { finished: finish(allocated, Policy::RoundRobin, stages)?, usage, allocation })
+    }
+
+    fn generate(&self, recipe: &Recipe) -> Result<(String, Program), String> {
+        let program = generate::lifelike(recipe)?;
+        let Recipe { seed, instructions, pressure, depth, .. } = recipe;
+        let kind = format!("{}{}", program.stage.abbreviation().to_lowercase(), program.width);
+        Ok((
+            format!("i{instructions}-p{pressure}-d{depth}-s{seed}.{kind}{LISTING_ENDING}"),
+            program,
+        ))
+    }
+
+    fn adversaries(&self) -> Vec<Adversary<Program>> {
+        let adversary = |stage| Adversary {
+            tiers: RegisterFile::new(self.budget, RegSet::EMPTY).tiers(),
+            generate: Box::new(move |registers, seed| generate::adversary(stage, registers, seed)),
+        };
+        [RecipeStage::Fragment, RecipeStage::Vertex, RecipeStage::Compute].map(adversary).into()
     }
 }

@@ -34,6 +34,8 @@ pub(super) struct Liveness {
     pub accesses: Vec<Access>,
     /// By the index of each `do`: what the thread needs at the top of the loop, or after it.
     pub carried: BTreeMap<usize, Bits>,
+    /// The most variables that the thread needs at once, defined or not.
+    pub peak: usize,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -48,6 +50,8 @@ struct Analysis<'a> {
     /// By instruction: the one that it leads to. See [`partners`].
     partners: &'a [usize],
     accesses: Vec<Access>,
+    /// The most that the latest sweep found live at once.
+    peak: usize,
 }
 
 impl Liveness {
@@ -58,7 +62,7 @@ impl Liveness {
             Access { kept: kept.fold(0, |all, position| all | 1 << position), ..Access::default() }
         };
         let accesses = insts.iter().enumerate().map(partial).collect();
-        let mut analysis = Analysis { insts, variables, partners, accesses };
+        let mut analysis = Analysis { insts, variables, partners, accesses, peak: 0 };
         let by_lane = analysis.solve(View::Lane);
         analysis.spare_waiting_lanes(&by_lane);
         let mut by_thread = analysis.solve(View::Thread);
@@ -67,7 +71,7 @@ impl Liveness {
             carried.absorb(&by_thread[analysis.partners[index]]);
             (index, carried)
         });
-        Self { carried: loops.collect(), accesses: analysis.accesses }
+        Self { carried: loops.collect(), accesses: analysis.accesses, peak: analysis.peak }
     }
 }
 
@@ -82,10 +86,12 @@ impl Analysis<'_> {
 
     /// Tells whether more has become live at the top of some loop.
     fn sweep(&mut self, view: View, after: &mut [Bits]) -> bool {
-        let (mut live, mut grew) = (Bits::default(), false);
+        let (mut live, mut count, mut grew) = (Bits::default(), 0, false);
+        self.peak = 0;
         for (index, inst) in self.insts.iter().enumerate().rev() {
             if !inst.op.is_control_flow() {
-                self.transfer(index, &mut live);
+                count = self.transfer(index, &mut live, count);
+                self.peak = self.peak.max(count);
                 continue;
             }
             grew |= after[index].absorb(&live) && inst.op == Op::Do;
@@ -104,6 +110,7 @@ impl Analysis<'_> {
             if matches!(inst.op, Op::If | Op::Else | Op::Break | Op::Cont | Op::While | Op::Halt) {
                 live.absorb(&self.resumption(inst.op, partner, after));
             }
+            count = live.len();
         }
         grew
     }
@@ -121,18 +128,23 @@ impl Analysis<'_> {
         live
     }
 
-    fn transfer(&mut self, index: usize, live: &mut Bits) {
+    /// Takes `live` back over an instruction, and with it the `count` of its members.
+    fn transfer(&mut self, index: usize, live: &mut Bits, mut count: usize) -> usize {
         let (inst, access) = (self.insts[index], &mut self.accesses[index]);
         for (position, variable) in self.variables.of(&inst.dst).enumerate() {
             if access.kept >> position & 1 == 0 {
-                live.set(variable, false);
+                count -= usize::from(live.take(variable));
             }
         }
         access.dying = 0;
         for (number, src) in inst.srcs.iter().enumerate() {
             access.dying |= u8::from(!self.variables.of(src).any(|it| live.contains(it))) << number;
         }
-        inst.srcs.iter().flat_map(|src| self.variables.of(src)).for_each(|it| live.set(it, true));
+        for variable in inst.srcs.iter().flat_map(|src| self.variables.of(src)) {
+            count += usize::from(!live.contains(variable));
+            live.set(variable, true);
+        }
+        count
     }
 
     /// Makes each write keep the registers that some waiting lane needs.

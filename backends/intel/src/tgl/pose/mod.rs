@@ -42,9 +42,13 @@ pub(super) const FREE_MOVES: Pass = Pass::optional(
 
 pub(super) const FREE_CONSTANTS: Pass = Pass::optional(
     "free-constants",
-    "tgl, a part of `pose`: let the allocator say where immediates are loaded",
+    "tgl, a part of `pose`: where registers are short, let the allocator load immediates",
 )
 .part_of(&Pass::POSE);
+
+/// With fewer registers than this to spare, constants are the allocator's. With more, they stay
+/// where Mesa's scheduler has hidden their latency.
+const TIGHT: usize = 6;
 
 /// The most that liveness may hold: the variables times the instructions of control flow.
 const MAX_LIVENESS_BITS: usize = 1 << 31;
@@ -97,7 +101,7 @@ pub(super) fn pose(program: &Program, budget: usize, settings: &Settings) -> Res
         insts: &insts,
         variables: &variables,
         frees_moves: settings.runs(&FREE_MOVES),
-        frees_constants: settings.runs(&FREE_CONSTANTS),
+        frees_constants: settings.runs(&FREE_CONSTANTS) && liveness.peak + TIGHT > budget,
         contents: vec![None; variables.count()],
         vectors: HashMap::new(),
         integers: HashMap::new(),

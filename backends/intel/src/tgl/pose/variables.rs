@@ -16,8 +16,9 @@ struct Writers {
     /// A bit for each byte that any of them writes.
     bytes: u32,
     layout: Layout,
-/// The index of the first. The payload is written by none.
-first: Option<usize>, }
+    /// The index of the first. The payload is written by none.
+    first: Option<usize>,
+}
 
 /// Which lane each byte of a register belongs to.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -38,14 +39,18 @@ impl Variables {
             count - usize::from(size)
         };
         let firsts = program.sizes.iter().map(next).collect();
-        let mut writers = vec![Writers { bytes: u32::MAX, layout: Layout::Mixed, first: Some(usize::MAX) }; REGISTERS];
+        let mut writers =
+            vec![
+                Writers { bytes: u32::MAX, layout: Layout::Mixed, first: Some(usize::MAX) };
+                REGISTERS
+            ];
         writers.resize(count, Writers::default());
         let mut variables = Self { firsts, writers };
         for (index, inst) in program.insts().enumerate().filter(|(_, inst)| inst.op != Op::Undef) {
             for (position, variable) in variables.of(&inst.dst).enumerate() {
                 let (all, own) = (&mut variables.writers[variable], layout(inst, position));
                 all.bytes |= bytes_written(inst, position);
-all.first.get_or_insert(index);
+                all.first.get_or_insert(index);
                 let agrees = all.layout == Layout::Unwritten || all.layout == own;
                 all.layout = if agrees { own } else { Layout::Mixed };
             }
@@ -73,8 +78,11 @@ all.first.get_or_insert(index);
     pub fn is_replaced(&self, index: usize, inst: &Inst, position: usize) -> bool {
         let all = self.writers[self.of(&inst.dst).start + position];
         // Otherwise the lane may have bytes where this write spares another's. Mesa keeps none of
-// those from before the first write, even round a loop.
-let owns_its_bytes = inst.no_mask || inst.op == Op::Undef || all.layout != Layout::Mixed || all.first == Some(index);
+        // those from before the first write, even round a loop.
+        let owns_its_bytes = inst.no_mask
+            || inst.op == Op::Undef
+            || all.layout != Layout::Mixed
+            || all.first == Some(index);
         owns_its_bytes
             && !inst.is_write_predicated()
             && all.bytes & !bytes_written(inst, position) == 0
