@@ -99,7 +99,7 @@ pub(crate) const ALL: &[Target] = &[
         name: "a630",
         summary: "Qualcomm Adreno 630, on Freedreno's own programs: 192 registers or 384 halves, and delay slots",
         budgets: rabench_adreno::BUDGETS,
-        files: FileKinds { listing: A630::LISTING_ENDING, takes_sources: false },
+        files: FileKinds { listing: A630::LISTING_ENDING, archive: None, takes_sources: false },
         claims: A630::claims,
         has_driver: true,
         passes: || A630::PASSES.to_vec(),

@@ -1,4 +1,4 @@
-use rabench_allocators::{Allocation, Allocator, Entry, Error, Problem, Registry};
+use rabench_allocators::{Allocation, Allocator, Entry, Error, Features, Problem, Registry};
 use rabench_backend::Settings;
 use rabench_backend::pipeline::{Front, Program};
 
@@ -54,14 +54,28 @@ fn first_finding(allocators: &[Factory; 1], part: Part) -> (Failed, Finding) {
     (failed.clone(), campaign.reduce(&allocators[0], failed))
 }
 
+/// How many of the first `cases` have a problem with a solution, and with any of `features`.
+fn solvable_with_any(features: &[Features], cases: u64) -> u64 {
+    let budgets = budgets();
+    let has_any = |case: &Case| {
+        let used = posed(&case.problem).problem().features();
+        case.is_solvable && features.iter().any(|&feature| used.contains(feature))
+    };
+    (0..cases).map(|seed| Case::draw(&budgets, seed)).filter(has_any).count() as u64
+}
+
 #[test]
 fn every_allocator_passes() {
     let (registry, cases) = (Registry::builtin(), 500);
     let allocators = registry.defaults().map(|entry| registry.resolve(entry.name()).unwrap());
     let allocators: Vec<_> = allocators.collect();
+    let wide = solvable_with_any(&[Features::WIDE_VALUES], cases);
     for (allocator, tally) in allocators.iter().zip(fuzz(&allocators, 0, cases, 2)) {
         assert!(tally.failures().is_empty(), "{}: {tally:#?}", allocator.spec());
-        assert_eq!(tally.problems.passed, cases);
+        // The version 1 form has no wide values, and can lose the room that a problem needs.
+        let is_native = allocator.instantiate().unwrap().features() == Features::VERSION_2;
+        let declinable = if is_native { 0..=0 } else { wide..=wide + cases / 100 };
+        assert!(declinable.contains(&tally.problems.declined), "{}: {tally:?}", allocator.spec());
         assert!(tally.programs.passed >= cases * 9 / 10, "{}: {tally:?}", allocator.spec());
     }
 }
@@ -118,14 +132,18 @@ fn only_the_errors_that_the_contract_permits_are_not_failures() {
         |case: &Case| posed(&case.program).problem().tiers().iter().any(|tier| tier.may_spill);
     let blend = cases.iter().filter(|case| !may_spill(case)).count() as u64;
 
+    // That a form without these does not fit says nothing about the problem.
+    let lossy = [Features::HALVES, Features::CLASSES, Features::WIDE_VALUES];
+    let (lossy, wide) = (solvable_with_any(&lossy, 100), solvable_with_any(&lossy[2..], 100));
+
     let tally = always(Error::DoesNotFit(Default::default()));
     assert_eq!(
         tally.problems,
-        Counts { passed: unsolvable, declined: 0, failed: 100 - unsolvable }
+        Counts { passed: unsolvable, declined: lossy, failed: 100 - unsolvable - lossy }
     );
     assert_eq!(tally.programs, Counts { passed: 0, declined: blend, failed: 100 - blend });
     assert_eq!(always(Error::Unsupported("all".into())).problems.declined, 100);
-    assert_eq!(always(Error::Failed("all".into())).problems.failed, 100);
+    assert_eq!(always(Error::Failed("all".into())).problems.failed, 100 - wide);
 }
 
 #[test]

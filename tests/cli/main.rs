@@ -1,5 +1,6 @@
 //! The `rabench` command, run as a user would.
 
+mod a630;
 mod bench;
 mod drivers;
 mod dumps;
@@ -15,5 +16,6 @@ mod manual;
 mod results;
 mod samples;
 mod stored;
+mod tgl;
 mod tools;
 mod usage;

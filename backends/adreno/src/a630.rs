@@ -51,9 +51,8 @@ impl A630 {
         File::name(file.path).ends_with(Self::LISTING_ENDING) || read::is_ir3(file.text())
     }
 
-    fn tiers(&self, stage: Stage, is_mostly_half: bool) -> Vec<(Tier, u32)> {
-        let size = WaveSize::of(matches!(stage, Stage::Fragment | Stage::Compute), is_mostly_half);
-        allocate::with_spilling(occupancy::tiers(size, self.budget))
+    fn tiers(&self, size: WaveSize) -> Vec<(Tier, u32)> {
+allocate::with_spilling(occupancy::tiers(size, self.budget))
     }
 
     fn schedule(&self, program: Program, stages: &mut Stages) -> Result<Finished<Code>, Error> {
@@ -89,7 +88,7 @@ impl Backend for A630 {
     ) -> Result<Ready, Error> {
         let lowered = stages.allocating(|| shared::assign(&program)).map_err(Error::Refused)?;
         stages.passed(&SHARED, &lowered);
-        let tiers = self.tiers(program.stage, code::is_mostly_half(&program));
+        let tiers = self.tiers(code::wave_size(&program));
         let posed = stages.allocating(|| allocate::pose(&lowered, &tiers));
         Ok(Ready { program, posed, seed: settings.verify })
     }
@@ -161,7 +160,7 @@ impl Backend for A630 {
 
     fn adversaries(&self) -> Vec<Adversary<Program>> {
         let of_stage = |stage| Adversary {
-            tiers: self.tiers(stage, false).into_iter().map(|(tier, _)| tier).collect(),
+            tiers: self.tiers(WaveSize::of(stage != Stage::Vertex, false)).into_iter().map(|(tier, _)| tier).collect(),
             generate: Box::new(move |registers, seed| generate::adversary(stage, registers, seed)),
         };
         [Stage::Fragment, Stage::Vertex, Stage::Compute].map(of_stage).into()

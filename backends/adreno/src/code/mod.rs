@@ -19,7 +19,7 @@ use smallvec::SmallVec;
 
 pub(crate) use layout::{is_exit_after_kill, polarity};
 pub(crate) use shape::{selected_half, shape, span, waits};
-pub use statistics::is_mostly_half;
+pub use statistics::wave_size;
 
 use crate::ir3::{Category, Flags, Instruction, Kind, Opcode, Operand, Program, Register};
 use crate::ir3::{Serial, Stage};

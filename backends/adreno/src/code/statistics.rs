@@ -41,9 +41,7 @@ impl Code {
         let fours = occupancy::fours(
             program.instructions().flat_map(Instruction::operands).filter_map(span),
         );
-        let can_double = matches!(program.stage, Stage::Fragment | Stage::Compute);
-        let size = WaveSize::of(can_double, is_mostly_half(program));
-        let mut occupancy = Occupancy::new(size, fours, self.branch_depth);
+        let mut occupancy = Occupancy::new(wave_size(program), fours, self.branch_depth);
         if let Some(Workgroup { threads, shared_bytes }) = program.workgroup {
             occupancy = occupancy.in_workgroups(threads as usize, shared_bytes as usize);
         }
@@ -89,9 +87,17 @@ impl Code {
     }
 }
 
+pub fn wave_size(program: &Program) -> WaveSize {
+    // A wave never holds two workgroups, so the second half of a double one would be idle.
+    let fits_one = |group: Workgroup| group.threads as usize <= occupancy::THREADS_PER_SINGLE_WAVE;
+    let can_double = matches!(program.stage, Stage::Fragment | Stage::Compute)
+        && !program.workgroup.is_some_and(fits_one);
+    WaveSize::of(can_double, is_mostly_half(program))
+}
+
 /// Whether more than a fifth of the instructions, apart from messages, read and write halves. Before
 /// allocation it is an estimate, since copies and `nop`s count too.
-pub fn is_mostly_half(program: &Program) -> bool {
+fn is_mostly_half(program: &Program) -> bool {
     use Category::*;
     let is_counted =
         |inst: &&Instruction| matches!(inst.opcode.category(), Flow | Move | Alu2 | Alu3 | Special);

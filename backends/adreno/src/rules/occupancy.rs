@@ -11,7 +11,7 @@ use super::Span;
 /// The fours of registers that a core has for each thread of a pair of single waves.
 const FOURS: usize = 96;
 const MAX_WAVES: usize = 16;
-const THREADS_PER_SINGLE_WAVE: usize = 64;
+pub const THREADS_PER_SINGLE_WAVE: usize = 64;
 
 /// The entries that the waves of a core share for their diverged threads, and the most for one.
 const BRANCH_STACK: usize = 256;
@@ -32,8 +32,8 @@ pub enum WaveSize {
 }
 
 impl WaveSize {
-    pub fn of(is_fragment_or_compute: bool, is_mostly_half: bool) -> Self {
-        match (is_fragment_or_compute, is_mostly_half) {
+    pub fn of(can_double: bool, is_mostly_half: bool) -> Self {
+        match (can_double, is_mostly_half) {
             (false, _) => Self::Single,
             (true, false) => Self::DoubleWhileSmall,
             (true, true) => Self::Double,

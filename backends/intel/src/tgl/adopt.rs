@@ -95,12 +95,27 @@ pub(super) fn allocation(posing: &Posing, allocated: &Program) -> Option<Allocat
             Step::Head | Step::End => {}
         }
     }
-    Some(Allocation::new(0, registers, Vec::new()))
+    Some(Allocation::new(0, registers, insts.iter().flat_map(|inst| edits_of(posing, inst)).collect()))
 }
 
-pub(super) fn usage(allocated: &Program) -> Usage {
+/// What `inst` does to each register, if it is a move that our allocators would have been free to drop.
+fn edits_of(posing: &Posing, inst: &Inst) -> impl Iterator<Item = (rabench_allocators::Inst, Edit)> {
+    let freed = inst.origin.and_then(|index| posing.freed.get(&(index as usize)));
+    freed.into_iter().flat_map(|freed| {
+        inst.dst.registers().enumerate().map(|(position, to)| {
+            let to = Reg(to as u8);
+            let edit = match freed.constant {
+                Some(word) => Edit::Remat { word, to },
+                None => Edit::Move { from: Reg((inst.srcs[0].registers().start + position) as u8), to },
+            };
+            (freed.before, edit)
+        })
+    })
+}
+
+pub(super) fn usage(posing: &Posing, allocated: &Program) -> Usage {
     let (mut registers, mut edits) = (RegSet::EMPTY, Vec::new());
-    let (mut depth, mut slot) = (0, Slot(0));
+    let (mut depth, mut slot, mut spills) = (0, Slot(0), false);
     for inst in allocated.insts().filter(|inst| inst.op != Op::Undef) {
         depth = depth + u32::from(inst.op == Op::Do) - u32::from(inst.op == Op::While);
         inst.operands().for_each(|operand| registers |= RegSet::range(operand.registers()));
@@ -109,7 +124,9 @@ pub(super) fn usage(allocated: &Program) -> Usage {
         {
             slot = Slot((offset as u32 / (REGISTER_BYTES as u32 / 16)).min(Slot::LIMIT as u32));
         }
-        let Some(kind) = inst.scratch() else { continue };
+        edits.extend(edits_of(posing, inst).map(|(_, edit)| (depth, edit, Size::Whole)));
+let Some(kind) = inst.scratch() else { continue };
+spills = true;
         let data = if kind == Scratch::Spill { &inst.srcs[3] } else { &inst.dst }.registers();
         let (first, words) = (Reg(data.start as u8), data.len() as u8);
         let edit = match kind {
@@ -118,5 +135,5 @@ pub(super) fn usage(allocated: &Program) -> Usage {
         };
         edits.push((depth, edit, Size::Whole));
     }
-    Usage { tier: usize::from(!edits.is_empty()), registers, edits }
+    Usage { tier: spills.into(), registers, edits }
 }

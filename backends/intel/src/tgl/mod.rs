@@ -119,7 +119,7 @@ impl Backend for TigerLake {
         let allocated = adopt::read(&posed.program, listing)?;
         stages.passed(&Pass::ALLOCATE, &allocated);
         let (usage, allocation) =
-            (adopt::usage(&allocated), adopt::allocation(&posed.posing, &allocated));
+            (adopt::usage(&posed.posing, &allocated), adopt::allocation(&posed.posing, &allocated));
         Ok(Adopted { finished: finish(allocated, Policy::RoundRobin, stages)?, usage, allocation })
     }
 

@@ -34,6 +34,8 @@ use self::variables::Variables;
 use super::file::RegisterFile;
 use crate::brw::{Inst, Op, Operand, Place, Program, REGISTER_BYTES, Type};
 
+// These two change no instruction's operands or order, and only widen the allocator's choice. So they
+// run under `--no-opt` too, and the driver's allocation is an answer to the same Problem.
 pub(super) const FREE_MOVES: Pass = Pass::optional(
     "free-moves",
     "tgl, a part of `pose`: let the allocator remove whole-register moves",
@@ -59,6 +61,8 @@ pub(super) struct Posing {
     pub file: RegisterFile,
     /// By instruction of the Problem.
     pub steps: Vec<Step>,
+    /// By instruction of the program: the moves that are left to the allocator.
+    pub freed: HashMap<usize, FreedMove>,
     /// The immediate of each constant.
     pub constants: HashMap<Word, Operand>,
     /// The first variable of each result, phi and preload.
@@ -77,6 +81,14 @@ pub(super) enum Step {
     /// The head of a loop, which both its `do` and its `while` lead to.
     Head,
     End,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct FreedMove {
+    /// The instruction of the Problem before which it stood.
+    pub before: contract::Inst,
+    /// What it loads, if that is an immediate.
+    pub constant: Option<Word>,
 }
 
 /// A register, as so many past the first of an operand of the Problem.
@@ -100,21 +112,22 @@ pub(super) fn pose(program: &Program, budget: usize, settings: &Settings) -> Res
         builder: ProblemBuilder::new(&file.tiers()),
         insts: &insts,
         variables: &variables,
-        frees_moves: settings.runs(&FREE_MOVES),
-        frees_constants: settings.runs(&FREE_CONSTANTS) && liveness.peak + TIGHT > budget,
+        frees_moves: !settings.disables(&FREE_MOVES),
+        frees_constants: !settings.disables(&FREE_CONSTANTS) && liveness.peak + TIGHT > budget,
         contents: vec![None; variables.count()],
         vectors: HashMap::new(),
         integers: HashMap::new(),
         loops: Vec::new(),
         operand_count: 0,
         steps: Vec::new(),
+        freed: HashMap::new(),
         constants: HashMap::new(),
         definitions: Vec::new(),
     };
     poser.begin(&payload);
     poser.walk(&liveness, &partners);
-    let Poser { builder, steps, constants, definitions, .. } = poser;
-    Ok(Posing { problem: builder.finish(), file, steps, constants, definitions, variables })
+    let Poser { builder, steps, freed, constants, definitions, .. } = poser;
+    Ok(Posing { problem: builder.finish(), file, steps, freed, constants, definitions, variables })
 }
 
 fn check_limits(insts: &[&Inst], variables: &Variables) -> Result<(), Error> {
@@ -168,6 +181,7 @@ struct Poser<'a> {
     loops: Vec<(Block, Vec<(usize, Value)>)>,
     operand_count: usize,
     steps: Vec<Step>,
+    freed: HashMap<usize, FreedMove>,
     constants: HashMap<Word, Operand>,
     definitions: Vec<(Value, usize)>,
 }
@@ -213,7 +227,7 @@ impl Poser<'_> {
                         positions.filter(|(position, _)| access.kept >> position & 1 == 0);
                     replaced.for_each(|(_, variable)| self.contents[variable] = None);
                 }
-                _ if self.free_move(inst, access) => {}
+                _ if self.free_move(index, access) => {}
                 _ => self.instruction(index, access),
             }
         }
@@ -255,9 +269,10 @@ impl Poser<'_> {
         self.vectors.clear();
     }
 
-    /// Poses `inst` as a mere renaming, if it is a move that replaces whole registers. The lanes
+    /// Poses an instruction as a mere renaming, if it is a move that replaces whole registers. The lanes
     /// that are off then get the source's bytes too, which does no harm: none needs the old ones.
-    fn free_move(&mut self, inst: &Inst, access: Access) -> bool {
+    fn free_move(&mut self, index: usize, access: Access) -> bool {
+        let inst = self.insts[index];
         let (dst, variables) = (&inst.dst, self.variables.of(&inst.dst));
         let is_plain = inst.is_raw_move() && inst.predicate.is_none() && inst.condition.is_none();
         if !is_plain || variables.is_empty() || self.kept(inst, access).iter().any(Option::is_some)
@@ -273,11 +288,13 @@ impl Poser<'_> {
         let is_packed = |it: &Operand| {
             is_aligned(it) && (0..inst.lanes.into()).all(|lane| it.region.element(lane) == lane)
         };
-        let moved: Contents = match src.place {
+        let mut constant = None;
+let moved: Contents = match src.place {
             Place::Immediate(bits)
                 if self.frees_constants && src.ty.bytes() == 4 && dst.offset % 4 == 0 =>
             {
                 let value = self.constant(bits, src.ty);
+constant = Some(self.builder.words(value)[0]);
                 variables.clone().map(|_| Some(Component { value, index: 0 })).collect()
             }
             _ if self.frees_moves && src.is_register() && is_packed(src) && is_packed(dst) => {
@@ -286,6 +303,7 @@ impl Poser<'_> {
             _ => return false,
         };
         self.contents[variables].copy_from_slice(&moved);
+self.freed.insert(index, FreedMove { before: contract::Inst::new(self.steps.len()), constant });
         true
     }
 
