@@ -21,7 +21,7 @@ pub use contract::index::{Block, Ids, Inst, OperandId, Value, Word};
 pub(crate) use contract::problem::Plain;
 pub use contract::problem::{
     Component, EditCosts, Identity, IdentityKind, InvalidProblem, Operand, Origin, Problem,
-    ProblemBuilder, Tier,
+    ProblemBuilder, Tier, Timing,
 };
 pub use contract::register::{Reg, RegClass, RegSet, Size};
 pub use options::{OptionInfo, Options};

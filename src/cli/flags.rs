@@ -107,7 +107,7 @@ impl Compilation {
             words.extend(["--registers".to_owned(), registers.to_string()]);
         }
         words.push("--no-opt".to_owned());
-words.extend(self.disable.iter().flat_map(|pass| ["--disable".to_owned(), pass.clone()]));
+        words.extend(self.disable.iter().flat_map(|pass| ["--disable".to_owned(), pass.clone()]));
         words
     }
 

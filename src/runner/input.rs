@@ -132,16 +132,22 @@ impl Input {
 }
 
 /// The default target if any input was made for it, or else the first that some input was made
-/// for. Damage is left for the run to report.
+/// for. Beside a source, only targets that take it count. Damage is left for the run to report.
 pub(crate) fn evident_target(inputs: &[Input]) -> &'static Target {
+    let mut paths = inputs.iter().filter_map(Input::path);
+    let has_mali_ir = paths.any(|path| targets::DEFAULT.files.takes(&File::name(path)));
+    let possible = targets::ALL.iter().filter(|it| it.files.takes_sources || !has_mali_ir);
     let mut other = None;
     for path in inputs.iter().filter_map(Input::listing_path) {
         let Ok(bytes) = Files::Disk.read(path) else { continue };
         let file = File::new(path, &bytes, &|_, _| Ok(String::new()));
-        if (targets::DEFAULT.claims)(&file) {
-            return targets::DEFAULT;
+        match possible.clone().find(|target| (target.claims)(&file)) {
+            // Only Mali's two dialects share their files, so any other target is certain at once.
+            Some(target) if target.name == targets::DEFAULT.name || !target.files.takes_sources => {
+                return target;
+            }
+            target => other = other.or(target),
         }
-        other = other.or_else(|| targets::ALL.iter().find(|target| (target.claims)(&file)));
     }
     other.unwrap_or(targets::DEFAULT)
 }

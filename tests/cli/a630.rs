@@ -20,7 +20,7 @@ fn figure(folder: &Folder, arguments: &str, name: &str) -> u32 {
 #[test]
 fn a_dump_picks_the_target_and_the_driver_has_mesas_figures() {
     let row = Folder::with(&[("a.txt", DUMP)]).expect(0, "run a.txt -a driver --verify").stdout;
-    for part in [FIGURES, " 3 full,", " 1 (ss),", " 2 (sy),", " 16 waves,", " 1 swaps"] {
+    for part in [FIGURES, " 3 full,", " 1 (ss),", " 2 (sy),", " 16 waves,", " 2 moves,"] {
         assert!(row.contains(part), "{part}: {row}");
     }
 }
@@ -67,7 +67,7 @@ fn what_is_not_supported_is_skipped_by_name_and_damage_has_its_line() {
     let errors = changed("unnamed FRAG", "unnamed GEOM").expect(0, "run a.txt").stderr;
     assert!(errors.contains("skipped") && errors.contains("GEOM"), "{errors}");
     let errors =
-        changed("rsq ssa_45:22, ssa_22:12", "rsq ssa_45:22, ssa_99:1").expect(1, "run a.txt");
+        changed("rsq ssa_45:22, ssa_22:12", "rsq ssa_45:22, ssa_99:1").expect(2, "run a.txt");
     let line = DUMP.lines().position(|line| line.contains("rsq ssa")).unwrap() + 1;
     assert!(errors.stderr.contains(&format!("a.txt:{line}:")), "{}", errors.stderr);
 }
@@ -107,4 +107,31 @@ fn explain_and_reduce_speak_ir3() {
     folder.expect(0, "reduce a.txt -a lcra --while (sy)>0 -o small.ir3");
     assert!(folder.read("small.ir3").lines().count() < 25, "{}", folder.read("small.ir3"));
     assert!(figure(&folder, "small.ir3 --verify", "(sy)") > 0);
+}
+
+#[test]
+fn a_copy_of_the_drivers_is_not_taken_for_one_that_shared_registers_need() {
+    let listing = "shader: CL
+block0 {
+	_meta:in sssa_1:1
+	_meta:in ssa_2:2
+	_meta:collect sssa_3:3 (wrmask=0x3), sssa_1:1, sssa_1:1
+	_meta:collect ssa_4:4 (wrmask=0x3), ssa_2:2, ssa_2:2
+	stl ssa_2:2, ssa_4:4 (wrmask=0x3), imm[0x2]
+	end
+}
+driver:
+block0 {
+	_meta:in sr48.x
+	_meta:in r0.x
+	mov.u32u32 r0.y, r0.x
+	mov.u32u32 sr48.y, sr48.x
+	stl r0.x, r0.x (wrmask=0x3), imm[0x2]
+	end
+}
+";
+    let folder =
+        Folder::with(&[("a.ir3", listing), ("b.ir3", &listing.replace("u32 r0.y", "u32 r0.z"))]);
+    folder.expect(0, "run a.ir3 -a driver --verify");
+    assert!(folder.expect(1, "run b.ir3 -a driver").stderr.contains("wrong allocation"));
 }

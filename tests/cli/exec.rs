@@ -165,7 +165,8 @@ fn bench_passes_the_words_on_untouched_and_reports_the_proofs() {
     assert_eq!(setup.0.read("arguments"), "a,b=1,|c, ../d|$HOME;*|");
     assert_eq!(setup.processes(), 1);
     let words = summary.split_whitespace().collect::<Vec<_>>().join(" ");
-    assert!(words.contains("proved 3 of 3") && words.contains("pressure allows 0 0 3"), "{words}");
+    // It claims the second tier, but uses no register that the first lacks.
+    assert!(words.contains("proved 3 of 3") && words.contains("pressure allows 0 0 0"), "{words}");
     assert!(setup.0.read("out/exec-sh-mine-sh-a-b-1---c-----d---home--.csv").contains(",proven,"));
 }
 
@@ -173,7 +174,8 @@ fn bench_passes_the_words_on_untouched_and_reports_the_proofs() {
 fn fuzz_keeps_one_process_a_thread() {
     let setup = Setup::serving(r#"answer '"unsupported": "all"'"#);
     setup.expect(0, "fuzz --count 10 --jobs 2", "exec:sh mine.sh");
-    assert_eq!(setup.0.read("asked").lines().count(), 20);
+    // A problem with halves can be asked in two forms.
+    assert!((20..=30).contains(&setup.0.read("asked").lines().count()));
     assert!(setup.processes() <= 2);
 }
 

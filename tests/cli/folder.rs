@@ -76,7 +76,14 @@ impl Folder {
     /// One column of what `run` gives for these arguments.
     #[track_caller]
     pub fn column(&self, arguments: &str, name: &str) -> Vec<String> {
-        column(&self.stdout(&format!("run --format csv {arguments}")), name)
+        let line = format!("run --format csv {arguments}");
+        // `--verify` says how much it reached.
+        let csv = if line.contains("--verify") {
+            self.expect(0, &line).stdout
+        } else {
+            self.stdout(&line)
+        };
+        column(&csv, name)
     }
 }
 

@@ -33,6 +33,7 @@ fn stand_ins() -> Folder {
         ("crash.bir", &copy("tests/files/reduce/failure.bir")),
         (script, &copy(script)),
         ("dumps/blur.txt", crate::samples::DUMP),
+        ("freedreno.txt", include_str!("a630.txt")),
     ]);
     folder
         .write("listings/a.bir", "shader: MESA_SHADER_FRAGMENT\nblock0 {\n   0 = FRCP.f32 u0\n}\n");

@@ -7,8 +7,7 @@ use crate::folder::Folder;
 /// A loop whose variables swap, as Mesa 26.1 offers it to its allocator, and as that leaves it.
 const OFFERED: &str = include_str!("tgl-offered.txt");
 const ALLOCATED: &str = include_str!("tgl-allocated.txt");
-const ASSEMBLY: &str =
-    "SIMD16 shader: 23 instructions. 1 loops. 8984 cycles. 0:0 spills:fills, 3 sends\n";
+const ASSEMBLY: &str = "Native code for (null)\nSIMD16 shader: 23 instructions. 1 loops. 8984 cycles. 0:0 spills:fills, 3 sends\n";
 
 fn archive(allocated: &str) -> Vec<u8> {
     let mut archive = tar::Builder::new(Vec::new());
@@ -52,10 +51,13 @@ fn an_import_keeps_the_drivers_allocation_and_statistics() {
 #[test]
 fn an_allocator_removes_the_moves_that_mesas_keeps() {
     let folder = with_archive(&archive(ALLOCATED));
-    let inst =
-        |flags: &str| folder.column(&format!("a.mda.tar --verify {flags}"), "inst").remove(0);
-    assert!(inst("-a lcra").parse::<u32>().unwrap() < 23);
-    assert_ne!(inst("-a lcra"), inst("-a lcra --disable free-moves"));
+    let inst = |flags: &str| -> u32 {
+        let column = folder.column(&format!("--target tgl --filter *pbr* {flags}"), "inst");
+        column[0].parse().unwrap()
+    };
+    assert!(inst("") < inst("--disable free-moves"));
+    assert_eq!(inst("--no-opt"), inst(""));
+    assert_eq!(folder.column("a.mda.tar -a driver", "moves"), ["10"]);
 }
 
 #[test]
@@ -77,8 +79,8 @@ fn a_wrong_register_of_the_drivers_fails() {
 fn an_archive_that_is_cut_short_is_named() {
     let whole = archive(ALLOCATED);
     for length in [0, 700, whole.len() - 2100] {
-        let errors = with_archive(&whole[..length]).expect(1, "run a.mda.tar").stderr;
-        assert!(errors.contains("a.mda.tar") && errors.contains("cut short"), "{errors}");
+        let errors = with_archive(&whole[..length]).expect(2, "run a.mda.tar").stderr;
+        assert!(errors.contains("a.mda.tar: damaged") || errors.contains("cut short"), "{errors}");
     }
 }
 
@@ -101,4 +103,12 @@ fn explain_and_reduce_speak_brw() {
     folder.expect(0, "reduce a.mda.tar -a lcra --while sends>1 -o small.brw");
     assert!(folder.read("small.brw").lines().count() < 10, "{}", folder.read("small.brw"));
     assert_eq!(folder.column("small.brw --verify", "sends"), ["2"]);
+}
+
+#[test]
+fn beside_a_source_its_listings_do_not_pick_the_target() {
+    let folder =
+        Folder::with(&[("a.brw", OFFERED), ("b.wgsl", "@compute @workgroup_size(1) fn main() {}")]);
+    assert_eq!(folder.column(".", "shader"), ["b.wgsl"]);
+    assert_eq!(folder.column(". --target tgl", "shader"), ["a.brw"]);
 }

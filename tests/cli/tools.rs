@@ -35,8 +35,11 @@ fn compile_prints_each_pass_that_is_asked_for() {
     let listing = folder.stdout("compile a.bir");
     let passes = folder.stdout("list passes");
     for pass in passes.lines().skip(1).filter_map(|line| line.split_whitespace().next()) {
-        let printed = folder.stdout(&format!("compile a.bir --print-after {pass}"));
-        assert!(printed.starts_with(&format!("after {pass}:\n")) && printed.ends_with(&listing));
+        let file =
+            if pass == "shared" { "a630/bitonic_sort.cs.ir3 --target a630" } else { "a.bir" };
+        let printed = folder.stdout(&format!("compile {file} --print-after {pass}"));
+        assert!(printed.starts_with(&format!("after {pass}:\n")), "{pass}");
+        assert!(pass == "shared" || printed.ends_with(&listing));
     }
     assert!(folder.stdout("compile a.bir --print-after input").contains(SHADER));
     assert!(folder.stdout("compile a.bir --print-after legalise").contains("8 = MOV.i32 u1"));

@@ -291,6 +291,11 @@ impl<'a> ProblemWriter<'a> {
             }
         }
         let inst = self.builder.inst(&sources, &results.iter().map(|it| it.0).collect::<Vec<_>>());
+        if self.style.has_advice {
+            let hold = if sources.len() > 2 { 10 } else { 0 };
+            self.builder
+                .timing(inst, crate::Timing::new(1 + inst.index() as u16 % 7).holding(hold));
+        }
         for (result, size) in results {
             self.size = size;
             self.keep(result.value);

@@ -4,6 +4,7 @@ pub mod analysis;
 pub mod edits;
 
 pub(crate) mod coalesce;
+pub(crate) mod forecast;
 pub(crate) mod halves;
 pub(crate) mod hints;
 pub(crate) mod homes;

@@ -52,7 +52,7 @@ impl A630 {
     }
 
     fn tiers(&self, size: WaveSize) -> Vec<(Tier, u32)> {
-allocate::with_spilling(occupancy::tiers(size, self.budget))
+        allocate::with_spilling(occupancy::tiers(size, self.budget))
     }
 
     fn schedule(&self, program: Program, stages: &mut Stages) -> Result<Finished<Code>, Error> {
@@ -160,7 +160,11 @@ impl Backend for A630 {
 
     fn adversaries(&self) -> Vec<Adversary<Program>> {
         let of_stage = |stage| Adversary {
-            tiers: self.tiers(WaveSize::of(stage != Stage::Vertex, false)).into_iter().map(|(tier, _)| tier).collect(),
+            tiers: self
+                .tiers(WaveSize::of(stage != Stage::Vertex, false))
+                .into_iter()
+                .map(|(tier, _)| tier)
+                .collect(),
             generate: Box::new(move |registers, seed| generate::adversary(stage, registers, seed)),
         };
         [Stage::Fragment, Stage::Vertex, Stage::Compute].map(of_stage).into()

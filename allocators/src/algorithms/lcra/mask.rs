@@ -47,6 +47,12 @@ pub(super) trait RegMask:
         !(self & Self::single(reg)).is_none()
     }
 
+    #[inline]
+    fn iter(self) -> impl Iterator<Item = Reg> {
+        let rest = |&mask: &Self| Some(mask & !Self::single(mask.lowest()?));
+        std::iter::successors(Some(self), rest).map_while(Self::lowest)
+    }
+
     /// Every member lowered by `offset`, which is below [`BITS`](Self::BITS) either way.
     #[inline]
     fn lowered(self, offset: isize) -> Self {

@@ -11,17 +11,19 @@
 //! 2. [`graph`] turns those parts into nodes, with their constraints and with affinities where a copy
 //!    could be saved. One graph serves all tiers that do not spill.
 //! 3. [`coalesce`] groups the nodes whose affinities can be met together.
-//! 4. [`solve`] gives each node a register, testing all candidates at once as a mask.
+//! 4. [`solve`] gives each node a register, testing all candidates at once as a mask. If the problem
+//!    has timings, it takes the one whose reuse binds the scheduler least.
 //! 5. [`victims`] weighs cost against benefit to decide which nodes go without.
 //! 6. The shared walk sends words to their registers, and splits or spills the victims.
 //!
 //! The walk is correct for any solution, so the steps before it decide only how good the code is. No
-//! step is repeated within a tier, so the time is bounded by the size of the graph. A program of one
+//! step runs more than three times for a tier, so the time is bounded by the size of the graph. A program of one
 //! block first tries [`straight`].
 
 mod coalesce;
 mod graph;
 mod mask;
+
 mod solve;
 mod straight;
 #[cfg(test)]
@@ -36,6 +38,7 @@ use graph::{ConstraintGraph, GraphBuilder};
 use solve::{Solution, Solver};
 
 use crate::shared::analysis::{Liveness, Spiller};
+
 use crate::shared::halves;
 use crate::shared::walk::{Home, Plan, Task, Walker};
 use crate::{
@@ -58,11 +61,7 @@ pub(crate) fn entry() -> Entry {
     .option("straight", "on", "Try a short cut first on a program of one block")
     .option("prespill", "on", "Split live ranges with the shared spiller before solving")
     .option("victims", "on", "Let a node without a register evict neighbours that need one less")
-    .option(
-        "spread",
-        "on",
-        "Take registers in turn, which spares a scheduler false dependencies",
-    )
+    .option("spread", "on", "Choose registers that spare a scheduler false dependencies")
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -78,6 +77,7 @@ struct LcraOptions {
 struct Lcra {
     options: LcraOptions,
     straight: straight::Straight,
+
     liveness: Liveness,
     spiller: Spiller,
     builder: GraphBuilder,
@@ -98,9 +98,19 @@ impl Allocator for Lcra {
     }
 
     fn allocate(&mut self, problem: &Problem) -> Result<Allocation, Error> {
-        if problem.features().contains(Features::HALVES) {
-            return halves::allocate(problem, problem.tiers(), |part| self.allocate(part));
+        // Words of either size order the instructions, so the parts share one forecast.
+        if self.options.spread {
+            self.builder.forecast.compute(problem);
         }
+        match problem.features().contains(Features::HALVES) {
+            true => halves::allocate(problem, problem.tiers(), |part| self.allocate_words(part)),
+            false => self.allocate_words(problem),
+        }
+    }
+}
+
+impl Lcra {
+    fn allocate_words(&mut self, problem: &Problem) -> Result<Allocation, Error> {
         let LcraOptions { straight, coalesce, spread, .. } = self.options;
         if let Some(best) = problem.tiers().first().filter(|_| straight && coalesce)
             && let Some(allocation) = self.straight.allocate(problem, best, spread)
@@ -112,9 +122,7 @@ impl Allocator for Lcra {
         let pressure = self.liveness.peak_pressure();
         first_tier_that_fits(problem, |tier| self.allocate_tier(problem, tier, pressure))
     }
-}
 
-impl Lcra {
     fn allocate_tier(
         &mut self,
         problem: &Problem,

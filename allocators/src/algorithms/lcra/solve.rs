@@ -15,6 +15,9 @@
 //!    in `r1`, `r3`, `r5` and `r7` leave half of eight registers free, and no room for a pair.
 //! 3. Short-lived scalars, in program order, in the gaps.
 //! 4. The nodes that found nothing may [evict](super::victims) others.
+//!
+//! Where the problem has timings, each takes a candidate whose reuse costs least. That scatters the
+//! large nodes, so if it loses a register or a copy they are also tried packed from the bottom.
 
 use std::cmp::Reverse;
 
@@ -71,9 +74,12 @@ pub(super) struct Solver<M> {
     /// The affinity mask of a scalar.
     scalar_bases: M,
     round_robin: RoundRobin<M>,
-    /// Whether half the file is spare. Large nodes too can then take registers in turn, although
-    /// that fragments it. Otherwise they pack from the bottom.
-    is_roomy: bool,
+    /// Whether large nodes are chosen for like small ones, although that fragments the file.
+    /// Otherwise they pack from the bottom.
+    scatters: bool,
+    /// The nodes that have found no register, and how many groups have been split.
+    failed: Vec<usize>,
+    splits: usize,
     order: Vec<(Reverse<u64>, Placeable)>,
     /// The members of a group that are still to be placed, and those that are placed next.
     waiting: Vec<Member>,
@@ -91,8 +97,34 @@ impl<M: RegMask> Solver<M> {
         options: LcraOptions,
     ) -> &Solution {
         debug_assert_eq!(M::from_set(allowed).count(), allowed.len(), "the masks are too narrow");
+        let is_roomy = pressure <= allowed.len() / 2;
+        let loss =
+            self.place_all(graph, groups, allowed, options, is_roomy || !graph.reuse.is_empty());
+        if loss > 0
+            && !is_roomy
+            && !graph.reuse.is_empty()
+            && self.place_all(graph, groups, allowed, options, false) >= loss
+        {
+            self.place_all(graph, groups, allowed, options, true);
+        }
+        if options.victims && !self.failed.is_empty() {
+            let failed = std::mem::take(&mut self.failed);
+            self.choose_victims(graph, &failed, pressure > allowed.len());
+        }
+        &self.solution
+    }
+
+    /// Starts afresh, and counts the nodes and the groups that it cannot place whole.
+    fn place_all(
+        &mut self,
+        graph: &ConstraintGraph,
+        groups: &Groups<()>,
+        allowed: RegSet,
+        options: LcraOptions,
+        scatters: bool,
+    ) -> usize {
         self.start(graph, allowed, options);
-        self.is_roomy = pressure <= allowed.len() / 2;
+        self.scatters = scatters;
         for node in &graph.nodes {
             if let Some(base) = node.fixed {
                 trace!("{} is fixed at {}", graph.name_of(node), { base });
@@ -101,27 +133,24 @@ impl<M: RegMask> Solver<M> {
         }
         self.place_large(graph, groups);
         self.mark_coalesced(graph);
-        let mut failed = Vec::new();
+
         for (index, node) in graph.nodes.iter().enumerate() {
             if !self.is_placed(node) {
-                let candidates = self.granting_wish(graph, node, self.candidates(graph, node));
+                let candidates = self.preferred(graph, index, true);
                 let Some(base) = self.round_robin.choose(candidates, node.width) else {
                     trace!(
                         "{} gets no register: its neighbours forbid them all",
                         graph.name(index)
                     );
                     // Loading a constant again is cheaper than any eviction.
-                    failed.extend((!node.is_constant).then_some(index));
+                    self.failed.extend((!node.is_constant).then_some(index));
                     continue;
                 };
                 self.place(graph, node, base);
                 trace_choice(graph, node, candidates, base);
             }
         }
-        if options.victims && !failed.is_empty() {
-            self.choose_victims(graph, &failed, pressure > allowed.len());
-        }
-        &self.solution
+        self.failed.len() + self.splits
     }
 
     fn place_large(&mut self, graph: &ConstraintGraph, groups: &Groups<()>) {
@@ -143,8 +172,8 @@ impl<M: RegMask> Solver<M> {
             match placeable {
                 Placeable::Group(group) => self.place_group(graph, groups.members(group as usize)),
                 Placeable::Node(node) => {
+                    let candidates = self.preferred(graph, node as usize, self.scatters);
                     let node = &graph.nodes[node as usize];
-                    let candidates = self.granting_wish(graph, node, self.candidates(graph, node));
                     if let Some(base) = self.without_hint(candidates, node.width) {
                         trace_choice(graph, node, candidates, base);
                         self.place(graph, node, base);
@@ -192,6 +221,10 @@ impl<M: RegMask> Solver<M> {
                 narrowed.is_none()
             });
             let hint = self.best_hint(graph, &part, common);
+            if hint.is_none() && self.scatters && !graph.reuse.is_empty() {
+                common = graph.reuse.cheapest(graph, &self.solution, &part, common, M::default());
+            }
+            self.splits += usize::from(!waiting.is_empty());
             let width = part.first().map_or(1, |first| graph.nodes[first.id].width);
             if let Some(base) = hint.or_else(|| self.without_hint(common, width)) {
                 trace_part(graph, &part, &waiting, base, hint.is_some());
@@ -204,22 +237,34 @@ impl<M: RegMask> Solver<M> {
         (self.waiting, self.part) = (waiting, part);
     }
 
-    /// Those of `candidates` that put `node` next to a placed partner in a wish, or else all.
-    #[inline]
-    fn granting_wish(&self, graph: &ConstraintGraph, node: &Node, candidates: M) -> M {
-        if graph.wishes.is_empty() {
+    /// The best of the candidates of a node that has no affinity: next to a placed partner in a
+    /// wish, and cheap to reuse if it `minds_reuse`.
+    #[inline(always)]
+    fn preferred(&self, graph: &ConstraintGraph, id: usize, minds_reuse: bool) -> M {
+        let candidates = self.candidates(graph, &graph.nodes[id]);
+        if graph.wishes.is_empty() && graph.reuse.is_empty() {
             return candidates;
         }
-        let wished = graph.wished(node.first);
+        let wished = graph.wished(graph.nodes[id].first);
         let mut bases =
             wished.filter_map(|(other, distance)| self.solution.register(other)?.shifted(distance));
-        bases.find(|&base| candidates.has(base)).map_or(candidates, M::single)
+        let wished = bases.find(|&base| candidates.has(base)).map(M::single);
+        match minds_reuse && !graph.reuse.is_empty() {
+            true => graph.reuse.cheapest(
+                graph,
+                &self.solution,
+                &[Member { id, offset: 0 }],
+                candidates,
+                wished.unwrap_or_default(),
+            ),
+            false => wished.unwrap_or(candidates),
+        }
     }
 
     /// The candidate for a large node or group that has no affinity to satisfy.
     #[inline]
     fn without_hint(&mut self, candidates: M, width: u8) -> Option<Reg> {
-        if self.is_roomy { self.round_robin.choose(candidates, width) } else { candidates.lowest() }
+        if self.scatters { self.round_robin.choose(candidates, width) } else { candidates.lowest() }
     }
 
     /// The candidate that saves the heaviest copies to placed nodes: fixed ones, and earlier parts.
@@ -241,6 +286,8 @@ impl<M: RegMask> Solver<M> {
 
     fn start(&mut self, graph: &ConstraintGraph, allowed: RegSet, options: LcraOptions) {
         reset(&mut self.solution.homes, graph.vregs.len(), Home::default());
+        self.failed.clear();
+        self.splits = 0;
         self.timeline.reset(graph);
         self.timeline.add_clobbers(graph);
         self.round_robin = RoundRobin::new(options.spread);

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Edit, Problem, Word};
+use crate::{Edit, Inst, Problem, Word};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields, expecting = "advice")]
@@ -15,6 +15,9 @@ pub(super) struct Advice {
     /// By tier, or empty.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub threads: Vec<u32>,
+    /// By instruction, or empty.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub timings: Vec<Timing>,
 }
 
 impl Advice {
@@ -61,6 +64,35 @@ impl EditCosts {
     }
 }
 
+/// How an instruction takes its time, in issue slots from its own. The default holds nothing up.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Timing {
+    /// Until its results can be read without waiting.
+    pub latency: u16,
+    /// Until its sources can be overwritten without waiting, if it reads them late.
+    pub hold: u16,
+}
+
+impl Timing {
+    /// Of an instruction that reads its sources as it issues.
+    pub const fn new(latency: u16) -> Self {
+        Self { latency, hold: 0 }
+    }
+
+    /// The same, with this [`hold`](Self::hold).
+    pub const fn holding(self, hold: u16) -> Self {
+        Self { hold, ..self }
+    }
+}
+
+impl Default for Timing {
+    fn default() -> Self {
+        Self::new(1)
+    }
+}
+
 impl Problem {
     /// Lists of words that would like to be written to consecutive registers, so that the machine
     /// can merge their instructions. A wish is worth less than a copy.
@@ -79,7 +111,14 @@ impl Problem {
         self.advice.threads.get(tier).copied()
     }
 
-    /// The same without wishes, costs and threads, which version 1 of the stored form lacks.
+    /// The timing of `inst`. A problem has them for all its instructions or for none, and has them
+    /// if code is reordered after allocation, so that the reuse of a register can cost time.
+    #[inline]
+    pub fn timing(&self, inst: Inst) -> Option<Timing> {
+        self.advice.timings.get(inst.index()).copied()
+    }
+
+    /// The same without wishes, costs, threads and timings, which version 1 of the stored form lacks.
     pub fn without_advice(&self) -> Cow<'_, Problem> {
         match self.advice.is_empty() {
             true => Cow::Borrowed(self),

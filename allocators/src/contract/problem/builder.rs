@@ -234,6 +234,10 @@ impl ProblemBuilder {
         {
             self.problem.features = self.problem.features - Features::WIDE_VALUES;
         }
+        let Problem { advice, insts, .. } = &mut self.problem;
+        if (1..insts.len()).contains(&advice.timings.len()) {
+            advice.timings.resize(insts.len(), Default::default());
+        }
         // What nothing uses is dropped, so that the problem stays in version 1.
         if !self.problem.features.contains(Features::CLASSES) {
             self.problem.classes.clear();
@@ -348,6 +352,13 @@ impl ProblemBuilder {
     /// Says how many threads each tier keeps in flight.
     pub fn threads(&mut self, by_tier: impl IntoIterator<Item = u32>) {
         self.problem.advice.threads = by_tier.into_iter().collect();
+    }
+
+    /// Gives `inst` its [timing](Problem::timing). The others then have the default.
+    pub fn timing(&mut self, inst: Inst, timing: crate::Timing) {
+        let timings = &mut self.problem.advice.timings;
+        timings.resize(timings.len().max(inst.index() + 1), Default::default());
+        timings[inst.index()] = timing;
     }
 
     /// Takes what a stored problem states as a whole. Its classes may repeat each other.

@@ -7,7 +7,7 @@ impl Problem {
     /// The registers that other words than this problem's use at `inst`, if there are any.
     ///
     /// The edits before `inst` must take every word out of them, and neither those edits nor the
-    /// instruction may write one. Only a [`part`](Self::part) has such registers.
+    /// instruction may write one, but for a fixed result. Only a [`part`](Self::part) has such registers.
     #[inline]
     pub(crate) fn reserved(&self, inst: Inst) -> Option<RegSet> {
         self.reserved.get(inst.index()).copied().filter(|reserved| !reserved.is_empty())
@@ -38,6 +38,20 @@ impl Problem {
         (self.tiers, self.reserved) = (vec![tier], reserved);
     }
 
+    /// Makes `inst` of a [`part`](Self::part) clobber `registers` too.
+    pub(crate) fn add_clobbers(&mut self, inst: Inst, registers: RegSet) {
+        self.clobber_sets.push(registers | self.clobbers(inst).copied().unwrap_or_default());
+        let data = &mut self.insts[inst.index()];
+        (data.clobbers, data.is_plain) = (self.clobber_sets.len() as u32 - 1, false);
+    }
+
+    /// Fixes the one result of `inst` in a [`part`](Self::part). It may be a reserved register.
+    pub(crate) fn fix_result(&mut self, inst: Inst, register: Reg) {
+        let data = &mut self.insts[inst.index()];
+        self.operands[data.first_result as usize].fixed = Some(register);
+        data.is_plain = false;
+    }
+
     /// The problem of the words of one size, as if they were whole, with the original of each of
     /// its operands. For halves, its registers are halves.
     ///
@@ -64,6 +78,7 @@ impl Problem {
                 wishes: wishes.cloned().collect(),
                 edit_costs: self.edit_costs(),
                 threads: Vec::new(),
+                timings: self.advice.timings.clone(),
             },
             ..Problem::default()
         };

@@ -12,7 +12,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use advice::Advice;
-pub use advice::EditCosts;
+pub use advice::{EditCosts, Timing};
 pub use builder::ProblemBuilder;
 pub use validate::InvalidProblem;
 

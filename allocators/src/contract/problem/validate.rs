@@ -56,6 +56,11 @@ impl Problem {
             [0, tiers].contains(&threads),
             "{threads} thread counts are given for {tiers} tiers"
         );
+        let (timings, insts) = (self.advice.timings.len(), self.inst_count());
+        ensure!(
+            [0, insts].contains(&timings),
+            "{timings} timings are given for {insts} instructions"
+        );
         for wish in self.wishes() {
             let max = Problem::MAX_WIDTH;
             ensure!(

@@ -161,7 +161,15 @@ impl Liveness {
 
     fn first_excess(&self, problem: &Problem, registers: RegSet) -> Option<Inst> {
         let mut insts = (0..problem.inst_count()).map(Inst::new);
-        insts.find(|&inst| self.pressure(inst) > problem.usable_at(inst, registers).len())
+        insts.find(|&inst| {
+            let usable = problem.usable_at(inst, registers);
+            let with_fixed = || {
+                problem
+                    .results(inst)
+                    .fold(usable, |all, id| all | problem.fixed_span(id) & registers)
+            };
+            self.pressure(inst) > usable.len() && self.pressure(inst) > with_fixed().len()
+        })
     }
 
     /// A block's reads of the words that enter it, in order.

@@ -4,7 +4,7 @@
 //! which packs the halves together just where that matters. So if the pressure fits the tier, the
 //! second round finds enough registers at every point.
 
-use super::Part;
+use super::{Part, narrows, widens};
 use crate::contract::allocator::FixedRegisters;
 use crate::{Inst, Problem, Reg, RegSet, Tier};
 
@@ -13,6 +13,8 @@ pub(super) struct Band {
     pub halves: RegSet,
     /// By instruction: the halves that are left to whole words.
     pub reserved: Vec<RegSet>,
+    /// The halves that only an instruction's dying sources may have, since its whole result needs one.
+    pub clobbers: Vec<(Inst, RegSet)>,
 }
 
 impl Band {
@@ -34,31 +36,47 @@ impl Band {
         let insts = (0..problem.inst_count()).map(Inst::new);
         let least = insts.map(|inst| operand_room(halves, inst).div_ceil(2)).max().unwrap_or(0);
         let share = (file * half_peak).div_ceil((whole_peak + half_peak).max(1)).max(least);
-        let width_at = |inst: Inst| {
-            let spare = file.saturating_sub(whole.liveness.pressure(inst));
+        let width_at = |inst: Inst, whole_words: usize| {
+            let spare = file.saturating_sub(whole_words);
             let needed = share.min(halves.liveness.pressure(inst).div_ceil(2));
             let at_most = file.saturating_sub(operand_room(whole, inst));
             if tier.may_spill { spare.max(needed.min(at_most)) } else { spare }
         };
-        let open_at = |inst: Inst| {
-            widths[width_at(inst).min(widths.len() - 1)] - whole.fixed_at(inst).halves()
+        let closed_at = |inst: Inst, whole_words| {
+            let open = widths[width_at(inst, whole_words).min(widths.len() - 1)];
+            widest - (open - whole.fixed_at(inst).halves())
+        };
+        let narrows = |inst| !tier.may_spill && narrows(whole, halves, inst);
+        let widens = |inst| !tier.may_spill && widens(whole, halves, inst);
+        let before = |inst: Inst| {
+            let none_ends =
+                whole.problem.sources(inst).all(|id| whole.liveness.wide_ending(id) == 0);
+            closed_at(inst, whole.liveness.pressure(inst) - usize::from(widens(inst) && none_ends))
         };
 
         // What a half holds after one instruction is still reserved at the next, until the edits of
         // the halves have run. So it must already suit that one.
-        let mut reserved: Vec<_> =
-            (0..problem.inst_count()).map(|inst| widest - open_at(Inst::new(inst))).collect();
-        let own = reserved.clone();
+        let own: Vec<_> = (0..problem.inst_count()).map(Inst::new).map(before).collect();
+        let (mut reserved, mut clobbers) = (own.clone(), Vec::new());
         for block in problem.blocks() {
             let last = problem.terminator(block).index();
-            for inst in problem.first_inst(block).index()..last {
-                reserved[inst] |= own[inst + 1];
+            for at in problem.first_inst(block).index()..last {
+                let (inst, next) = (Inst::new(at), own[at + 1]);
+                if narrows(inst) {
+                    // Its result may go where a whole source dies. The other halves are in place.
+                    reserved[at] = next | widest & whole.fixed_at(inst).halves();
+                } else if widens(inst) {
+                    let after = next | closed_at(inst, whole.liveness.pressure(inst));
+                    clobbers.extend((after != own[at]).then_some((inst, after)));
+                } else {
+                    reserved[at] |= next;
+                }
             }
             for &next in problem.successors(block) {
                 reserved[last] |= own[problem.first_inst(next).index()];
             }
         }
-        Self { halves: widest, reserved }
+        Self { halves: widest, reserved, clobbers }
     }
 }
 

@@ -20,8 +20,8 @@
 //! Before an instruction, the edits of whole words run first. They empty what the halves reserve,
 //! and write nothing in it, so no parallel copy ever mixes sizes.
 //!
-//! The price is that a register stays with one size for a whole instruction: a result does not take
-//! the register of a dying source of the other size. Where a tier is too tight for that, it is
+//! A register stays with one size for a whole instruction, unless none is spare there. A result then
+//! takes the register of a dying source of the other size. If a tier fails all the same, it is
 //! tried again with a whole register for each half.
 
 mod band;
@@ -30,9 +30,12 @@ mod occupancy;
 mod tests;
 
 use self::band::Band;
+use self::occupancy::Used;
 use crate::analysis::Liveness;
 use crate::shared::version_1::{self, Lowered};
-use crate::{Allocation, Edit, Error, Inst, Obstacle, OperandId, Problem, Reg, RegSet, Size, Tier};
+use crate::{
+    Allocation, Edit, Error, Inst, Obstacle, Operand, OperandId, Problem, Reg, RegSet, Size, Tier,
+};
 
 /// The allocation in the first of `tiers` that fits. `solve` is given problems of one tier,
 /// without halves.
@@ -42,12 +45,12 @@ pub(crate) fn allocate(
     mut solve: impl FnMut(&Problem) -> Result<Allocation, Error>,
 ) -> Result<Allocation, Error> {
     let liveness = Liveness::new(problem);
-    let [mut whole, mut halves] = [Size::Whole, Size::Half].map(|size| Part::new(problem, size));
+    let parts = [Size::Whole, Size::Half].map(|size| Part::new(problem, size));
     crate::contract::allocator::first_that_fits(tiers, |tier| {
         if let Some(obstacle) = liveness.rules_out(problem, tier) {
             return Err(Error::DoesNotFit(obstacle));
         }
-        match in_two_rounds(problem, tier, [&mut whole, &mut halves], &mut solve) {
+        match in_two_rounds(problem, tier, &parts, &mut solve) {
             Err(Error::DoesNotFit(obstacle)) => {
                 log::debug!("two rounds do not fit, so each half takes a whole register");
                 version_1::allocate(problem, &[*tier], Lowered::OnlyHalves, &mut solve)
@@ -79,25 +82,62 @@ impl Part {
     }
 }
 
+/// Whether `inst` writes only halves, and those after it has read its sources.
+fn narrows(whole: &Part, halves: &Part, inst: Inst) -> bool {
+    whole.problem.results(inst).len() == 0
+        && halves.problem.results(inst).len() > 0
+        && !halves.problem.clobbers_early(inst)
+}
+
+/// Whether `inst` reads halves, and writes only one whole word that can go anywhere.
+fn widens(whole: &Part, halves: &Part, inst: Inst) -> bool {
+    let (problem, mut results) = (&whole.problem, whole.problem.results(inst));
+    let is_free = |it: Operand| it == Operand::new(it.value) && problem.width(it.value) == 1;
+    results.len() == 1
+        && results.all(|id| is_free(problem.operand(id)))
+        && halves.problem.results(inst).len() == 0
+        && halves.problem.sources(inst).len() > 0
+}
+
 fn in_two_rounds(
     problem: &Problem,
     tier: &Tier,
-    [whole, halves]: [&mut Part; 2],
+    [whole, halves]: &[Part; 2],
     solve: &mut impl FnMut(&Problem) -> Result<Allocation, Error>,
 ) -> Result<Allocation, Error> {
     let band = Band::new(problem, tier, whole, halves);
     log::debug!("the halves go first, in {} registers", band.halves.len() / 2);
-    halves.problem.confine(Tier { allowed: band.halves, ..*tier }, band.reserved);
-    let of_halves = solve(&halves.problem)?;
+    let mut in_band = halves.problem.clone();
+    in_band.confine(Tier { allowed: band.halves, ..*tier }, band.reserved);
+    band.clobbers.into_iter().for_each(|(inst, halves)| in_band.add_clobbers(inst, halves));
+    let of_halves = solve(&in_band)?;
 
-    let reserved = occupancy::by_inst(&halves.problem, &of_halves);
+    let mut around = whole.problem.clone();
+    let used = (0..).map(Inst::new).zip(occupancy::by_inst(&halves.problem, &of_halves));
+    let reserved = used.map(|(inst, Used { before, results, after })| {
+        let is_tight = whole.liveness.pressure(inst) > (tier.allowed - before - results).len();
+        if is_tight && narrows(whole, halves, inst) {
+            // To the whole words this result is a clobber, which a dying source need not avoid.
+            around.add_clobbers(inst, results);
+            return before;
+        }
+        if let Some(freed) = (before - after).first()
+            && is_tight
+            && !tier.may_spill
+            && widens(whole, halves, inst)
+        {
+            around.fix_result(inst, freed);
+        }
+        before | results
+    });
+    let reserved: Vec<_> = reserved.collect();
     let collides = |inst: &Inst| !(reserved[inst.index()] & whole.fixed_at(*inst)).is_empty();
     if let Some(inst) = (0..problem.inst_count()).map(Inst::new).find(collides) {
         return Err(Error::DoesNotFit(Obstacle { value: None, at: Some(inst) }));
     }
     log::debug!("the whole words go round them");
-    whole.problem.confine(*tier, reserved);
-    let of_whole = solve(&whole.problem)?;
+    around.confine(*tier, reserved);
+    let of_whole = solve(&around)?;
 
     let mut registers = vec![Reg(0); problem.operand_count()];
     for (part, allocation) in [(whole, &of_whole), (halves, &of_halves)] {

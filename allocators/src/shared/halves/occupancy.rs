@@ -9,10 +9,18 @@ use crate::{Allocation, Block, Edit, Inst, Origin, Problem, Reg, RegSet, Size, W
 /// which that is, so its word is [`Word::UNDEFINED`].
 type Live = Vec<(Reg, Word)>;
 
-/// By instruction: the whole registers with a half that is live, read or written between the first
-/// edit before it and its end.
-pub(super) fn by_inst(halves: &Problem, allocation: &Allocation) -> Vec<RegSet> {
-    let mut used = vec![RegSet::EMPTY; halves.inst_count()];
+/// The whole registers that have a half in them at one instruction.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Used {
+    /// From the first edit before it until it has read its sources.
+    pub before: RegSet,
+    pub results: RegSet,
+    /// Those that are read later.
+    pub after: RegSet,
+}
+
+pub(super) fn by_inst(halves: &Problem, allocation: &Allocation) -> Vec<Used> {
+    let mut used = vec![Used::default(); halves.inst_count()];
     let mut at_exit = vec![Live::new(); halves.blocks().len()];
     let mut is_stale = vec![true; at_exit.len()];
     // Sets only grow, and each round settles the paths that take one more back edge.
@@ -55,15 +63,21 @@ fn insert(live: &mut Live, half: (Reg, Word)) -> bool {
 }
 
 /// Takes `live` back over `inst` and its edits, and returns the registers that they use.
-fn step_back(halves: &Problem, allocation: &Allocation, inst: Inst, live: &mut Live) -> RegSet {
-    let mut used = RegSet::EMPTY;
-    let mut write = |live: &mut Live, base: Reg, width: usize| {
-        used |= Size::Half.span(base, width);
+fn step_back(halves: &Problem, allocation: &Allocation, inst: Inst, live: &mut Live) -> Used {
+    let overwrite = |live: &mut Live, base: Reg, width: usize| {
         live.retain(|&(half, _)| !(base.index()..base.index() + width).contains(&half.index()));
+        Size::Half.span(base, width)
     };
+    let registers = |live: &Live| live.iter().map(|&(half, _)| Size::Half.register(half)).collect();
+    let (mut before, mut results, after) = (RegSet::EMPTY, RegSet::EMPTY, registers(live));
     for result in halves.results(inst) {
-        write(live, allocation.registers[result.index()], halves.operand_words(result).len());
+        results |= overwrite(
+            live,
+            allocation.registers[result.index()],
+            halves.operand_words(result).len(),
+        );
     }
+    let mut write = |live: &mut Live, base, width| before |= overwrite(live, base, width);
     for source in halves.sources(inst) {
         let words = halves.operand_words(source).iter().enumerate();
         for (offset, &word) in words.filter(|(_, word)| word.is_defined()) {
@@ -101,5 +115,5 @@ fn step_back(halves: &Problem, allocation: &Allocation, inst: Inst, live: &mut L
         }
     }
     // Whatever is live later and is not written here was live all along.
-    used | live.iter().map(|&(half, _)| Size::Half.register(half)).collect()
+    Used { before: before | registers(live), results, after }
 }

@@ -1,6 +1,8 @@
 use crate::analysis::Liveness;
 use crate::testing::{allocate, builder, define, finish, read};
-use crate::{Allocation, Edit, Mender, Problem, ProblemBuilder, Size, Value, check};
+use crate::{
+    Allocation, Edit, Mender, Operand, Problem, ProblemBuilder, RegSet, Size, Tier, Value, check,
+};
 
 fn define_halves(builder: &mut ProblemBuilder, count: usize) -> Vec<Value> {
     let halves: Vec<_> = (0..count).map(|_| define(builder)).collect();
@@ -57,4 +59,32 @@ fn halves_beyond_their_reach_are_spilled_as_halves() {
     allocations(&finish(b))
         .iter()
         .for_each(|allocation| assert_eq!(spills(allocation), [Size::Half]));
+}
+
+#[test]
+fn a_half_result_takes_the_register_of_a_dying_whole_source() {
+    let mut b = ProblemBuilder::new(&[Tier { allowed: RegSet::range(0..3), may_spill: false }]);
+    b.block(0);
+    let whole = [(); 3].map(|()| define(&mut b));
+    let half = b.result(1);
+    let half = b.halve(half);
+    b.inst(&[Operand::new(whole[1])], &[Operand::new(half)]);
+    read(&mut b, &[whole[0], whole[2], half]);
+    for allocation in allocations(&finish(b)) {
+        assert_eq!(Size::Half.register(allocation.registers[4]), allocation.registers[3]);
+    }
+}
+
+#[test]
+fn a_whole_result_takes_the_register_of_two_dying_halves() {
+    let mut b = ProblemBuilder::new(&[Tier { allowed: RegSet::range(0..3), may_spill: false }]);
+    b.block(0);
+    let (whole, halves) = (define(&mut b), define_halves(&mut b, 3));
+    let result = b.result(1);
+    b.inst(&[halves[0], halves[2]].map(Operand::new), &[Operand::new(result)]);
+    read(&mut b, &[whole, halves[1], result]);
+    for allocation in allocations(&finish(b)) {
+        let sources = [4, 5].map(|operand| Size::Half.register(allocation.registers[operand]));
+        assert!(sources.contains(&allocation.registers[6]), "{allocation:?}");
+    }
 }

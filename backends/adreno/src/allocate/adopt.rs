@@ -27,7 +27,9 @@ pub struct Adoption {
 
 /// `own` is the program that was posed, before its shared values got registers.
 pub fn adopt(own: &Program, posed: &Posed, listing: &DriverListing) -> Result<Adoption, String> {
-    let program = identify(own, listing)
+    // Posing has used up serials too, and none of the driver's additions may pass for one of its.
+    let (mut ours, mut posings) = (own.fresh_serials(), posed.skeleton.fresh_serials());
+    let program = identify(own, listing, || ours().max(posings()))
         .map_err(|error| format!("in the driver's listing, at line {error}"))?;
     let words = posed.constants.iter().map(|(&word, &source)| (source, word)).collect();
     let adopter = Adopter { posed, words };
@@ -62,7 +64,11 @@ pub fn adopt(own: &Program, posed: &Posed, listing: &DriverListing) -> Result<Ad
 }
 
 /// Reads the driver's listing, and gives each of `own`'s instructions in it what `own` knows of it.
-fn identify(own: &Program, listing: &DriverListing) -> Result<Program, read::Error> {
+fn identify(
+    own: &Program,
+    listing: &DriverListing,
+    mut fresh: impl FnMut() -> Serial,
+) -> Result<Program, read::Error> {
     let read::Listed { mut program, lines, .. } =
         read::section(own.stage, &listing.text, listing.first_line)?;
     fn edges(block: &Block) -> [&[BlockId]; 4] {
@@ -79,7 +85,7 @@ fn identify(own: &Program, listing: &DriverListing) -> Result<Program, read::Err
             cause: "its blocks are not the program's".to_owned(),
         });
     }
-    let mut fresh = own.fresh_serials();
+
     for ((own, theirs), lines) in own.blocks.iter().zip(&mut program.blocks).zip(lines) {
         pair(own, theirs, &mut fresh)
             .map_err(|(index, cause)| read::Error { line: lines[index], cause })?;
@@ -237,8 +243,9 @@ impl Adopter<'_> {
             let places = groups(own).zip(problem.insts(id));
             let mut own = places
                 .flat_map(|(group, place)| group.iter().map(move |it| (it, place)))
+                .filter(|(inst, _)| !is_among_shared(inst))
                 .peekable();
-            for inst in &theirs.instructions {
+            for inst in theirs.instructions.iter().filter(|inst| !is_among_shared(inst)) {
                 if let Some((own, _)) = own.next_if(|(own, _)| own.serial == inst.serial) {
                     allocation.registers.extend(operands(own, inst)?);
                     continue;
@@ -261,6 +268,13 @@ impl Adopter<'_> {
         let is_whole = allocation.registers.len() == problem.operand_count();
         (is_whole && !program.instructions().any(is_far)).then_some(allocation)
     }
+}
+
+/// Whether `inst` is a copy that only the allocation of shared registers is concerned with.
+fn is_among_shared(inst: &Instruction) -> bool {
+    inst.is_edit
+        && inst.results.iter().any(Operand::is_shared)
+        && inst.operands().all(|it| it.name().is_none() && general(it).is_none())
 }
 
 /// The register of each operand that `own` is posed with.

@@ -15,6 +15,7 @@ use rabench_backend::cfg::{BlockId, Loops};
 use smallvec::{SmallVec, smallvec};
 
 use super::{Posed, Stored};
+use crate::code;
 use crate::ir3::{Category, Element, Flags, Instruction, Kind, Link, Name, Opcode};
 use crate::ir3::{Modifiers, Operand, Program, Register, Serial};
 
@@ -180,7 +181,8 @@ impl Poser<'_> {
                 let tie = (result.is_tied() && !is_carried(result)).then(|| ties.next()).flatten();
                 results.push(tie.map_or(operand, |(source, _)| operand.tied_to(source)));
             }
-            self.builder.inst(&sources, &results);
+            let posed = self.builder.inst(&sources, &results);
+            self.builder.timing(posed, code::timing(&inst, self.program.stage));
         }
         drop(values);
         for result in inst.results.iter_mut().filter(|result| is_carried(result)) {

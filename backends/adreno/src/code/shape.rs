@@ -2,8 +2,10 @@
 
 use std::ops::Range;
 
+use rabench_allocators::Timing;
+
 use crate::ir3::{Category, Flags, Instruction, Kind, Modifiers, Opcode, Operand, Register, Stage};
-use crate::rules::{Flag, Latency, Role, Shape, Span, Unit, Waits};
+use crate::rules::{Flag, Latency, Role, Shape, Span, Unit, Waits, delay_slots};
 
 /// The registers of `operand`. An indexed one may be any word of its array.
 pub(crate) fn span(operand: &Operand) -> Option<Span> {
@@ -83,6 +85,14 @@ pub(crate) fn shape(inst: &Instruction, stage: Stage) -> Shape {
         constants_read: inst.sources.iter().filter_map(constants_read).collect(),
         constants_stored: constants_stored(inst),
     }
+}
+
+/// What an allocator is told of `inst`, which has no registers yet.
+pub(crate) fn timing(inst: &Instruction, stage: Stage) -> Timing {
+    let latency = completion(inst, stage).1.map_or(delay_slots(Unit::Alu, true) + 1, |it| it.slots);
+    let reads_late =
+        matches!(unit(inst.opcode), Unit::SpecialFunction | Unit::Texture | Unit::Memory);
+    Timing::new(latency.into()).holding(if reads_late { Latency::SHORT.slots.into() } else { 0 })
 }
 
 fn unit(opcode: Opcode) -> Unit {

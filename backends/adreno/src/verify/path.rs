@@ -1,7 +1,7 @@
 //! Chooses the paths that runs take, from the program and the seed alone. So every allocator's
 //! code runs the same ones.
 
-use std::collections::VecDeque;
+use std::collections::{HashMap, VecDeque};
 
 use rabench_backend::Share;
 use rabench_backend::cfg::{BlockId, Loops};
@@ -9,7 +9,7 @@ use rabench_backend::cfg::{BlockId, Loops};
 use super::state::mix;
 use crate::ir3::Program;
 
-/// A program with branches gets at least so many runs, and more while they reach new blocks.
+/// A program with branches gets so many runs that wander, and then some that seek the other blocks.
 const MIN_RUNS: usize = 4;
 const MAX_RUNS: usize = 24;
 /// After so many times its length, a run takes the shortest way to the end.
@@ -58,7 +58,7 @@ impl<'a> Paths<'a> {
             match (blocks.iter().any(|it| it.successors.len() > 1), self.visits.contains(&0)) {
                 (false, _) => 1,
                 (true, false) => MIN_RUNS,
-                (true, true) => MAX_RUNS.min(self.last_gain + MIN_RUNS),
+                (true, true) => MAX_RUNS.min(self.last_gain.max(MIN_RUNS) + 1),
             };
         if self.runs >= wanted || self.distances[0].is_none() {
             return None;
@@ -66,6 +66,7 @@ impl<'a> Paths<'a> {
         self.runs += 1;
         let mut steps_left = ROUNDS * (blocks.len() + self.program.instructions().count());
         let (mut path, mut next) = (Vec::new(), Some(BlockId::ENTRY));
+        let (mut route, mut seeks) = (Vec::new(), self.runs > MIN_RUNS);
         while let Some(block) = next {
             path.push(block);
             if self.visits[block.index()] == 0 {
@@ -73,9 +74,32 @@ impl<'a> Paths<'a> {
             }
             self.visits[block.index()] += 1;
             steps_left = steps_left.saturating_sub(1 + blocks[block.index()].instructions.len());
-            next = self.choose(block, steps_left == 0);
+            if seeks && route.is_empty() {
+                route = self.route_to_new(block);
+                seeks = steps_left > 0 && !route.is_empty();
+            }
+            next =
+                route.pop().or_else(|| self.choose(block, steps_left == 0 || self.runs > MIN_RUNS));
         }
         Some(path)
+    }
+
+    /// A shortest way from `start` to a block that no run has reached, last block first.
+    fn route_to_new(&self, start: BlockId) -> Vec<BlockId> {
+        let (mut due, mut previous) = (VecDeque::from([start]), HashMap::from([(start, start)]));
+        while let Some(block) = due.pop_front() {
+            if self.visits[block.index()] == 0 {
+                let back = std::iter::successors(Some(block), |it| Some(previous[it]));
+                return back.take_while(|&it| it != start).collect();
+            }
+            for &to in &self.program.blocks[block.index()].successors {
+                if self.distances[to.index()].is_some() && !previous.contains_key(&to) {
+                    previous.insert(to, block);
+                    due.push_back(to);
+                }
+            }
+        }
+        Vec::new()
     }
 
     fn choose(&mut self, block: BlockId, must_end: bool) -> Option<BlockId> {

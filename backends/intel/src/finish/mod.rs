@@ -7,6 +7,8 @@ mod steps;
 #[cfg(test)]
 pub(crate) mod tests;
 
+pub(crate) use steps::timing;
+
 use std::fmt;
 
 use rabench_backend::cfg::BlockId;

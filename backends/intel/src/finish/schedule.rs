@@ -168,7 +168,7 @@ fn may_have_side_effects(send: &Inst) -> bool {
     send.dst.registers().is_empty() || kind == FENCE || replies && ATOMICS.contains(&kind)
 }
 
-fn latency(inst: &Inst) -> u32 {
+pub(super) fn latency(inst: &Inst) -> u32 {
     match inst.op {
         Op::Send => 200,
         Op::Pow => 24,

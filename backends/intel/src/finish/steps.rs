@@ -1,6 +1,6 @@
 //! brw's instructions as steps of the scoreboard.
 
-use rabench_allocators::Reg;
+use rabench_allocators::{Reg, Timing};
 
 use crate::brw::{Inst, Op, Operand, Place, Program};
 use crate::scoreboard::{ACCUMULATOR, FLAGS, Graph, Latency, Step, Unit};
@@ -36,6 +36,18 @@ fn unit(inst: &Inst) -> Unit {
         Sync | Do | Flow | Undef | HaltTarget | SchedulingFence => Unit::Nowhere,
         op if op.is_math() => Unit::OutOfOrder(MATH),
         _ => Unit::InOrder,
+    }
+}
+
+/// What an allocator is told of `inst`.
+pub(crate) fn timing(inst: &Inst) -> Timing {
+    // An instruction of eight lanes issues in two cycles.
+    let slots = |cycles: u64| (cycles / 2) as u16;
+    match unit(inst) {
+        Unit::OutOfOrder(Latency { sources, results }) => {
+            Timing::new(slots(results)).holding(slots(sources))
+        }
+        _ => Timing::new(slots(super::schedule::latency(inst).into())),
     }
 }
 

@@ -95,18 +95,27 @@ pub(super) fn allocation(posing: &Posing, allocated: &Program) -> Option<Allocat
             Step::Head | Step::End => {}
         }
     }
-    Some(Allocation::new(0, registers, insts.iter().flat_map(|inst| edits_of(posing, inst)).collect()))
+    Some(Allocation::new(
+        0,
+        registers,
+        insts.iter().flat_map(|inst| edits_of(posing, inst)).collect(),
+    ))
 }
 
 /// What `inst` does to each register, if it is a move that our allocators would have been free to drop.
-fn edits_of(posing: &Posing, inst: &Inst) -> impl Iterator<Item = (rabench_allocators::Inst, Edit)> {
+fn edits_of(
+    posing: &Posing,
+    inst: &Inst,
+) -> impl Iterator<Item = (rabench_allocators::Inst, Edit)> {
     let freed = inst.origin.and_then(|index| posing.freed.get(&(index as usize)));
     freed.into_iter().flat_map(|freed| {
         inst.dst.registers().enumerate().map(|(position, to)| {
             let to = Reg(to as u8);
             let edit = match freed.constant {
                 Some(word) => Edit::Remat { word, to },
-                None => Edit::Move { from: Reg((inst.srcs[0].registers().start + position) as u8), to },
+                None => {
+                    Edit::Move { from: Reg((inst.srcs[0].registers().start + position) as u8), to }
+                }
             };
             (freed.before, edit)
         })
@@ -125,8 +134,8 @@ pub(super) fn usage(posing: &Posing, allocated: &Program) -> Usage {
             slot = Slot((offset as u32 / (REGISTER_BYTES as u32 / 16)).min(Slot::LIMIT as u32));
         }
         edits.extend(edits_of(posing, inst).map(|(_, edit)| (depth, edit, Size::Whole)));
-let Some(kind) = inst.scratch() else { continue };
-spills = true;
+        let Some(kind) = inst.scratch() else { continue };
+        spills = true;
         let data = if kind == Scratch::Spill { &inst.srcs[3] } else { &inst.dst }.registers();
         let (first, words) = (Reg(data.start as u8), data.len() as u8);
         let edit = match kind {

@@ -15,6 +15,7 @@ use super::blocks::BoundaryVRegs;
 use super::gather::Gathered;
 use super::{Affinity, ConstraintGraph, Node, Tick, VRegData};
 use crate::shared::analysis::{Liveness, Residency, ones};
+use crate::shared::forecast::Forecast;
 use crate::shared::lists::reset;
 use crate::shared::vreg::VReg;
 use crate::{Inst, Operand, OperandId, Plain, Problem, Reg, RegSet, Word};
@@ -22,6 +23,8 @@ use crate::{Inst, Operand, OperandId, Plain, Problem, Reg, RegSet, Word};
 #[derive(Clone, Debug, Default)]
 pub(in crate::algorithms::lcra) struct GraphBuilder {
     pub graph: ConstraintGraph,
+    /// That of the problem which is built next.
+    pub forecast: Forecast,
     /// The live vreg of each word.
     pub(super) vreg_of: Vec<VReg>,
     pub(super) boundary: BoundaryVRegs,
@@ -87,7 +90,9 @@ impl GraphBuilder {
         if !coalesce {
             self.affinities.clear();
         }
-        let ConstraintGraph { nodes, vregs, affinities, .. } = &mut self.graph;
+        let ConstraintGraph { nodes, vregs, affinities, reuse, operand_vregs, .. } =
+            &mut self.graph;
+        reuse.compute(problem, &self.forecast, operand_vregs, vregs.len());
         let by_node = |affinity: Affinity| (vregs[affinity.own.index()].node as usize, affinity);
         affinities.group(nodes.len(), self.affinities.iter().copied().map(by_node));
     }
@@ -150,7 +155,7 @@ impl GraphBuilder {
             }
         }
         for &(source, tie) in &constrained {
-            self.gather(problem, source, tie, liveness.pressure(inst) <= self.easy_pressure);
+            self.gather(problem, inst, source, tie, liveness.pressure(inst) <= self.easy_pressure);
             trace!(
                 "{inst} reads a source in {}",
                 self.graph.name(self.graph.node_of(self.graph.operand_vregs[source.index()]))

@@ -6,12 +6,16 @@
 //! A word that is read again and again in the same place of a vector, beside ever new partners, could
 //! be copied each time: think of texture lookups at `[x1 y]`, `[x2 y]` and `[x3 y]`. So such vectors
 //! share one node, in which the copy of `y` stays.
+//!
+//! That is a loss if the machine reads its sources late and the lookups are close together: `x2` could
+//! not be written until the first had let go of `x1`. Then each gets registers of its own.
 
 use log::trace;
 
 use super::{GraphBuilder, Tick};
+use crate::shared::forecast::Slot;
 use crate::shared::vreg::VReg;
-use crate::{Operand, OperandId, Problem, Word};
+use crate::{Inst, Operand, OperandId, Problem, Word};
 
 /// How many of a block's latest vectors are remembered, which bounds the search, and for how many
 /// ticks: a copy that is kept takes a register all the while.
@@ -24,6 +28,17 @@ pub(super) struct Gathered {
     source: OperandId,
     first: VReg,
     at: Tick,
+    /// Whether a later vector can have its node.
+    can_share: bool,
+    /// Until which slot of the forecast it is held, if its instruction reads late.
+    held_until: Option<Slot>,
+}
+
+impl Gathered {
+    /// Whether other `words` that are read in `slot` would have to wait for its registers.
+    fn is_in_the_way(&self, problem: &Problem, words: &[Word], slot: Option<Slot>) -> bool {
+        slot < self.held_until && problem.operand_words(self.source) != words
+    }
 }
 
 impl GraphBuilder {
@@ -32,6 +47,7 @@ impl GraphBuilder {
     pub(super) fn gather(
         &mut self,
         problem: &Problem,
+        inst: Inst,
         source: OperandId,
         tie: Option<OperandId>,
         is_room: bool,
@@ -46,7 +62,9 @@ impl GraphBuilder {
         let align = result.map_or(1, |result| result.align).max(operand.align);
         let fixed = operand.fixed.or(result.and_then(|result| result.fixed));
         let can_share = is_room && tie.is_none() && fixed.is_none() && operand.class.is_none();
-        let earlier = can_share.then(|| self.take_similar(problem, operand, words)).flatten();
+        let issue = self.forecast.of(problem, inst);
+        let slot = issue.map(|it| it.start);
+        let earlier = can_share.then(|| self.take_similar(problem, operand, words, slot)).flatten();
         let first = match earlier {
             Some(earlier) => earlier.first,
             None => self.add_node(words.len().max(written), align, fixed),
@@ -72,7 +90,16 @@ impl GraphBuilder {
                 (vreg, Some(current)) if vreg == current => {}
                 (vreg, Some(current)) => {
                     self.copy(current, vreg, start);
-                    if kept.is_none() {
+                    // Coalescing both with the word would put this vector on top of that one.
+                    let has_word = |it: &&Gathered| {
+                        problem.operand_words(it.source).get(component) == Some(&word)
+                    };
+                    let is_held = self
+                        .gathered
+                        .iter()
+                        .filter(has_word)
+                        .any(|it| it.is_in_the_way(problem, words, slot));
+                    if kept.is_none() && !is_held {
                         self.add_affinity(vreg, current);
                     }
                 }
@@ -82,9 +109,10 @@ impl GraphBuilder {
                 (vreg, None) => self.graph.cover(vreg, now, now + 1, VReg::NONE),
             }
         }
-        if can_share {
+        let held_until = issue.filter(|it| it.released > it.start).map(|it| it.released);
+        if can_share || held_until.is_some() {
             self.gathered.drain(..(self.gathered.len() + 1).saturating_sub(REMEMBERED));
-            self.gathered.push(Gathered { source, first, at: now });
+            self.gathered.push(Gathered { source, first, at: now, can_share, held_until });
         }
     }
 
@@ -108,11 +136,15 @@ impl GraphBuilder {
         problem: &Problem,
         operand: Operand,
         words: &[Word],
+        slot: Option<Slot>,
     ) -> Option<Gathered> {
         let saving = |earlier: &Gathered| {
             let (node, held) =
                 (self.graph.node_of(earlier.first), problem.operand_words(earlier.source));
-            let suits = held.len() == words.len() && self.graph.nodes[node].align == operand.align;
+            let suits = earlier.can_share
+                && !earlier.is_in_the_way(problem, words, slot)
+                && held.len() == words.len()
+                && self.graph.nodes[node].align == operand.align;
             if !suits || !(1..=LONGEST_WAIT).contains(&(self.graph.now - earlier.at)) {
                 return 0;
             }

@@ -13,6 +13,7 @@ mod blocks;
 mod build;
 mod gather;
 mod names;
+mod reuse;
 
 use std::ops::Range;
 
@@ -104,6 +105,7 @@ pub(super) struct ConstraintGraph {
     /// For each node that is in a class: the registers at which it may start.
     pub affinity_masks: Vec<RegSet>,
     pub wishes: Wishes,
+    pub reuse: reuse::Reuse,
     /// By word, if there are wishes: the vreg to which it is written.
     pub definitions: Vec<VReg>,
     /// The vreg at which each operand starts.

@@ -98,7 +98,8 @@ impl Straight {
         // Nothing is loaded or copied before the first read, so inputs need no care.
         let is_simple = (problem.features() - Features::INPUTS).is_empty()
             && !problem.reserves_registers()
-            && problem.wishes().len() == 0;
+            && problem.wishes().len() == 0
+            && problem.timing(Inst::new(0)).is_none();
         if !is_simple || problem.blocks().len() != 1 || tier.allowed.last()?.index() >= 64 {
             return None;
         }

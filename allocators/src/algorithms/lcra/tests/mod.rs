@@ -1,7 +1,9 @@
 mod solver;
 
-use crate::testing::{allocate, builder, collect, define, edits, read};
-use crate::{Allocation, Block, Edit, Operand, Reg, RegSet, check, random};
+use crate::testing::{allocate, builder, collect, define, edits, finish, read};
+use crate::{
+    Allocation, Block, Edit, Operand, ProblemBuilder, Reg, RegSet, Timing, Value, check, random,
+};
 
 #[test]
 fn scalars_are_written_straight_into_their_fixed_vector() {
@@ -142,4 +144,45 @@ fn a_preload_that_must_move_makes_way_once() {
 fn a_kept_copy_starts_after_the_word_that_lived_in_its_vreg() {
     let problem = crate::random::solvable_with(11944, crate::Features::VERSION_2);
     crate::testing::allocate("lcra", &problem);
+}
+
+/// An instruction of four slots, from `sources` to a new word.
+fn timed(b: &mut ProblemBuilder, sources: &[Value], hold: u16) -> Value {
+    let (sources, result) =
+        (Vec::from_iter(sources.iter().copied().map(Operand::new)), b.result(1));
+    let inst = b.inst(&sources, &[Operand::new(result)]);
+    b.timing(inst, Timing::new(4).holding(hold));
+    result
+}
+
+#[test]
+fn with_timings_each_chain_keeps_to_a_register_of_its_own() {
+    let mut b = builder(3);
+    for _ in 0..3 {
+        let last = (0..5).fold(timed(&mut b, &[], 0), |value, _| timed(&mut b, &[value], 0));
+        read(&mut b, &[last]);
+    }
+    let problem = finish(b);
+    let chains = |spec| {
+        let mut registers = allocate(spec, &problem).registers;
+        registers.dedup();
+        registers
+    };
+    assert_eq!(chains("lcra"), [0, 1, 2].map(Reg));
+    assert_eq!(chains("lcra:spread=off"), [Reg(0)]);
+}
+
+#[test]
+fn a_vector_that_is_read_late_is_not_overwritten_to_save_a_copy() {
+    let copies = |hold| {
+        let mut b = builder(16);
+        let y = timed(&mut b, &[], 0);
+        for _ in 0..3 {
+            let x = timed(&mut b, &[], 0);
+            let coordinates = collect(&mut b, &[x, y]);
+            timed(&mut b, &[coordinates], hold);
+        }
+        edits("lcra", b)[0]
+    };
+    assert_eq!([0, 10].map(copies), [0, 2]);
 }

@@ -45,6 +45,7 @@ impl Solved {
         let (residency, pressure) = residency(problem, &liveness, &mut spiller, tier, options);
         let allowed = tier.allowed;
         let (mut builder, mut coalescer) = (GraphBuilder::default(), Coalescer::<u64>::default());
+        builder.forecast.compute(problem);
         builder.build(problem, &liveness, residency, allowed.len(), options.coalesce);
         coalescer.coalesce(&builder.graph);
         let mut solver = Solver::<M>::default();

@@ -19,7 +19,7 @@ const LOWERED: &str = "ir3_lower_copies";
 const CUT_SHORT: &str = "the dump ends before the driver's statistics, so it may be cut short";
 
 pub(super) fn is_dump(text: &str) -> bool {
-    ["AFTER: nir->ir3", "AFTER: ir3_", "AFTER: create_parallel_copies", NATIVE]
+    ["AFTER: nir->ir3", "AFTER: ir3_", "AFTER: create_parallel_copies", " max_waves, "]
         .iter()
         .any(|sign| text.contains(sign))
 }

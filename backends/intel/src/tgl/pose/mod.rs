@@ -289,12 +289,12 @@ impl Poser<'_> {
             is_aligned(it) && (0..inst.lanes.into()).all(|lane| it.region.element(lane) == lane)
         };
         let mut constant = None;
-let moved: Contents = match src.place {
+        let moved: Contents = match src.place {
             Place::Immediate(bits)
                 if self.frees_constants && src.ty.bytes() == 4 && dst.offset % 4 == 0 =>
             {
                 let value = self.constant(bits, src.ty);
-constant = Some(self.builder.words(value)[0]);
+                constant = Some(self.builder.words(value)[0]);
                 variables.clone().map(|_| Some(Component { value, index: 0 })).collect()
             }
             _ if self.frees_moves && src.is_register() && is_packed(src) && is_packed(dst) => {
@@ -303,7 +303,8 @@ constant = Some(self.builder.words(value)[0]);
             _ => return false,
         };
         self.contents[variables].copy_from_slice(&moved);
-self.freed.insert(index, FreedMove { before: contract::Inst::new(self.steps.len()), constant });
+        self.freed
+            .insert(index, FreedMove { before: contract::Inst::new(self.steps.len()), constant });
         true
     }
 
@@ -359,7 +360,10 @@ self.freed.insert(index, FreedMove { before: contract::Inst::new(self.steps.len(
     }
 
     fn push(&mut self, sources: &[contract::Operand], results: &[contract::Operand], step: Step) {
-        self.builder.inst(sources, results);
+        let posed = self.builder.inst(sources, results);
+        if let Step::Inst { index, .. } = step {
+            self.builder.timing(posed, crate::finish::timing(self.insts[index]));
+        }
         self.operand_count += sources.len() + results.len();
         self.steps.push(step);
     }
