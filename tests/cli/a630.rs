@@ -135,3 +135,32 @@ block0 {
     folder.expect(0, "run a.ir3 -a driver --verify");
     assert!(folder.expect(1, "run b.ir3 -a driver").stderr.contains("wrong allocation"));
 }
+
+#[test]
+fn inputs_and_outputs_that_exceed_a_budget_lie_past_it() {
+    let values = Vec::from_iter((1..=7).map(|n| format!("ssa_{n}:{n} (wrmask=0xf)")));
+    let inputs = String::from_iter(values.iter().map(|value| format!("\t_meta:in {value}\n")));
+    let listing = format!("shader: VERT\nblock0 {{\n{inputs}\tend {}\n}}\n", values.join(", "));
+    let folder = Folder::with(&[("a.ir3", &listing)]);
+    assert_eq!(figure(&folder, "a.ir3 --registers 20 --verify", "full"), 8);
+}
+
+#[test]
+fn outputs_that_fill_the_file_are_packed() {
+    let words = 1..=28;
+    let body = words.clone().map(|n| format!("\trsq ssa_{n}:{n}, c{n}.x\n"));
+    // Neighbours are computed far apart, and one is read twice, so no hint group holds them.
+    let vectors = (0..7).map(|vector| {
+        let parts = [0, 7, 14, 21].map(|step| (vector + step).max(1) + usize::from(vector > 0));
+        let parts = parts.map(|n| format!("ssa_{n}:{n}")).join(", ");
+        format!("\t_meta:collect ssa_{0}:{0} (wrmask=0xf), {parts}\n", 40 + vector)
+    });
+    let outputs = Vec::from_iter((40..47).map(|n| format!("ssa_{n}:{n} (wrmask=0xf)")));
+    let body = String::from_iter(body.chain(vectors));
+    let listing = format!("shader: VERT\nblock0 {{\n{body}\tend {}\n}}\n", outputs.join(", "));
+    let folder = Folder::with(&[("a.ir3", &listing)]);
+    for allocator in ["lcra", "ssa", "linear-scan"] {
+        let line = format!("a.ir3 --registers 29 --verify -a {allocator}");
+        assert!(figure(&folder, &line, "full") <= 8);
+    }
+}

@@ -16,6 +16,9 @@ use crate::{Inst, Origin, Problem};
 /// An issue slot, counted through the listing.
 pub(crate) type Slot = i64;
 
+/// The forecast is rough, so uses of a register that are this close already cost a little.
+pub(crate) const MARGIN: Slot = 16;
+
 /// How far an instruction moves up at most. No register file holds the results of much more.
 const FURTHEST_HOIST: Slot = 64;
 

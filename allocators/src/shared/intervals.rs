@@ -30,6 +30,10 @@ pub(crate) fn write_position(inst: Inst) -> Position {
     3 * inst.0 + 2
 }
 
+pub(crate) fn inst_at(position: Position) -> Inst {
+    Inst(position / 3)
+}
+
 /// The positions from `start` to just before `end`, in which `word` wants a register.
 #[derive(Clone, Copy)]
 pub(crate) struct LiveRange {

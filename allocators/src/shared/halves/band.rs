@@ -38,9 +38,23 @@ impl Band {
         let share = (file * half_peak).div_ceil((whole_peak + half_peak).max(1)).max(least);
         let width_at = |inst: Inst, whole_words: usize| {
             let spare = file.saturating_sub(whole_words);
-            let needed = share.min(halves.liveness.pressure(inst).div_ceil(2));
+            if !tier.may_spill {
+                return spare;
+            }
+            // The instruction before has to make do with this band too, as is said below.
+            let block = problem.block_of(inst);
+            let pressure = |inst| halves.liveness.pressure(inst);
+            let earlier = match inst == problem.first_inst(block) {
+                true => problem
+                    .predecessors(block)
+                    .iter()
+                    .map(|&from| pressure(problem.terminator(from)))
+                    .max(),
+                false => Some(pressure(Inst::new(inst.index() - 1))),
+            };
+            let needed = share.min(pressure(inst).max(earlier.unwrap_or(0)).div_ceil(2));
             let at_most = file.saturating_sub(operand_room(whole, inst));
-            if tier.may_spill { spare.max(needed.min(at_most)) } else { spare }
+            spare.max(needed.min(at_most))
         };
         let closed_at = |inst: Inst, whole_words| {
             let open = widths[width_at(inst, whole_words).min(widths.len() - 1)];

@@ -88,3 +88,16 @@ fn a_whole_result_takes_the_register_of_two_dying_halves() {
         assert!(sources.contains(&allocation.registers[6]), "{allocation:?}");
     }
 }
+
+#[test]
+fn halves_still_share_registers_where_whole_words_spill() {
+    let mut b = builder(4);
+    let whole = [(); 6].map(|()| define(&mut b));
+    let halves = define_halves(&mut b, 2);
+    read(&mut b, &halves);
+    whole.into_iter().for_each(|word| read(&mut b, &[word]));
+    for allocation in allocations(&finish(b)) {
+        let [first, second] = [8, 9].map(|it| Size::Half.register(allocation.registers[it]));
+        assert_eq!(first, second, "{allocation:?}");
+    }
+}

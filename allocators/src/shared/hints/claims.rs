@@ -7,8 +7,10 @@
 use std::collections::VecDeque;
 
 use super::groups::coalesce;
+use super::reuse::Reuse;
 use crate::shared::coalesce::{Groups, Membership, OffsetRange, RangeGroup, register_at};
-use crate::shared::intervals::{Intervals, LiveRange, NEVER, Position};
+use crate::shared::forecast::{MARGIN, Slot};
+use crate::shared::intervals::{Intervals, LiveRange, NEVER, Position, inst_at};
 use crate::shared::wishes::Wishes;
 use crate::{Problem, Reg, RegSet, Word};
 
@@ -16,6 +18,7 @@ pub(crate) struct Claims<'a> {
     intervals: &'a Intervals,
     groups: Groups<RangeGroup>,
     wishes: Wishes,
+    reuse: Option<Reuse>,
     /// The base of each group, once it is chosen.
     group_base: Vec<Option<Reg>>,
     /// By register, disjoint and in order, so that they can be searched by either end.
@@ -38,6 +41,7 @@ impl<'a> Claims<'a> {
             group_base: vec![None; groups.count()],
             groups,
             wishes: Wishes::default(),
+            reuse: Reuse::new(problem),
             claimed: vec![VecDeque::new(); Reg::LIMIT],
             claimant: vec![None; problem.word_count()],
             busy_until: [0; Reg::LIMIT],
@@ -63,7 +67,8 @@ impl<'a> Claims<'a> {
     }
 
     /// The best of `candidates` as the first register for `words`. Of equally good ones, those that
-    /// are not `unwelcome` come first, then those that grant a wish, and then the lowest.
+    /// are not `unwelcome` come first, then those that grant a wish or are cheap to reuse, and
+    /// then the lowest.
     pub fn choose(&mut self, words: &[Word], candidates: RegSet, unwelcome: RegSet) -> Option<Reg> {
         if let Some(hint) = self.hint(words).filter(|&hint| candidates.contains(hint)) {
             return Some(hint);
@@ -84,13 +89,14 @@ impl<'a> Claims<'a> {
             self.wanted.extend(ranges.filter(|wanted| wanted.range.end > self.now));
             let base = self.free_for_longest(
                 bases,
+                offset..offset + words.len() as isize,
                 wished.lowered_by(offset),
                 unwelcome.lowered_by(offset),
             )?;
             return Some(register_at(base, offset));
         }
         self.wanted.extend(self.intervals.in_row(words, self.now));
-        self.free_for_longest(candidates, wished, unwelcome)
+        self.free_for_longest(candidates, 0..words.len() as isize, wished, unwelcome)
     }
 
     /// The base at which the wanted ranges meet their first conflict latest. A conflict costs a split,
@@ -98,13 +104,27 @@ impl<'a> Claims<'a> {
     fn free_for_longest(
         &mut self,
         bases: RegSet,
+        written: std::ops::Range<isize>,
         wished: RegSet,
         unwelcome: RegSet,
     ) -> Option<Reg> {
         self.wanted.sort_by_key(|wanted| wanted.range.start);
         let mut best = None;
         let (welcome, last) = (bases - unwelcome, bases & unwelcome);
-        for base in (welcome & wished).iter().chain((welcome - wished).iter()).chain(last.iter()) {
+        let mut priced = Vec::new();
+        if let Some(reuse) = &self.reuse {
+            let price = |base: Reg| {
+                let costs = written
+                    .clone()
+                    .map(|offset| reuse.cost(register_at(base, offset), inst_at(self.now)));
+                costs.sum::<Slot>() - Slot::from(wished.contains(base)) * MARGIN.pow(2)
+            };
+            priced.extend(welcome.iter());
+            priced.sort_by_cached_key(|&base| price(base));
+        }
+        let unpriced = if priced.is_empty() { welcome } else { RegSet::EMPTY };
+        let in_order = (unpriced & wished).iter().chain((unpriced - wished).iter());
+        for base in priced.into_iter().chain(in_order).chain(last.iter()) {
             let mut until = NEVER;
             for &OffsetRange { range, offset } in &self.wanted {
                 if range.start >= until {
@@ -146,6 +166,9 @@ impl<'a> Claims<'a> {
             && self.groups[group].bases.contains(base)
         {
             self.set_base(group, base);
+        }
+        if let Some(reuse) = &mut self.reuse {
+            reuse.occupy(word, reg, inst_at(self.now));
         }
         let ranges = self.intervals.remaining(word, self.now);
         self.busy_until[reg.index()] = ranges.first().map_or(0, |range| range.end);

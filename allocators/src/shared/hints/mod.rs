@@ -8,5 +8,6 @@
 
 mod claims;
 mod groups;
+mod reuse;
 
 pub(crate) use claims::Claims;

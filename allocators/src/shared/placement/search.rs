@@ -5,9 +5,11 @@
 //!
 //! It finds the first solution in the order of the caller's preferences. It skips only choices that
 //! cannot lead to one, so it misses a solution only at its [`SearchLimit`], which also ends it.
+//! Preferences can leave gaps that no small change closes, as when eight vectors must fill the file.
+//! So at the limit it searches once more, with the lowest bases first.
 
 use super::{Placement, Request};
-use crate::Reg;
+use crate::{Reg, RegSet};
 
 /// How many bases one search may try. Placing vectors is bin packing, so a proof that they do not
 /// fit can take exponential time.
@@ -55,10 +57,18 @@ impl Placement {
         leaves_room: impl Fn(&Placement) -> bool,
     ) -> Option<Self> {
         debug_assert!(self.bases.is_empty(), "a request's index is that of its base");
-        let mut search = Backtracking { candidates, leaves_room, tries_left: limit as u32 };
-        let is_found = (search.leaves_room)(&self) && search.extend(&mut self, requests).is_ok();
+        if !leaves_room(&self) {
+            return None;
+        }
+        let (tries_left, leaves_room) = (limit as u32, &leaves_room);
+        let mut search = Backtracking { candidates: &candidates, leaves_room, tries_left };
+        let mut is_found = search.extend(&mut self, requests.clone()).is_ok();
         if !is_found && search.tries_left == 0 {
-            log::trace!("operand placement gives up after {} tries", limit as u32);
+            log::trace!("operand placement packs from the bottom after {tries_left} tries");
+            let candidates =
+                |index, placed: &Placement| RegSet::from_iter(candidates(index, placed)).iter();
+            let mut search = Backtracking { candidates, leaves_room, tries_left };
+            is_found = search.extend(&mut self, requests).is_ok();
         }
         is_found.then_some(self)
     }

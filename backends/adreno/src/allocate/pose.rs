@@ -37,6 +37,7 @@ pub fn pose(program: &Program, tiers: &[(Tier, u32)]) -> Posed {
         program,
         builder,
         stored: Stored::of(program),
+        budget: tiers.iter().map(|(tier, _)| tier.allowed.len()).max().expect("there is a tier"),
         fresh: Box::new(program.fresh_serials()),
         words: HashMap::new(),
         constants: HashMap::new(),
@@ -59,6 +60,7 @@ struct Poser<'a> {
     program: &'a Program,
     builder: ProblemBuilder,
     stored: Stored,
+    budget: usize,
     fresh: Box<dyn FnMut() -> Serial>,
     words: HashMap<Name, Words>,
     constants: HashMap<Operand, Value>,
@@ -99,9 +101,32 @@ impl Poser<'_> {
             operands.push(operand);
         }
         if !inputs.is_empty() {
+            self.overflow(&mut operands, inputs.iter().flat_map(|inst| &inst.results));
             self.builder.inputs(&operands);
         }
         self.kept.extend_from_slice(inputs);
+    }
+
+    /// All inputs are in registers at the start, and all outputs at the end. Those for which a budget
+    /// has no room are pinned just past it. `origins` are the operands' in the program.
+    fn overflow<'a>(
+        &self,
+        operands: &mut [contract::Operand],
+        origins: impl Iterator<Item = &'a Operand>,
+    ) {
+        let origins = Vec::from_iter(origins.filter(|origin| origin.name().is_some()));
+        let registers = |origin: &Operand| origin.width().div_ceil(1 + usize::from(origin.is_half));
+        // The last register of the budget can be needed for the address of spills.
+        let mut excess =
+            origins.iter().map(|it| registers(it)).sum::<usize>().saturating_sub(self.budget - 1);
+        let mut next = self.budget;
+        for (operand, origin) in operands.iter_mut().zip(origins).rev() {
+            let is_free = !origin.is_half && *operand == contract::Operand::new(operand.value);
+            if excess > 0 && is_free && next + origin.width() <= Register::GENERAL.len() {
+                operand.fixed = Some(Reg(next as u8));
+                (excess, next) = (excess.saturating_sub(origin.width()), next + origin.width());
+            }
+        }
     }
 
     fn phi(&mut self, inst: &Instruction) {
@@ -170,7 +195,11 @@ impl Poser<'_> {
 
         let values: SmallVec<[_; 4]> =
             inst.sources.iter().filter(|it| it.name().is_some()).collect();
-        let sources: SmallVec<[_; 4]> = values.iter().map(|source| self.source(source)).collect();
+        let mut sources: SmallVec<[_; 4]> =
+            values.iter().map(|source| self.source(source)).collect();
+        if inst.opcode == Opcode::End {
+            self.overflow(&mut sources, values.iter().copied());
+        }
         if inst.is_terminator() {
             self.terminator(&sources);
         } else {

@@ -38,9 +38,12 @@ impl Generator {
         self.draft.push(if is_predicated { "predt" } else { "br" }, &[], &[predicate]);
         self.draft.block(head).diverges = true;
         self.is_predicated = is_predicated;
+        let shared = self.shared.clone();
         let arms = [false, true].map(|is_second| {
             let first = self.draft.start(&[head], is_second && !is_predicated);
             self.region(size / 2, if is_predicated { 0 } else { depth });
+            // A uniform loop gives these new names, which do not reach past the arm.
+            self.shared.clone_from(&shared);
             (first, self.draft.current(), std::mem::replace(&mut self.variables, before.clone()))
         });
         self.is_predicated = false;

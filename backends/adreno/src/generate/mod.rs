@@ -97,3 +97,18 @@ impl Generator {
         self.strained.is_some() && self.rng.random_ratio(1, odds)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// A program is read back from its text, which checks that it is in SSA form.
+    #[test]
+    fn adversaries_with_shared_registers_are_valid() {
+        let has_shared_phi = |seed: &u64| {
+            let text = adversary(Stage::Compute, 20, *seed).to_string();
+            text.lines().any(|line| line.contains("_meta:phi") && line.contains("sssa_"))
+        };
+        assert!((0..1500).filter(has_shared_phi).count() > 50);
+    }
+}

@@ -13,13 +13,10 @@ use super::ConstraintGraph;
 use crate::algorithms::lcra::mask::RegMask;
 use crate::algorithms::lcra::solve::Solution;
 use crate::shared::coalesce::Member;
-use crate::shared::forecast::{Forecast, Slot};
+use crate::shared::forecast::{Forecast, MARGIN, Slot};
 use crate::shared::lists::reset;
 use crate::shared::vreg::VReg;
 use crate::{Inst, Problem, Reg, RegSet};
-
-/// The forecast is rough, so uses of a register that are this close already cost a little.
-const MARGIN: Slot = 16;
 
 /// How many accesses before and after a vreg's own are looked at, which bounds the time.
 const REACH: usize = 128;
