@@ -46,8 +46,12 @@ pub(crate) struct FileKinds {
 impl FileKinds {
     /// Whether a file with this name, in lower case, is among them.
     pub fn takes(self, name: &str) -> bool {
-        let is_archive = self.archive.is_some_and(|ending| name.ends_with(ending));
-        name.ends_with(self.listing) || is_archive || self.takes_sources && is_source(name)
+        self.takes_listing(name) || self.takes_sources && is_source(name)
+    }
+
+    /// The same, leaving sources aside.
+    pub fn takes_listing(self, name: &str) -> bool {
+        name.ends_with(self.listing) || self.archive.is_some_and(|ending| name.ends_with(ending))
     }
 
     /// The usual endings, for a message.

@@ -7,14 +7,17 @@ use anyhow::{Context, bail, ensure};
 use clap::builder::{PossibleValue, PossibleValuesParser};
 use globset::{Glob, GlobSetBuilder};
 use rabench_allocators::{Entry, Factory, Registry};
-use rabench_backend::Settings;
+use rabench_backend::{Settings, SourceOptions};
+use rabench_sources::InFolder;
 use rabench_backend::pipeline::Pipeline;
 
+use super::sources::SourceFlags;
 use super::{remark, report_caveats};
 use crate::driver::is_driver;
 use crate::results::Provenance;
-use crate::runner::{self, Caveats, Input, PROBLEM_ENDING, Plan, Shader};
+use crate::runner::{self, Caveats, Finds, Input, PROBLEM_ENDING, Plan, Shader};
 use crate::targets::{self, Target};
+use crate::text::counted;
 
 /// The allocator of `run` and `compile`, unless the user names another.
 pub const DEFAULT_ALLOCATOR: &str = "lcra";
@@ -163,12 +166,17 @@ impl Verify {
 pub struct OneFile {
     /// A source, SPIR-V module, listing or Mesa dump, or the name of a bundled shader
     file: PathBuf,
-    /// Take only the file's shaders of this stage, such as `fragment`
+    /// Take only the file's shaders of this stage, such as `fragment`; for a .glsl file, its stage
     #[arg(long)]
     stage: Option<String>,
     /// Take only its Nth shader of each stage, which results call NAME#N
     #[arg(long, value_name = "N")]
     nth: Option<NonZeroUsize>,
+    /// Of a manifest, the variant to take
+    #[arg(long, value_name = "NAME")]
+    variant: Option<String>,
+    #[command(flatten)]
+    sources: SourceFlags,
     #[command(flatten)]
     compilation: Compilation,
     #[command(flatten)]
@@ -192,9 +200,10 @@ impl OneFile {
             true => Vec::new(),
             false => self.verify.bundled(self.compilation.target(), &pipeline),
         };
-        let input = match bundled.into_iter().find(|input| self.file.as_os_str() == &*input.name) {
-            Some(input) => input,
-            None => self.verify.check_for_files().map(|()| Input::file(&self.file))?,
+        let options = self.sources.options(self.stage.as_ref())?;
+let input = match bundled.into_iter().find(|input| self.file.as_os_str() == &*input.name) {
+            Some(input) => Input { options: options.into(), ..input },
+            None => self.verify.check_for_files().and_then(|()| self.input(options))?,
         };
         let shaders = input.read(&pipeline).map_err(anyhow::Error::msg)?.shaders;
         let (taken, others): (Vec<_>, _) = shaders.into_iter().partition(|it| self.takes(it));
@@ -206,13 +215,32 @@ impl OneFile {
         Ok((pipeline, taken))
     }
 
+    /// The file, or the chosen variant if it is a manifest.
+    fn input(&self, options: SourceOptions) -> anyhow::Result<Input> {
+        if !runner::is_manifest(&self.file, true) {
+            ensure!(self.variant.is_none(), "--variant takes a manifest, and {} is none", self.file.display());
+            return Ok(Input { options: options.into(), ..Input::file(&self.file) });
+        }
+        let paths = std::slice::from_ref(&self.file);
+        let mut variants = runner::find(paths, &|_| InFolder::Ignored, Some(&options))?.inputs;
+        let is_only = variants.len() == 1 && (self.variant.is_none() || variants[0].path().is_none());
+        let chosen = variants.iter().position(|it| is_only || Some(&it.name) == self.variant.as_ref());
+        let names = || Vec::from_iter(variants.iter().map(|it| it.name.escape_debug().to_string())).join(", ");
+        let chosen = chosen.with_context(|| format!("choose with --variant among: {}", names()))?;
+        Ok(variants.swap_remove(chosen))
+    }
+
     fn takes(&self, shader: &Shader) -> bool {
         // Mesa divides a vertex shader into these two.
         let is_half = matches!(shader.stage, "MESA_SHADER_POSITION" | "MESA_SHADER_VARYING");
         let whole = if is_half { "MESA_SHADER_VERTEX" } else { shader.stage };
         let names =
             [shader.stage, whole].map(|it| [it, it.trim_start_matches("MESA_SHADER_")]).concat();
-        let is_named = |stage: &String| names.iter().any(|name| name.eq_ignore_ascii_case(stage));
+        let is_named = |stage: &String| {
+            // `frag` is short for `fragment`, as in a file's name.
+            let is_short = |name: &str| stage.len() == 4 && name.to_lowercase().starts_with(stage.as_str());
+            names.iter().any(|name| name.eq_ignore_ascii_case(stage) || is_short(name))
+        };
         self.stage.as_ref().is_none_or(is_named)
             && self.nth.is_none_or(|n| n.get() == shader.number)
     }
@@ -221,11 +249,16 @@ impl OneFile {
 // Which shaders to compile, and how.
 #[derive(clap::Args)]
 pub struct Workload {
-    /// GLSL, WGSL, SPIR-V, .shader_test files, listings, saved problems, or folders to search [default: the bundled shaders]
+    /// GLSL, WGSL, SPIR-V, .shader_test files, manifests, listings, saved problems, or folders to search [default: the bundled shaders]
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
     #[command(flatten)]
     compilation: Compilation,
+    #[command(flatten)]
+    sources: SourceFlags,
+    /// The stage of .glsl files that do not state one: vertex, fragment or compute
+    #[arg(long)]
+    stage: Option<String>,
     /// Take only the shaders whose name matches, such as 'skia/*'; may be repeated
     #[arg(long, value_name = "GLOB")]
     filter: Vec<Glob>,
@@ -239,7 +272,7 @@ pub struct Workload {
 impl Workload {
     /// Settles what the user has left open. It comes before any plan.
     pub fn settle(&mut self, allocators: &[Factory]) -> anyhow::Result<()> {
-        let files = if self.compilation.target.is_some() { Vec::new() } else { self.files()? };
+        let files = if self.compilation.target.is_some() { Vec::new() } else { self.files()?.inputs };
         self.compilation.settle(&files, allocators);
         Ok(())
     }
@@ -252,14 +285,19 @@ impl Workload {
             return Ok(false);
         }
         let pipeline = &self.compilation.pipeline(None)?;
-        Ok(self.inputs(pipeline)?.iter().all(|input| input.has_driver(pipeline)))
+        Ok(self.inputs(pipeline)?.inputs.iter().all(|input| input.has_driver(pipeline)))
     }
 
     /// The files that the paths lead to: those for the target, or for any if none is chosen yet.
-    fn files(&self) -> anyhow::Result<Vec<Input>> {
+    fn files(&self) -> anyhow::Result<Finds> {
         let targets = self.compilation.target.as_ref().map_or(targets::ALL, std::slice::from_ref);
-        let is_shader = |path: &Path| targets.iter().any(|it| runner::is_shader(path, it.files));
-        runner::find(&self.paths, &is_shader)
+        let (kinds, options) = (Vec::from_iter(targets.iter().map(|it| it.files)), self.options()?);
+        let manifests = kinds.iter().any(|it| it.takes_sources).then_some(&options);
+        runner::find(&self.paths, &|path: &Path| runner::in_folder(path, &kinds, &options), manifests)
+    }
+
+    fn options(&self) -> anyhow::Result<SourceOptions> {
+        self.sources.options(self.stage.as_ref())
     }
 
     /// Hands `work` the plan and the inputs that the flags describe.
@@ -271,7 +309,9 @@ impl Workload {
         let pipeline = &self.compilation.pipeline(self.verify.inputs_seed())?;
         let plan =
             Plan { pipeline, allocators, provenance: self.provenance(), jobs: threads(self.jobs) };
-        work(&plan, self.inputs(pipeline)?)
+        let Finds { inputs, passed_over } = self.inputs(pipeline)?;
+        passed_over_note(&passed_over).into_iter().for_each(|note| remark(format_args!("note: {note}")));
+        work(&plan, inputs)
     }
 
     /// Replaces the register budget, if the target allows the new one.
@@ -280,16 +320,21 @@ impl Workload {
         self.compilation.pipeline(None).map(drop)
     }
 
-    fn inputs(&self, pipeline: &Pipeline) -> anyhow::Result<Vec<Input>> {
+    fn inputs(&self, pipeline: &Pipeline) -> anyhow::Result<Finds> {
         let target = self.compilation.target();
-        let mut inputs = match &self.paths[..] {
-            [] => self.verify.bundled(target, pipeline),
+        let Finds { mut inputs, passed_over } = match &self.paths[..] {
+            [] => {
+                let options = std::sync::Arc::new(self.options()?);
+                let bundled = self.verify.bundled(target, pipeline).into_iter();
+                Finds { inputs: bundled.map(|it| Input { options: options.clone(), ..it }).collect(), ..Finds::default() }
+            }
             _ => self.verify.check_for_files().and_then(|()| self.files())?,
         };
         let Some(example) = inputs.first().map(|input| input.name.clone()) else {
             let paths: Vec<_> = self.paths.iter().map(|path| path.to_string_lossy()).collect();
             let (paths, endings) = (paths.join(", "), target.files.endings().join(", "));
-            bail!("no file in {paths} ends in {endings} or {PROBLEM_ENDING}");
+            let note = passed_over_note(&passed_over).map_or(String::new(), |note| format!("; {note}"));
+            bail!("no file in {paths} ends in {endings} or {PROBLEM_ENDING}{note}");
         };
         if !self.filter.is_empty() {
             let mut globs = GlobSetBuilder::new();
@@ -298,7 +343,7 @@ impl Workload {
             inputs.retain(|input| globs.is_match(&input.name));
             ensure!(!inputs.is_empty(), "no shader matches --filter; names are like `{example}`");
         }
-        Ok(inputs)
+        Ok(Finds { inputs, passed_over })
     }
 
     fn provenance(&self) -> Provenance {
@@ -313,6 +358,16 @@ impl Workload {
             filters: self.filter.iter().map(Glob::to_string).collect(),
             seed: self.verify.seed,
             verify: self.verify.verify,
+            defines: self.sources.defines.clone(),
+            include_paths: self.sources.include_paths.iter().map(|path| path.to_string_lossy().into()).collect(),
+            constants: self.sources.constants.clone(),
+            stage: self.stage.clone(),
         }
     }
+}
+
+fn passed_over_note(files: &[PathBuf]) -> Option<String> {
+    let (count, first) = (counted(files.len(), "file"), files.first()?.to_string_lossy());
+    let advice = "name one to learn what it needs";
+    Some(format!("passed over {count} that may be shaders, such as {}; {advice}", first.escape_debug()))
 }

@@ -211,6 +211,10 @@ fn workload(recorded: &Provenance, jobs: Option<NonZeroUsize>) -> anyhow::Result
     words.extend(recorded.filters.iter().map(|glob| format!("--filter={glob}")));
     words.extend(recorded.verify.then(|| "--verify".to_owned()));
     words.extend(recorded.seed.map(|seed| format!("--seed={seed}")));
+    words.extend(recorded.defines.iter().map(|define| format!("--define={define}")));
+    words.extend(recorded.include_paths.iter().map(|folder| format!("--include={folder}")));
+    words.extend(recorded.constants.iter().map(|constant| format!("--constant={constant}")));
+    words.extend(recorded.stage.iter().map(|stage| format!("--stage={stage}")));
     words.extend(jobs.map(|jobs| format!("--jobs={jobs}")));
     words.push("--".to_owned());
     words.extend(recorded.inputs.iter().cloned());

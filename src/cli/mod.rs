@@ -14,6 +14,7 @@ mod merge;
 mod reduce;
 mod report;
 mod run;
+mod sources;
 mod stopwatch;
 
 use std::ffi::OsString;
@@ -213,6 +214,12 @@ fn report_verification(outcome: &Outcome) {
     for (&row, stop) in &outcome.unfinished {
         let entry = &outcome.results[0].entries()[row];
         warn_unfinished(&entry.shader, &entry.stage, stop);
+    }
+    for (&row, &(allocator, share)) in &outcome.unreached {
+        let results = &outcome.results[allocator];
+        let (entry, allocator) = (&results.entries()[row], results.provenance.as_ref().map_or("", |it| &it.allocator));
+        let (shader, stage) = (entry.shader.escape_debug(), &entry.stage);
+        remark(format_args!("warning: {shader} ({stage}), with {allocator}: only {share} spills and fills were reached"));
     }
     for (results, coverage) in outcome.results.iter().zip(&outcome.coverage) {
         let allocator = results.provenance.as_ref().map_or("", |run| &run.allocator);

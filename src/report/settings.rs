@@ -19,6 +19,8 @@ pub(crate) fn different_settings(before: &ResultSet, after: &ResultSet) -> Vec<S
     compare("targets", |run| format!("{:?}", run.target));
     compare("register budgets", |run| budget(run).map_or("all".into(), |count| count.to_string()));
     compare("passes left out", passes_left_out);
+    compare("macros", |run| format!("{:?}", BTreeSet::from_iter(&run.defines)));
+    compare("constants", |run| format!("{:?}", BTreeSet::from_iter(&run.constants)));
     // The seed makes the bundled programs. On files it only picks the inputs of `--verify`.
     if a.inputs.is_empty() && b.inputs.is_empty() {
         compare("seeds", |run| run.seed.unwrap_or(0).to_string());

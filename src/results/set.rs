@@ -70,6 +70,18 @@ pub struct Provenance {
     pub seed: Option<u64>,
     /// Whether `--verify` was given.
     pub verify: bool,
+    /// The values of `-D`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub defines: Vec<String>,
+    /// The values of `-I`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub include_paths: Vec<String>,
+    /// The values of `--constant`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub constants: Vec<String>,
+    /// The value of `--stage`, if it was given.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stage: Option<String>,
 }
 
 /// Everything about a row but its numbers.

@@ -1,11 +1,12 @@
 //! Reads an input into the shaders that it holds.
 
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use rabench_allocators::Problem;
 use rabench_backend::pipeline::{Pipeline, Program};
-use rabench_backend::{File, Found, Miss, isolate};
+use rabench_backend::{File, Found, Miss, SourceOptions, decode, isolate};
+use rabench_sources::InFolder;
 
 use super::files::Files;
 use crate::results::InputHash;
@@ -19,6 +20,7 @@ pub(crate) struct Input {
     /// What result rows call it.
     pub name: String,
     pub source: Source,
+    pub options: Arc<SourceOptions>,
 }
 
 pub(crate) enum Source {
@@ -30,10 +32,17 @@ pub(crate) enum Source {
     Unreadable(String),
 }
 
-/// Whether a file is taken from a folder.
-pub(crate) fn is_shader(path: &Path, kinds: FileKinds) -> bool {
+/// What is made of a file in a folder, by back ends that take these `kinds`.
+pub(crate) fn in_folder(path: &Path, kinds: &[FileKinds], options: &SourceOptions) -> InFolder {
     let name = File::name(path);
-    name.ends_with(PROBLEM_ENDING) || kinds.takes(&name)
+    if name.ends_with(PROBLEM_ENDING) || kinds.iter().any(|it| it.takes_listing(&name)) {
+        InFolder::Taken
+    } else if kinds.iter().any(|it| it.takes_sources) {
+        let text = || Files::Disk.read(path).map(|bytes| decode(&bytes)).unwrap_or_default();
+        rabench_sources::in_folder(&name, options.stage.is_some(), text)
+    } else {
+        InFolder::Ignored
+    }
 }
 
 /// One shader of an input.
@@ -65,7 +74,7 @@ pub(crate) struct Contents {
 impl Input {
     /// A file that is called by its path.
     pub fn file(path: &Path) -> Self {
-        Self { name: path.display().to_string(), source: Source::File(path.to_owned()) }
+        Self { name: path.display().to_string(), source: Source::File(path.to_owned()), options: Arc::default() }
     }
 
     /// Where it is on disk, if it is.
@@ -78,12 +87,12 @@ impl Input {
 
     /// The shaders that are used when the user names none: the corpus, then generated programs.
     pub fn bundled(kinds: FileKinds, pipeline: &Pipeline, seed: u64) -> Vec<Self> {
-        let files = Files::bundled().into_iter().filter(|path| is_shader(path, kinds));
+        let files = Files::bundled().into_iter().filter(|path| kinds.takes(&File::name(path)) && !File::name(path).ends_with(".glsl"));
         let files = files
-            .map(|path| Self { name: path.display().to_string(), source: Source::Bundled(path) });
+            .map(|path| Self { name: path.display().to_string(), source: Source::Bundled(path), options: Arc::default() });
         let programs = pipeline.bundled(seed).into_iter();
         let programs =
-            programs.map(|(name, found)| Self { name, source: Source::Generated(found) });
+            programs.map(|(name, found)| Self { name, source: Source::Generated(found), options: Arc::default() });
         files.chain(programs).collect()
     }
 
@@ -92,8 +101,8 @@ impl Input {
     /// shader that failed.
     pub fn read(&self, pipeline: &Pipeline) -> Result<Contents, String> {
         let (hash, shaders) = match &self.source {
-            Source::File(path) => read(Files::Disk, path, pipeline)?,
-            Source::Bundled(path) => read(Files::Bundled, path, pipeline)?,
+            Source::File(path) => read(Files::Disk, path, &self.options, pipeline)?,
+            Source::Bundled(path) => read(Files::Bundled, path, &self.options, pipeline)?,
             Source::Generated(found) => {
                 let listing = found.program.as_ref().map(Program::to_string).unwrap_or_default();
                 (InputHash::of(listing.as_bytes()), vec![found.clone()])
@@ -155,29 +164,30 @@ pub(crate) fn evident_target(inputs: &[Input]) -> &'static Target {
 fn read(
     files: Files,
     path: &Path,
+    options: &SourceOptions,
     pipeline: &Pipeline,
 ) -> Result<(InputHash, Vec<Found<Program>>), String> {
     let shown = path.display();
     let bytes = files.read(path).map_err(|cause| format!("cannot read {shown}: {cause}"))?;
-    let included = Mutex::new(String::new());
+    // What is given to a source is a part of the input, as what it includes is.
+    let given = options.defines.iter().chain(&options.constants).filter(|_| targets::is_source(&File::name(path)));
+    let included = Mutex::new(String::from_iter(given.map(|(name, value)| format!("{name}={value}\n"))));
     let include = |path: &Path, limit| {
         let text = files.read_included(path, limit)?;
         let hash = InputHash::of(text.as_bytes()).to_string();
         included.lock().expect("appending does not panic").push_str(&hash);
         Ok(text)
     };
-    let file = File::new(path, &bytes, &include);
+    let file = File::new(path, &bytes, &include).with_options(options);
     let shaders = match File::name(path).ends_with(".json") {
         true => problems(file.text()).map_err(|cause| format!("{shown}: {cause}"))?,
         false => pipeline.read(&file)?,
     };
     // Text is hashed as it was decoded, so that line ends do not change a shader's identity.
-    let hash = match file.into_text() {
-        Some(text) => {
-            InputHash::of((text + &included.lock().expect("appending does not panic")).as_bytes())
-        }
-        None => InputHash::of(&bytes),
-    };
+    let text = file.into_text();
+    let included = included.into_inner().expect("appending does not panic");
+    let own = text.as_ref().map_or(&*bytes, |text| text.as_bytes());
+    let hash = InputHash::of(&[own, included.as_bytes()].concat());
     Ok((hash, shaders))
 }
 

@@ -6,6 +6,7 @@ mod find;
 mod input;
 #[cfg(test)]
 mod tests;
+mod variants;
 mod worker;
 
 use std::collections::BTreeMap;
@@ -13,11 +14,13 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 pub(crate) use caveats::Caveats;
-pub(crate) use find::find;
+pub(crate) use find::{Finds, find};
 use indicatif::{ProgressBar, ProgressStyle};
-pub(crate) use input::{Input, PROBLEM_ENDING, Shader, evident_target, is_shader};
+pub(crate) use input::{Input, PROBLEM_ENDING, Shader, evident_target, in_folder};
 use rabench_allocators::Factory;
+use rabench_backend::Share;
 use rabench_backend::pipeline::{Coverage, Pipeline, Verification};
+pub(crate) use variants::is_manifest;
 use worker::Batch;
 pub(crate) use worker::{FIXED_BUDGET, Instance, Worker};
 
@@ -46,6 +49,9 @@ pub(crate) struct Outcome {
     pub coverage: Vec<Coverage>,
     /// The rows of the programs that verification could not run to their end, and why.
     pub unfinished: BTreeMap<usize, String>,
+    /// The rows of which verification reached less than half the spills and fills, each with the first
+    /// allocator for which that holds and its share.
+    pub unreached: BTreeMap<usize, (usize, Share)>,
 }
 
 impl Outcome {
@@ -128,14 +134,14 @@ impl Collector {
             has_unreadable: false,
             caveats: Caveats::default(),
             coverage: vec![Coverage::default(); verified],
-            unfinished: BTreeMap::new(),
+            unfinished: BTreeMap::new(), unreached: BTreeMap::new(),
         };
         Self { outcome, next: 0, early: BTreeMap::new() }
     }
 
     fn add(&mut self, number: usize, batch: Batch) {
         self.early.insert(number, batch);
-        let Outcome { results, origins, has_unreadable, caveats, coverage, unfinished } =
+        let Outcome { results, origins, has_unreadable, caveats, coverage, unfinished, unreached } =
             &mut self.outcome;
         while let Some(batch) = self.early.remove(&self.next) {
             *has_unreadable |= batch.is_unreadable;
@@ -147,6 +153,10 @@ impl Collector {
                     let Verification { coverage, stop } =
                         verification.unwrap_or(Verification::NONE);
                     *total += coverage;
+                    let share = coverage.spills_and_fills;
+                    if stop.is_none() && 2 * share.part < share.whole {
+                        unreached.entry(results[allocator].entries().len()).or_insert((allocator, share));
+                    }
                     unfinished.extend(stop.map(|stop| (results[allocator].entries().len(), stop)));
                 }
                 results[allocator].push(row);

@@ -3,6 +3,8 @@
 #[cfg(feature = "glsl")]
 mod corpus;
 mod passes;
+#[cfg(feature = "glsl")]
+mod piglit;
 
 use std::fs;
 use std::path::Path;

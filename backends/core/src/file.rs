@@ -1,23 +1,46 @@
 //! An input file, as a back end is shown it.
 
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 /// Reads the text of a file that another names, unless it has more than so many bytes.
 pub type Include<'a> = &'a (dyn Fn(&Path, u64) -> io::Result<String> + Sync);
+
+/// What a compiler's user passes beside a source.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct SourceOptions {
+    /// Macros, each with its text. Of two with one name, the later counts, here and below.
+    pub defines: Vec<(String, String)>,
+    pub include_paths: Vec<PathBuf>,
+    /// Specialisation constants and overrides, by name or id.
+    pub constants: Vec<(String, String)>,
+    /// The stage of a file whose name gives none, such as `fragment`.
+    pub stage: Option<String>,
+}
+
+impl SourceOptions {
+    pub const NONE: &Self =
+        &Self { defines: Vec::new(), include_paths: Vec::new(), constants: Vec::new(), stage: None };
+}
 
 /// A file on disk or in the bundled corpus.
 pub struct File<'a> {
     pub path: &'a Path,
     pub bytes: &'a [u8],
     pub include: Include<'a>,
+    pub options: &'a SourceOptions,
     text: OnceLock<String>,
 }
 
 impl<'a> File<'a> {
     pub fn new(path: &'a Path, bytes: &'a [u8], include: Include<'a>) -> Self {
-        Self { path, bytes, include, text: OnceLock::new() }
+        Self { path, bytes, include, options: SourceOptions::NONE, text: OnceLock::new() }
+    }
+
+    #[must_use]
+    pub fn with_options(self, options: &'a SourceOptions) -> Self {
+        Self { options, ..self }
     }
 
     /// Its name in lower case, whose ending tells its kind.

@@ -25,7 +25,7 @@ mod pass;
 pub use backend::{Backend, Error, Finished, Found, Miss, Settings, UNKNOWN_STAGE};
 pub use driver::{Adopted, DriverListing, DriverOutput, Usage};
 pub use execution::{Execution, Share, Tally};
-pub use file::{File, Include, decode, strip_escapes};
+pub use file::{File, Include, SourceOptions, decode, strip_escapes};
 pub use generate::{Adversary, Recipe, RecipeStage};
 pub use isolate::isolate;
 pub use labels::Labels;

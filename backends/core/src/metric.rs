@@ -158,6 +158,8 @@ metrics! {
     SpillWords = "spill_words", Count, LowerIsBetter;
     /// Memory taken by spill slots.
     Scratch = "scratch", Bytes, LowerIsBetter;
+    /// Thread-local memory taken by the arrays of a source.
+    ArrayBytes = "array_bytes", Bytes, LowerIsBetter;
     /// Copies between registers that the allocator added.
     Moves = "moves", Count, LowerIsBetter;
     /// Constants and uniforms that the allocator loaded into registers.

@@ -12,5 +12,6 @@ pub mod generate;
 pub mod ir;
 pub mod passes;
 pub mod sim;
+pub mod ssa;
 
 mod reduce;

@@ -6,8 +6,8 @@ use rabench_mali_ir::ir::{
 use smallvec::SmallVec;
 
 /// One number or truth value of a shader: a one-word value, a constant, or [`Source::DONT_CARE`] if
-/// it is undefined. It carries no modifiers. A 16-bit number is in the low half, beside any bits;
-/// true is all ones.
+/// it is undefined. It carries no modifiers. A narrower number is at the low end, beside any bits,
+/// and one of 64 bits is two scalars. True is all ones.
 pub(super) type Scalar = Source<Value>;
 
 /// The scalars of a vector, matrix, array or struct, in the order of declaration.

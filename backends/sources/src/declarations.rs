@@ -3,15 +3,13 @@
 
 use std::collections::HashMap;
 
-use super::lexer::is_word;
+
 
 /// The parts of a structure or constant, with those of all that it is made of.
 const MAX_PARTS: usize = 1 << 18;
 /// How deeply structures and constants are made of others.
 const MAX_DEPTH: usize = 64;
 const MAX_FUNCTIONS: usize = 4096;
-/// The length of an array outside an interface block.
-const MAX_LENGTH: usize = 1 << 16;
 
 /// Gives the position of the token that passes a limit, and the cause.
 pub(super) fn check(tokens: &[&str]) -> Result<(), (usize, String)> {
@@ -31,22 +29,11 @@ pub(super) fn check(tokens: &[&str]) -> Result<(), (usize, String)> {
     Ok(())
 }
 
-/// The limits on functions and arrays, which matter in GLSL's syntax only.
+/// The limit on functions, which matters in GLSL's syntax only.
 fn check_counts(tokens: &[&str]) -> Result<(), (usize, String)> {
-    let (mut braces, mut functions, mut is_in_block) = (0, 0, false);
+    let (mut braces, mut functions) = (0, 0);
     for at in 0..tokens.len() {
-        match tokens[..=at] {
-            [.., ")", "{"] if braces == 0 => (functions, is_in_block) = (functions + 1, false),
-            [.., kind, name, "{"] if braces == 0 => is_in_block = kind != "struct" && is_word(name),
-            [.., kind, name, "[", length, "]"]
-                if !(is_in_block && braces > 0)
-                    && [kind, name].iter().all(|&token| is_word(token) && token != "return")
-                    && length.parse().is_ok_and(|length: usize| length > MAX_LENGTH) =>
-            {
-                return Err((at, format!("`{name}` is longer than the limit of {MAX_LENGTH}")));
-            }
-            _ => {}
-        }
+        functions += usize::from(braces == 0 && matches!(tokens[..=at], [.., ")", "{"]));
         braces += i32::from(tokens[at] == "{") - i32::from(tokens[at] == "}");
         if functions > MAX_FUNCTIONS {
             return Err((

@@ -29,6 +29,12 @@ impl Error {
     }
 }
 
+impl From<rabench_mali_ir::ssa::TooLarge> for Error {
+    fn from(cause: rabench_mali_ir::ssa::TooLarge) -> Self {
+        Self::failed(cause)
+    }
+}
+
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Returns a failure with this cause unless `$holds`.

@@ -29,7 +29,6 @@ pub(super) struct Lexer<'a> {
 }
 
 impl<'a> Lexer<'a> {
-    #[cfg(feature = "glsl")]
     pub fn glsl(text: &'a str, first_line: usize) -> Self {
         Self { rest: text, line: first_line, starts_line: true, is_wgsl: false }
     }
@@ -49,11 +48,7 @@ impl<'a> Lexer<'a> {
     fn gap(&self) -> Option<usize> {
         let rest = self.rest;
         match rest.as_bytes() {
-            [b'/', b'/', ..] => {
-                let mut ends = rest.match_indices('\n').map(|(at, _)| at);
-                let end = ends.find(|&at| self.is_wgsl || !rest[..at].ends_with('\\'));
-                Some(end.unwrap_or(rest.len()))
-            }
+            [b'/', b'/', ..] => Some(rest.find('\n').unwrap_or(rest.len())),
             [b'/', b'*', ..] => self.block_comment(),
             [b'\\', b'\n', ..] if !self.is_wgsl => Some(2),
             _ => rest.chars().next().filter(|c| c.is_whitespace()).map(char::len_utf8),
@@ -86,6 +81,7 @@ impl<'a> Lexer<'a> {
             },
             // A comment that does not end.
             [b'/', b'*', ..] => rest.len(),
+            [b'(' | b')' | b'[' | b']' | b'{' | b'}' | b',' | b';' | b'.', ..] => 1,
             _ => match OPERATORS.iter().find(|operator| rest.starts_with(*operator)) {
                 Some(operator) => operator.len(),
                 None => rest.chars().next()?.len_utf8(),

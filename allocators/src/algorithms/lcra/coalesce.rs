@@ -102,7 +102,7 @@ impl<M: RegMask> Coalescer<M> {
             }
         }
         for member in self.groups.members(group).take(in_timeline) {
-            graph.nodes[member.id].vregs().for_each(|vreg| self.offsets.vacate(graph, vreg));
+            graph.nodes[member.id].vregs().for_each(|vreg| self.offsets.erase(graph, vreg));
         }
     }
 

@@ -62,6 +62,15 @@ impl<M: RegMask> Timeline<M> {
         }
     }
 
+    /// Frees every register over the life of `vreg`, for a caller that removes all vregs.
+    #[inline]
+    pub fn erase(&mut self, graph: &ConstraintGraph, vreg: VReg) {
+        self.taken[vreg.index()] = M::default();
+        for segment in graph.segments(vreg) {
+            self.busy[segment.ticks()].fill(M::default());
+        }
+    }
+
     /// Undoes [`occupy`](Self::occupy). The register stays busy where a copy shares it.
     #[inline]
     pub fn vacate(&mut self, graph: &ConstraintGraph, vreg: VReg) {

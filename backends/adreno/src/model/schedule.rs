@@ -37,7 +37,7 @@ pub(super) fn schedule(
             shaped.reorder(&order);
         }
         let (successors, predecessors) = (block.successors.clone(), block.predecessors.clone());
-        let edges = Block { instructions: Vec::new(), successors, predecessors };
+        let edges = Block { successors, predecessors, ..Block::default() };
         (LinearBlock { lines, edges }, shaped)
     };
     let (blocks, shaped): (_, Vec<_>) = input.iter_mut().map(block).unzip();

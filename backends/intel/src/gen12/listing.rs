@@ -4,7 +4,7 @@ use std::fmt;
 
 use rabench_mali_ir::backend::linear::{self, Annotates, Timing};
 use rabench_mali_ir::backend::{Allocated, TargetError};
-use rabench_mali_ir::ir::{self, BlockId, Class, Opcode, Operand, Registers, Segment};
+use rabench_mali_ir::ir::{self, BlockId, Class, Operand, Registers, Segment};
 use rabench_mali_ir::sim::machine::{self, Thread};
 
 use crate::scoreboard::{self, Graph, Hazard, Latency, Note, Pipes, Policy, Step, Unit};
@@ -62,7 +62,7 @@ fn ignores_mask(inst: &Instruction) -> bool {
     let has_fixed_address = || {
         inst.sources.iter().rev().take(2).all(|half| matches!(half.operand, Operand::Constant(_)))
     };
-    matches!(inst.opcode, Opcode::ClperI32 | Opcode::ClperOldI32 | Opcode::Wmask)
+    inst.opcode.crosses_lanes()
         || inst.modifiers.contains(Segment::ThreadLocal) && has_fixed_address()
 }
 

@@ -88,7 +88,7 @@ impl<T: Target + ?Sized> Applier<'_, T> {
         self.due_edits();
         let successors = SmallVec::from_slice(&block.successors);
         let predecessors = SmallVec::from_slice(&block.predecessors);
-        Block { instructions: self.code, successors, predecessors }
+        Block { instructions: self.code, successors, predecessors, unroll: block.unroll }
     }
 
     #[inline]

@@ -14,6 +14,8 @@ use super::steps::{self, Transform};
 use super::{Allocated, Code, Posed, Prepared, Reference, Target, labels};
 use crate::generate::{self, adversary};
 use crate::ir::{self, Entry, Instruction, Isa, Program, Registers, Stage};
+use crate::sim::machine::{Fault, Launch, Tally};
+use crate::sim::{Effects, Inputs, computes_with_undefined};
 
 /// The ending of a listing's name. A file that the user names can have any, as a Mesa dump does.
 pub const LISTING_ENDING: &str = ".bir";
@@ -77,6 +79,8 @@ impl Compiler {
         stages.ended("validate-code");
         let mut metrics = code.metrics();
         metrics.push((Metric::Loops, prepared.loops.count() as f64));
+        let arrays = prepared.program.interface.as_ref().map(|interface| &interface.arrays);
+        metrics.extend(arrays.map(|bytes| (Metric::ArrayBytes, bytes.iter().sum::<u32>().into())));
         let registers_per_word = code.registers_per_word();
         Ok(Finished { metrics, registers_per_word, code: Scheduled { code, spill_base } })
     }
@@ -96,6 +100,13 @@ pub struct Ready {
     reference: Option<Reference>,
 }
 
+impl Ready {
+    /// As the passes have left it.
+    pub fn program(&self) -> &Program {
+        &self.prepared.program
+    }
+}
+
 impl AsRef<Problem> for Ready {
     fn as_ref(&self) -> &Problem {
         &self.posed.problem
@@ -112,6 +123,21 @@ impl Drop for Ready {
 pub struct Scheduled {
     code: Box<dyn Code>,
     spill_base: u32,
+}
+
+impl Scheduled {
+    /// Runs it on the machine, for a test with known answers. `ready` is what it was made from.
+    pub fn launch(&self, ready: &Ready, inputs: &Inputs, edge_limit: u64) -> Result<Effects, Fault> {
+        let program = &ready.prepared.program;
+        let launch = Launch {
+            interface: program.interface.as_ref(),
+            spill_base: self.spill_base,
+            edge_limit,
+            tolerates_poison: computes_with_undefined(program),
+            ..Launch::brief(inputs, program.preloads())
+        };
+        self.code.run(launch, &mut Tally::default())
+    }
 }
 
 impl fmt::Display for Scheduled {

@@ -10,7 +10,7 @@ use rabench_backend::dataflow::{self, State};
 use super::Allocated;
 use crate::ir::{Block, BlockId, Instruction, Registers, Release, Stage};
 use crate::sim::machine::{Fault, Hazard, Launch, Sequencer, Tally, Thread};
-use crate::sim::{Control, Effects, Environment, Pause};
+use crate::sim::{Control, Effects, Environment, Order, Pause};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Line<Note> {
@@ -156,6 +156,11 @@ impl<'a, Note, T: Timing<'a, Note>> Cursor<'a, Note, T> {
 }
 
 impl<'a, Note, T: Timing<'a, Note>> Sequencer<'a> for Cursor<'a, Note, T> {
+    fn order(&self) -> Order {
+        let blocks = self.listing.blocks.iter();
+        Order::new(blocks.map(|block| (&block.edges, block.lines.iter().map(|line| &line.inst))))
+    }
+
     fn resume(
         &mut self,
         thread: &mut Thread<'a>,
@@ -165,6 +170,9 @@ impl<'a, Note, T: Timing<'a, Note>> Sequencer<'a> for Cursor<'a, Note, T> {
             let is_last = block.edges.successors.is_empty();
             let mut successor = (!is_last).then(|| BlockId::new(thread.block().index() + 1));
             while let Some(line) = block.lines.get(self.next) {
+                if let Some(pause) = thread.pause_before(&line.inst, environment) {
+                    return Ok(pause);
+                }
                 let control = self.step(line, thread, environment);
                 match control.map_err(|hazard| thread.fault(&line.inst, hazard))? {
                     Control::Barrier => return Ok(Pause::Barrier),
@@ -177,8 +185,10 @@ impl<'a, Note, T: Timing<'a, Note>> Sequencer<'a> for Cursor<'a, Note, T> {
                 }
             }
             let Some(successor) = successor else { break };
-            thread.enter(successor)?;
             self.next = 0;
+            if let Some(pause) = thread.enter(successor, environment)? {
+                return Ok(pause);
+            }
         }
         Ok(Pause::End)
     }

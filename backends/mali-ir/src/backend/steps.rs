@@ -32,9 +32,16 @@ transforms! {
     MOD_PROP = Pass::optional("mod-prop", "Fold abs, neg, swizzles and clamps into their neighbours"), passes::propagate_modifiers;
     CSE = Pass::optional("cse", "Share common subexpressions"), passes::share_common_subexpressions;
     DEAD_CODE = Pass::optional("dead-code", "Remove what no effect depends on"), passes::remove_dead_code;
+    ARRAYS = Pass::optional("arrays", "Keep arrays in registers, and fold tables, where indices are constant"),
+        passes::promote_arrays;
+    MEDIUMP = Pass::optional("mediump", "Compute in 16 bits what has relaxed precision"),
+        passes::narrow_relaxed;
+    PAIR = Pass::optional("pair", "Pair 16-bit operations in one word"), passes::pair_halves;
+    WIDEN = Pass::optional("widen", "Fold conversions from 16 bits into their readers"),
+        passes::fold_widening;
     FUSE = Pass::optional("fuse", "Fuse multiplications into additions"), passes::fuse_multiply_add;
     TRIM = Pass::optional("trim", "Shorten loads to the words that are read"), passes::trim_loads;
-    PSEUDO = Pass::required("lower-pseudo", "Turn left-over pseudo-moves into additions"), passes::lower_pseudo_moves;
+    PSEUDO = Pass::required("lower-pseudo", "Turn left-over pseudo-moves into additions, and drop marks"), passes::lower_pseudo_moves;
     UNROLL = Pass::optional("unroll", "Unroll short loops with constant trip counts"), passes::unroll_loops, jump;
     IF_SELECT = Pass::optional("if-select", "Turn small ifs into selects"), passes::convert_ifs, jump;
     PUSH = Pass::required("push-uniforms", "Move uniforms at constant addresses into uniform slots"), passes::push_uniforms;
@@ -59,9 +66,9 @@ const LEGALISE: Transform = Transform {
     apply: |program, target| target.legalise(program),
 };
 
-const CLEAN_UP: &[Transform] = &[SIMPLIFY, COPY_PROP, FOLD, MOD_PROP, CSE, DEAD_CODE];
+const CLEAN_UP: &[Transform] = &[SIMPLIFY, COPY_PROP, FOLD, MOD_PROP, CSE, DEAD_CODE, ARRAYS];
 const RESTRUCTURE: &[Transform] = &[UNROLL, IF_SELECT];
-const FINISH: &[Transform] = &[TRIM, SINK, PRESSURE];
+const FINISH: &[Transform] = &[WIDEN, TRIM, SINK, PRESSURE];
 /// What makes a program fit the target, keeping every bit of its results.
 pub const LOWERING: &[Transform] = &[PSEUDO, LAYOUT, LEGALISE, DEPTH];
 
@@ -81,6 +88,14 @@ pub fn optimise(program: &mut Program, run: Run) -> Result<(), TargetError> {
     simplify(program, run)?;
     run(program, &FUSE)?;
     clean_up(program, run)?;
+    // These come late, since the rules of algebra are for 32 bits. Each adds the values that it uses.
+    for step in [&MEDIUMP, &PAIR] {
+        let values = program.value_count();
+        run(program, step)?;
+        if program.value_count() > values {
+            clean_up(program, run)?;
+        }
+    }
     FINISH.iter().try_for_each(|step| run(program, step))
 }
 
@@ -126,7 +141,7 @@ fn size(program: &Program) -> Size {
 
 /// Every pass, in the order in which it first runs.
 pub fn passes() -> impl Iterator<Item = &'static Pass> {
-    let transforms = [CLEAN_UP, RESTRUCTURE, &[PUSH, FUSE], FINISH, LOWERING].into_iter().flatten();
+    let transforms = [CLEAN_UP, RESTRUCTURE, &[PUSH, FUSE, MEDIUMP, PAIR], FINISH, LOWERING].into_iter().flatten();
     let transforms = transforms.map(|step| &step.pass);
     [&Pass::INPUT].into_iter().chain(transforms).chain([
         &Pass::POSE,

@@ -4,7 +4,7 @@ use rabench_allocators::RegSet;
 use rabench_backend::{Error, Execution, Share, Tally};
 
 use super::Code;
-use crate::ir::Program;
+use crate::ir::{Interface, Program};
 use crate::sim::machine::Launch;
 use crate::sim::{self, Effects, Inputs, Stop};
 
@@ -14,7 +14,7 @@ pub struct Reference {
     runs: Result<Vec<Run>, Stop>,
     blocks: Share,
     preloads: RegSet,
-    pushed: Vec<u64>,
+    interface: Option<Interface>,
     tolerates_poison: bool,
 }
 
@@ -44,7 +44,7 @@ impl Reference {
             runs,
             blocks: Share { part: reached, whole: is_reached.len() },
             preloads: program.preloads(),
-            pushed: program.pushed().to_vec(),
+            interface: program.interface.clone(),
             tolerates_poison: sim::computes_with_undefined(program),
         }
     }
@@ -68,7 +68,7 @@ impl Reference {
     ) -> Result<(), String> {
         let launch = Launch {
             inputs: &run.inputs,
-            pushed: &self.pushed,
+            interface: self.interface.as_ref(),
             preloads: self.preloads,
             packs_preloads: false,
             spill_base,

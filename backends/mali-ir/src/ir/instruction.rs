@@ -141,6 +141,12 @@ impl<V: Copy> Instruction<V> {
         self.opcode.is_buffer_load() || self.modifiers.contains(Segment::Uniform)
     }
 
+    /// Whether its result depends on which lanes run it. A derivative's does not, where it is defined.
+    pub fn is_subgroup_operation(&self) -> bool {
+        let wide = [Modifier::Subgroup8, Modifier::Subgroup16];
+        self.opcode.crosses_lanes() && wide.into_iter().any(|size| self.modifiers.contains(size))
+    }
+
     /// Whether source `index` is read through the staging port, and so must be in registers.
     #[inline]
     pub fn is_staging_source(&self, index: usize) -> bool {

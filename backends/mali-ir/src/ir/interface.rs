@@ -9,6 +9,13 @@ pub struct Interface {
     pub buffers: Vec<Buffer>,
     /// For each word of the uniform slots in turn, its address among the uniform buffers.
     pub pushed: Vec<u64>,
+    /// The contents of the buffer of [tables](Buffer::TABLES).
+    pub tables: Vec<u32>,
+    /// The bytes of each array in thread-local memory. Until `lower-pseudo`, an access has the
+    /// number of its array in `index`.
+    pub arrays: Vec<u32>,
+    /// Whether what a fragment computes after its discard matters to its neighbours.
+    pub demotes: bool,
 }
 
 /// A uniform, push-constant or storage buffer.
@@ -29,4 +36,6 @@ impl Buffer {
     /// Where in the [system buffer](Self::SYSTEM) the sizes of buffers start: a word for each
     /// number, which counts bytes.
     pub const SIZES: u32 = 0x100;
+    /// The uniform buffer that holds the shader's constant arrays, with a word for each scalar.
+    pub const TABLES: u32 = 1 << 31;
 }

@@ -1,6 +1,6 @@
 //! Mali's two instruction sets, which share the opcode table, and how to tell their listings apart.
 
-use super::{Instruction, Message, Opcode, Operand, Program, Stage, Value};
+use super::{Instruction, Message, Modifier, Opcode, Operand, Program, Stage, Value};
 
 /// The first slot of Valhall's constant table.
 const CONSTANT_TABLE: u16 = 256;
@@ -12,6 +12,24 @@ const PRELOADED_MESSAGES: usize = 8;
 pub enum Isa {
     Bifrost,
     Valhall,
+}
+
+impl Isa {
+    /// How many invocations run together, on a Mali-G52 and on a Mali-G57.
+    pub const fn warp_size(self) -> u32 {
+        match self {
+            Self::Bifrost => 8,
+            Self::Valhall => 16,
+        }
+    }
+
+    /// What lets `CLPER` and `WMASK` reach all of those.
+    pub const fn whole_warp(self) -> Modifier {
+        match self {
+            Self::Bifrost => Modifier::Subgroup8,
+            Self::Valhall => Modifier::Subgroup16,
+        }
+    }
 }
 
 /// Why a listing is not for the instruction set that was asked for. Each quotes its evidence.

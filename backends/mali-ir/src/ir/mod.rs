@@ -27,6 +27,6 @@ pub use modifier::{
 pub use opcode::{Class, Message, Opcode, OpcodeInfo, StagingCount, ValhallUnit};
 pub use operand::{Operand, Registers, Source, Special, Swizzle, Value};
 pub use parse::{Entry, parse, parse_allocated, parse_entries};
-pub use program::{Block, Program, Release, Stage};
+pub use program::{Block, Program, Release, Stage, Unroll};
 pub use rabench_backend::cfg::{BlockId, Dominators, Loops};
 pub use validate::{Invalid, Part};

@@ -150,6 +150,8 @@ modifiers! {
     WideIndices = "wide_indices", DepthStencil = "z_stencil",
     // These are printed on an operand: the first two on the result, the third on source 2.
     LowHalf = "h00", HighHalf = "h11", Bytes = "bytes",
+    // rabench's own, until `lower-pseudo`: no pass may change how the instruction rounds.
+    Precise = "precise",
 }
 
 impl Modifier {

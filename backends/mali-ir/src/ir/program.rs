@@ -27,6 +27,16 @@ pub enum Release {
     Mesa26,
 }
 
+/// What a source asks for the loop that starts in a block.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Unroll {
+    /// Nothing, or there is no loop.
+    #[default]
+    IfShort,
+    Always,
+    Never,
+}
+
 /// A basic block: phis, other instructions, then at most one branch.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Block<V> {
@@ -36,6 +46,8 @@ pub struct Block<V> {
     pub successors: SmallVec<[BlockId; 2]>,
     /// The blocks that lead here, in the order of each phi's sources.
     pub predecessors: SmallVec<[BlockId; 2]>,
+    /// A listing does not record it.
+    pub unroll: Unroll,
 }
 
 impl<V> Default for Block<V> {
@@ -44,6 +56,7 @@ impl<V> Default for Block<V> {
             instructions: Vec::new(),
             successors: SmallVec::new(),
             predecessors: SmallVec::new(),
+ unroll: Unroll::IfShort,
         }
     }
 }
@@ -91,6 +104,7 @@ pub struct Program {
     /// Present if it was compiled from a source.
     pub interface: Option<Interface>,
     widths: Vec<u8>,
+    relaxed: Vec<bool>,
     /// What each value is called in the listing.
     numbers: Vec<u32>,
     /// A number above all of `numbers`.
@@ -106,7 +120,7 @@ impl Program {
             release: Release::default(),
             blocks: Vec::new(),
             interface: None,
-            widths: Vec::new(),
+            widths: Vec::new(), relaxed: Vec::new(),
             numbers: Vec::new(),
             next_number: 0,
         }
@@ -115,11 +129,6 @@ impl Program {
     /// A program for `isa` with an empty entry block.
     pub fn with_entry(stage: Stage, isa: Isa) -> Self {
         Self { isa, blocks: vec![Block::default()], ..Self::new(stage) }
-    }
-
-    /// [`Interface::pushed`], or nothing for a listing.
-    pub fn pushed(&self) -> &[u64] {
-        self.interface.as_ref().map_or(&[], |interface| &interface.pushed)
     }
 
     /// The preloaded registers that it reads.
@@ -138,7 +147,7 @@ impl Program {
     }
 
     pub(super) fn new_numbered_value(&mut self, number: u32, width: usize) -> Value {
-        self.widths.push(width as u8);
+        self.widths.push(width as u8); self.relaxed.push(false);
         self.numbers.push(number);
         self.next_number = self.next_number.max(number + 1);
         Value::new(self.widths.len() - 1)
@@ -159,6 +168,22 @@ impl Program {
     /// Changes how many words `value` has.
     pub fn set_width(&mut self, value: Value, width: usize) {
         self.widths[value.index()] = width as u8;
+    }
+
+    /// Whether the source lets `value` be computed in 16 bits. A listing does not record it.
+    pub fn is_relaxed(&self, value: Value) -> bool {
+        self.relaxed[value.index()]
+    }
+
+    pub fn set_relaxed(&mut self, value: Value, is_relaxed: bool) {
+        self.relaxed[value.index()] = is_relaxed;
+    }
+
+    /// Makes a value with the width and precision of `original`.
+    pub fn new_value_like(&mut self, original: Value) -> Value {
+        let value = self.new_value(self.width(original));
+        self.set_relaxed(value, self.is_relaxed(original));
+        value
     }
 
     /// What `value` is called in the listing.

@@ -40,9 +40,10 @@ pub fn share_common_subexpressions(program: &mut Program) {
             return rewriter.keep(inst);
         }
         let (here, key) = (rewriter.block(), expression(&inst));
-        // A phi's sources mean something only in its own block.
+        // A phi's sources mean something only in its own block, and other lanes run another.
         let reaches = |block| match inst.opcode {
             Opcode::Phi => block == here,
+_ if inst.is_subgroup_operation() => block == here,
             _ => dominators.dominates(block, here),
         };
         let hash = known.hasher().hash_one(&key);
@@ -51,7 +52,7 @@ pub fn share_common_subexpressions(program: &mut Program) {
         match place.map(|&(block, index)| &rewriter.program()[block].instructions[index as usize]) {
             Some(twin) if twin.results.len() >= inst.results.len() && expression(twin) == key => {
                 for (&result, earlier) in inst.results.iter().zip(twin.results.clone()) {
-                    rewriter.replace(result, Operand::Variable(earlier));
+                    rewriter.share(result, earlier);
                 }
             }
             _ => {
@@ -69,7 +70,7 @@ fn is_pure(inst: &Inst, varyings_have_state: bool) -> bool {
         None => match inst.opcode {
             // A move that is left is there to put its source in a register.
             MovI32 | AtomPostI32 => false,
-            Phi | Cubeface | SegAddI64 | ClperI32 | ClperOldI32 => true,
+            Phi | Cubeface | SegAddI64 | ClperI32 | ClperOldI32 | Wmask => true,
             _ => sim::is_exact(inst) && !inst.results.is_empty(),
         },
         Some(Message::Texture) => true,

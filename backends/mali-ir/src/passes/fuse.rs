@@ -7,7 +7,7 @@
 use smallvec::SmallVec;
 
 use super::operands::{
-    Subwords, at_most_clamps, has_no_modifiers, is_plain, moves_needed, reads_whole_words,
+    Subwords, at_most_clamps, has_no_modifiers, is_plain, moves_needed, reads_whole_words, through,
 };
 use super::rewrite::{Inst, Rewriter, Src, rewrite};
 use crate::ir::{Opcode, Program};
@@ -41,7 +41,7 @@ impl Opcodes {
             Opcode::FaddV2f16 => (Opcode::FmaV2f16, Opcode::FabsnegV2f16, Subwords::Halves),
             _ => return None,
         };
-        (at_most_clamps(inst) && reads_whole_words(inst)).then_some(Self { fma, negate, subwords })
+        (at_most_clamps(inst) && (subwords == Subwords::Halves || reads_whole_words(inst))).then_some(Self { fma, negate, subwords })
     }
 }
 
@@ -107,12 +107,18 @@ impl Fuser<'_, '_> {
         self.rewriter.emit(Inst::new(self.opcodes.negate, [], [source.negated()]))
     }
 
+    /// Whether `source` has no sign, and no swizzle that changes the size of its floats.
+    fn is_unsigned(&self, source: Src) -> bool {
+        is_plain(source) || self.opcodes.subwords == Subwords::Halves && !source.abs && !source.neg
+    }
+
     fn term(&self, source: Src, is_only_added: &[bool]) -> Option<Term> {
         let mut inst = self.rewriter.definition(source).filter(|_| !source.abs)?;
         let mut is_private = self.rewriter.other_reads(source) == 0;
-        let has_negation = inst.opcode == self.opcodes.negate;
+        let has_negation = inst.opcode == self.opcodes.negate; let mut swizzle = source.swizzle;
         if has_negation {
-            let negated = Some(inst.sources[0]).filter(|inner| is_plain(inner.negated()))?;
+            let negated = through(swizzle, inst.sources[0]).filter(|&inner| self.is_unsigned(inner.negated()))?;
+            swizzle = negated.swizzle;
             is_private &= self.rewriter.other_reads(negated) == 1;
             inst = self.rewriter.definition(negated)?;
         }
@@ -121,12 +127,14 @@ impl Fuser<'_, '_> {
         }
         let mut products = SmallVec::new();
         while inst.opcode == self.opcodes.fma && has_no_modifiers(inst) {
-            let addend = inst.sources[2];
-            products.push([inst.sources[0], inst.sources[1]]);
+            let [x, y, addend] = [0, 1, 2].map(|index| through(swizzle, inst.sources[index]));
+            let addend = addend?;
+            products.push([x?, y?]);
+            swizzle = addend.swizzle;
             if self.opcodes.subwords.is_minus_zero(addend) {
                 return Some(Term { products, has_neg: source.neg, has_negation });
             }
-            is_private &= is_plain(addend) && self.rewriter.other_reads(addend) == 1;
+            is_private &= self.is_unsigned(addend) && self.rewriter.other_reads(addend) == 1;
             if !is_private || has_negation || products.len() == LONGEST_SUM {
                 break;
             }

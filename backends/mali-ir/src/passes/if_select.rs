@@ -46,7 +46,7 @@ impl Arm {
         let body = body(program, first);
         let join = match block.successors[..] {
             _ if block.predecessors.len() > 1 || !body.iter().all(hoistable) => None,
-            _ if body.last().is_some_and(always_discards) => Some(None),
+            _ if body.last().is_some_and(|last| ends_fragment(program, last)) => Some(None),
             [next] => Some(Some(next)),
             _ => None,
         };
@@ -56,10 +56,15 @@ impl Arm {
 
 /// A block's instructions up to its jump, or up to a discard that always happens.
 fn body(program: &Program, block: BlockId) -> &[Instruction<Value>] {
-    let block = &program[block];
+    let (block, is_end) = (&program[block], |inst| ends_fragment(program, inst));
     let jumps = block.successors.len() == 1 && block.branch().is_some();
-    let end = block.instructions.iter().position(always_discards).map(|last| last + 1);
+    let end = block.instructions.iter().position(is_end).map(|last| last + 1);
     &block.instructions[..end.unwrap_or(block.instructions.len() - usize::from(jumps))]
+}
+
+/// Whether nothing that follows `inst` matters.
+fn ends_fragment(program: &Program, inst: &Instruction<Value>) -> bool {
+    always_discards(inst) && !program.interface.as_ref().is_some_and(|it| it.demotes)
 }
 
 fn always_discards(inst: &Instruction<Value>) -> bool {
@@ -104,7 +109,11 @@ fn convert(program: &mut Program, head: BlockId, masks: &[bool]) -> bool {
         let kept = edges[usize::from(arms[1].block.is_none())];
         for phi in 0..writer.program[join].phis().len() {
             let choices = edges.map(|edge| writer.program[join].instructions[phi].sources[edge]);
+            let (merged, first_new) = (writer.program[join].instructions[phi].results[0], writer.program.value_count());
             writer.program[join].instructions[phi].sources[kept] = writer.select(choices);
+            if writer.program.value_count() > first_new {
+                writer.program.set_relaxed(Value::new(first_new), writer.program.is_relaxed(merged));
+            }
         }
         program[join].predecessors[kept] = head;
     }

@@ -1,5 +1,6 @@
 //! Passes from SSA to SSA that suit any target.
 
+mod arrays;
 mod control_flow;
 mod copy_prop;
 mod cse;
@@ -8,9 +9,11 @@ mod dependencies;
 mod fold;
 mod fuse;
 mod if_select;
+mod mediump;
 mod mod_prop;
 mod motion;
 mod operands;
+mod pair;
 mod pressure;
 mod pseudo_moves;
 mod push_uniforms;
@@ -20,7 +23,12 @@ mod sink;
 mod testing;
 mod trim;
 mod unroll;
+mod widen;
 
+pub use arrays::promote_arrays;
+pub use mediump::narrow_relaxed;
+pub use pair::pair_halves;
+pub use widen::fold_widening;
 pub use control_flow::simplify_control_flow;
 pub use copy_prop::propagate_copies;
 pub use cse::share_common_subexpressions;

@@ -10,8 +10,8 @@ pub enum Motion {
     Arithmetic,
     /// It loads what nothing changes and no other lane takes part in.
     Input,
-    /// A texture look-up. It may take derivatives, so it stays in its block.
-    Texture,
+    /// A texture look-up, which may take derivatives, or a subgroup operation. It stays in its block.
+    Collective,
     /// It loads what a store can change.
     Reads,
     /// It keeps its order with all that reads or writes.
@@ -27,12 +27,13 @@ impl Motion {
         match inst.info().message {
             _ if inst.opcode == Phi || inst.opcode.is_branch() || reads_preload => Motion::Pinned,
             _ if inst.results.is_empty() => Motion::Writes,
-            None => Motion::Arithmetic,
+            None if inst.is_subgroup_operation() => Motion::Collective,
+None => Motion::Arithmetic,
             Some(Message::Varying) if has(Update::Conditional) || has(Update::Retrieve) => {
                 Motion::Writes
             }
             Some(Message::Varying) => Motion::Input,
-            Some(Message::Texture | Message::VaryingTexture) => Motion::Texture,
+            Some(Message::Texture | Message::VaryingTexture) => Motion::Collective,
             Some(Message::Load) if inst.loads_uniforms() => Motion::Input,
             Some(Message::Attribute)
                 if matches!(inst.opcode, LdAttrImm | LeaAttrImm | LeaBufImm) =>

@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::rewrite::{Inst, Src};
-use crate::ir::{Clamp, Modifier, Modifiers, Operand, Source, Swizzle};
+use crate::ir::{Clamp, Modifier, Modifiers, Opcode, Operand, Source, Swizzle};
 
 /// The addend that changes nothing, in the form that takes no constant.
 pub(super) const MINUS_ZERO: Src = Source { neg: true, ..Source::ZERO };
@@ -26,6 +26,53 @@ impl Subwords {
 /// Whether `source` gives its operand's bits as they are.
 pub(super) fn is_plain(source: Src) -> bool {
     source.swizzle == Swizzle::IDENTITY && !source.abs && !source.neg
+}
+
+/// The bits of `source` if it is a constant without modifiers.
+pub(super) fn constant_bits(source: Src) -> Option<u32> {
+    match source.operand {
+        Operand::Constant(bits) if is_plain(source) => Some(bits),
+        _ => None,
+    }
+}
+
+/// The half that goes to each subword, unless `swizzle` is of bytes.
+pub(super) fn halves(swizzle: Swizzle) -> Option<[usize; 2]> {
+    [[0, 0], [0, 1], [1, 0], [1, 1]].into_iter().find(|&halves| swizzle_of(halves) == swizzle)
+}
+
+pub(super) fn swizzle_of([low, high]: [usize; 2]) -> Swizzle {
+    [[Swizzle::H00, Swizzle::H01], [Swizzle::H10, Swizzle::H11]][low][high]
+}
+
+/// What a `source` of a `v2` instruction comes to, if the result is read with `swizzle`.
+pub(super) fn through(swizzle: Swizzle, source: Src) -> Option<Src> {
+    if swizzle == Swizzle::IDENTITY || source.operand == Operand::Constant(0) {
+        return Some(source);
+    }
+    let inner = halves(source.swizzle)?;
+    Some(source.swizzled(swizzle_of(halves(swizzle)?.map(|half| inner[half]))))
+}
+
+/// Whether each half of a result depends only on the same half of each source, once swizzled.
+pub(super) fn is_on_halves(opcode: Opcode) -> bool {
+    use Opcode::*;
+    matches!(opcode, FaddV2f16 | FmaV2f16 | FminV2f16 | FmaxV2f16 | FroundV2f16 | FcmpV2f16)
+        || matches!(opcode, FabsnegV2f16 | FclampV2f16 | SwzV2i16 | MuxV2i16)
+        || matches!(opcode, IaddV2u16 | IsubV2u16 | ImulV2i16)
+}
+
+/// Whether `inst` gives the same in both halves.
+pub(super) fn replicates(inst: &Inst) -> bool {
+    let is_replicated = |source: &Src| match source.operand {
+        Operand::Constant(bits) if bits >> 16 == bits & 0xffff => halves(source.swizzle).is_some(),
+        _ => matches!(source.swizzle, Swizzle::H00 | Swizzle::H11),
+    };
+    inst.modifiers.result_half().is_none()
+        && match inst.opcode {
+            Opcode::V2f32ToV2f16 => inst.sources[0] == inst.sources[1],
+            opcode => is_on_halves(opcode) && inst.sources.iter().all(is_replicated),
+        }
 }
 
 /// Whether no source of `inst` is swizzled, so that each is a whole word.

@@ -13,6 +13,8 @@ pub(super) struct Rewriter<'a> {
     program: &'a mut Program,
     block: BlockId,
     facts: Vec<Facts>,
+    /// Whether the instruction being visited is relaxed, and so what is emitted for it.
+    is_relaxed: bool,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -33,7 +35,7 @@ pub(super) fn rewrite(program: &mut Program, mut visit: impl FnMut(&mut Rewriter
         facts[value.index()].reads += 1;
     }
     let order = reverse_postorder(program);
-    let mut rewriter = Rewriter { program, block: BlockId::ENTRY, facts };
+    let mut rewriter = Rewriter { program, block: BlockId::ENTRY, facts, is_relaxed: false };
     let mut pending = Vec::new();
     for block in order {
         rewriter.block = block;
@@ -45,7 +47,8 @@ pub(super) fn rewrite(program: &mut Program, mut visit: impl FnMut(&mut Rewriter
         // The block keeps its memory, so that blocks stay in order there.
         pending.append(&mut rewriter.program[block].instructions);
         for mut inst in pending.drain(..) {
-            rewriter.substitute(&mut inst);
+            rewriter.is_relaxed = inst.results.first().is_some_and(|&it| rewriter.program.is_relaxed(it));
+rewriter.substitute(&mut inst);
             inst.variables_read().for_each(|value| rewriter.facts[value.index()].reads -= 1);
             visit(&mut rewriter, inst);
         }
@@ -62,7 +65,7 @@ pub(super) fn drop_unreachable(program: &mut Program) {
     }
 }
 
-fn reverse_postorder(program: &Program) -> Vec<BlockId> {
+pub(super) fn reverse_postorder(program: &Program) -> Vec<BlockId> {
     let mut seen = vec![false; program.blocks.len()];
     let (mut order, mut stack) = (Vec::new(), vec![(BlockId::ENTRY, 0)]);
     while let Some((block, done)) = stack.pop() {
@@ -100,7 +103,8 @@ impl Rewriter<'_> {
     /// Appends `inst` with a new one-word result in place of any that it has.
     pub fn emit(&mut self, mut inst: Inst) -> Src {
         let result = self.program.new_value(1);
-        self.facts.push(Facts::default());
+        self.program.set_relaxed(result, self.is_relaxed);
+self.facts.push(Facts::default());
         inst.results = [result].into_iter().collect();
         self.keep(inst);
         result.into()
@@ -113,6 +117,13 @@ impl Rewriter<'_> {
         if let Operand::Variable(heir) = operand {
             self.facts[heir.index()].reads += self.facts[value.index()].reads;
         }
+    }
+
+    /// Makes the readers of `value` read `twin`, which computes the same and must now be as precise.
+    pub fn share(&mut self, value: Value, twin: Value) {
+        let is_relaxed = self.program.is_relaxed(value) && self.program.is_relaxed(twin);
+        self.program.set_relaxed(twin, is_relaxed);
+        self.replace(value, Operand::Variable(twin));
     }
 
     /// Makes `result` the first word of `operand`, without a move where that is possible.

@@ -1,8 +1,10 @@
 //! The world outside the registers, for one run of one workgroup.
 
+use super::device::Device;
 use super::memory::Memory;
-use super::{Effects, Inputs, Kind, Origin, Place, Site, Space, Word};
-use crate::ir::{Operand, Special};
+use super::warp::is_meeting;
+use super::{Effects, Inputs, Kind, Order, Origin, Pause, Place, Site, Space, Word};
+use crate::ir::{BlockId, Buffer, Instruction, Interface, Operand, Special};
 
 /// The first uniform slot of Valhall's constant table.
 pub const CONSTANT_TABLE_SLOT: u16 = 256;
@@ -15,11 +17,26 @@ pub const CONSTANT_TABLE: [u32; 32] = [
     0x2e660000, 0x34000000, 0x38000000, 0x3c000000, 0x40000000, 0x44000000, 0x48000000, 0x42480000,
 ];
 
+#[derive(Clone, Copy, Default)]
+struct Lane {
+    /// Whether it was discarded, and goes on without effects.
+    is_helper: bool,
+    /// Whether it has paused before the instruction that it is about to run.
+    has_waited: bool,
+}
+
 /// Inputs, memory and the effects so far. One invocation at a time is the running one.
 pub struct Environment<'a> {
     inputs: &'a Inputs,
     pushed: &'a [u64],
+    tables: &'a [u32],
     invocation: usize,
+    /// Present if lanes run together.
+    order: Option<Order>,
+    /// By lane of the running warp: if it runs now, the first source of its instruction.
+    pub(super) offers: Vec<Option<Word>>,
+    /// By invocation, where lanes run together.
+    lanes: Vec<Lane>,
     /// One for each space; thread-local memory, which is the last, has one for each invocation.
     memories: Vec<Memory>,
     writes: Vec<(Place, Word)>,
@@ -29,13 +46,71 @@ impl<'a> Environment<'a> {
     /// The start of a run, with invocation 0 running.
     pub fn new(inputs: &'a Inputs) -> Self {
         let memories = vec![Memory::default(); Space::ThreadLocal as usize + inputs.invocations()];
-        Self { inputs, pushed: &[], invocation: 0, memories, writes: Vec::new() }
+        let (offers, lanes, writes) = Default::default();
+        Self { inputs, pushed: &[], tables: &[], invocation: 0, order: None, offers, lanes, memories, writes }
     }
 
-    /// The same, with the first words of the uniform slots filled from these addresses among the
-    /// uniform buffers.
-    pub fn with_pushed(self, pushed: &'a [u64]) -> Self {
-        Self { pushed, ..self }
+    /// The start of a run of a whole program. `order` is asked for if its lanes run together.
+    pub(super) fn launch(
+        inputs: &'a Inputs,
+        interface: Option<&'a Interface>,
+        order: impl FnOnce() -> Order,
+    ) -> Self {
+        let (pushed, tables) = interface.map_or((&[][..], &[][..]), |it| (&it.pushed, &it.tables));
+        let order = inputs.warp_size().map(|_| order());
+        let lanes = vec![Lane::default(); inputs.warp_size().map_or(0, |_| inputs.invocations())];
+        Self { pushed, tables, order, lanes, ..Self::new(inputs) }
+    }
+
+    pub(super) fn device(&self) -> Option<&'a dyn Device> {
+        self.inputs.device()
+    }
+
+    pub(super) fn warp_size(&self) -> usize {
+        self.inputs.warp_size().unwrap_or(1)
+    }
+
+    /// The running invocation's place in its warp.
+    pub(super) fn lane(&self) -> usize {
+        self.invocation % self.warp_size()
+    }
+
+    pub(super) fn has_warps(&self) -> bool {
+        self.order.is_some()
+    }
+
+    pub(super) fn is_helper(&self, invocation: usize) -> bool {
+        self.lanes.get(invocation).is_some_and(|lane| lane.is_helper)
+    }
+
+    /// Notes a discard, and says whether the invocation goes on as a helper.
+    pub(super) fn discard(&mut self) -> bool {
+        self.record(Place::Discard(self.invocation), 1.into());
+        self.lanes.get_mut(self.invocation).map(|lane| lane.is_helper = true).is_some()
+    }
+
+    /// The pause that must come before `inst`, unless it has been taken. `read` gives the first word
+    /// of a variable.
+    #[inline]
+    pub fn pause_before<V: Copy>(
+        &mut self,
+        block: BlockId,
+        inst: &Instruction<V>,
+        read: impl FnOnce(V) -> Word,
+    ) -> Option<Pause> {
+        let progress = self.order.as_ref().filter(|_| is_meeting(inst))?.within(block);
+        let lane = &mut self.lanes[self.invocation];
+        lane.has_waited = !lane.has_waited;
+        lane.has_waited.then(|| {
+            let first = &inst.sources[0];
+            Pause::Lanes(progress, first.variable().map_or_else(|| self.operand(&first.operand), read))
+        })
+    }
+
+    /// The pause that must follow an edge.
+    #[inline]
+    pub fn pause_after(&self, from: BlockId, to: BlockId) -> Option<Pause> {
+        Some(Pause::Lanes(self.order.as_ref()?.on_edge(from, to)?, Word::UNDEFINED))
     }
 
     pub(super) fn switch_to(&mut self, invocation: usize) {
@@ -67,9 +142,9 @@ impl<'a> Environment<'a> {
             Operand::Special { slot, high } => {
                 let base = |space: Space| (space.base() >> if high { 32 } else { 0 }) as u32;
                 Word::from(match slot {
-                    // Each invocation is the first lane of its quad.
-                    Special::Zero | Special::LaneId => 0,
-                    Special::ThreadLocalPointer => base(Space::ThreadLocal),
+                    Special::Zero => 0,
+ Special::LaneId => self.lane() as u32,
+Special::ThreadLocalPointer => base(Space::ThreadLocal),
                     Special::WorkgroupPointer => base(Space::Workgroup),
                     _ => slot_word(Origin::Special, slot as u64, high),
                 })
@@ -81,7 +156,7 @@ impl<'a> Environment<'a> {
 
     #[inline]
     pub(super) fn input(&self, site: Site) -> u32 {
-        self.inputs.get(site)
+        self.inputs.in_lane(site, self.lane())
     }
 
     fn memory_index(&self, space: Space) -> usize {
@@ -92,6 +167,9 @@ impl<'a> Environment<'a> {
     pub fn load(&self, space: Space, address: u64, bytes: usize) -> Word {
         self.memories[self.memory_index(space)].read(address, bytes, |key| match space {
             Space::ThreadLocal => Word::UNDEFINED,
+            Space::Uniform if key >> 32 == u64::from(Buffer::TABLES) && !self.tables.is_empty() => {
+                self.tables.get(key as u32 as usize / 4).copied().into()
+            }
             _ => {
                 self.input(Site { origin: Origin::Memory(space), key, kind: Kind::Unknown }).into()
             }
@@ -100,6 +178,9 @@ impl<'a> Environment<'a> {
 
     /// Writes the low 1 to 4 bytes of `word`. That is an effect unless the memory is thread-local.
     pub fn store(&mut self, space: Space, address: u64, bytes: usize, word: Word) {
+        if space != Space::ThreadLocal && self.is_helper(self.invocation) {
+            return;
+        }
         let index = self.memory_index(space);
         self.memories[index].write(address, bytes, word);
         if space != Space::ThreadLocal {
@@ -109,7 +190,7 @@ impl<'a> Environment<'a> {
     }
 
     pub(super) fn record(&mut self, place: Place, word: Word) {
-        self.writes.push((place, word));
+        if !self.is_helper(self.invocation) { self.writes.push((place, word)); }
     }
 
     /// What the run has done.

@@ -6,6 +6,7 @@ use half::f16;
 use rabench_allocators::Reg;
 
 use super::Space;
+use super::device::Device;
 
 /// Where an input comes from, and what its [`Site::key`] is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -85,6 +86,11 @@ pub struct Inputs {
     set: BTreeMap<(Origin, u64), u32>,
     /// For each invocation, the preloads in which it differs from the others.
     own_preloads: Vec<Vec<(Reg, u32)>>,
+    /// How many invocations run together, if any do.
+    warp_size: Option<usize>,
+    /// Whether the varyings of a quad's lanes are unrelated, and not close to each other.
+    is_scattered: bool,
+    device: Option<Box<dyn Device>>,
 }
 
 impl Inputs {
@@ -95,7 +101,7 @@ impl Inputs {
 
     /// One invocation, with values that `draw` chooses.
     pub fn drawn(seed: u64, draw: impl Draw + 'static) -> Self {
-        Self { seed, draw: Box::new(draw), set: BTreeMap::new(), own_preloads: vec![Vec::new()] }
+        Self { seed, draw: Box::new(draw), set: BTreeMap::new(), own_preloads: vec![Vec::new()], warp_size: None, is_scattered: false, device: None }
     }
 
     /// Sets the words from `key` on: consecutive uniforms or preloads, or a buffer's contents.
@@ -109,13 +115,57 @@ impl Inputs {
     /// Makes this the workgroup `group` of a compute dispatch, with `size` invocations along each
     /// axis, and preloads each one's local, group and global ids.
     pub fn set_workgroup(&mut self, size: [u32; 3], group: [u32; 3]) {
+        self.set_invocations(size, group, 0..size.iter().product());
+    }
+
+    /// The same, with only the invocations that have these local indices.
+    pub(super) fn set_invocations(&mut self, size: [u32; 3], group: [u32; 3], indices: impl Iterator<Item = u32>) {
         let preloads = |index: u32| {
             let local = [index % size[0], index / size[0] % size[1], index / size[0] / size[1]];
             let global = [0, 1, 2].map(|axis| group[axis] * size[axis] + local[axis]);
             let ids = [local[0] | local[1] << 16, local[2]].into_iter().chain(group).chain(global);
             (FIRST_COMPUTE_ID..).map(Reg).zip(ids).collect()
         };
-        self.own_preloads = (0..size.iter().product()).map(preloads).collect();
+        self.own_preloads = indices.map(preloads).collect();
+    }
+
+    /// Has the invocations run together, so many at a time.
+    pub fn set_warp_size(&mut self, size: u32) {
+        self.warp_size = Some(size as usize);
+    }
+
+    /// Makes this the four fragments of the quad that holds a pixel, row by row.
+    pub fn set_quad(&mut self, [x, y]: [u32; 2]) {
+        let preloads = |lane: u32| vec![(PIXEL, (x & !1 | lane & 1) | (y & !1 | lane >> 1) << 16)];
+        self.own_preloads = (0..4).map(preloads).collect();
+        self.set_warp_size(4);
+    }
+
+    pub(super) fn scatter_varyings(&mut self) {
+        self.is_scattered = true;
+    }
+
+    pub fn set_device(&mut self, device: impl Device + 'static) {
+        self.device = Some(Box::new(device));
+    }
+
+    pub(super) fn device(&self) -> Option<&dyn Device> {
+        self.device.as_deref()
+    }
+
+    pub(super) fn warp_size(&self) -> Option<usize> {
+        self.warp_size
+    }
+
+    /// The bits at `site`, as one lane of a warp sees them.
+    #[inline]
+    pub(super) fn in_lane(&self, site: Site, lane: usize) -> u32 {
+        match site.kind {
+            _ if lane == 0 || site.origin != Origin::Varying => self.get(site),
+            _ if self.is_scattered => self.get(Site { key: mix(site.key, lane as u64), ..site }),
+            Kind::Float | Kind::Halves => self.get(site).wrapping_add(lane as u32 * LANE_STEP),
+            Kind::Integer | Kind::Unknown => self.get(site),
+        }
     }
 
     /// How many invocations the workgroup has.
@@ -146,6 +196,13 @@ impl Inputs {
         own.map_or_else(|| self.get(site), |&(_, bits)| bits)
     }
 }
+
+/// What each lane of a quad holds more than the one before it, where they are close. It is a small
+/// step for a float and for both of a pair of halves.
+pub(super) const LANE_STEP: u32 = 0x0002_0002;
+
+/// The register that holds a fragment's column and row.
+const PIXEL: Reg = Reg(59);
 
 /// The register that holds the local id; the other ids follow it.
 const FIRST_COMPUTE_ID: u8 = 55;

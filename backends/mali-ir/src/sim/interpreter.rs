@@ -1,7 +1,7 @@
 //! The reference: runs a program in SSA form, with no registers and no timing.
 
 use super::{
-    Control, Effects, Environment, Inputs, Pause, Results, Resume, Word, execute, run_workgroup,
+    Control, Effects, Environment, Inputs, Order, Pause, Results, Resume, Word, execute, run_workgroup,
 };
 use crate::ir::{BlockId, Operand, Program, Value};
 
@@ -30,7 +30,8 @@ pub struct Interpretation {
 /// Runs a workgroup of `program`, which must be valid, allowing each invocation `step_limit` steps.
 pub fn interpret(program: &Program, inputs: &Inputs, step_limit: u64) -> Interpretation {
     let mut invocations = vec![Interpreter::new(program, step_limit); inputs.invocations()];
-    let mut environment = Environment::new(inputs).with_pushed(program.pushed());
+    let order = || Order::new(program.blocks.iter().map(|block| (block, block.instructions.iter())));
+    let mut environment = Environment::launch(inputs, program.interface.as_ref(), order);
     let end = run_workgroup(&mut invocations, &mut environment);
     let reached = |block| invocations.iter().any(|invocation| invocation.reached[block]);
     Interpretation {
@@ -122,6 +123,10 @@ impl Resume for Interpreter<'_> {
         while let Some(block) = self.program.blocks.get(self.block.index()) {
             let mut successor = block.successors.last().copied();
             while let Some(instruction) = block.instructions.get(self.next) {
+                let read = |value: Value| self.words[self.starts[value.index()] as usize];
+                if let Some(pause) = environment.pause_before(self.block, instruction, read) {
+                    return Ok(pause);
+                }
                 self.step()?;
                 self.next += 1;
                 let (words, starts) = (&mut self.words, &self.starts);
@@ -149,7 +154,11 @@ impl Resume for Interpreter<'_> {
             }
             let Some(successor) = successor else { break };
             self.step()?;
+            let pause = environment.pause_after(self.block, successor);
             self.enter(successor, environment);
+            if let Some(pause) = pause {
+                return Ok(pause);
+            }
         }
         Ok(Pause::End)
     }

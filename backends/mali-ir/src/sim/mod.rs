@@ -3,6 +3,7 @@
 //! [`execute`] gives one instruction its meaning, for the SSA [interpreter](interpret) and for a machine of
 //! registers alike. `docs/simulator.md` says what is exact and what is a fixed function.
 
+pub mod device;
 mod effects;
 mod environment;
 mod inputs;
@@ -14,6 +15,7 @@ mod semantics;
 #[cfg(test)]
 mod tests;
 mod undefined;
+mod warp;
 mod word;
 mod workgroup;
 
@@ -26,6 +28,7 @@ pub use memory::Space;
 pub use search::choose_inputs;
 pub use semantics::{Control, Results, execute, is_exact};
 pub use undefined::computes_with_undefined;
+pub use warp::Order;
 pub use word::Word;
 pub use workgroup::Pause;
 use workgroup::{Resume, run_workgroup};

@@ -11,10 +11,11 @@ use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
 use super::inputs::mix;
-use super::{Draw, Inputs, Interpretation, Kind, Origin, Place, Site, Stop, interpret};
-use crate::ir::{Instruction, Operand, Program, Stage};
+use super::{Draw, Inputs, Interpretation, Kind, Origin, Place, Site, Space, Stop, interpret};
+use crate::ir::{Instruction, Operand, Program, Source, Special, Stage};
 
-/// The invocations of a compute program: enough for them to meet in shared memory.
+/// A compute program's workgroup if it declares none, and how many invocations of a declared one are
+/// run: enough for them to meet in shared memory.
 const WORKGROUP: [u32; 3] = [2, 2, 1];
 /// A choice has at least this many runs if it can, since one may hide a wrong value by chance.
 const LEAST_RUNS: usize = 2;
@@ -29,6 +30,10 @@ const SHORT_TRIES: usize = 32;
 /// The steps of all runs together: these, and some more for each instruction.
 const EFFORT: u64 = 1 << 20;
 const EFFORT_PER_INSTRUCTION: u64 = 128;
+/// A compute program gets so many times that effort for each invocation, since its work is in loops.
+const COMPUTE_EFFORT: u64 = 2;
+/// A run that reaches something new and does not end is tried again with so many times the steps.
+const PATIENCE: u64 = 4;
 
 /// Inputs on which a program ends, and a number of steps within which each invocation does.
 pub struct Choice {
@@ -46,7 +51,7 @@ pub fn choose_inputs(program: &Program, seed: u64) -> Result<Choice, Stop> {
     let mut search = Search::new(&split, seed);
     search.explore()?;
     let inputs = search.covering_set().iter().map(|find| search.inputs(&find.recipe)).collect();
-    Ok(Choice { inputs, step_limit: search.step_limit })
+    Ok(Choice { inputs, step_limit: search.longest_limit })
 }
 
 struct Search<'a> {
@@ -54,7 +59,11 @@ struct Search<'a> {
     constants: Rc<[u32]>,
     random: ChaCha8Rng,
     finds: Vec<Find>,
+    styles: &'static [Style],
+    crosses_lanes: bool,
     step_limit: u64,
+    /// The most steps that a find was allowed.
+    longest_limit: u64,
     effort_left: u64,
 }
 
@@ -76,13 +85,41 @@ impl<'a> Search<'a> {
         constants.sort_unstable();
         constants.dedup();
         let size = (program.instructions().count() + program.blocks.len()) as u64;
-        Self {
+        let is_lane = |it: &Source<_>| matches!(it.operand, Operand::Special { slot: Special::LaneId, .. });
+let mut search = Self {
             program,
             constants: constants.into(),
             random: ChaCha8Rng::seed_from_u64(seed),
             finds: Vec::new(),
+            styles: &STYLES,
+            crosses_lanes: program.instructions().any(|inst| inst.opcode.crosses_lanes() || inst.sources.iter().any(is_lane)),
             step_limit: STEPS + STEPS_PER_INSTRUCTION * size,
+            longest_limit: 0,
             effort_left: EFFORT + EFFORT_PER_INSTRUCTION * size,
+        };
+        if search.is_compute() {
+            search.styles = &COMPUTE_STYLES;
+            search.effort_left *= COMPUTE_EFFORT;
+        }
+        search.effort_left *= u64::from(search.invocations());
+        search
+    }
+
+    fn is_compute(&self) -> bool {
+        matches!(self.program.stage, Stage::Compute | Stage::Kernel)
+    }
+
+    fn workgroup_size(&self) -> [u32; 3] {
+        self.program.interface.as_ref().and_then(|it| it.workgroup_size).unwrap_or(WORKGROUP)
+    }
+
+    fn invocations(&self) -> u32 {
+        let declared: u32 = self.workgroup_size().iter().product();
+        match (self.is_compute(), self.crosses_lanes) {
+            (true, true) => declared.min(self.program.isa.warp_size()),
+            (true, false) => declared.min(WORKGROUP.iter().product()),
+            (false, true) => 4,
+            (false, false) => 1,
         }
     }
 
@@ -95,7 +132,7 @@ impl<'a> Search<'a> {
                 break;
             }
             let recipe = self.next_recipe(number);
-            match self.goals(&recipe) {
+            match self.goals(&recipe, &is_met) {
                 Ok(goals) if wants_more || goals.iter().any(|&goal| !is_met[goal]) => {
                     goals.iter().for_each(|&goal| is_met[goal] = true);
                     self.finds.push(Find { recipe, goals });
@@ -112,13 +149,15 @@ impl<'a> Search<'a> {
 
     /// Each style in turn at first. From then on, every other recipe varies a find.
     fn next_recipe(&mut self, number: usize) -> Recipe {
-        let styles = [(); 2].map(|()| match STYLES.get(number) {
+        let styles = [0, 1].map(|which| match self.styles.get(number) {
+            // Sizes and counts are uniforms. A kernel's other inputs are its data.
+            Some(_) if which == 1 && self.is_compute() && number < SIZED_STYLES => STYLES[0],
             Some(&style) => style,
-            None => *STYLES.choose(&mut self.random).expect("there are styles"),
+            None => *self.styles.choose(&mut self.random).expect("there are styles"),
         });
         let mut layer = Layer { salt: self.random.random(), rarity: 0, styles };
         let mut layers = Vec::new();
-        if number >= STYLES.len() && number.is_multiple_of(2) && !self.finds.is_empty() {
+        if number >= self.styles.len() && number.is_multiple_of(2) && !self.finds.is_empty() {
             // Later finds have been further.
             let count = self.finds.len() as u32;
             let parent = self.random.random_range(0..count).max(self.random.random_range(0..count));
@@ -131,20 +170,47 @@ impl<'a> Search<'a> {
 
     fn inputs(&self, recipe: &Recipe) -> Inputs {
         let mut inputs = Inputs::drawn(0, recipe.clone());
-        if matches!(self.program.stage, Stage::Compute | Stage::Kernel) {
+        let salt = recipe.layers[0].salt.to_le_bytes();
+        if self.is_compute() {
             // Group 0 has the invocation that many programs single out.
-            let group =
-                recipe.layers[0].salt.to_le_bytes().map(|byte| (byte % 4).saturating_sub(1));
-            inputs.set_workgroup(WORKGROUP, [0, 1, 2].map(|axis| group[axis].into()));
+            let group = [0, 1, 2].map(|axis| u32::from(salt[axis] % 8).saturating_sub(5));
+            let (size, count) = (self.workgroup_size(), self.invocations());
+            let all: u32 = size.iter().product();
+            if self.crosses_lanes {
+                let warp = u32::from(salt[3] % 8).saturating_sub(5).min(all / count - 1);
+                inputs.set_invocations(size, group, warp * count..(warp + 1) * count);
+                inputs.set_warp_size(self.program.isa.warp_size());
+            } else {
+                // The first two, and then one from each half of the others.
+                let part = (all.saturating_sub(2) / 2).max(1);
+                let later = |half: u32| 2 + half * part + u32::from(salt[3 + half as usize]) % part;
+                let indices = [0, 1, later(0), later(1)].into_iter().take(count as usize);
+                inputs.set_invocations(size, group, indices);
+            }
+        } else if self.crosses_lanes {
+            inputs.set_quad([salt[0], salt[1]].map(u32::from));
+            if salt[2].is_multiple_of(4) {
+                inputs.scatter_varyings();
+            }
         }
         inputs
     }
 
-    fn goals(&mut self, recipe: &Recipe) -> Result<Vec<usize>, Stop> {
-        let Interpretation { effects, reached, steps } =
-            interpret(self.program, &self.inputs(recipe), self.step_limit);
-        self.effort_left = self.effort_left.saturating_sub(steps);
-        let is_cut = effects?.writes().iter().any(|(place, _)| matches!(place, Place::Discard(_)));
+    fn goals(&mut self, recipe: &Recipe, is_met: &[bool]) -> Result<Vec<usize>, Stop> {
+        let (inputs, mut limit) = (self.inputs(recipe), self.step_limit);
+        let (effects, reached) = loop {
+            let Interpretation { effects, reached, steps } = interpret(self.program, &inputs, limit);
+            self.effort_left = self.effort_left.saturating_sub(steps);
+            let is_new = reached.iter().enumerate().any(|(block, &it)| it && !is_met[2 * block]);
+            // A loop that never ends must leave effort for other inputs.
+            let is_affordable = PATIENCE * PATIENCE * limit * inputs.invocations() as u64 <= 2 * self.effort_left;
+            if !(effects == Err(Stop::OutOfSteps) && is_new && is_affordable && recipe.is_sized()) {
+                break (effects?, reached);
+            }
+            limit *= PATIENCE;
+        };
+        self.longest_limit = self.longest_limit.max(limit);
+        let is_cut = effects.writes().iter().any(|(place, _)| matches!(place, Place::Discard(_)));
         let blocks = (0..reached.len()).filter(|&block| reached[block]);
         Ok(blocks.flat_map(|block| 2 * block..2 * block + 2 - usize::from(is_cut)).collect())
     }
@@ -170,7 +236,7 @@ impl<'a> Search<'a> {
 }
 
 /// A family of words.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 enum Family {
     /// An ordinary float, or whatever else the reader expects.
     Tame,
@@ -185,6 +251,12 @@ enum Family {
     Constant,
     /// A float at the edge of some range.
     Edge,
+    /// From 1 to 4, with which a loop is entered and soon left.
+    Count,
+    /// A power of two, the same for the whole layer: the side of a cube that fills a few tiles.
+    Side,
+    /// Any of those.
+    Power,
 }
 
 /// The families that inputs are drawn from, with repeats for weight.
@@ -204,6 +276,29 @@ const STYLES: [Style; 8] = {
     ]
 };
 
+/// The first so many of these are sizes.
+const SIZED_STYLES: usize = 8;
+const COMPUTE_STYLES: [Style; 12] = {
+    use Family::*;
+    [
+        &[Count],
+        &[Side],
+        &[Count, Count, Zero, Side],
+        &[Side],
+        &[Count, Side],
+        &[Count, Power],
+        &[Small],
+        &[Zero, Count, Power, Constant],
+        STYLES[0],
+        STYLES[1],
+        STYLES[4],
+        STYLES[7],
+    ]
+};
+
+/// The largest size is two to the power of this.
+const LARGEST_POWER: u32 = 8;
+
 const EDGES: [f32; 8] = [0.0, -0.0, 0.5, 1.0, -1.0, 100.0, f32::INFINITY, f32::NAN];
 
 /// A value for every input: each has that of the last layer that covers it.
@@ -219,8 +314,15 @@ struct Layer {
     salt: u64,
     /// It covers one input in two to the power of this.
     rarity: u32,
-    /// For pushed uniforms, which tend to hold the counts of loops, and for everything else.
+    /// For uniforms, which tend to hold the counts of loops, and for everything else.
     styles: [Style; 2],
+}
+
+impl Recipe {
+    /// Whether its uniforms are all sizes, so that a long loop is likely to end.
+    fn is_sized(&self) -> bool {
+        self.layers.iter().all(|layer| COMPUTE_STYLES[..SIZED_STYLES].contains(&layer.styles[0]))
+    }
 }
 
 impl Draw for Recipe {
@@ -230,12 +332,15 @@ impl Draw for Recipe {
         let (layer, choice) = covering.expect("the first layer covers everything");
         let noise = mix(choice, 0);
         let (low, high) = (noise as u32, (noise >> 32) as u32);
-        let style = layer.styles[usize::from(site.origin != Origin::Uniform)];
+        let style = layer.styles[usize::from(!matches!(site.origin, Origin::Uniform | Origin::Memory(Space::Uniform)))];
         match (style[choice as u32 as usize % style.len()], site.kind) {
             // As floats these would be denormal, huge or NaN, and drown all that they touch.
             (Family::Small | Family::Bits | Family::Sparse, Kind::Float | Kind::Halves)
             | (Family::Tame, _) => site.kind.tame(noise),
             (Family::Zero, _) => 0,
+            (Family::Count, _) => 1 + low % 4,
+            (Family::Side, _) => 2 << ((layer.salt >> 40) as u32 % LARGEST_POWER),
+            (Family::Power, _) => 2 << (low % LARGEST_POWER),
             (Family::Small, _) => low % (4 << (high % 3)),
             (Family::Bits, _) => low,
             (Family::Sparse, _) => low & high,

@@ -104,7 +104,7 @@ fn invert(block: &mut Block) -> bool {
 /// Keeps only the blocks of `order`, which is ascending.
 fn renumber(blocks: &mut Vec<Block>, order: &[BlockId]) {
     *blocks = order.iter().map(|id| std::mem::take(&mut blocks[id.index()])).collect();
-    for Block { instructions, successors, predecessors } in blocks {
+    for Block { instructions, successors, predecessors, .. } in blocks {
         let target = instructions.last_mut().and_then(|last| last.target.as_mut());
         for id in successors.iter_mut().chain(predecessors).chain(target) {
             *id = BlockId::new(order.binary_search(id).expect("no edge leads to a bypassed block"));

@@ -72,11 +72,12 @@ impl Variable {
     }
 
     /// An array of inputs or outputs is only as long as the shader needs, which is `used`.
-    pub fn declaration(&self, name: &str, used: usize) -> String {
+    pub fn declaration(&self, name: &str, used: usize, is_embedded: bool) -> String {
+        let precision = if is_embedded && self.qualifier.ends_with("out") { "mediump" } else { "" };
         let length = if self.qualifier == "uniform" { UNITS } else { used };
         let length = if self.is_array { format!("[{length}]") } else { String::new() };
         let kind = if self.kind.starts_with("gl_") { renamed(self.kind) } else { self.kind.into() };
-        format!("{} {kind} {}{length};", self.qualifier, renamed(name))
+        format!("{} {precision} {kind} {}{length};", self.qualifier, renamed(name))
     }
 }
 

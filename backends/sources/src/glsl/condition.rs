@@ -1,4 +1,6 @@
-//! The value of the expression of an `#if`.
+//! The value of an integer expression, as an `#if` has one.
+
+use std::ops::RangeInclusive;
 
 use super::token::{Token, text_at};
 use crate::lexer::is_word;
@@ -21,10 +23,15 @@ const PRECEDENCE: [&[&str]; 10] = [
 
 /// Evaluates tokens whose macros are expanded. A name that is left counts as 0.
 pub(super) fn holds(tokens: &[Token]) -> Result<bool, String> {
-    let mut parser = Parser { tokens, at: 0 };
-    let value = parser.expression(0, 0)?;
+    Ok(value(tokens, i64::MIN..=i64::MAX)? != 0)
+}
+
+/// The same as a number. The result of each operator must be within `range`.
+pub(super) fn value(tokens: &[Token], range: RangeInclusive<i64>) -> Result<i64, String> {
+    let mut parser = Parser { tokens, at: 0, range };
+    let value = parser.expression(0, 0)?.filter(|value| parser.range.contains(value));
     match parser.take() {
-        "" => Ok(value.ok_or("the condition divides by zero")? != 0),
+        "" => Ok(value.ok_or("the condition divides by zero")?),
         other => Err(unexpected(other)),
     }
 }
@@ -35,6 +42,7 @@ type Value = Option<i64>;
 struct Parser<'a> {
     tokens: &'a [Token],
     at: usize,
+    range: RangeInclusive<i64>,
 }
 
 impl<'a> Parser<'a> {
@@ -50,7 +58,7 @@ impl<'a> Parser<'a> {
             let level = PRECEDENCE.iter().position(|level| level.contains(&operator));
             let Some(level) = level.filter(|&level| level >= loosest) else { return Ok(left) };
             self.at += 1;
-            left = apply(operator, left, self.expression(level + 1, depth)?);
+            left = apply(operator, left, self.expression(level + 1, depth)?).filter(|it| self.range.contains(it));
         }
     }
 
@@ -60,8 +68,8 @@ impl<'a> Parser<'a> {
         }
         Ok(match self.take() {
             "+" => self.operand(depth + 1)?,
-            "-" => self.operand(depth + 1)?.map(i64::wrapping_neg),
-            "~" => self.operand(depth + 1)?.map(|value| !value),
+            "-" => self.operand(depth + 1)?.map(i64::wrapping_neg).filter(|it| self.range.contains(it)),
+            "~" => self.operand(depth + 1)?.map(|value| !value).filter(|it| self.range.contains(it)),
             "!" => self.operand(depth + 1)?.map(|value| i64::from(value == 0)),
             "(" => match (self.expression(0, depth + 1)?, self.take()) {
                 (value, ")") => value,

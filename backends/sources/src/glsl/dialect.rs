@@ -10,7 +10,7 @@ const ABSORBED_DESKTOP: &str = "ARB_arrays_of_arrays ARB_compatibility ARB_compu
     ARB_conservative_depth ARB_cull_distance ARB_derivative_control ARB_draw_buffers \
     ARB_draw_instanced ARB_enhanced_layouts ARB_explicit_attrib_location \
     ARB_explicit_uniform_location ARB_fragment_coord_conventions ARB_gpu_shader5 \
-    ARB_sample_shading ARB_separate_shader_objects ARB_shader_atomic_counters \
+    ARB_shader_atomic_counter_ops ARB_sample_shading ARB_separate_shader_objects ARB_shader_atomic_counters \
     ARB_shader_bit_encoding ARB_shader_image_load_store ARB_shader_image_size \
     ARB_shader_storage_buffer_object ARB_shader_texture_image_samples ARB_shader_texture_lod \
     ARB_shading_language_420pack ARB_shading_language_packing ARB_texture_cube_map_array \
@@ -18,7 +18,9 @@ const ABSORBED_DESKTOP: &str = "ARB_arrays_of_arrays ARB_compatibility ARB_compu
     ARB_texture_rectangle ARB_uniform_buffer_object EXT_draw_instanced EXT_texture_array";
 
 /// The same for GLSL ES.
-const ABSORBED_EMBEDDED: &str = "EXT_blend_func_extended EXT_clip_cull_distance \
+const ABSORBED_EMBEDDED: &str = "ARM_shader_framebuffer_fetch \
+    ARM_shader_framebuffer_fetch_depth_stencil EXT_shader_framebuffer_fetch \
+    EXT_blend_func_extended EXT_clip_cull_distance \
     EXT_conservative_depth EXT_draw_buffers EXT_frag_depth EXT_gpu_shader5 \
     EXT_separate_shader_objects EXT_shader_implicit_conversions EXT_shader_io_blocks \
     EXT_shader_texture_lod EXT_shadow_samplers EXT_texture_buffer EXT_texture_cube_map_array \
@@ -37,10 +39,31 @@ const TOLERATED: &str = "EXT_gpu_shader4 ARB_shading_language_include GOOGLE_inc
 const VULKAN: &str = "EXT_control_flow_attributes EXT_demote_to_helper_invocation \
     EXT_nonuniform_qualifier EXT_samplerless_texture_functions EXT_scalar_block_layout \
     EXT_shader_16bit_storage EXT_shader_explicit_arithmetic_types \
-    EXT_shader_explicit_arithmetic_types_float16 EXT_shader_explicit_arithmetic_types_int16";
+    EXT_shader_explicit_arithmetic_types_float16 EXT_shader_explicit_arithmetic_types_int16 \
+    EXT_shader_explicit_arithmetic_types_int8 EXT_shader_explicit_arithmetic_types_int64 \
+    EXT_shader_8bit_storage EXT_buffer_reference EXT_integer_dot_product KHR_shader_subgroup_basic \
+    KHR_shader_subgroup_vote KHR_shader_subgroup_ballot KHR_shader_subgroup_arithmetic \
+    KHR_shader_subgroup_shuffle KHR_shader_subgroup_shuffle_relative KHR_shader_subgroup_clustered \
+    KHR_shader_subgroup_quad";
+
+/// Built-in functions that an older source may define itself, by the desktop and the ES version that
+/// brought them.
+const LATER_FUNCTIONS: [([u32; 2], &str); 7] = [
+    ([120, 300], "transpose outerProduct"),
+    ([130, 300], "round roundEven trunc modf isnan isinf sinh cosh tanh asinh acosh atanh"),
+    ([140, 300], "inverse"),
+    ([150, 300], "determinant"),
+    ([330, 300], "floatBitsToInt floatBitsToUint intBitsToFloat uintBitsToFloat"),
+    ([420, 300], "packHalf2x16 unpackHalf2x16 packSnorm2x16 unpackSnorm2x16 packUnorm2x16 unpackUnorm2x16"),
+    (
+        [400, 310],
+        "fma frexp ldexp bitCount findLSB findMSB bitfieldExtract bitfieldInsert bitfieldReverse \
+         packUnorm4x8 unpackUnorm4x8 packSnorm4x8 unpackSnorm4x8",
+    ),
+];
 
 /// The language that a source is written in.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(super) struct Dialect {
     version: u32,
     is_compatibility: bool,
@@ -63,12 +86,36 @@ impl Dialect {
         }
     }
 
-    fn is_embedded(self) -> bool {
+    pub fn is_embedded(self) -> bool {
         EMBEDDED.contains(&self.version)
     }
 
     pub fn needs_restating(self) -> bool {
         self.version < MODERN || self.is_compatibility
+    }
+
+    fn is_at_least(self, [desktop, embedded]: [u32; 2]) -> bool {
+        self.version >= if self.is_embedded() { embedded } else { desktop }
+    }
+
+    /// Whether `name` is a function that only a later version has built in.
+    pub fn lacks_function(self, name: &str) -> bool {
+        LATER_FUNCTIONS.iter().any(|&(since, names)| !self.is_at_least(since) && names.split(' ').any(|it| it == name))
+    }
+
+    /// Whether `abs`, `min` and their like turn integers into floats, for want of a form for integers.
+    pub fn converts_integer_arguments(self) -> bool {
+        self.version == 120
+    }
+
+    /// Whether a backslash joins lines even inside a token or a comment.
+    pub fn continues_lines(self) -> bool {
+        self.is_at_least([420, 300])
+    }
+
+    /// The number of the line after `#line 0`.
+    pub fn line_after_directive(self) -> usize {
+        usize::from(!self.is_at_least([330, 100]))
     }
 
     /// Whether `texture` and its relatives are built in.

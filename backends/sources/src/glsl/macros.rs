@@ -4,6 +4,8 @@ use std::cell::Cell;
 use std::collections::HashMap;
 use std::rc::Rc;
 
+use foldhash::fast::FixedState;
+
 use super::token::{Fault, Place, Token, text_at};
 use crate::lexer::is_word;
 
@@ -26,7 +28,9 @@ enum Pending<'a> {
 
 #[derive(Default)]
 pub(super) struct Macros {
-    defined: HashMap<Rc<str>, Macro>,
+    defined: HashMap<Rc<str>, Macro, FixedState>,
+    /// What `#line` has added to `__LINE__`. It wraps.
+    pub line_shift: usize,
     spent: Cell<usize>,
     depth: Cell<usize>,
 }
@@ -86,7 +90,7 @@ impl Macros {
                     pending.extend(replacement.into_iter().rev().map(Pending::Token));
                     continue;
                 }
-                None if token.is("__LINE__") => token.text = token.place.line.to_string().into(),
+                None if token.is("__LINE__") => token.text = token.place.line.wrapping_add(self.line_shift).to_string().into(),
                 _ => {}
             }
             output.push(token);

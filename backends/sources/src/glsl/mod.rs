@@ -3,9 +3,14 @@
 mod compatibility;
 mod condition;
 mod dialect;
+mod counters;
+mod fetch;
+mod lengths;
 mod macros;
 mod preprocess;
 mod restate;
+mod samplers;
+mod syntax;
 mod token;
 
 use std::path::PathBuf;
@@ -18,17 +23,18 @@ use glslang::{
 use rabench_mali_ir::ir::Stage;
 
 use self::preprocess::Preprocessor;
+use self::syntax::Edits;
 use self::token::{Fault, Place, Token};
 use super::Error;
-use super::source::{Include, Source, check_limits};
+use super::source::{Request, Source, check_limits};
 
 /// Compiles the sources that together are one stage.
 pub(super) fn compile(
     sources: &[Source],
     stage: Stage,
-    include: Include,
+    request: Request,
 ) -> Result<Vec<u32>, Error> {
-    let texts = sources.iter().map(|source| Text::new(source, stage, include));
+    let texts = sources.iter().map(|source| Text::new(source, stage, request));
     let texts = texts.collect::<Result<Vec<_>, _>>()?;
     let compiler = Compiler::acquire().ok_or(Error::Failed("glslang does not start".to_owned()))?;
     let stage = match stage {
@@ -52,19 +58,28 @@ struct Text {
 }
 
 impl Text {
-    fn new(source: &Source, stage: Stage, include: Include) -> Result<Self, Error> {
-        let mut preprocessor = Preprocessor::new(source, include);
+    fn new(source: &Source, stage: Stage, request: Request) -> Result<Self, Error> {
+        let mut preprocessor = Preprocessor::new(source, request);
         let outcome = preprocessor.run(source);
         let files = preprocessor.files;
         let (dialect, tokens) = outcome.map_err(|fault| failure(&files, fault))?;
         check_limits(&Vec::from_iter(tokens.iter().map(|token| &*token.text)))
             .map_err(|(at, cause)| failure(&files, (tokens[at].place, cause)))?;
-        let (declarations, tokens) = match dialect.needs_restating() {
-            true => restate::restate(&tokens, dialect, stage),
-            false => (String::new(), tokens),
-        };
-        let mut code = format!("#version {}\n{declarations}", dialect.compiled_version());
-        let mut places = vec![Place { file: 0, line: source.first_line }; 2];
+        if tokens.iter().any(|it| it.is("mainImage")) && !tokens.iter().any(|it| it.is("main")) {
+            let advice = "this is Shadertoy's form; declare its uniforms, and add a `main` that calls `mainImage`";
+            return Err(Error::failed(advice).at(files[0].display()));
+        }
+        let mut edits = Edits::new(tokens);
+        lengths::bound(&mut edits).map_err(|fault| failure(&files, fault))?;
+        samplers::take_out_of_structures(&mut edits)?;
+        counters::number(&mut edits)?;
+        fetch::read_from_tiles(&mut edits, stage);
+        let (prelude, tokens) = edits.apply();
+        let (declarations, tokens) = restate::restate(&tokens, dialect, stage);
+        // Extensions are enabled on lines of their own.
+        let prelude = format!("#version {}\n{prelude}{declarations}", dialect.compiled_version());
+        let (lines, mut code) = (prelude.split('\n').count(), prelude);
+        let mut places = vec![Place { file: 0, line: source.first_line }; lines];
         // A directive has a line to itself, and so a place.
         for line in tokens.chunk_by(|a: &Token, b| a.place == b.place) {
             code.push('\n');
@@ -76,8 +91,8 @@ impl Text {
 
     fn parse<'c>(&self, compiler: &'c Compiler, stage: ShaderStage) -> Result<Shader<'c>, Error> {
         let target = Target::Vulkan {
-            version: VulkanVersion::Vulkan1_1,
-            spirv_version: SpirvVersion::SPIRV1_3,
+            version: VulkanVersion::Vulkan1_2,
+            spirv_version: SpirvVersion::SPIRV1_5,
         };
         let options = CompilerOptions { target, ..CompilerOptions::default() };
         let source = ShaderSource::from(self.code.as_str());

@@ -3,7 +3,9 @@
 //! glslang has one, but offers no way to stop it, nor to see its output before the parser does.
 //! The limits on a source, and the restating of old GLSL, both need the expanded tokens.
 
+use std::borrow::Cow;
 use std::collections::HashSet;
+use std::io::ErrorKind;
 use std::path::PathBuf;
 use std::rc::Rc;
 
@@ -12,7 +14,7 @@ use super::dialect::{Dialect, is_needless};
 use super::macros::Macros;
 use super::token::{Fault, Place, Token, text_at};
 use crate::lexer::{Lexeme, Lexer, is_word};
-use crate::source::{Include, MAX_SOURCE_BYTES, Source, too_large};
+use crate::source::{MAX_SOURCE_BYTES, Request, Source, too_large};
 
 const MAX_INCLUDE_DEPTH: usize = 32;
 const MAX_INCLUDES: usize = 4096;
@@ -29,7 +31,9 @@ struct Conditional {
 pub(super) struct Preprocessor<'a> {
     /// What the numbers of [`Place::file`] stand for.
     pub files: Vec<PathBuf>,
-    include: Include<'a>,
+    request: Request<'a>,
+    /// Known once the first line has been read.
+    dialect: Dialect,
     /// The text of each file. A file can be reached by several paths.
     texts: Vec<Rc<str>>,
     /// The texts that have said `#pragma once`.
@@ -42,10 +46,11 @@ pub(super) struct Preprocessor<'a> {
 }
 
 impl<'a> Preprocessor<'a> {
-    pub fn new(source: &Source, include: Include<'a>) -> Self {
+    pub fn new(source: &Source, request: Request<'a>) -> Self {
         Self {
             files: vec![source.path.to_owned()],
-            include,
+            request,
+            dialect: Dialect::default(),
             texts: vec![source.text.into()],
             once: HashSet::new(),
             bytes: source.text.len(),
@@ -57,9 +62,9 @@ impl<'a> Preprocessor<'a> {
 
     /// The source's dialect, and its tokens with only `#extension` and `#pragma` left to do.
     pub fn run(&mut self, source: &Source) -> Result<(Dialect, Vec<Token>), Fault> {
-        let lexemes: Vec<_> = Lexer::glsl(source.text, source.first_line).collect();
-        let mut lines = lexemes.chunk_by(|_, next| !next.starts_line).peekable();
-        let stated = lines.next_if(|line| line.iter().map(|l| l.text).take(2).eq(["#", "version"]));
+        let mut lexer = Lexer::glsl(source.text, source.first_line);
+        let first: Vec<_> = lexer.next().into_iter().chain(lexer.take_while(|it| !it.starts_line)).collect();
+        let stated = Some(&first[..]).filter(|line| line.iter().map(|l| l.text).take(2).eq(["#", "version"]));
         let dialect = match stated {
             Some(line) => {
                 let word = |at: usize| line.get(at).map_or("", |lexeme| lexeme.text);
@@ -72,9 +77,34 @@ impl<'a> Preprocessor<'a> {
         for (name, value) in dialect.macros(source.is_for_opengl) {
             self.macros.predefine(&name, value);
         }
-        self.file(&lexemes[stated.map_or(0, <[_]>::len)..], 0, 0)?;
+        self.dialect = dialect;
+        for (name, value) in &self.request.options.defines {
+            let (text, place) = (format!("{name} {value}"), Place { file: 0, line: source.first_line });
+            let lexemes: Vec<_> = Lexer::glsl(&text, 1).collect();
+            let tokens: Vec<_> = lexemes.iter().map(|it| Token::new(it.text, place)).collect();
+            self.directive("define", &lexemes, &tokens, place)?;
+        }
+        let text = self.joined(source.text);
+        let lexemes: Vec<_> = Lexer::glsl(&text, source.first_line).collect();
+        self.file(lexemes.get(stated.map_or(0, <[_]>::len)..).unwrap_or_default(), 0, 0)?;
         self.flush()?;
         Ok((dialect, std::mem::take(&mut self.output)))
+    }
+
+    /// `text` with its continued lines joined, and as many empty ones after them. In older versions
+    /// the lexer still takes a backslash between two tokens, as drivers do.
+    fn joined<'t>(&self, text: &'t str) -> Cow<'t, str> {
+        if !self.dialect.continues_lines() || !text.contains("\\\n") {
+            return text.into();
+        }
+        let (mut joined, mut owed) = (String::with_capacity(text.len()), 0);
+        for line in text.split_inclusive('\n') {
+            match line.strip_suffix("\\\n") {
+                Some(start) => (joined, owed) = (joined + start, owed + 1),
+                None => joined.extend([line, &"\n".repeat(std::mem::take(&mut owed))]),
+            }
+        }
+        joined.into()
     }
 
     fn file(&mut self, lexemes: &[Lexeme], file: usize, depth: usize) -> Result<(), Fault> {
@@ -180,7 +210,19 @@ impl<'a> Preprocessor<'a> {
                 self.output.push(Token::new(&whole(), place))
             }
             // Errors name the line of the file, whatever `#line` says.
-            ("pragma" | "line", _) => {}
+            ("line", _) => {
+                let numbers = self.macros.expand(tokens.to_vec())?;
+                if let Ok(line) = text_at(&numbers, 0).parse::<u32>() {
+                    let next = line as usize + self.dialect.line_after_directive();
+                    self.macros.line_shift = next.wrapping_sub(place.line + 1);
+                }
+                text_at(&numbers, 1).parse().into_iter().for_each(|file| self.macros.predefine("__FILE__", file));
+            }
+            ("pragma", _) => {}
+            ("[", _) => {
+                let advice = "is Godot's header; give each stage a file of its own, without that line";
+                return Err((place, format!("`#[{}` {advice}", spelling(rest))));
+            }
             ("error", _) => return Err((place, whole())),
             ("version", _) => return Err((place, "#version must come first".to_owned())),
             _ => return Err((place, format!("there is no directive #{name}"))),
@@ -193,10 +235,7 @@ impl<'a> Preprocessor<'a> {
         let spelling = spelling(rest);
         let name = spelling.strip_prefix(['"', '<']).and_then(|name| name.strip_suffix(['"', '>']));
         let name = name.ok_or_else(|| fault("#include needs a name in quotes".to_owned()))?;
-        let beside = self.files[place.file].with_file_name("").join(name);
-        let text: Rc<str> = (self.include)(&beside)
-            .map(Into::into)
-            .map_err(|cause| fault(format!("cannot include {}: {cause}", beside.display())))?;
+        let (beside, text) = self.find(name, spelling.starts_with('<'), place).map_err(fault)?;
         if depth == MAX_INCLUDE_DEPTH || self.files.len() > MAX_INCLUDES {
             let limits = format!("{MAX_INCLUDE_DEPTH} deep and {MAX_INCLUDES} in all");
             return Err(fault(format!("#include goes past its limits of {limits}")));
@@ -210,7 +249,28 @@ impl<'a> Preprocessor<'a> {
         if self.once.contains(&text) {
             return Ok(());
         }
-        self.file(&Lexer::glsl(&text, 1).collect::<Vec<_>>(), self.files.len() - 1, depth + 1)
+        self.flush()?;
+        let (text, shift) = (self.joined(&text), std::mem::take(&mut self.macros.line_shift));
+        self.file(&Lexer::glsl(&text, 1).collect::<Vec<_>>(), self.files.len() - 1, depth + 1)?;
+        self.flush()?;
+        self.macros.line_shift = shift;
+        Ok(())
+    }
+
+    /// Looks beside the file that includes: first, or last for a name in angle brackets.
+    fn find(&self, name: &str, is_angled: bool, place: Place) -> Result<(PathBuf, Rc<str>), String> {
+        let mut paths: Vec<_> = self.request.options.include_paths.iter().map(|it| it.join(name)).collect();
+        let beside = self.files[place.file].with_file_name("").join(name);
+        paths.insert(if is_angled { paths.len() } else { 0 }, beside);
+        for path in &paths {
+            match (self.request.include)(path) {
+                Ok(text) => return Ok((path.clone(), text.into())),
+                Err(error) if error.kind() == ErrorKind::NotFound => {}
+                Err(cause) => return Err(format!("cannot include {}: {cause}", path.display())),
+            }
+        }
+        let tried = Vec::from_iter(paths.iter().map(|path| path.display().to_string())).join(" or ");
+        Err(format!("cannot include {tried}: there is no such file; name its folder with -I"))
     }
 
     fn flush(&mut self) -> Result<(), Fault> {

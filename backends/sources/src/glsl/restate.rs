@@ -1,14 +1,17 @@
 //! Restates old GLSL in version 450, the oldest that glslang makes SPIR-V from with all features.
 //!
 //! Before: preprocessed tokens. After: the same program on the same lines, in which removed
-//! keywords, functions and variables have their modern form, and no name is a later keyword.
+//! keywords, functions and variables have their modern form, and no name is a later keyword. Of a source
+//! in version 450 or later, only the variables that Vulkan lacks are restated.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::LazyLock;
 
 use rabench_mali_ir::ir::Stage;
 
 use super::compatibility::{STRUCTURES, UNIT_COUNTS, UNITS, Variable};
 use super::dialect::Dialect;
+use super::syntax::expression_end;
 use super::token::{Token, text_at};
 use crate::lexer::is_word;
 
@@ -48,7 +51,11 @@ pub(super) fn restate(tokens: &[Token], dialect: Dialect, stage: Stage) -> (Stri
     let mut restater = Restater {
         tokens,
         stage,
+        dialect,
         own_functions: own_functions(tokens, dialect),
+        converted: Vec::new(),
+        uses_instance: false,
+        structures: BTreeSet::new(),
         open: Vec::new(),
         variables: BTreeMap::new(),
         redeclared: BTreeSet::new(),
@@ -56,8 +63,11 @@ pub(super) fn restate(tokens: &[Token], dialect: Dialect, stage: Stage) -> (Stri
     };
     let (mut output, mut at) = (Vec::with_capacity(tokens.len()), 0);
     while let Some(token) = tokens.get(at) {
-        let precision = precision_length(&tokens[at..]);
+        let precision = restater.needless(at);
         if precision == 0 {
+            if restater.converted.pop_if(|end| *end == at).is_some() {
+                output.push(Token::new(")", token.place));
+            }
             let text = restater.replacement(at).map_or_else(|| token.text.clone(), Into::into);
             output.push(Token { text, ..*token });
         }
@@ -66,8 +76,7 @@ pub(super) fn restate(tokens: &[Token], dialect: Dialect, stage: Stage) -> (Stri
     (restater.declarations(), output)
 }
 
-/// How many tokens at the start are a precision statement or qualifier. Precision is a licence
-/// that need not be used, and the rules for it differ between versions.
+/// How many tokens at the start are a precision statement or qualifier.
 fn precision_length(tokens: &[Token]) -> usize {
     let is_qualifier = |at| matches!(text_at(tokens, at), "lowp" | "mediump" | "highp");
     if tokens[0].is("precision") && is_qualifier(1) && text_at(tokens, 3) == ";" {
@@ -78,6 +87,9 @@ fn precision_length(tokens: &[Token]) -> usize {
 
 /// The functions that the shader defines under a name that version 450 has a use for.
 fn own_functions(tokens: &[Token], dialect: Dialect) -> BTreeSet<&str> {
+    if !dialect.needs_restating() {
+        return BTreeSet::new();
+    }
     let definitions = tokens.windows(3).filter(|window| {
         let is_type = !matches!(&*window[0].text, "return" | "else" | "do");
         window[2].is("(") && is_word(&window[0].text) && is_type
@@ -86,7 +98,9 @@ fn own_functions(tokens: &[Token], dialect: Dialect) -> BTreeSet<&str> {
     let is_taken = |name: &&str| match *name {
         "layout" | "subroutine" => false,
         _ if is_generic_sampling(name) => !dialect.has_generic_sampling(),
-        _ => is_reserved(name) || modern_function(name).is_some() || *name == "ftransform",
+        "abs" | "sign" | "min" | "max" | "clamp" => dialect.converts_integer_arguments(),
+        _ if dialect.lacks_function(name) => true,
+_ => is_reserved(name) || modern_function(name).is_some() || *name == "ftransform",
     };
     definitions.map(|window| &*window[1].text).filter(is_taken).collect()
 }
@@ -103,7 +117,13 @@ enum Bracket {
 struct Restater<'a> {
     tokens: &'a [Token],
     stage: Stage,
+    dialect: Dialect,
     own_functions: BTreeSet<&'a str>,
+    /// Where the arguments end that are being turned into floats, innermost last.
+    converted: Vec<usize>,
+    uses_instance: bool,
+    /// The built-in structures that the shader names.
+    structures: BTreeSet<&'a str>,
     open: Vec<Bracket>,
     /// The built-in variables in use, each with the length that it needs if it is an array.
     variables: BTreeMap<&'a str, (Variable, usize)>,
@@ -113,6 +133,19 @@ struct Restater<'a> {
 }
 
 impl<'a> Restater<'a> {
+    /// How many tokens from `at` on are left out.
+    fn needless(&self, at: usize) -> usize {
+        let is_input_invariant = self.stage == Stage::Fragment && self.tokens[at].is("invariant");
+        match [at + 1, at + 2].map(|at| text_at(self.tokens, at)) {
+            _ if !self.dialect.needs_restating() => 0,
+            [name, ";"] if is_input_invariant && is_word(name) => 3,
+            [word, _] if is_input_invariant && is_word(word) => 1,
+            // Desktop OpenGL gives precision no meaning.
+            _ if self.dialect.is_embedded() => 0,
+            _ => precision_length(&self.tokens[at..]),
+        }
+    }
+
     fn replacement(&mut self, at: usize) -> Option<String> {
         let [previous, name, next] =
             [at.wrapping_sub(1), at, at + 1].map(|at| text_at(self.tokens, at));
@@ -122,13 +155,24 @@ impl<'a> Restater<'a> {
             !is_word(next) && next != "(" && !is_default && open.last() != Some(&Bracket::Layout)
         };
         Some(match name {
+            "gl_InstanceID" | "gl_InstanceIDARB" | "gl_InstanceIDEXT" => {
+                self.uses_instance = true;
+                renamed("gl_InstanceID")
+            }
+            "gl_DepthRange" | "gl_DepthRangeParameters" | "gl_NumSamples" => return self.built_in(at),
+            _ if !self.dialect.needs_restating() => return None,
             "(" => {
                 self.open.push(match previous {
                     "layout" => Bracket::Layout,
                     _ if self.gives_shadow_vector(previous) => Bracket::Shadow,
                     _ => Bracket::Plain,
                 });
-                return None;
+                if !self.converts_integers(previous) {
+                    return None;
+                }
+                // The other arguments follow the first.
+                self.converted.push(expression_end(self.tokens, at + 1));
+                "(1.0 * (".to_owned()
             }
             ")" => return (self.open.pop()? == Bracket::Shadow).then(|| ")), 1.0)".to_owned()),
             _ if !is_word(name) => return None,
@@ -139,9 +183,7 @@ impl<'a> Restater<'a> {
             "int" if previous == "unsigned" => "uint".to_owned(),
             "samplerExternalOES" => "sampler2D".to_owned(),
             "gl_VertexID" => "gl_VertexIndex".to_owned(),
-            "gl_InstanceID" | "gl_InstanceIDARB" | "gl_InstanceIDEXT" => {
-                "gl_InstanceIndex".to_owned()
-            }
+            
             "gl_FragDepthEXT" => "gl_FragDepth".to_owned(),
             _ if UNIT_COUNTS.contains(&name) => UNITS.to_string(),
             _ if name.starts_with("gl_") => return self.built_in(at),
@@ -164,6 +206,12 @@ impl<'a> Restater<'a> {
         })
     }
 
+    fn converts_integers(&self, function: &str) -> bool {
+        self.dialect.converts_integer_arguments()
+            && matches!(function, "abs" | "sign" | "min" | "max" | "clamp")
+            && !self.own_functions.contains(function)
+    }
+
     fn gives_shadow_vector(&self, name: &str) -> bool {
         name.starts_with("shadow")
             && !name.ends_with("EXT")
@@ -180,6 +228,8 @@ impl<'a> Restater<'a> {
             if previous == self.variables[name].0.kind {
                 self.redeclared.insert(name);
             }
+        } else {
+            self.structures.insert(name);
         }
         Some(renamed(name))
     }
@@ -194,12 +244,22 @@ impl<'a> Restater<'a> {
 
     fn declarations(&self) -> String {
         let mut text = String::new();
+        if self.uses_instance {
+            // SPIR-V's built-in `InstanceId`, which leaves out the first instance of the draw.
+            text += "#extension GL_EXT_spirv_intrinsics : require\n";
+            text += &format!("spirv_decorate(11, 6) in int {};", renamed("gl_InstanceID"));
+        }
+        if self.dialect.is_embedded() {
+            text += "precision lowp sampler2D; precision lowp samplerCube; ";
+        }
         for (name, members) in STRUCTURES {
-            text += &format!("struct {} {{ {members} }}; ", renamed(name));
+            if self.structures.contains(name) || self.variables.values().any(|it| it.0.kind == name) {
+                text += &format!("struct {} {{ {members} }}; ", renamed(name));
+            }
         }
         for (name, (variable, length)) in &self.variables {
             if !self.redeclared.contains(name) {
-                text += &variable.declaration(name, *length);
+                text += &variable.declaration(name, *length, self.dialect.is_embedded());
             }
         }
         if self.uses_ftransform {
@@ -213,9 +273,10 @@ impl<'a> Restater<'a> {
 
 /// Whether version 450, for Vulkan, keeps a word that an older shader can use as a name.
 fn is_reserved(name: &str) -> bool {
+    static KEYWORDS: LazyLock<BTreeSet<&str>> = LazyLock::new(|| LATER_KEYWORDS.split(' ').collect());
     let shape = name.strip_prefix("texture").or_else(|| name.strip_prefix("image"));
     shape.is_some_and(|shape| SHAPES.contains(&shape))
-        || LATER_KEYWORDS.split(' ').any(|keyword| keyword == name)
+        || KEYWORDS.contains(name)
 }
 
 /// Whether it is one of the functions that the old ones become. A variable would hide it.

@@ -20,8 +20,9 @@ pub(super) struct Call<'a> {
 }
 
 impl Shape {
-    fn len(self) -> usize {
-        self.rows * self.columns
+    /// How many scalars it has.
+    pub fn len(self) -> usize {
+        self.rows * self.columns * if self.bits == Bits::B64 { 2 } else { 1 }
     }
 
     fn is_legal(self) -> bool {
@@ -35,6 +36,10 @@ impl<'a> Call<'a> {
         let is_whole = |it: &Operand| it.shape.is_legal() && it.scalars.len() == it.shape.len();
         let legal = self.result.is_legal() && self.operands.iter().all(is_whole);
         if legal && !self.operands.is_empty() { selector(&mut self) } else { None }
+    }
+
+    pub fn is_wide(&self) -> bool {
+        self.operands.iter().map(|it| it.shape).chain([self.result]).any(|it| it.bits == Bits::B64)
     }
 
     /// The size of the first operand's scalars.

@@ -12,26 +12,55 @@ const HALVES: [Swizzle; 2] = [Swizzle::H00, Swizzle::H11];
 const BYTES: [Swizzle; 4] = [Swizzle::B0, Swizzle::B1, Swizzle::B2, Swizzle::B3];
 
 impl Builder {
-    /// Makes a word of `a` with `opcode`, which `fold` stands for if `a` is a constant.
-    fn widen(&mut self, a: Scalar, bits: Bits, opcode: Opcode, fold: fn(u16) -> u32) -> Scalar {
-        match (bits, known(a)) {
-            (Bits::B32, _) => a,
-            (Bits::B16, Some(half)) => Scalar::constant(fold(half as u16)),
-            (Bits::B16, None) => self.op(opcode, [a.swizzled(Swizzle::H00)]),
+    /// Makes a word of the byte or the half in `a`, with the first or the second of `opcodes`.
+    fn extend(&mut self, a: Scalar, bits: Bits, sign: Sign, opcodes: [Opcode; 2]) -> Scalar {
+        let spare = 32_u32.saturating_sub(bits.count());
+        match (bits, known(a), sign) {
+            (Bits::B32 | Bits::B64, ..) => a,
+            (_, Some(word), Sign::Signed) => Scalar::constant(((word << spare) as i32 >> spare) as u32),
+            (_, Some(word), Sign::Unsigned) => Scalar::constant(word << spare >> spare),
+            (Bits::B8, ..) => self.op(opcodes[0], [a.swizzled(Swizzle::B0)]),
+            (Bits::B16, ..) => self.op(opcodes[1], [a.swizzled(Swizzle::H00)]),
         }
     }
 
     pub(crate) fn sign_extend(&mut self, a: Scalar, bits: Bits) -> Scalar {
-        self.widen(a, bits, Opcode::S16ToS32, |half| half as i16 as u32)
+        self.extend(a, bits, Sign::Signed, [Opcode::S8ToS32, Opcode::S16ToS32])
     }
 
     pub(crate) fn zero_extend(&mut self, a: Scalar, bits: Bits) -> Scalar {
-        self.widen(a, bits, Opcode::U16ToU32, u32::from)
+        self.extend(a, bits, Sign::Unsigned, [Opcode::U8ToU32, Opcode::U16ToU32])
     }
 
     /// From a float of `bits` to one of 32.
     pub(crate) fn widen_float(&mut self, a: Scalar, bits: Bits) -> Scalar {
-        self.widen(a, bits, Opcode::F16ToF32, |half| f16::from_bits(half).to_f32().to_bits())
+        match (bits, known(a)) {
+            (Bits::B16, Some(half)) => Scalar::float(f16::from_bits(half as u16).to_f32()),
+            (Bits::B16, None) => self.op(Opcode::F16ToF32, [a.swizzled(Swizzle::H00)]),
+            _ => a,
+        }
+    }
+
+    /// Up to a word's worth of numbers of `bits`, in one word.
+    pub(crate) fn pack(&mut self, numbers: &[Scalar], bits: Bits) -> Scalar {
+        match (numbers, bits) {
+            (&[low, high], Bits::B16) if high != Scalar::DONT_CARE => self.pack_halves(low, high),
+            ([_, _, ..], Bits::B8) => {
+                let byte = |at: usize| numbers.get(at).unwrap_or(&Scalar::ZERO).swizzled(Swizzle::B0);
+                self.op(Opcode::MkvecV4i8, [0, 1, 2, 3].map(byte))
+            }
+            _ => numbers[0],
+        }
+    }
+
+    /// The number of `bits` at `index` among those in `words`.
+    pub(crate) fn unpack(&mut self, words: &[Scalar], bits: Bits, index: usize) -> Scalar {
+        let per_word = bits.per_word();
+        match (words[index / per_word], index % per_word) {
+            (word, 0) => word,
+            (word, _) if bits == Bits::B16 => self.high_half(word),
+            (word, byte) => self.op(Opcode::SwzV4i8, [word.swizzled(BYTES[byte])]),
+        }
     }
 
     /// From a float of 32 bits to one of `bits`.
@@ -75,8 +104,7 @@ fn unit(sign: Sign, count: usize) -> f32 {
 impl Call<'_> {
     pub fn integer_from_float(&mut self, single: Opcode, half: Opcode) -> Option<Scalars> {
         match self.bits() {
-            Bits::B32 => self.each(|b, [a]| b.truncate(single, a)),
-            Bits::B16 => self.each(|b, [a]| b.truncate(half, a.swizzled(Swizzle::H00))),
+            Bits::B16 => self.each(|b, [a]| b.truncate(half, a.swizzled(Swizzle::H00))), _ => self.each(|b, [a]| b.truncate(single, a)),
         }
     }
 
@@ -92,12 +120,16 @@ impl Call<'_> {
     pub fn bitcast(&mut self) -> Option<Scalars> {
         let [operand] = self.exactly()?;
         let (from, b) = (&operand.scalars, &mut *self.builder);
-        let scalars: Scalars = match (operand.shape.bits, self.result.bits) {
-            (Bits::B32, Bits::B16) => from.iter().flat_map(|&a| [a, b.high_half(a)]).collect(),
-            (Bits::B16, Bits::B32) => (from.chunks(2))
-                .map(|pair| Some(b.pack_halves(pair[0], *pair.get(1)?)))
-                .collect::<Option<_>>()?,
-            _ => from.clone(),
+        let [from_bits, to_bits] = [operand.shape.bits, self.result.bits];
+        let size = |bits: Bits| bits.count().min(32) as usize;
+        let scalars: Scalars = if size(from_bits) >= size(to_bits) {
+            let parts = size(from_bits) / size(to_bits);
+            let places = from.iter().flat_map(|&word| (0..parts).map(move |part| (word, part)));
+            places.map(|(word, part)| b.unpack(&[word], to_bits, part)).collect()
+        } else {
+            let groups = from.chunks_exact(size(to_bits) / size(from_bits));
+            groups.remainder().is_empty().then_some(())?;
+            groups.map(|parts| b.pack(parts, from_bits)).collect()
         };
         self.finish(scalars)
     }

@@ -14,7 +14,7 @@ use super::integer::Sign::{self, Signed, Unsigned};
 use crate::builder::{Builder, Scalar, Scalars};
 
 pub(super) fn selector(op: Op) -> Option<Selector> {
-    [float, float_test, integer, integer_test, conversion].iter().find_map(|table| table(op))
+    [float, float_test, integer, integer_test, conversion, super::dot::selector].iter().find_map(|table| table(op))
 }
 
 fn float(op: Op) -> Option<Selector> {
@@ -104,7 +104,7 @@ fn integer(op: Op) -> Option<Selector> {
             let bits = c.bits();
             c.each(|i, [a]| {
                 let reversed = i.op(Opcode::BitrevI32, [a]);
-                if bits == Bits::B32 { reversed } else { i.high_half(reversed) }
+                i.unpack(&[reversed], bits, bits.per_word() - 1)
             })
         },
         _ => return None,
@@ -133,13 +133,22 @@ fn conversion(op: Op) -> Option<Selector> {
         Op::ConvertFToU => |c| c.integer_from_float(Opcode::F32ToU32, Opcode::F16ToU32),
         Op::ConvertSToF => |c| c.float_from_integer(Signed),
         Op::ConvertUToF => |c| c.float_from_integer(Unsigned),
-        Op::SConvert => |c| c.signed(|_, [a]| a),
-        Op::UConvert => |c| c.unsigned(|_, [a]| a),
+        Op::SConvert => |c| resize(c, Signed),
+        Op::UConvert | Op::ConvertUToPtr | Op::ConvertPtrToU => |c| resize(c, Unsigned),
         Op::FConvert => |c| c.single(|_, [a]| a),
         Op::QuantizeToF16 => |c| c.each(|builder, [a]| builder.quantize(a)),
         Op::Bitcast => |c| c.bitcast(),
         _ => return None,
     })
+}
+
+/// A narrower integer is the lower part of the same word.
+fn resize(call: &mut Call, sign: Sign) -> Option<Scalars> {
+    match sign {
+        _ if call.result.bits.count() <= call.bits().count() => call.each(|_, [a]| a),
+        Signed => call.signed(|_, [a]| a),
+        Unsigned => call.unsigned(|_, [a]| a),
+    }
 }
 
 /// A sum has carried if it is less than a term.
@@ -159,8 +168,8 @@ fn multiply_extended(call: &mut Call, sign: Sign) -> Option<Scalars> {
         let [a, b] = factors.map(|factor| extend(builder, factor, bits));
         let low = builder.imul(a, b);
         match bits {
-            Bits::B32 => (low, builder.multiply_high(sign, a, b)),
-            Bits::B16 => (low, builder.high_half(low)),
+            Bits::B8 | Bits::B16 => (low, builder.unpack(&[low], bits, 1)),
+            _ => (low, builder.multiply_high(sign, a, b)),
         }
     })
 }

@@ -2,13 +2,14 @@
 
 use half::f16;
 use rabench_mali_ir::ir::{
-    Clamp, Comparison, Modifier, NanRule, Opcode, Round, Special, Swizzle, Truth,
+    Clamp, Comparison, Instruction, Modifier, NanRule, Opcode, Round, Special, Swizzle, Truth, Value,
 };
 
 use super::{Bits, known};
 use crate::builder::{Builder, Scalar, instruction};
 
-/// Emits arithmetic on floats of one size. A 16-bit one uses the low half of a `v2f16` opcode.
+/// Emits arithmetic on floats of one size. A 16-bit one is in both halves of a `v2f16` opcode,
+/// until `pair` gives it a partner.
 /// Operands may be negated in place; results are plain.
 pub(crate) struct Floats<'a> {
     pub builder: &'a mut Builder,
@@ -40,9 +41,18 @@ impl Floats<'_> {
         if self.bits == Bits::B32 { single } else { half }
     }
 
-    /// `a` in every subword, as a 16-bit operand must be where the result is a whole word.
+    /// `a` in every subword.
     fn spread(&self, a: Scalar) -> Scalar {
-        self.sized(a, a.swizzled(Swizzle::H00))
+        if self.bits == Bits::B32 || a.operand == Scalar::ZERO.operand { a } else { a.swizzled(Swizzle::H00) }
+    }
+
+    /// The instruction with the first of `opcodes` for 32 bits, or with the second.
+    fn instruction<const N: usize>(&self, opcodes: [Opcode; 2], operands: [Scalar; N]) -> Instruction<Value> {
+        instruction(self.sized(opcodes[0], opcodes[1]), operands.map(|operand| self.spread(operand)))
+    }
+
+    fn op<const N: usize>(&mut self, opcodes: [Opcode; 2], operands: [Scalar; N]) -> Scalar {
+        self.builder.emit(self.instruction(opcodes, operands))
     }
 
     pub fn constant(&self, number: f32) -> Scalar {
@@ -54,7 +64,7 @@ impl Floats<'_> {
     }
 
     pub fn add(&mut self, a: Scalar, b: Scalar) -> Scalar {
-        self.builder.op(self.sized(Opcode::FaddF32, Opcode::FaddV2f16), [a, b])
+        self.op([Opcode::FaddF32, Opcode::FaddV2f16], [a, b])
     }
 
     pub fn sub(&mut self, a: Scalar, b: Scalar) -> Scalar {
@@ -62,7 +72,7 @@ impl Floats<'_> {
     }
 
     pub fn fma(&mut self, a: Scalar, b: Scalar, c: Scalar) -> Scalar {
-        self.builder.op(self.sized(Opcode::FmaF32, Opcode::FmaV2f16), [a, b, c])
+        self.op([Opcode::FmaF32, Opcode::FmaV2f16], [a, b, c])
     }
 
     /// Adding -0 changes nothing, not even the sign of a zero.
@@ -82,12 +92,12 @@ impl Floats<'_> {
     pub fn reciprocal(&mut self, a: Scalar) -> Scalar {
         match self.known(a) {
             Some(number) => self.constant(number.recip()),
-            None => self.builder.op(self.sized(Opcode::FrcpF32, Opcode::FrcpF16), [self.spread(a)]),
+            None => self.op([Opcode::FrcpF32, Opcode::FrcpF16], [a]),
         }
     }
 
     pub fn inverse_sqrt(&mut self, a: Scalar) -> Scalar {
-        self.builder.op(self.sized(Opcode::FrsqF32, Opcode::FrsqF16), [self.spread(a)])
+        self.op([Opcode::FrsqF32, Opcode::FrsqF16], [a])
     }
 
     pub fn sqrt(&mut self, a: Scalar) -> Scalar {
@@ -97,17 +107,15 @@ impl Floats<'_> {
 
     /// `a` with its modifiers applied.
     pub fn plain(&mut self, a: Scalar) -> Scalar {
-        self.builder.op(self.sized(Opcode::FabsnegF32, Opcode::FabsnegV2f16), [a])
+        self.op([Opcode::FabsnegF32, Opcode::FabsnegV2f16], [a])
     }
 
     pub fn saturate(&mut self, a: Scalar, range: Clamp) -> Scalar {
-        let opcode = self.sized(Opcode::FclampF32, Opcode::FclampV2f16);
-        self.builder.emit(instruction(opcode, [a]).with(range))
+        self.builder.emit(self.instruction([Opcode::FclampF32, Opcode::FclampV2f16], [a]).with(range))
     }
 
     pub fn min(&mut self, a: Scalar, b: Scalar) -> Scalar {
-        let opcode = self.sized(Opcode::FminF32, Opcode::FminV2f16);
-        self.builder.emit(instruction(opcode, [a, b]).with(NanRule::Suppress))
+        self.builder.emit(self.instruction([Opcode::FminF32, Opcode::FminV2f16], [a, b]).with(NanRule::Suppress))
     }
 
     pub fn max(&mut self, a: Scalar, b: Scalar) -> Scalar {
@@ -115,8 +123,7 @@ impl Floats<'_> {
             [_, Some(0.0)] => self.saturate(a, Clamp::Positive),
             [Some(0.0), _] => self.saturate(b, Clamp::Positive),
             _ => {
-                let opcode = self.sized(Opcode::FmaxF32, Opcode::FmaxV2f16);
-                self.builder.emit(instruction(opcode, [a, b]).with(NanRule::Suppress))
+                self.builder.emit(self.instruction([Opcode::FmaxF32, Opcode::FmaxV2f16], [a, b]).with(NanRule::Suppress))
             }
         }
     }
@@ -134,7 +141,7 @@ impl Floats<'_> {
 
     /// To a whole number: without a `mode`, the nearest even one.
     pub fn round(&mut self, a: Scalar, mode: Option<Round>) -> Scalar {
-        let round = instruction(self.sized(Opcode::FroundF32, Opcode::FroundV2f16), [a]);
+        let round = self.instruction([Opcode::FroundF32, Opcode::FroundV2f16], [a]);
         self.builder.emit(mode.into_iter().fold(round, |round, mode| round.with(mode)))
     }
 
@@ -167,9 +174,7 @@ impl Floats<'_> {
         test: Comparison,
         b: Scalar,
     ) -> Scalar {
-        let opcode = self.sized(Opcode::FcmpF32, Opcode::FcmpV2f16);
-        self.builder
-            .emit(instruction(opcode, [a, b].map(|x| self.spread(x))).with(test).with(truth))
+        self.builder.emit(self.instruction([Opcode::FcmpF32, Opcode::FcmpV2f16], [a, b]).with(test).with(truth))
     }
 
     pub(super) fn sign(&mut self, a: Scalar) -> Scalar {

@@ -14,6 +14,11 @@ pub(super) fn selector(op: GLOp) -> Option<Selector> {
     [common, elementary, geometric, integer, packing].iter().find_map(|table| table(op))
 }
 
+pub(super) fn can_relax(op: GLOp) -> bool {
+    matches!(op, GLOp::Radians | GLOp::Degrees | GLOp::Sqrt | GLOp::InverseSqrt)
+        || common(op).or(geometric(op)).is_some()
+}
+
 fn common(op: GLOp) -> Option<Selector> {
     Some(match op {
         GLOp::Round | GLOp::RoundEven => |c| c.float(|f, [a]| f.round(a, None)),
@@ -145,8 +150,8 @@ fn refract(call: &mut Call) -> Option<Scalars> {
     call.vectors(|floats, [incident, normal, eta]| {
         let eta = match (eta_bits, floats.bits) {
             (Bits::B32, bits) => floats.builder.narrow_float(eta[0], bits),
-            (Bits::B16, Bits::B32) => floats.builder.widen_float(eta[0], eta_bits),
-            (Bits::B16, Bits::B16) => eta[0],
+            (_, Bits::B32) => floats.builder.widen_float(eta[0], eta_bits),
+            _ => eta[0],
         };
         floats.refract(incident, normal, eta)
     })

@@ -98,7 +98,7 @@ impl Builder {
         self.mux(MuxTest::IntZero, condition, if_false, if_true)
     }
 
-    pub(super) fn icmp(&mut self, sign: Sign, a: Scalar, test: Comparison, b: Scalar) -> Scalar {
+    pub(crate) fn icmp(&mut self, sign: Sign, a: Scalar, test: Comparison, b: Scalar) -> Scalar {
         let opcode = match (test, sign) {
             (Comparison::Eq | Comparison::Ne, _) => Opcode::IcmpI32,
             (_, Sign::Signed) => Opcode::IcmpS32,
@@ -108,7 +108,7 @@ impl Builder {
     }
 
     /// 1 if `a` is below `b` as an unsigned number, and otherwise 0.
-    pub(super) fn borrow(&mut self, a: Scalar, b: Scalar) -> Scalar {
+    pub(crate) fn borrow(&mut self, a: Scalar, b: Scalar) -> Scalar {
         self.emit(instruction(Opcode::IcmpU32, [a, b]).with(Truth::Integer).with(Comparison::Lt))
     }
 
@@ -182,13 +182,13 @@ impl Builder {
     }
 
     /// The index of the highest one, or -1.
-    pub(super) fn highest_one(&mut self, a: Scalar) -> Scalar {
+    pub(crate) fn highest_one(&mut self, a: Scalar) -> Scalar {
         let zeros = self.op(Opcode::ClzU32, [a]);
         self.isub(TOP_BIT_INDEX, zeros)
     }
 
     /// The index of the lowest one, or -1.
-    pub(super) fn lowest_one(&mut self, a: Scalar) -> Scalar {
+    pub(crate) fn lowest_one(&mut self, a: Scalar) -> Scalar {
         let negated = self.ineg(a);
         let alone = self.and(a, negated);
         self.highest_one(alone)

@@ -8,6 +8,7 @@ mod call;
 mod convert;
 mod core_set;
 mod division;
+mod dot;
 mod elementary;
 mod float;
 mod glsl_set;
@@ -15,6 +16,7 @@ mod integer;
 mod linear;
 #[cfg(test)]
 mod tests;
+mod wide;
 
 use std::fmt::Debug;
 
@@ -29,8 +31,26 @@ use super::{Error, Result};
 /// The size of a scalar. A truth value has 32 bits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Bits {
+    B8,
     B16,
     B32,
+    /// An integer of two scalars, the lower word first.
+    B64,
+}
+
+impl Bits {
+    pub fn of(count: u32) -> Self {
+        [Self::B8, Self::B16, Self::B64].into_iter().find(|it| it.count() == count).unwrap_or(Self::B32)
+    }
+
+    pub fn count(self) -> u32 {
+        8 << self as u32
+    }
+
+    /// How many scalars a word of memory holds.
+    pub fn per_word(self) -> usize {
+        (32 / self.count() as usize).max(1)
+    }
 }
 
 /// As much of a numeric type as the opcode leaves open. A vector has one column, and a matrix is
@@ -61,7 +81,20 @@ pub(super) fn core(
     result: Shape,
     operands: &[Operand],
 ) -> Option<Result<Scalars>> {
-    Some(emit(op, core_set::selector(op)?, Call { builder, result, operands }))
+    let call = Call { builder, result, operands };
+    Some(match call.is_wide() && op != Op::Bitcast {
+        true => wide::core(op).map_or_else(|| Err(too_wide(op)), |it| emit(op, it, call)),
+        false => emit(op, core_set::selector(op)?, call),
+    })
+}
+
+fn too_wide(op: impl Debug) -> Error {
+    Error::skipped(format!("{op:?} on 64 bits"))
+}
+
+/// Whether the sequence for `op` is as good in 16 bits as its result needs to be.
+pub(super) fn can_relax(op: GLOp) -> bool {
+    glsl_set::can_relax(op)
 }
 
 /// [`core`] for GLSL.std.450, less the functions that take pointers or 64-bit floats.
@@ -71,7 +104,11 @@ pub(super) fn glsl(
     result: Shape,
     operands: &[Operand],
 ) -> Option<Result<Scalars>> {
-    Some(emit(op, glsl_set::selector(op)?, Call { builder, result, operands }))
+    let call = Call { builder, result, operands };
+    Some(match call.is_wide() {
+        true => wide::glsl(op).map_or_else(|| Err(too_wide(op)), |it| emit(op, it, call)),
+        false => emit(op, glsl_set::selector(op)?, call),
+    })
 }
 
 fn emit(op: impl Debug, selector: Selector, call: Call) -> Result<Scalars> {

@@ -36,12 +36,18 @@ pub(super) fn rearrange(
         }
         Op::VectorShuffle => {
             let both = [operand(0)?, operand(1)?].concat();
-            let pick = |index| match instruction.literal(index)? {
-                u32::MAX => Ok(Scalar::ZERO),
-                component => (both.get(component as usize).copied())
-                    .ok_or_else(|| Error::failed(format!("there is no component {component}"))),
-            };
-            (2..instruction.operands.len()).map(pick).collect()
+            let words = module.words_per_number(instruction.ty()?)?;
+            let mut picked = Scalars::new();
+            for index in 2..instruction.operands.len() {
+                match instruction.literal(index)? {
+                    u32::MAX => picked.extend((0..words).map(|_| Scalar::ZERO)),
+                    component => picked.extend_from_slice(
+                        both.chunks(words).nth(component as usize)
+                            .ok_or_else(|| Error::failed(format!("there is no component {component}")))?,
+                    ),
+                }
+            }
+            Ok(picked)
         }
         _ => {
             let (mut whole, count) = (Scalars::new(), module.scalar_count(instruction.ty()?)?);

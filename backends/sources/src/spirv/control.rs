@@ -57,14 +57,17 @@ impl Lowering<'_> {
         }
         if block.is_loop_header {
             self.variables.ssa.start_loop(self.cx.builder.block);
+ self.cx.builder.program[self.cx.builder.block].unroll = block.unroll();
         }
         for instruction in &block.body {
             self.spend(1 + instruction.operands.len())?;
             match instruction.class.opcode {
                 Op::FunctionCall => self.call(instruction)?,
-                _ => self
-                    .instruction(instruction)
-                    .map_err(|error| error.at(instruction.describe()))?,
+                _ => {
+                    let first = self.cx.builder.program.value_count();
+                    self.instruction(instruction).map_err(|error| error.at(instruction.describe()))?;
+                    self.mark(instruction, first);
+                }
             }
             if !self.flow.is_reachable() {
                 return Ok(());
@@ -129,11 +132,20 @@ impl Lowering<'_> {
     /// Tests each case in turn, and returns the label of the default.
     fn switch(&mut self, frame: &Frame, block: &Block) -> Result<Label> {
         let selector_id = block.terminator.id(0)?;
+        let bits = self.cx.module.bits(self.cx.module.type_of(selector_id)?)?;
         let selector = self.index(selector_id)?;
-        let mask = u32::MAX >> (32 - self.cx.module.bits(self.cx.module.type_of(selector_id)?)?);
         for way in 1..block.targets.len() {
-            let case = block.terminator.literal(2 * way)? & mask;
-            let is_case = equals(&mut self.cx.builder, selector, case);
+            let is_case = match block.terminator.operands.get(2 * way) {
+                Some(&Operand::LiteralBit64(case)) => {
+                    let (high, b) = (self.cx.scalars(selector_id)?.last().copied(), &mut self.cx.builder);
+                    let tests = [equals(b, selector, case as u32), equals(b, high.unwrap_or(selector), (case >> 32) as u32)];
+                    b.and(tests[0], tests[1])
+                }
+                _ => {
+                    let case = block.terminator.literal(2 * way)? & u32::MAX >> (32 - bits.min(32));
+                    equals(&mut self.cx.builder, selector, case)
+                }
+            };
             match known(is_case) {
                 Some(0) => {}
                 Some(_) => return self.edge(frame, block, way),
@@ -165,14 +177,15 @@ impl Lowering<'_> {
         let scalars = self.merged_scalars(value)?;
         self.spend(scalars.len())?;
         for (index, scalar) in scalars.into_iter().enumerate() {
-            self.variables.ssa.write(&self.cx.builder, (owner, index), scalar);
+            self.variables.ssa.write(self.cx.builder.block, (owner, index), scalar);
         }
         Ok(())
     }
 
     /// What the phi or function `owner` gives, which is of type `ty`.
     pub(super) fn read_slots(&mut self, owner: Word, ty: Word) -> Result<Scalars> {
-        let slots = (0..self.cx.module.scalar_count(ty)?).map(|index| (owner, index));
-        Ok(slots.map(|slot| self.variables.ssa.read(&mut self.cx.builder, slot)).collect())
+        if self.cx.module.is_relaxed(owner, ty) { self.variables.ssa.relax(owner); }
+let slots = (0..self.cx.module.scalar_count(ty)?).map(|index| (owner, index));
+        Ok(slots.map(|slot| self.variables.read(&mut self.cx.builder, slot)).collect())
     }
 }

@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use rabench_mali_ir::ir::Unroll;
 use rspirv::dr::{self, Instruction, Operand};
-use rspirv::spirv::{Op, Word};
+use rspirv::spirv::{LoopControl, Op, Word};
 
 use super::operands::Operands;
 use crate::{Error, Result};
@@ -29,6 +30,15 @@ pub(super) struct Block {
 impl Block {
     pub fn phis(&self) -> impl Iterator<Item = &Instruction> {
         self.body.iter().take_while(|instruction| instruction.class.opcode == Op::Phi)
+    }
+
+    /// What the source asks for the loop that starts here.
+    pub fn unroll(&self) -> Unroll {
+        match self.body.last().and_then(|merge| merge.operands.get(2)) {
+            Some(Operand::LoopControl(it)) if it.contains(LoopControl::UNROLL) => Unroll::Always,
+            Some(Operand::LoopControl(it)) if it.contains(LoopControl::DONT_UNROLL) => Unroll::Never,
+            _ => Unroll::IfShort,
+        }
     }
 
     /// Whether it discards the fragment and does nothing else.

@@ -13,10 +13,8 @@ pub(super) const VALUE_SCALARS: usize = 1 << 16;
 /// The scalars of all its constants.
 pub(super) const CONSTANT_SCALARS: usize = 1 << 22;
 /// How deeply calls nest.
-pub(super) const CALL_DEPTH: usize = 64;
+pub(super) const CALL_DEPTH: usize = 256;
 /// The operands of an entry point with every call inlined. A result counts once for each scalar.
 pub(super) const INLINED_LENGTH: usize = 1 << 22;
-/// The steps that it takes to find which store each load of a variable sees.
-pub(super) const SSA_STEPS: usize = 1 << 25;
 /// The bytes of a thread's arrays in memory. Spill slots lie above them.
 pub(super) const THREAD_LOCAL_BYTES: usize = 1 << 24;

@@ -1,23 +1,28 @@
 //! Lowers one entry point, and hands each instruction to the code that knows it.
 
-use rabench_mali_ir::ir::{Isa, Opcode, Program, Stage};
+use rabench_mali_ir::ir::{Opcode, Program, Stage};
+use rabench_mali_ir::ssa::Slot;
 use rspirv::dr::Instruction;
 use rspirv::spirv::{GlslStd450Op as GLOp, Op, StorageClass, Word};
 use smallvec::smallvec;
 
 use super::composite::{self, Place};
-use super::context::{Context, Handle, Lowered, Pointer};
+use super::context::{Base, Context, Handle, Lowered, Pointer};
 use super::flow::{Flow, Label, testing};
 use super::image::Images;
-use super::io::Io;
-use super::limits;
+use super::io::{Io, built_ins};
+use super::{limits, subgroup};
 use super::module::{Declared, EntryPoint, Module, Variable};
 use super::operands::Operands;
 use super::types::TypeKind;
 use super::variables::{Memory, Variables, belongs_to_thread};
 use crate::builder::{Scalar, Scalars, known};
 use crate::math::{self, Bits, Shape};
-use crate::{Error, Result, ensure};
+use crate::source::Request;
+use crate::{Error, Reflection, Result, ensure};
+
+/// Whether the fragment has been demoted. No id is 0.
+const DEMOTED: Slot = (0, 0);
 
 pub(super) struct Lowering<'m> {
     pub cx: Context<'m>,
@@ -34,18 +39,19 @@ pub(super) struct Lowering<'m> {
 }
 
 /// The result is valid. Its blocks are all reachable, and the last is its only exit.
-pub(super) fn lower(module: &Module, entry: &EntryPoint, isa: Isa) -> Result<Program> {
+pub(super) fn lower(module: &Module, entry: &EntryPoint, request: Request) -> Result<(Program, Reflection)> {
     let (mut memory, mut length) = (Memory::default(), 0);
     // Only lowering shows which variables must be in memory. If some do, it starts again.
     loop {
-        let mut lowering = Lowering::new(module, entry, isa, memory.clone(), length)?;
+        let mut lowering = Lowering::new(module, entry, request, memory.clone(), length)?;
         let outputs = lowering.run()?;
         if lowering.variables.memory == memory {
             lowering.io.finish(&mut lowering.cx, &outputs)?;
             let mut program = lowering.cx.builder.program;
+ program.interface.get_or_insert_default().arrays = memory.sizes;
             lowering.variables.ssa.finish(&mut program)?;
             let invalid = |cause| Error::failed(format!("the module is not valid SPIR-V: {cause}"));
-            return program.validate().map_err(invalid).map(|()| program);
+            return program.validate().map_err(invalid).map(|()| (program, lowering.cx.reflection.unwrap_or_default()));
         }
         (memory, length) = (lowering.variables.memory, lowering.length);
     }
@@ -55,11 +61,11 @@ impl<'m> Lowering<'m> {
     fn new(
         module: &'m Module,
         entry: &'m EntryPoint,
-        isa: Isa,
+        request: Request,
         memory: Memory,
         length: usize,
     ) -> Result<Self> {
-        let (mut cx, mut flow) = (Context::new(module, entry, isa)?, Flow::default());
+        let (mut cx, mut flow) = (Context::new(module, entry, request)?, Flow::default());
         let (io, exit, variables) = (Io::new(&mut cx)?, flow.label(), Variables::new(memory));
         Ok(Self {
             cx,
@@ -98,11 +104,11 @@ impl<'m> Lowering<'m> {
         let limit = limits::INLINED_LENGTH;
         let is_within = self.length.max(self.cx.builder.program.value_count()) <= limit;
         ensure!(is_within, "with its calls inlined, the shader has over {limit} operands");
-        self.variables.ssa.check_steps()
+        Ok(self.variables.ssa.check_steps()?)
     }
 
     pub fn define(&mut self, id: Word, lowered: Lowered) -> Result<()> {
-        self.spend(if let Lowered::Scalars(scalars) = &lowered { scalars.len() } else { 0 })?;
+        self.spend(if let Lowered::Scalars(scalars) | Lowered::Copy(scalars, _) = &lowered { scalars.len() } else { 0 })?;
         self.cx.define(id, lowered)
     }
 
@@ -111,14 +117,30 @@ impl<'m> Lowering<'m> {
         let lowered = match inst.class.opcode {
             Op::SelectionMerge | Op::LoopMerge => return Ok(()),
             Op::Store => {
-                let scalars = self.cx.scalars(inst.id(1)?)?;
-                return self.store(&self.cx.pointer(inst.id(0)?)?, &scalars);
+                let (target, value) = (self.cx.pointer(inst.id(0)?)?, inst.id(1)?);
+                // A variable that stands for a table has only this store, in a function that has run before.
+                let is_table = target.base == Base::Table;
+                if is_table || target.variable.id == inst.id(0)? && self.stand_in(target.variable, value)? {
+                    return Ok(());
+                }
+                let scalars = self.merged_scalars(value)?;
+                return self.store(&target, &scalars);
             }
             Op::CopyMemory => {
                 let scalars = self.load(&self.cx.pointer(inst.id(1)?)?)?;
                 return self.store(&self.cx.pointer(inst.id(0)?)?, &scalars);
             }
-            Op::DemoteToHelperInvocation => return self.discard(Scalar::constant(!0), true),
+            Op::DemoteToHelperInvocation => {
+                self.cx.builder.program.interface.get_or_insert_default().demotes = true;
+                self.variables.ssa.write(self.cx.builder.block, DEMOTED, Scalar::constant(!0));
+                return self.discard(Scalar::constant(!0), true);
+            }
+            Op::IsHelperInvocationEXT => {
+                let b = &mut self.cx.builder;
+                let (demoted, from_start) = (self.variables.read(b, DEMOTED), built_ins::is_helper_invocation(b));
+                Lowered::Scalars(smallvec![b.or(demoted, from_start)])
+            }
+            Op::CompositeExtract if matches!(self.cx.get(inst.id(0)?)?, Lowered::Copy(..)) => self.part_of_copy(inst)?,
             Op::Variable => {
                 let variable = Variable::read(self.cx.module, inst)?;
                 ensure!(variable.class == StorageClass::Function, "its class must be Function");
@@ -131,6 +153,9 @@ impl<'m> Lowering<'m> {
             _ => match self.value(inst)? {
                 Some(scalars) => Lowered::Scalars(scalars),
                 None => {
+                    if let Some(scalars) = subgroup::lower(&mut self.cx, inst)? {
+                        return self.define(inst.result()?, Lowered::Scalars(scalars));
+                    }
                     let done = (self.images.instruction(&mut self.cx, inst))
                         .or_else(|| self.io.instruction(&mut self.cx, inst));
                     return done.unwrap_or_else(|| Err(inst.unsupported()));
@@ -153,7 +178,9 @@ impl<'m> Lowering<'m> {
                 composite::rearrange(module, inst, |id| self.cx.scalars(id))?
             }
             _ if math::is_arithmetic(opcode) => {
-                let operands = self.numbers(inst, 0..inst.operands.len())?;
+                // A packed dot product ends in its format, of which there is one.
+                let count = inst.operands.iter().take_while(|it| it.id_ref_any().is_some()).count();
+                let operands = self.numbers(inst, 0..count)?;
                 let result = shape(module, inst.ty()?)?;
                 return math::core(&mut self.cx.builder, opcode, result, &operands).transpose();
             }
@@ -192,14 +219,14 @@ impl<'m> Lowering<'m> {
     }
 
     fn numbers(
-        &self,
+        &mut self,
         inst: &Instruction,
         indices: std::ops::Range<usize>,
     ) -> Result<Vec<math::Operand>> {
         let operand = |index| {
             let (id, module) = (inst.id(index)?, self.cx.module);
-            let (shape, scalars) = (shape(module, module.type_of(id)?)?, self.cx.scalars(id)?);
-            ensure!(scalars.len() == shape.rows * shape.columns, "%{id} is not numeric");
+            let (shape, scalars) = (shape(module, module.type_of(id)?)?, self.merged_scalars(id)?);
+            ensure!(scalars.len() == shape.len(), "%{id} is not numeric");
             Ok(math::Operand { shape, scalars })
         };
         indices.map(operand).collect()
@@ -208,7 +235,8 @@ impl<'m> Lowering<'m> {
     fn select(&mut self, inst: &Instruction) -> Result<Scalars> {
         let conditions = self.cx.scalars(inst.id(0)?)?;
         let (yes, no) = (self.merged_scalars(inst.id(1)?)?, self.merged_scalars(inst.id(2)?)?);
-        let components = conditions.into_iter().cycle().zip(yes.into_iter().zip(no));
+        let words = yes.len().checked_div(conditions.len()).unwrap_or(0);
+        let components = conditions.into_iter().flat_map(|it| std::iter::repeat_n(it, words)).zip(yes.into_iter().zip(no));
         Ok(components
             .map(|(condition, (yes, no))| self.cx.builder.select(condition, yes, no))
             .collect())
@@ -222,29 +250,44 @@ impl<'m> Lowering<'m> {
         if inst.class.opcode == Op::VectorExtractDynamic {
             return Ok(place.read(&mut self.cx.builder, |_, component| vector[component]));
         }
-        let new = self.cx.scalar(inst.id(1)?)?;
+        let new = self.cx.scalars(inst.id(1)?)?;
         for choice in place.choices(&mut self.cx.builder) {
-            vector[choice.start] = choice.select(&mut self.cx.builder, new, vector[choice.start]);
+            for (old, &new) in vector[choice.start..].iter_mut().zip(&new) {
+                *old = choice.select(&mut self.cx.builder, new, *old);
+            }
         }
         Ok(vector)
     }
 
-    /// One of the values that a select, a phi or a function's returns choose between.
-    pub fn merged_scalars(&self, id: Word) -> Result<Scalars> {
+    fn part_of_copy(&mut self, inst: &Instruction) -> Result<Lowered> {
+        let part = composite::rearrange(self.cx.module, inst, |id| self.cx.scalars(id))?;
+        let Lowered::Copy(_, mut original) = self.cx.get(inst.id(0)?)? else { return Ok(Lowered::Scalars(part)) };
+        for operand in 1..inst.operands.len() {
+            let index = inst.literal(operand)?;
+            original.ty = self.cx.module.part_type(original.ty, Some(index))?;
+            original.path.push(Scalar::constant(index));
+        }
+        Ok(Lowered::Copy(part, original))
+    }
+
+    /// The value `id`, which may be a pointer into a buffer but into nothing else.
+    pub fn merged_scalars(&mut self, id: Word) -> Result<Scalars> {
         match self.cx.get(id)? {
-            Lowered::Scalars(scalars) => Ok(scalars),
+            Lowered::Scalars(scalars) | Lowered::Copy(scalars, _) => Ok(scalars),
+            Lowered::Pointer(pointer) if matches!(pointer.base, Base::Address(_)) => {
+                self.io.address(&mut self.cx, &pointer)
+            }
             _ => Err(Error::skipped("variable pointers")),
         }
     }
 
     /// The integer `id`, in 32 bits.
     pub fn index(&mut self, id: Word) -> Result<Scalar> {
-        let (scalar, module) = (self.cx.scalar(id)?, self.cx.module);
-        Ok(match (module.bits(module.type_of(id)?)?, known(scalar)) {
-            (32, _) => scalar,
-            (_, Some(word)) => Scalar::constant(word & 0xffff),
-            (_, None) => self.cx.builder.and(scalar, Scalar::constant(0xffff)),
-        })
+        let bits = shape(self.cx.module, self.cx.module.type_of(id)?)?.bits;
+        match self.cx.scalars(id)?[..] {
+            [low] | [low, _] => Ok(self.cx.builder.zero_extend(low, bits)),
+            _ => Err(Error::failed(format!("%{id} is not a scalar"))),
+        }
     }
 
     fn access_chain(&mut self, inst: &Instruction) -> Result<Pointer> {
@@ -258,6 +301,10 @@ impl<'m> Lowering<'m> {
     }
 
     fn declare(&mut self, variable: Variable) -> Result<()> {
+        self.variables.forget(&mut self.cx, variable.id);
+        if let Some(initializer) = variable.initializer && self.stand_in(variable, initializer)? {
+            return Ok(());
+        }
         self.spend(self.cx.module.scalar_count(variable.ty)?)?;
         self.variables.declare(&mut self.cx, variable)
     }
@@ -267,7 +314,8 @@ impl<'m> Lowering<'m> {
             TypeKind::Image(_) => (Some(pointer), None),
             TypeKind::Sampler => (None, Some(pointer)),
             TypeKind::SampledImage { .. } => (Some(pointer.clone()), Some(pointer)),
-            _ => return self.load(&pointer).map(Lowered::Scalars),
+            _ if self.cx.module.is_original(&pointer) => return Ok(Lowered::Copy(self.load(&pointer)?, pointer)),
+_ => return self.load(&pointer).map(Lowered::Scalars),
         };
         Ok(Lowered::Handle(Handle { image, sampler }))
     }
@@ -302,9 +350,11 @@ impl<'m> Lowering<'m> {
 }
 
 /// The shape of a numeric type, or of a struct's first member.
-fn shape(module: &Module, ty: Word) -> Result<Shape> {
+pub(super) fn shape(module: &Module, ty: Word) -> Result<Shape> {
     let bits = match *module.kind(ty)? {
         TypeKind::Bool => 32,
+ TypeKind::Float { bits: 64 } => return Err(Error::skipped("64-bit floats")),
+ TypeKind::Pointer { .. } => 64,
         TypeKind::Int { bits, .. } | TypeKind::Float { bits } => bits,
         TypeKind::Vector { element, count } => {
             return Ok(Shape { rows: count, ..shape(module, element)? });
@@ -315,5 +365,5 @@ fn shape(module: &Module, ty: Word) -> Result<Shape> {
         TypeKind::Struct { .. } => return shape(module, module.part_type(ty, Some(0))?),
         _ => return Err(Error::failed(format!("type %{ty} is not numeric"))),
     };
-    Ok(Shape { bits: if bits == 16 { Bits::B16 } else { Bits::B32 }, rows: 1, columns: 1 })
+    Ok(Shape { bits: Bits::of(bits), rows: 1, columns: 1 })
 }

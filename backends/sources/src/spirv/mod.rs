@@ -5,6 +5,7 @@ mod composite;
 mod constants;
 mod context;
 mod control;
+mod copies;
 mod flow;
 mod function;
 mod image;
@@ -13,17 +14,20 @@ mod limits;
 mod lowering;
 mod module;
 mod operands;
-mod ssa;
+mod precision;
+mod subgroup;
 #[cfg(test)]
 mod tests;
 mod types;
 mod variables;
 
-use rabench_mali_ir::ir::{Isa, Program, Stage};
+use rabench_mali_ir::ir::{Program, Stage};
 
+pub(crate) use self::constants::parse_integer;
 pub use self::io::dispatch::Dispatch;
 use self::module::{EntryPoint, Module};
-use super::{Result, ensure};
+use super::source::Request;
+use super::{Reflection, Result, ensure};
 
 /// What became of one entry point.
 #[derive(Debug)]
@@ -32,15 +36,18 @@ pub(crate) struct Entry {
     /// None for a stage that is skipped.
     pub stage: Option<Stage>,
     pub program: Result<Program>,
+    pub reflection: Reflection,
+    /// Whether the user gave a value to a constant that the module does not declare.
+    pub lacks_constant: bool,
 }
 
 /// Lowers each entry point of the module in `bytes`.
-pub(crate) fn lower_bytes(bytes: &[u8], isa: Isa) -> Result<Vec<Entry>> {
-    lower(&binary::words(bytes)?, isa)
+pub(crate) fn lower_bytes(bytes: &[u8], request: Request) -> Result<Vec<Entry>> {
+    lower(&binary::words(bytes)?, request)
 }
 
 /// Lowers each entry point of the module in `words`.
-pub(crate) fn lower(words: &[u32], isa: Isa) -> Result<Vec<Entry>> {
+pub(crate) fn lower(words: &[u32], request: Request) -> Result<Vec<Entry>> {
     let raw = binary::parse(words)?;
     let (count, limit) = (raw.entry_points.len(), limits::ENTRY_POINTS);
     ensure!(count > 0, "the module has no entry point");
@@ -48,15 +55,19 @@ pub(crate) fn lower(words: &[u32], isa: Isa) -> Result<Vec<Entry>> {
     let entries =
         raw.entry_points.iter().map(|entry| EntryPoint::read(entry, &raw.execution_modes));
     let entries = entries.collect::<Result<Vec<_>>>()?;
-    let module = match Module::read(raw) {
+    let module = match Module::read(raw, &request.options.constants) {
         Err(failure @ super::Error::Failed(_)) => return Err(failure),
         module => module,
     };
     let lower_entry = |entry: EntryPoint| {
         // A stage that is skipped is a better reason than a type that only it can use.
         let module = entry.stage().and(module.as_ref().map_err(Clone::clone));
-        let program = module.and_then(|module| lowering::lower(module, &entry, isa));
-        Entry { stage: entry.stage().ok(), name: entry.name, program }
+        let lacks_constant = module.as_ref().is_ok_and(|module| module.lacks_constant);
+        let (program, reflection) = match module.and_then(|it| lowering::lower(it, &entry, request)) {
+            Ok((program, reflection)) => (Ok(program), reflection),
+            Err(error) => (Err(error), Reflection::default()),
+        };
+        Entry { stage: entry.stage().ok(), name: entry.name, program, reflection, lacks_constant }
     };
     Ok(entries.into_iter().map(lower_entry).collect())
 }

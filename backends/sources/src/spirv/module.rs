@@ -1,5 +1,6 @@
 //! What a module declares, by id.
 
+use std::cell::OnceCell;
 use std::collections::BTreeMap;
 
 use rabench_mali_ir::ir::{self, Stage};
@@ -23,7 +24,12 @@ pub(super) struct Module {
     /// The decoration and its operands, by id and member.
     decorations: BTreeMap<(Word, Option<u32>), Vec<Vec<Operand>>>,
     names: BTreeMap<Word, String>,
+    member_names: BTreeMap<(Word, u32), String>,
     constant_scalars: usize,
+    /// Whether the user gave a value to a constant that it does not declare.
+    pub lacks_constant: bool,
+    /// See [`Module::writes`].
+    pub(super) writes: OnceCell<BTreeMap<Word, u32>>,
 }
 
 #[derive(Default)]
@@ -37,6 +43,8 @@ pub(super) enum Declared {
     Function(Box<Function>),
     /// A set of extended instructions, by name.
     Import(Box<str>),
+    /// Something that is not modelled, or is made of such. It skips only a shader that uses it.
+    Unsupported(Box<Error>),
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -105,15 +113,30 @@ impl Variable {
 }
 
 impl Module {
-    pub fn read(raw: dr::Module) -> Result<Self> {
+    /// `constants` has the values that the user gives to specialisation constants.
+ pub fn read(raw: dr::Module, constants: &[(String, String)]) -> Result<Self> {
         let mut module = Self::default();
         module.number(&raw)?;
         for instruction in raw.debug_names.iter().chain(&raw.annotations) {
             module.annotate(instruction)?;
         }
         for declaration in raw.ext_inst_imports.iter().chain(&raw.types_global_values) {
-            module.declare(declaration).map_err(|error| error.at(declaration.describe()))?;
+            let is_forward = declaration.class.opcode == Op::TypeForwardPointer;
+            let id = if is_forward { declaration.id(0)? } else { declaration.result()? };
+            let declared = match constants.iter().rfind(|(name, _)| module.is_called(id, name)) {
+                Some((name, text)) => {
+                    Declared::Constant(module.parse_constant(declaration.ty()?, name, text)?.into_boxed_slice())
+                }
+                None => match module.declare(declaration) {
+                    Err(skip @ Error::Skipped(_)) => Declared::Unsupported(skip.into()),
+                    declared => declared.map_err(|error| error.at(declaration.describe()))?,
+                },
+            };
+            let place = module.declared.get_mut(id as usize);
+            *place.ok_or_else(|| Error::failed(format!("%{id} is never defined")))? = declared;
         }
+        let ids = || raw.types_global_values.iter().filter_map(|declaration| declaration.result_id);
+        module.lacks_constant = !constants.iter().all(|(name, _)| ids().any(|id| module.is_called(id, name)));
         for function in raw.functions {
             let function = Function::read(function)?;
             let id = function.id as usize;
@@ -145,6 +168,10 @@ impl Module {
                 self.names.insert(*id, name.clone());
                 return Ok(());
             }
+            (Op::MemberName, [Operand::IdRef(id), Operand::LiteralBit32(member), Operand::LiteralString(name)]) => {
+                self.member_names.insert((*id, *member), name.clone());
+                return Ok(());
+            }
             (Op::Decorate, _) => (None, 1),
             (Op::MemberDecorate, _) => (Some(instruction.literal(1)?), 2),
             (Op::DecorationGroup, _) => return Err(Error::skipped("decoration groups")),
@@ -155,8 +182,8 @@ impl Module {
         Ok(())
     }
 
-    fn declare(&mut self, declaration: &Instruction) -> Result<()> {
-        let declared = match (declaration.class.opcode, &declaration.operands[..]) {
+    fn declare(&mut self, declaration: &Instruction) -> Result<Declared> {
+        Ok(match (declaration.class.opcode, &declaration.operands[..]) {
             (Op::ExtInstImport, [Operand::LiteralString(name)]) => {
                 Declared::Import(name.as_str().into())
             }
@@ -164,7 +191,7 @@ impl Module {
                 self.variables.push(Variable::read(self, declaration)?);
                 Declared::Variable(self.variables.len() - 1)
             }
-            (opcode, _) if opcode.is_type() => {
+            (opcode, _) if opcode.is_type() || opcode == Op::TypeForwardPointer => {
                 Declared::Type(Box::new(self.read_type(declaration)?))
             }
             _ => {
@@ -174,9 +201,7 @@ impl Module {
                 ensure!(self.constant_scalars <= limit, "constants have more than {limit} scalars");
                 Declared::Constant(scalars.into_boxed_slice())
             }
-        };
-        self.declared[declaration.result()? as usize] = declared;
-        Ok(())
+        })
     }
 
     /// A number above every id that is defined.
@@ -188,11 +213,26 @@ impl Module {
         self.declared.get(id as usize).unwrap_or(&Declared::Nothing)
     }
 
+    /// Why `id` is of no use where it stands.
+    pub fn mismatch(&self, id: Word, cause: &str) -> Error {
+        match self.declared(id) {
+            Declared::Unsupported(skip) => Error::clone(skip),
+            _ => Error::failed(format!("%{id} {cause}")),
+        }
+    }
+
+    pub fn functions(&self) -> impl Iterator<Item = &Function> {
+        self.declared.iter().filter_map(|declared| match declared {
+            Declared::Function(function) => Some(&**function),
+            _ => None,
+        })
+    }
+
     /// The type that `id` is.
     pub fn ty(&self, id: Word) -> Result<&Type> {
         match self.declared(id) {
             Declared::Type(ty) => Ok(ty),
-            _ => Err(Error::failed(format!("%{id} is not a type"))),
+            _ => Err(self.mismatch(id, "is not a type")),
         }
     }
 
@@ -210,7 +250,7 @@ impl Module {
     pub fn constant(&self, id: Word) -> Result<&[Scalar]> {
         match self.declared(id) {
             Declared::Constant(scalars) => Ok(scalars),
-            _ => Err(Error::failed(format!("%{id} is not a constant"))),
+            _ => Err(self.mismatch(id, "is not a constant")),
         }
     }
 
@@ -240,6 +280,10 @@ impl Module {
     /// What the source called `id`.
     pub fn name(&self, id: Word) -> Option<&str> {
         self.names.get(&id).map(String::as_str)
+    }
+
+    pub fn member_name(&self, ty: Word, member: u32) -> &str {
+        self.member_names.get(&(ty, member)).map_or("", String::as_str)
     }
 
     /// The operands of a decoration on `id`, or on a member of the struct type `id`.

@@ -42,12 +42,7 @@ impl Operands for Instruction {
     }
 
     fn unsupported(&self) -> Error {
-        let name = self.class.opname;
-        if name.starts_with("Group") || name.starts_with("Subgroup") {
-            Error::skipped("subgroup operations")
-        } else {
-            Error::skipped(format!("Op{name}"))
-        }
+        Error::skipped(format!("Op{}", self.class.opname))
     }
 
     fn describe(&self) -> String {

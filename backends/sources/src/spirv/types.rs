@@ -5,18 +5,25 @@ use rspirv::spirv::{Dim, Op, StorageClass, Word};
 
 use super::operands::Operands;
 use super::{Module, limits};
+use crate::builder::known;
 use crate::{Error, Result, ensure};
+
+/// More than any memory has, and little enough to add to.
+const MOST_BYTES: u64 = 1 << 40;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) struct Type {
     pub kind: TypeKind,
     /// How many scalars a value of it has, saturating. Opaque types and run-time arrays have none.
     pub scalars: usize,
+    /// The bytes that it takes where each number is aligned to its own size, saturating.
+    pub bytes: u64,
+    pub alignment: u64,
     depth: usize,
 }
 
-/// The parts of a type are the ids of earlier types, so none contains itself. Numbers have 16 or 32
-/// bits.
+/// The parts of a type are the ids of earlier types, so none contains itself, except
+/// through a pointer into a buffer.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) enum TypeKind {
     Void,
@@ -72,19 +79,28 @@ impl Module {
     /// The type that an `OpType…` declares.
     pub(super) fn read_type(&self, declaration: &Instruction) -> Result<Type> {
         let kind = self.read_kind(declaration)?;
-        let (mut scalars, mut depth) = (0_usize, 0);
+        let (mut scalars, mut depth, mut bytes, mut alignment) = (0_usize, 0, 0_u64, 1);
         for &part in kind.parts() {
             let part = self.ty(part)?;
             scalars = scalars.saturating_add(part.scalars);
             depth = depth.max(part.depth + 1);
+            bytes = (bytes.next_multiple_of(part.alignment) + part.bytes).min(MOST_BYTES);
+            alignment = alignment.max(part.alignment);
         }
         ensure!(depth <= limits::TYPE_DEPTH, "types nest more than {} deep", limits::TYPE_DEPTH);
-        let scalars = match kind {
-            TypeKind::Bool | TypeKind::Int { .. } | TypeKind::Float { .. } => 1,
-            TypeKind::RuntimeArray { .. } => 0,
-            _ => scalars.saturating_mul(kind.elements().map_or(1, |(_, count)| count)),
+        let number = |bits: u32| (bits.div_ceil(32) as usize, u64::from(bits / 8), u64::from(bits / 8));
+        let count = kind.elements().map_or(1, |(_, count)| count);
+        let (scalars, bytes, alignment) = match kind {
+            TypeKind::Bool => number(32),
+            TypeKind::Int { bits, .. } | TypeKind::Float { bits } => number(bits),
+            TypeKind::Pointer { class: StorageClass::PhysicalStorageBuffer, .. } => number(64),
+            TypeKind::RuntimeArray { .. } => (0, 0, alignment),
+            _ => {
+                let bytes = bytes.next_multiple_of(alignment).saturating_mul(count as u64);
+                (scalars.saturating_mul(count), bytes.min(MOST_BYTES), alignment)
+            }
         };
-        Ok(Type { kind, scalars, depth })
+        Ok(Type { kind, scalars, bytes, alignment, depth })
     }
 
     fn read_kind(&self, declaration: &Instruction) -> Result<TypeKind> {
@@ -103,7 +119,7 @@ impl Module {
             Op::TypeVector => {
                 let (element, count) = (earlier(0)?, declaration.literal(1)? as usize);
                 let part = self.ty(element)?;
-                ensure!(part.depth == 0 && part.scalars == 1, "a vector's elements are scalars");
+                ensure!(part.depth == 0 && part.scalars > 0, "a vector's elements are scalars");
                 ensure!((2..=4).contains(&count), "a vector has 2 to 4 elements, not {count}");
                 TypeKind::Vector { element, count }
             }
@@ -115,7 +131,8 @@ impl Module {
                 TypeKind::Matrix { column, columns }
             }
             Op::TypeArray => {
-                let count = self.constant_word(declaration.id(1)?)? as usize;
+                let length = self.constant(declaration.id(1)?)?.first().copied().and_then(known);
+                let count = length.unwrap_or(0) as usize;
                 ensure!(count > 0, "an array has at least one element");
                 TypeKind::Array { element: earlier(0)?, count }
             }
@@ -125,8 +142,8 @@ impl Module {
                 TypeKind::Struct { members: members.collect::<Result<_>>()? }
             }
             Op::TypePointer => match declaration.operands[..] {
-                [Operand::StorageClass(StorageClass::PhysicalStorageBuffer), _] => {
-                    return Err(Error::skipped("buffer device addresses"));
+                [Operand::StorageClass(class @ StorageClass::PhysicalStorageBuffer), _] => {
+                    TypeKind::Pointer { class, pointee: declaration.id(1)? }
                 }
                 [Operand::StorageClass(class), _] => {
                     TypeKind::Pointer { class, pointee: earlier(1)? }
@@ -145,7 +162,8 @@ impl Module {
             Op::TypeSampler => TypeKind::Sampler,
             Op::TypeSampledImage => TypeKind::SampledImage { image: earlier(0)? },
             Op::TypeFunction => TypeKind::Function,
-            Op::TypeForwardPointer => return Err(Error::skipped("buffer device addresses")),
+            // What it points to is filled in by its own declaration.
+            Op::TypeForwardPointer => TypeKind::Pointer { class: StorageClass::PhysicalStorageBuffer, pointee: 0 },
             Op::TypeAccelerationStructureKHR | Op::TypeRayQueryKHR => {
                 return Err(Error::skipped("ray tracing"));
             }
@@ -206,8 +224,8 @@ impl Module {
 
 fn number_bits(declaration: &Instruction, numbers: &str) -> Result<u32> {
     match declaration.literal(0)? {
-        bits @ (16 | 32) => Ok(bits),
-        bits @ (8 | 64) => Err(Error::skipped(format!("{bits}-bit {numbers}"))),
+        bits @ (16 | 32 | 64) => Ok(bits),
+        8 if numbers == "integers" => Ok(8),
         bits => Err(Error::failed(format!("{numbers} cannot have {bits} bits"))),
     }
 }

@@ -2,18 +2,19 @@
 //!
 //! Each scalar is an SSA slot, and an index that is known only at run time becomes a chain of
 //! selects, which folding removes if the index turns out to be constant. A variable in which such
-//! an index ranges over many scalars lives in thread-local memory instead.
+//! an index ranges over many scalars lives in thread-local memory instead, unless the pass
+//! `arrays` can take it out again.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rabench_mali_ir::ir::{Comparison, Field, Instruction, Opcode, Segment, Value};
+use rabench_mali_ir::ssa::{Slot, Ssa};
 use rspirv::spirv::{StorageClass, Word};
 
 use super::composite::{Place, RunTimeIndex};
 use super::context::{Context, Pointer};
 use super::limits;
 use super::module::Variable;
-use super::ssa::Ssa;
 use crate::builder::{Builder, Scalar, Scalars, instruction, known};
 use crate::{Result, ensure};
 
@@ -27,8 +28,16 @@ const STORES: [Opcode; 4] =
 /// Which variables are in thread-local memory, and where.
 #[derive(Clone, Default, PartialEq, Eq)]
 pub(super) struct Memory {
-    addresses: BTreeMap<Word, usize>,
+    arrays: BTreeMap<Word, Array>,
+    /// The bytes of each, by number.
+    pub sizes: Vec<u32>,
     bytes: usize,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Array {
+    number: u32,
+    address: usize,
 }
 
 pub(super) struct Variables {
@@ -37,6 +46,8 @@ pub(super) struct Variables {
     pub memory: Memory,
     /// Which scalars of each output have been stored to.
     stored: BTreeMap<Word, Vec<bool>>,
+    /// The variables that have been loaded from since they were declared.
+    loaded: BTreeSet<Word>,
 }
 
 pub(super) fn belongs_to_thread(class: StorageClass) -> bool {
@@ -45,7 +56,21 @@ pub(super) fn belongs_to_thread(class: StorageClass) -> bool {
 
 impl Variables {
     pub fn new(memory: Memory) -> Self {
-        Self { ssa: Ssa::default(), memory, stored: BTreeMap::new() }
+        Self { ssa: Ssa::default(), memory, stored: BTreeMap::new(), loaded: BTreeSet::new() }
+    }
+
+    pub fn read(&mut self, builder: &mut Builder, slot: Slot) -> Scalar {
+        self.ssa.read(&mut builder.program, builder.block, slot)
+    }
+
+    pub fn was_read(&self, variable: Word) -> bool {
+        self.loaded.contains(&variable)
+    }
+
+    /// Forgets what an earlier call did with `variable`.
+    pub fn forget(&mut self, cx: &mut Context, variable: Word) {
+        self.loaded.remove(&variable);
+        cx.originals.remove(&variable);
     }
 
     /// Starts the life of `variable`, so that nothing reaches it from an earlier call.
@@ -55,7 +80,7 @@ impl Variables {
             return self.store(cx, &Pointer::to(variable), &scalars);
         }
         for scalar in 0..cx.module.scalar_count(variable.ty)? {
-            self.ssa.write(&cx.builder, (variable.id, scalar), Scalar::ZERO);
+            self.ssa.write(cx.builder.block, (variable.id, scalar), Scalar::ZERO);
         }
         Ok(())
     }
@@ -63,14 +88,17 @@ impl Variables {
     pub fn load(&mut self, cx: &mut Context, pointer: &Pointer) -> Result<Scalars> {
         let (place, base) = self.locate(cx, pointer)?;
         let (builder, id) = (&mut cx.builder, pointer.variable.id);
+        if self.loaded.insert(id) && cx.module.is_relaxed(id, pointer.variable.ty) {
+            self.ssa.relax(id);
+        }
         let Some(base) = base else {
-            return Ok(place.read(builder, |builder, scalar| self.ssa.read(builder, (id, scalar))));
+            return Ok(place.read(builder, |builder, scalar| self.read(builder, (id, scalar))));
         };
         let (offset, mut scalars) = (run_time_offset(builder, &place), Scalars::new());
         for start in (0..place.scalars).step_by(LOADS.len()) {
             let opcode = LOADS[(place.scalars - start).min(LOADS.len()) - 1];
-            let address = address(builder, offset, base + 4 * (place.start + start));
-            scalars.extend(builder.emit_vector(thread_local(opcode, &[address, Scalar::ZERO])));
+            let address = address(builder, offset, base.address + 4 * (place.start + start));
+            scalars.extend(builder.emit_vector(thread_local(opcode, base, &[address, Scalar::ZERO])));
         }
         Ok(scalars)
     }
@@ -85,34 +113,36 @@ impl Variables {
         if let Some(base) = base {
             let offset = run_time_offset(builder, &place);
             for (words, start) in scalars.chunks(STORES.len()).zip((0..).step_by(STORES.len())) {
-                let address = address(builder, offset, base + 4 * (place.start + start));
+                let address = address(builder, offset, base.address + 4 * (place.start + start));
                 let sources = [builder.collect(words), address, Scalar::ZERO];
-                builder.push(thread_local(STORES[words.len() - 1], &sources));
+                builder.push(thread_local(STORES[words.len() - 1], base, &sources));
             }
             return Ok(());
         }
         for choice in place.choices(builder) {
             for (slot, &new) in (choice.start..).map(|scalar| (id, scalar)).zip(scalars) {
-                let old = choice.condition.map_or(new, |_| self.ssa.read(builder, slot));
+                let old = choice.condition.map_or(new, |_| self.read(builder, slot));
                 let scalar = choice.select(builder, new, old);
-                self.ssa.write(builder, slot, scalar);
+                self.ssa.write(builder.block, slot, scalar);
             }
         }
         Ok(())
     }
 
     /// Where `pointer` points in its variable, and the variable's address if it is in memory.
-    fn locate(&mut self, cx: &Context, pointer: &Pointer) -> Result<(Place, Option<usize>)> {
+    fn locate(&mut self, cx: &Context, pointer: &Pointer) -> Result<(Place, Option<Array>)> {
         let (Variable { id, ty, .. }, memory) = (pointer.variable, &mut self.memory);
         let place = Place::new(cx.module, ty, &pointer.path)?;
         let is_wide = |index: &RunTimeIndex| index.count * index.stride > SELECTED_SCALARS;
-        if place.indices.iter().any(is_wide) && !memory.addresses.contains_key(&id) {
-            memory.addresses.insert(id, memory.bytes);
-            memory.bytes += (4 * cx.module.scalar_count(ty)?).next_multiple_of(16);
+        if place.indices.iter().any(is_wide) && !memory.arrays.contains_key(&id) {
+            let (number, bytes) = (memory.sizes.len() as u32, 4 * cx.module.scalar_count(ty)?);
+            memory.arrays.insert(id, Array { number, address: memory.bytes });
+            memory.sizes.push(bytes as u32);
+            memory.bytes += bytes.next_multiple_of(16);
             let limit = limits::THREAD_LOCAL_BYTES;
             ensure!(memory.bytes <= limit, "a thread's arrays take over {} MiB", limit >> 20);
         }
-        Ok((place, memory.addresses.get(&id).copied()))
+        Ok((place, memory.arrays.get(&id).copied()))
     }
 
     fn note_stored(&mut self, output: Word, place: &Place) {
@@ -162,7 +192,7 @@ fn address(builder: &mut Builder, offset: Option<Scalar>, base: usize) -> Scalar
     offset.map_or(base, |offset| builder.iadd(offset, base))
 }
 
-fn thread_local(opcode: Opcode, sources: &[Scalar]) -> Instruction<Value> {
+fn thread_local(opcode: Opcode, array: Array, sources: &[Scalar]) -> Instruction<Value> {
     let access = instruction(opcode, sources.iter().copied());
-    access.with(Segment::ThreadLocal).with_immediate(Field::ByteOffset, 0)
+    access.with(Segment::ThreadLocal).with_immediate(Field::ByteOffset, 0).with_immediate(Field::Index, array.number)
 }

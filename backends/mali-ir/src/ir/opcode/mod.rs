@@ -59,6 +59,12 @@ impl Opcode {
         matches!(self, Opcode::ShaddxS64 | Opcode::ShaddxU64)
     }
 
+    /// Whether it reads the first source of other lanes.
+    #[inline]
+    pub fn crosses_lanes(self) -> bool {
+        matches!(self, Opcode::ClperI32 | Opcode::ClperOldI32 | Opcode::Wmask)
+    }
+
     /// Whether it ends the threads for which a condition holds.
     #[inline]
     pub fn is_discard(self) -> bool {

@@ -245,7 +245,7 @@ impl<N: Names> BlockReader<N> {
 /// Turns the text's block numbers into places. An unknown one gets a place that does not exist,
 /// for the validator to report.
 fn resolve_labels<V>(block: &mut Block<V>, labels: &HashMap<BlockId, BlockId>) {
-    let Block { instructions, successors, predecessors } = block;
+    let Block { instructions, successors, predecessors, .. } = block;
     let mut target = None;
     if let Some(last) = instructions.last_mut().filter(|last| last.opcode.is_branch()) {
         // Mesa prints no target for a branch into the program's empty tail.

@@ -15,7 +15,7 @@ fn program_with_edges(successors: &[Vec<usize>]) -> Program {
     let label = |block: &BlockId| Source::constant(block.index() as u32);
     for id in program.block_ids() {
         let value = program.new_value(1);
-        let Block { instructions, successors, predecessors } = &mut program[id];
+        let Block { instructions, successors, predecessors, .. } = &mut program[id];
         if !predecessors.is_empty() {
             instructions.push(Instruction::new(
                 Opcode::Phi,

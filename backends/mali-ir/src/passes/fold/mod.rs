@@ -11,10 +11,12 @@
 mod choice;
 mod float;
 mod integer;
+mod subwords;
 #[cfg(test)]
 mod tests;
 mod two_valued;
 
+use super::operands::constant_bits as bits;
 use super::rewrite::{Inst, Rewriter, Src, rewrite};
 use super::simplify_control_flow;
 use crate::ir::{Opcode, Operand, Program, Source};
@@ -65,14 +67,6 @@ fn copy(source: Src) -> Inst {
     Inst::new(Opcode::MovI32, [], [source])
 }
 
-/// The bits of `source` if it is a constant without modifiers.
-fn bits(source: Src) -> Option<u32> {
-    match source.operand {
-        Operand::Constant(bits) if super::operands::is_plain(source) => Some(bits),
-        _ => None,
-    }
-}
-
 impl Folder<'_, '_, '_> {
     fn visit(&mut self, mut inst: Inst) {
         match (inst.opcode, &inst.sources[..]) {
@@ -102,7 +96,7 @@ impl Folder<'_, '_, '_> {
         if let Some(bits) = self.constant_result(inst).or_else(|| self.same_either_way(inst)) {
             return Some(copy(Source::constant(bits)));
         }
-        self.choice(inst).or_else(|| self.float(inst)).or_else(|| self.integer(inst))
+        self.choice(inst).or_else(|| self.float(inst)).or_else(|| self.integer(inst)).or_else(|| self.subwords(inst))
     }
 
     fn keep(&mut self, inst: Inst) {

@@ -6,15 +6,14 @@
 //! reader and accepts one.
 //!
 //! This is Rosenzweig's pass from Mesa's "pan/bi: Propagate fabs/neg/sat" (2021), with three
-//! departures that keep it exact: adding +0.0 is not a move, a clamp of swizzled halves stays, and
+//! departures that keep it exact: adding +0.0 is not a move, a clamp of halves that a swizzle changes stays, and
 //! readers are counted before the walk, so that those on back edges count.
 
 #[cfg(test)]
 mod tests;
 
 use super::operands::{
-    Subwords, at_most_clamps, compose_clamps, compose_signs, has_no_modifiers, is_plain,
-    replace_modifier,
+    Subwords, at_most_clamps, compose_clamps, compose_signs, halves, has_no_modifiers, is_on_halves, is_plain, replace_modifier, replicates, swizzle_of,
 };
 use super::pseudo_moves;
 use super::rewrite::{Inst, Rewriter, Src, rewrite};
@@ -31,7 +30,7 @@ struct Move {
 pub fn propagate_modifiers(program: &mut Program) {
     rewrite(program, |rewriter, mut inst| {
         for index in 0..inst.sources.len() {
-            forward(rewriter, &mut inst, index);
+            forward(rewriter, &mut inst, index).or_else(|| forward_byte(rewriter, &mut inst, index));
         }
         if backward(rewriter, &inst).is_none() {
             rewriter.keep(inst);
@@ -59,17 +58,18 @@ impl Move {
 /// Makes source `index` of `inst` read through the move that defines it.
 fn forward(rewriter: &Rewriter, inst: &mut Inst, index: usize) -> Option<()> {
     let outer = inst.sources[index];
-    let inner = Move::of(rewriter.definition(outer)?)?;
-    if inner.clamp.is_some()
-        || source_subwords(inst, index)? != inner.subwords
-        || !sim::is_exact(inst)
-    {
+    let definition = rewriter.definition(outer)?;
+    let inner = Move::of(definition)?;
+    // A float move can change the bits of what is no float.
+    let as_bits = definition.opcode == Opcode::SwzV2i16 && swizzles_integers(inst.opcode, index);
+    let subwords = if as_bits { Subwords::Halves } else { source_subwords(inst, index)? };
+    if inner.clamp.is_some() || subwords != inner.subwords || !sim::is_exact(inst) {
         return None;
     }
     let swizzle = match (inner.subwords, halves(outer.swizzle)?, halves(inner.source.swizzle)?) {
         (Subwords::Single, [0, 1], [0, 1]) => Swizzle::IDENTITY,
         (Subwords::Single, ..) => return None,
-        (_, [low, _], inner) if reads_one_half(inst.opcode) => swizzle_of([inner[low]; 2]),
+        (_, [low, _], inner) if !is_on_halves(inst.opcode) && inst.opcode != Opcode::FmaRscaleV2f16 => swizzle_of([inner[low]; 2]),
         (_, outer, inner) => swizzle_of(outer.map(|half| inner[half])),
     };
     let mut changed = inst.clone();
@@ -86,12 +86,33 @@ fn forward(rewriter: &Rewriter, inst: &mut Inst, index: usize) -> Option<()> {
     (fits && is_encodable(&changed)).then(|| *inst = changed)
 }
 
+/// Makes a conversion read its byte from where a swizzle took it.
+fn forward_byte(rewriter: &Rewriter, inst: &mut Inst, index: usize) -> Option<()> {
+    use Opcode::{MkvecV4i8, S8ToF32, S8ToS32, SwzV4i8, U8ToF32, U8ToU32};
+    let is_byte = |source: Src| {
+        matches!(source.swizzle, Swizzle::B0 | Swizzle::B1 | Swizzle::B2 | Swizzle::B3) && !source.neg
+    };
+    let takes_bytes = matches!(inst.opcode, S8ToF32 | S8ToS32 | U8ToF32 | U8ToU32 | MkvecV4i8);
+    let outer = Some(inst.sources[index]).filter(|&outer| takes_bytes && is_byte(outer))?;
+    let inner = rewriter.definition(outer).filter(|it| it.opcode == SwzV4i8 && has_no_modifiers(it))?;
+    is_byte(inner.sources[0]).then(|| inst.sources[index] = inner.sources[0])
+}
+
+/// Whether source `index` takes any swizzle of halves on both Malis, and is not read as floats.
+fn swizzles_integers(opcode: Opcode, index: usize) -> bool {
+    use Opcode::*;
+    matches!(opcode, MkvecV2i16 | MuxV2i16 | ImulV2i16 | SwzV2i16)
+        || matches!(opcode, S16ToS32 | U16ToU32 | S16ToF32 | U16ToF32)
+        || matches!((opcode, index), (IaddV2u16 | IsubV2u16, 1))
+}
+
 /// Gives the clamp that `inst` is to the producer of its source.
 fn backward(rewriter: &mut Rewriter, inst: &Inst) -> Option<()> {
     let Move { subwords, source, clamp } = Move::of(inst)?;
     let mut producer = rewriter.definition(source).filter(|_| clamp.is_some())?.clone();
-    if !is_plain(source)
-        || rewriter.other_reads(source) > 0
+    let is_spread = source.swizzle == Swizzle::H00 && replicates(&producer);
+    let is_whole = is_plain(if is_spread { source.swizzled(Swizzle::IDENTITY) } else { source });
+    if !is_whole || rewriter.other_reads(source) > 0
         || clamped_subwords(&producer)? != subwords
     {
         return None;
@@ -114,7 +135,7 @@ fn source_subwords(inst: &Inst, index: usize) -> Option<Subwords> {
         // These are exponents.
         (FmaRscaleF32 | FmaRscaleV2f16, 3) | (FaddRscaleF32, 2) => None,
         (FabsnegF32 | FclampF32 | FaddF32 | FmaF32 | FminF32 | FmaxF32 | FcmpF32, _)
-        | (FroundF32 | FrcpF32 | FrsqF32 | FmaRscaleF32 | FaddRscaleF32 | FaddLscaleF32, _) => {
+        | (V2f32ToV2f16, _) | (FroundF32 | FrcpF32 | FrsqF32 | FmaRscaleF32 | FaddRscaleF32 | FaddLscaleF32, _) => {
             Some(Subwords::Single)
         }
         (FabsnegV2f16 | FclampV2f16 | FaddV2f16 | FmaV2f16 | FminV2f16 | FmaxV2f16, _)
@@ -147,11 +168,3 @@ fn is_encodable(inst: &Inst) -> bool {
         || !matches!(&inst.sources[..], [a, b] if a.abs && b.abs && a.operand == b.operand)
 }
 
-/// The half that goes to each subword, unless `swizzle` is of bytes.
-fn halves(swizzle: Swizzle) -> Option<[usize; 2]> {
-    [[0, 0], [0, 1], [1, 0], [1, 1]].into_iter().find(|&halves| swizzle_of(halves) == swizzle)
-}
-
-fn swizzle_of([low, high]: [usize; 2]) -> Swizzle {
-    [[Swizzle::H00, Swizzle::H01], [Swizzle::H10, Swizzle::H11]][low][high]
-}

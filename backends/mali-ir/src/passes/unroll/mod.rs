@@ -1,7 +1,8 @@
-//! Unrolls short loops whose number of iterations is a constant.
+//! Unrolls loops whose number of iterations is a constant, if they are short or the source asks.
 //!
-//! Before and after: the program is valid, and it computes the same. Only innermost loops are
-//! unrolled, so a nest takes one run for each level. Other ways out of the loop stay as they are.
+//! Before and after: the program is valid, and it computes the same. A loop waits for those inside
+//! it, so a nest takes one run for each level. Only one that the source asks for is unrolled around a
+//! loop that stays. Other ways out of the loop stay as they are.
 
 mod growth;
 mod region;
@@ -12,10 +13,14 @@ use std::collections::BTreeMap;
 use region::Region;
 
 use super::simplify_control_flow;
-use crate::ir::{Block, BlockId, Dominators, Instruction, Opcode, Operand, Program, Source, Value};
+use crate::ir::{Block, BlockId, Dominators, Instruction, Opcode, Operand, Program, Source, Unroll, Value};
 
 /// The most iterations, as in Mesa.
 const TRIP_LIMIT: usize = 32;
+/// The same where the source asks.
+const ASKED_TRIP_LIMIT: usize = 1024;
+/// The most instructions that a program may grow to because its source asks.
+const ASKED_SIZE_LIMIT: usize = 1 << 17;
 
 pub fn unroll_loops(program: &mut Program, jump: impl Fn(BlockId) -> Instruction<Value>) {
     let turns_back = |block: BlockId| program[block].successors.iter().any(|&to| to <= block);
@@ -45,12 +50,28 @@ pub fn unroll_loops(program: &mut Program, jump: impl Fn(BlockId) -> Instruction
 
 fn short_loops(program: &Program) -> Vec<(Region, trips::Count)> {
     let dominators = Dominators::new(&program.blocks);
+    let mut room = ASKED_SIZE_LIMIT.saturating_sub(program.instructions().count());
+    let (mut loops, mut is_taken) = (Vec::new(), vec![false; program.blocks.len()]);
     let counted = |region: Region| {
-        let count = trips::count(program, &dominators, &region, TRIP_LIMIT)?;
-        growth::is_acceptable(program, &region, count.repeats).then_some((region, count))
+        let is_asked = program[region.header].unroll == Unroll::Always;
+        let limit = if is_asked { ASKED_TRIP_LIMIT } else { TRIP_LIMIT };
+        Some((trips::count(program, &dominators, &region, limit)?, region, is_asked))
     };
-    let regions = program.block_ids().filter_map(|header| Region::at(program, &dominators, header));
-    regions.filter_map(counted).collect()
+    // An inner loop's header comes after the outer one's.
+    let headers = program.block_ids().rev().filter(|&it| program[it].unroll != Unroll::Never);
+    let regions = headers.filter_map(|header| Region::at(program, &dominators, header));
+    for (count, region, is_asked) in regions.filter_map(counted) {
+        let size = region.blocks.iter().map(|&block| program[block].instructions.len());
+        let growth = if is_asked { size.sum::<usize>() * count.repeats } else { 0 };
+        let is_wanted = is_asked || growth::is_acceptable(program, &region, count.repeats);
+        if is_wanted && growth <= room && !region.blocks.iter().any(|it| is_taken[it.index()]) {
+            room -= growth;
+            region.blocks.iter().for_each(|block| is_taken[block.index()] = true);
+            loops.push((region, count));
+        }
+    }
+    loops.reverse();
+    loops
 }
 
 /// Leads each value that is read outside its region through a phi of the region's exit.
@@ -75,10 +96,8 @@ fn close_regions<'a>(program: &mut Program, regions: impl Iterator<Item = &'a Re
                     && let Some(exit) = exit_of_value[value.index()]
                     && exit_of_block[read_in] != Some(exit)
                 {
-                    let width = program.width(*value);
-                    *value = *outside_names
-                        .entry((exit, *value))
-                        .or_insert_with(|| program.new_value(width));
+                    let inside = *value;
+                    *value = *outside_names.entry((exit, inside)).or_insert_with(|| program.new_value_like(inside));
                 }
             }
         }
@@ -120,9 +139,9 @@ fn unroll(program: &mut Program, region: &Region, count: &trips::Count) -> Vec<B
     let first = program.blocks.len();
     // Each block is followed by a spare one, through which its branch can fall to anywhere.
     let stride = 2 * region.blocks.len();
+    let positions: BTreeMap<_, usize> = region.blocks.iter().copied().zip(0..).collect();
     let copy_of = |block, trip: usize| {
-        let position = region.blocks.iter().position(|&member| member == block);
-        position.map(|position| BlockId::new(first + trip * stride + 2 * position))
+        positions.get(&block).map(|position| BlockId::new(first + trip * stride + 2 * position))
     };
     let spare = |copy: BlockId| BlockId::new(copy.index() + 1);
     program.blocks.resize_with(first + (count.repeats + 1) * stride, Block::default);
@@ -137,6 +156,7 @@ fn unroll(program: &mut Program, region: &Region, count: &trips::Count) -> Vec<B
             let copy = copy_of(block, trip).expect("it is in the region");
             let from = if trip == 0 { region.preheader } else { region.latch };
             let incoming = (block == region.header).then(|| program.edge_index(from, block));
+ if block != region.header { program[copy].unroll = program[block].unroll; }
             program[copy].instructions =
                 copy_instructions(&program[block], &names, incoming.map(|edge| (edge, &earlier)));
         }
@@ -179,7 +199,7 @@ type Names = BTreeMap<Value, Value>;
 fn fresh_names(program: &mut Program, region: &Region) -> Names {
     let instructions = region.blocks.iter().flat_map(|&block| &program[block].instructions);
     let results: Vec<_> = instructions.flat_map(|inst| inst.results.iter().copied()).collect();
-    results.into_iter().map(|result| (result, program.new_value(program.width(result)))).collect()
+    results.into_iter().map(|result| (result, program.new_value_like(result))).collect()
 }
 
 fn renamed(source: Source<Value>, names: &Names) -> Source<Value> {

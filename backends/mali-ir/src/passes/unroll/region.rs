@@ -2,12 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use crate::ir::{BlockId, Dominators, Program};
+use crate::ir::{BlockId, Dominators, Program, Unroll};
 
 /// The most blocks that a region can have. It bounds the search, however deep loops nest.
 const BLOCK_LIMIT: usize = 256;
+/// The same where the source asks for unrolling.
+const ASKED_BLOCK_LIMIT: usize = 4096;
 
-/// An innermost loop with one back edge, and the blocks that lead from it to one common exit.
+/// A loop with one back edge, and the blocks that lead from it to one common exit.
 pub(super) struct Region {
     pub preheader: BlockId,
     pub header: BlockId,
@@ -30,12 +32,14 @@ impl Region {
             }
             _ => return None,
         };
-        let (mut cycle, mut pending) = (BTreeSet::from([header]), vec![latch]);
+        let is_asked = program[header].unroll == Unroll::Always;
+ let limit = if is_asked { ASKED_BLOCK_LIMIT } else { BLOCK_LIMIT };
+let (mut cycle, mut pending) = (BTreeSet::from([header]), vec![latch]);
         while let Some(block) = pending.pop() {
             if cycle.insert(block) {
                 let predecessors = &program[block].predecessors;
                 let is_header = predecessors.iter().any(|&from| dominators.dominates(block, from));
-                if is_header || cycle.len() > BLOCK_LIMIT || !dominators.dominates(header, block) {
+                if is_header && !is_asked || cycle.len() > limit || !dominators.dominates(header, block) {
                     return None;
                 }
                 pending.extend(predecessors);
@@ -44,7 +48,7 @@ impl Region {
 
         // What a `break` does before it leaves is outside the cycle, but is copied with it.
         let mut members = cycle.clone();
-        while members.len() <= BLOCK_LIMIT {
+        while members.len() <= limit {
             let successors = members.iter().flat_map(|&block| &program[block].successors);
             let exits: BTreeSet<_> =
                 successors.copied().filter(|to| !members.contains(to)).collect();

@@ -16,14 +16,14 @@ pub use self::contents::Poison;
 pub use self::fault::{Fault, Hazard};
 pub use self::latency::Latency;
 pub use self::thread::{Thread, Token};
-use super::{Effects, Environment, Inputs, Pause, Resume, run_workgroup};
+use super::{Effects, Environment, Inputs, Order, Pause, Resume, run_workgroup};
+use crate::ir::Interface;
 
 /// What the machine is told about a run, besides the code.
 #[derive(Clone, Copy)]
 pub struct Launch<'a> {
     pub inputs: &'a Inputs,
-    /// Where among the uniform buffers each pushed word comes from.
-    pub pushed: &'a [u64],
+    pub interface: Option<&'a Interface>,
     /// The registers that the hardware fills. All others start as poison.
     pub preloads: RegSet,
     /// Whether their contents arrive from r0 up instead, in the same order.
@@ -39,6 +39,9 @@ pub struct Launch<'a> {
 
 /// One invocation's way through a target's code.
 pub trait Sequencer<'a>: Clone {
+    /// That of its blocks, for lanes that run together.
+    fn order(&self) -> Order;
+
     /// Runs `thread` on from where it paused.
     fn resume(
         &mut self,
@@ -52,7 +55,7 @@ impl<'a> Launch<'a> {
     pub fn brief(inputs: &'a Inputs, preloads: RegSet) -> Self {
         Self {
             inputs,
-            pushed: &[],
+            interface: None,
             preloads,
             packs_preloads: false,
             spill_base: 0,
@@ -63,7 +66,7 @@ impl<'a> Launch<'a> {
 
     /// Runs a workgroup, each invocation from `start`, and adds what it executes to `tally`.
     pub fn run(self, start: impl Sequencer<'a>, tally: &mut Tally) -> Result<Effects, Fault> {
-        let mut environment = Environment::new(self.inputs).with_pushed(self.pushed);
+        let mut environment = Environment::launch(self.inputs, self.interface, || start.order());
         let invocation = |index| {
             environment.switch_to(index);
             Invocation { sequencer: start.clone(), thread: Thread::new(self, &environment) }

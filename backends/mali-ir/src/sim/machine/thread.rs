@@ -14,7 +14,7 @@ use super::{Fault, Hazard, Launch, Poison, Tally};
 use crate::ir::{
     self, BlockId, Field, Message, Opcode, Operand, Registers, Segment, Special, Swizzle,
 };
-use crate::sim::{Control, Environment, Results, execute};
+use crate::sim::{Control, Environment, Pause, Results, execute};
 
 type Instruction = ir::Instruction<Registers>;
 
@@ -69,11 +69,20 @@ impl<'a> Thread<'a> {
         self.block
     }
 
-    /// Follows an edge.
-    pub fn enter(&mut self, block: BlockId) -> Result<(), Fault> {
-        self.block = block;
+    /// Follows an edge, and gives the pause that must come next.
+    pub fn enter(&mut self, block: BlockId, environment: &Environment) -> Result<Option<Pause>, Fault> {
+        let from = std::mem::replace(&mut self.block, block);
         self.edges += 1;
-        if self.edges > self.launch.edge_limit { Err(Fault::Endless(block)) } else { Ok(()) }
+        if self.edges > self.launch.edge_limit {
+            return Err(Fault::Endless(block));
+        }
+        Ok(environment.pause_after(from, block))
+    }
+
+    /// See [`Environment::pause_before`].
+    #[inline]
+    pub fn pause_before(&self, inst: &Instruction, environment: &mut Environment) -> Option<Pause> {
+        environment.pause_before(self.block, inst, |read| self.registers[read.base.index()].word())
     }
 
     /// Blames `inst`, which is in the present block.

@@ -7,7 +7,7 @@ use super::subwords::{Class, extend};
 use super::{Results, result_words};
 use crate::ir::{Atomic, Field, Instruction, Modifier, Opcode, Segment};
 use crate::sim::inputs::mix;
-use crate::sim::{Environment, Space, Word};
+use crate::sim::{Environment, Space, Word, device};
 
 /// Elements that `LEA_*` points at are this far apart, which is more than one of them takes.
 const ELEMENT_ALIGNMENT: u64 = 256;
@@ -31,7 +31,7 @@ pub(super) fn perform<V: Copy>(
             load(instruction, location, bytes, environment, results);
         }
         Access::LoadElement => {
-            let location = element_address(instruction, sources).map(Space::resolve);
+            let location = element_address(instruction, sources, environment).map(Space::resolve);
             load(instruction, location, 4 * width, environment, results);
         }
         Access::LoadConverted => {
@@ -51,7 +51,7 @@ pub(super) fn perform<V: Copy>(
             results.extend(halves(offset.map(|offset| base + u64::from(offset))));
         }
         Access::ElementAddress => {
-            let address = element_address(instruction, sources);
+            let address = element_address(instruction, sources, environment);
             results.extend(halves(address));
             results.push(address.map(conversion).into());
         }
@@ -81,8 +81,15 @@ fn locate<V>(instruction: &Instruction<V>, address: u64) -> Location {
     }
 }
 
-fn element_address<V: Copy>(instruction: &Instruction<V>, sources: &Sources) -> Option<u64> {
-    Some(operand_digest(instruction, sources)? & !(ELEMENT_ALIGNMENT - 1))
+fn element_address<V: Copy>(
+    instruction: &Instruction<V>,
+    sources: &Sources,
+    environment: &Environment,
+) -> Option<u64> {
+    match environment.device() {
+        Some(_) => device::address(instruction, &sources.words),
+        None => Some(operand_digest(instruction, sources)? & !(ELEMENT_ALIGNMENT - 1)),
+    }
 }
 
 /// The conversion descriptor that belongs with `address`.

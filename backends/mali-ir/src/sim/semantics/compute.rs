@@ -73,9 +73,8 @@ impl Computation {
                 Modifier::SignExtend => this.ty.class = Class::Signed,
                 Modifier::NanRule(NanRule::Suppress) | Modifier::ZeroExtend | Modifier::Flow(_) => {
                 }
-                // Those of a `CLPER` within a quad, for the first lane of which XOR changes nothing.
-                Modifier::Xor | Modifier::Subgroup4 | Modifier::Zero | Modifier::Atomic(_) => {}
-                _ => return None,
+                Modifier::Precise | Modifier::Atomic(_) => {}
+_ => return None,
             }
         }
         Some(this)

@@ -6,10 +6,6 @@ use super::meaning::Integer;
 use super::subwords::{Class, Type, extend};
 use crate::ir::Round;
 
-/// What each lane of a quad is taken to hold more than the one before it. It is a small step for a
-/// float and for both of a pair of halves.
-const LANE_STEP: i64 = 0x0002_0002;
-
 impl Computation {
     #[inline]
     pub(super) fn integer(&self, operation: Integer, subword: u8) -> i64 {
@@ -50,7 +46,7 @@ impl Computation {
             Integer::Reverse => (a as u32).reverse_bits().into(),
             Integer::Exponent => split(arguments[0].float(ty, subword), self.log).1.into(),
             Integer::CubeFace => self.cube_face().into(),
-            Integer::OtherLane => a + (integer(1) & 3) * LANE_STEP,
+            
         }
     }
 }

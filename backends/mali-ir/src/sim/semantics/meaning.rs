@@ -20,6 +20,8 @@ pub(super) enum Meaning {
     CubeFace,
     /// `SHADDX`
     ShiftAdd64,
+    /// It reads other lanes: see [`lanes`](super::lanes).
+    CrossLane,
     /// `BARRIER`
     Barrier,
     /// It has no model: see [`fixed`](super::fixed).
@@ -95,7 +97,6 @@ pub(super) enum Integer {
     Reverse,
     Exponent,
     CubeFace,
-    OtherLane,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -163,6 +164,7 @@ fn decode(name: &str) -> Meaning {
     match stem {
         "MOV" | "COLLECT" | "SPLIT" => Meaning::Copy,
         "BARRIER" => Meaning::Barrier,
+"CLPER" | "CLPER_OLD" | "WMASK" => Meaning::CrossLane,
         "SHADDX" => Meaning::ShiftAdd64,
         "JUMP" => Meaning::Test(Test::Always, word),
         "DISCARD" if suffix == "b32" => Meaning::Test(Test::NonZero, word),
@@ -263,7 +265,7 @@ fn integer(stem: &str) -> Option<Integer> {
         "BITREV" => Integer::Reverse,
         "FREXPE" => Integer::Exponent,
         "CUBEFACE2_V9" => Integer::CubeFace,
-        "CLPER" | "CLPER_OLD" => Integer::OtherLane,
+        
         _ => return None,
     })
 }

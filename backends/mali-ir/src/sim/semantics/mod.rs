@@ -5,6 +5,7 @@ mod compute;
 mod fixed;
 mod float;
 mod integer;
+mod lanes;
 mod meaning;
 mod rounding;
 mod sources;
@@ -16,7 +17,7 @@ use smallvec::SmallVec;
 use sources::{Sources, fetch, halves, is_unused, join};
 use subwords::{Argument, Type};
 
-use super::{Environment, Place, Word};
+use super::{Environment, Word, device};
 use crate::ir::{Field, Instruction, Opcode, Value};
 
 /// The words that an instruction writes: [`Instruction::result_width`] of them for each result.
@@ -51,7 +52,7 @@ impl Control {
 /// Whether [`execute`] gives what the hardware would for `instruction`, from its sources alone.
 pub fn is_exact<V>(instruction: &Instruction<V>) -> bool {
     match Meaning::of(instruction.opcode) {
-        _ if matches!(instruction.opcode, Opcode::ClperI32 | Opcode::ClperOldI32) => false,
+        
         // The other half keeps what the register held.
         _ if instruction.modifiers.result_half().is_some() => false,
         Meaning::Compute(_, ty) | Meaning::Test(_, ty) => {
@@ -106,10 +107,7 @@ pub fn execute<V: Copy>(
         let sources = Sources::gather(instruction, read, environment);
         perform(instruction, meaning, &sources, environment, results)
     };
-    if control == Control::Discard {
-        environment.record(Place::Discard(environment.invocation()), 1.into());
-    }
-    control
+    if control == Control::Discard && environment.discard() { Control::Next } else { control }
 }
 
 /// The meanings that take one word of each source. Bit n of `undefined` is set if source n is.
@@ -164,6 +162,11 @@ fn perform<V: Copy>(
 ) -> Control {
     match meaning {
         Meaning::Barrier => Control::Barrier,
+        Meaning::CrossLane => {
+            results.push(lanes::perform(instruction, sources, environment).into());
+            Control::Next
+        }
+        _ if device::load(instruction, &sources.words, environment, results).is_some() => Control::Next,
         Meaning::Access(access) => {
             access::perform(access, instruction, sources, environment, results)
                 .map_or(Control::Undefined, |()| Control::Next)

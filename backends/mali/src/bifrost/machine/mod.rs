@@ -9,7 +9,7 @@ mod tests;
 use rabench_allocators::RegSet;
 use rabench_mali_ir::ir::{self, BlockId, Opcode, Registers};
 use rabench_mali_ir::sim::machine::{Fault, Hazard, Poison, Sequencer, Thread, Token};
-use rabench_mali_ir::sim::{Control, Environment, Pause};
+use rabench_mali_ir::sim::{Control, Environment, Order, Pause};
 
 use super::isa;
 use super::schedule::{Clause, Schedule, ScheduledBlock, Slot};
@@ -22,15 +22,21 @@ type Instruction = ir::Instruction<Registers>;
 pub(super) struct Clauses<'a> {
     schedule: &'a Schedule,
     next: usize,
+    /// Present if it has paused inside that clause.
+    paused: Option<Progress>,
 }
 
 impl<'a> Clauses<'a> {
     pub fn new(schedule: &'a Schedule) -> Self {
-        Self { schedule, next: 0 }
+        Self { schedule, next: 0, paused: None }
     }
 }
 
 impl<'a> Sequencer<'a> for Clauses<'a> {
+    fn order(&self) -> Order {
+        Order::new(self.schedule.blocks.iter().map(|it| (&it.input, it.input.instructions.iter())))
+    }
+
     fn resume(
         &mut self,
         thread: &mut Thread<'a>,
@@ -40,12 +46,17 @@ impl<'a> Sequencer<'a> for Clauses<'a> {
             let is_last = block.input.successors.is_empty();
             let mut successor = (!is_last).then(|| BlockId::new(thread.block().index() + 1));
             while let Some(clause) = block.clauses.get(self.next) {
-                if wait(clause, thread) {
+                if self.paused.is_none() && wait(clause, thread) {
                     return Ok(Pause::Barrier);
                 }
+                let (schedule, progress) = (self.schedule, self.paused.take().unwrap_or_default());
+                let mut running = Running { schedule, block, clause, thread, environment, progress };
+                if let Some(pause) = running.run()? {
+                    self.paused = Some(running.progress);
+                    return Ok(pause);
+                }
                 self.next += 1;
-                let (schedule, recent) = (self.schedule, Recent::default());
-                match (Running { schedule, block, clause, thread, environment, recent }).run()? {
+                match running.progress.exit {
                     Exit::Next => {}
                     Exit::Branch(target) => {
                         successor = target;
@@ -55,8 +66,10 @@ impl<'a> Sequencer<'a> for Clauses<'a> {
                 }
             }
             let Some(successor) = successor else { break };
-            thread.enter(successor)?;
             self.next = 0;
+            if let Some(pause) = thread.enter(successor, environment)? {
+                return Ok(pause);
+            }
         }
         Ok(Pause::End)
     }
@@ -74,14 +87,16 @@ fn wait(clause: &Clause, thread: &mut Thread) -> bool {
 }
 
 /// Where a clause leads.
+#[derive(Clone, Copy, Default)]
 enum Exit {
+    #[default]
     Next,
     Branch(Option<BlockId>),
     Discard,
 }
 
 /// The results that are not in the register file yet.
-#[derive(Default)]
+#[derive(Clone, Copy, Default)]
 struct Recent {
     /// Of the present tuple.
     present: RegSet,
@@ -91,6 +106,15 @@ struct Recent {
     passing: RegSet,
 }
 
+/// How far a clause has got.
+#[derive(Clone, Copy, Default)]
+struct Progress {
+    /// How many of its slots have run, at two to a tuple.
+    slots: usize,
+    recent: Recent,
+    exit: Exit,
+}
+
 /// A clause whose waits are over.
 struct Running<'a, 'r, 'e> {
     schedule: &'a Schedule,
@@ -98,27 +122,38 @@ struct Running<'a, 'r, 'e> {
     clause: &'a Clause,
     thread: &'r mut Thread<'a>,
     environment: &'r mut Environment<'e>,
-    recent: Recent,
+    progress: Progress,
 }
 
 impl<'a> Running<'a, '_, '_> {
-    fn run(mut self) -> Result<Exit, Fault> {
-        let mut exit = Exit::Next;
-        for tuple in &self.clause.tuples {
-            for slot in [tuple.fma, tuple.add] {
-                match self.slot(slot)? {
-                    Exit::Next => {}
-                    Exit::Discard => return Ok(Exit::Discard),
-                    branch @ Exit::Branch(_) => exit = branch,
-                }
+    /// Runs to the clause's end, or to a pause.
+    fn run(&mut self) -> Result<Option<Pause>, Fault> {
+        while let Some(tuple) = self.clause.tuples.get(self.progress.slots / 2) {
+            let slot = [tuple.fma, tuple.add][self.progress.slots % 2];
+            if let Slot::Input(number) = slot
+                && let inst = &self.block.input.instructions[number as usize]
+                && let Some(pause) = self.thread.pause_before(inst, self.environment)
+            {
+                return Ok(Some(pause));
             }
-            let Recent { present, passing, .. } = self.recent;
-            self.thread.poison(passing, Poison::NotWrittenBack);
-            let passing = present - tuple.write_back;
-            self.recent = Recent { present: RegSet::EMPTY, previous: present, passing };
+            match self.slot(slot)? {
+                Exit::Next => {}
+                Exit::Discard => {
+                    self.progress.exit = Exit::Discard;
+                    return Ok(None);
+                }
+                branch @ Exit::Branch(_) => self.progress.exit = branch,
+            }
+            self.progress.slots += 1;
+            if self.progress.slots.is_multiple_of(2) {
+                let Recent { present, passing, .. } = self.progress.recent;
+                self.thread.poison(passing, Poison::NotWrittenBack);
+                let passing = present - tuple.write_back;
+                self.progress.recent = Recent { present: RegSet::EMPTY, previous: present, passing };
+            }
         }
-        self.thread.poison(self.recent.passing, Poison::NotWrittenBack);
-        Ok(exit)
+        self.thread.poison(self.progress.recent.passing, Poison::NotWrittenBack);
+        Ok(None)
     }
 
     fn slot(&mut self, slot: Slot) -> Result<Exit, Fault> {
@@ -144,13 +179,13 @@ impl<'a> Running<'a, '_, '_> {
 
     #[inline]
     fn execute(&mut self, inst: &Instruction, number: u32) -> Result<Control, Hazard> {
-        (0..inst.sources.len()).try_for_each(|index| self.recent.deliver(inst, index))?;
+        (0..inst.sources.len()).try_for_each(|index| self.progress.recent.deliver(inst, index))?;
         let control = self.thread.execute(inst, number, self.environment)?;
         for index in 0..inst.results.len() {
             let written = inst.result_registers(index);
-            self.recent.forget(written);
+            self.progress.recent.forget(written);
             if !isa::is_staging_result(inst.opcode, index) {
-                self.recent.present |= written;
+                self.progress.recent.present |= written;
             }
         }
         Ok(control)
@@ -160,7 +195,7 @@ impl<'a> Running<'a, '_, '_> {
         let clobbered = common::admit_message(inst, self.schedule.stage, self.thread)?;
         let control = self.execute(inst, number)?;
         self.thread.poison(clobbered, Poison::Clobbered);
-        self.recent.forget(clobbered);
+        self.progress.recent.forget(clobbered);
 
         let staged = (0..inst.results.len()).filter(|&i| isa::is_staging_result(inst.opcode, i));
         let writes = staged.fold(RegSet::EMPTY, |all, index| all | inst.result_registers(index));

@@ -136,7 +136,7 @@ fn a_multiply_add_rounds_once() {
             // Going through 64 bits would round a 32-bit result twice.
             let expected = match bits {
                 B32 => (a as f32).mul_add(b as f32, c as f32).into(),
-                B16 => nearest(a.mul_add(b, c), bits),
+                _ => nearest(a.mul_add(b, c), bits),
             };
             for got in results(GLOp::Fma, &[a, b, c], bits) {
                 assert!(same(got, expected), "{a} * {b} + {c} is {got}, not {expected}");

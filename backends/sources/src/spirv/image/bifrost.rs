@@ -7,6 +7,7 @@ use super::words::{
     LEVEL_FRACTION, below, cube_coordinates, cube_words, known_bytes, level_word, shifted,
 };
 use crate::builder::{Builder, Scalar, Scalars, instruction};
+use crate::math::Bits;
 use crate::spirv::io::messages;
 
 /// Where the fields of `TEXC`'s descriptor start. The sampler's number is at the bottom.
@@ -77,7 +78,7 @@ fn general_form(b: &mut Builder, lookup: &Lookup) -> Instruction<Value> {
         | 0b1111 << bit::CHANNELS;
     let staged = [depth, level, lookup.reference, lookup.layer, offset, sampler, texture];
     let staged: Scalars = staged.into_iter().flatten().collect();
-    let staging = if staged.is_empty() { Scalar::NULL } else { messages::stage(b, &staged, false) };
+    let staging = if staged.is_empty() { Scalar::NULL } else { messages::stage(b, &staged, Bits::B32) };
     let message = instruction(Opcode::Texc, [staging, s, t, Scalar::constant(descriptor)])
         .with_immediate(Field::SrCount, staged.len() as u32)
         .with_immediate(Field::SrCount2, 0);

@@ -9,6 +9,7 @@ mod resources;
 mod select;
 #[cfg(all(test, feature = "glsl"))]
 mod tests;
+mod tile;
 mod valhall;
 mod words;
 
@@ -24,6 +25,7 @@ use super::io::messages::{self, Address, Offset, Vector};
 use super::io::{atomics, built_ins, slots};
 use super::operands::Operands;
 use crate::builder::{Scalar, Scalars};
+use crate::math::Bits;
 use crate::{Error, Result, ensure};
 
 /// The images and samplers that an entry point has used so far.
@@ -53,6 +55,7 @@ impl Images {
         let opcode = inst.class.opcode;
         Some(match opcode {
             Op::ImageRead => self.read(cx, inst),
+Op::ColorAttachmentReadEXT | Op::DepthAttachmentReadEXT | Op::StencilAttachmentReadEXT => tile::read(cx, inst),
             Op::ImageQuerySize
             | Op::ImageQuerySizeLod
             | Op::ImageQueryLevels
@@ -150,7 +153,7 @@ impl Images {
 
     fn atomic_store(&mut self, cx: &mut Context, inst: &Instruction) -> Result<()> {
         let (address, value) = (self.texel_address(cx, inst)?, cx.scalar(inst.id(3)?)?);
-        messages::store(&mut cx.builder, address, &[value], false);
+        messages::store(&mut cx.builder, address, &[value], Bits::B32);
         Ok(())
     }
 

@@ -5,6 +5,7 @@ use rabench_mali_ir::ir::{Format, Isa, Opcode};
 use super::lookup::{Lookup, Operation, Texel};
 use super::{bifrost, valhall};
 use crate::builder::{Builder, Scalar, Scalars, instruction};
+use crate::math::Bits;
 use crate::spirv::io::messages::{self, Address, Offset, Vector};
 
 /// The four channels that `lookup` gives.
@@ -15,7 +16,7 @@ pub(super) fn look_up(b: &mut Builder, lookup: &Lookup) -> Scalars {
     };
     let mut channels = b.emit_vector(message);
     if lookup.format == Format::F16 {
-        channels = messages::unpack(b, &channels, 0, 4);
+        channels = (0..4).map(|at| b.unpack(&channels, Bits::B16, at)).collect();
     }
     match lookup.operation {
         // The hardware goes row by row, and SPIR-V around the square.
@@ -34,7 +35,7 @@ pub(super) fn read(b: &mut Builder, texel: &Texel, vector: Vector) -> Scalars {
 
 pub(super) fn write(b: &mut Builder, texel: &Texel, vector: Vector, channels: &[Scalar]) {
     let is_16_bit = vector.format.is_16_bit();
-    let (place, data) = (locate(b, texel, vector.format), messages::stage(b, channels, is_16_bit));
+    let (place, data) = (locate(b, texel, vector.format), messages::stage(b, channels, messages::bits_of(vector.format)));
     let format = if is_16_bit { vector.format } else { Format::Auto };
     let store = instruction(Opcode::StCvt, [data].into_iter().chain(place));
     b.push(Vector { format, ..vector }.qualify(store));

@@ -1,7 +1,5 @@
 //! Textures and storage images, from small sources.
 
-use std::io::ErrorKind::NotFound;
-use std::path::Path;
 
 use rabench_mali_ir::ir::Isa::{Bifrost, Valhall};
 use rabench_mali_ir::ir::{Field, Instruction, Isa, Opcode, Program, Source, Value};
@@ -9,11 +7,11 @@ use rabench_mali_ir::sim::{Inputs, Origin, Place, Space, interpret};
 
 use super::resources::RECORDS;
 use crate::builder::known;
-use crate::{Error, Language};
+use crate::{Error, Language, Request};
 
 fn lower(isa: Isa, name: &str, text: &str) -> Result<Program, Error> {
     let language = Language::of(name).unwrap();
-    language.lower(Path::new(name), text, &|_| Err(NotFound.into()), isa).remove(0).program
+    language.lower(Request::plain(name, isa), text).remove(0).program
 }
 
 /// A fragment shader that declares `t` and gives `colour`. It has `v` and `i` from varyings.

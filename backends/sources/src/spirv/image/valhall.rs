@@ -5,6 +5,7 @@ use rabench_mali_ir::ir::{Channels, Field, Format, Instruction, Modifier, Opcode
 use super::lookup::{Detail, Lookup, Operation, Shape, Texel};
 use super::words::{below, cube_words, known_bytes, level_word, shifted};
 use crate::builder::{Builder, Scalar, Scalars, instruction, known};
+use crate::math::Bits;
 use crate::spirv::io::messages;
 
 /// The driver's resource tables.
@@ -41,7 +42,7 @@ pub(super) fn look_up(b: &mut Builder, lookup: &Lookup) -> Instruction<Value> {
         mode,
         Some(format.into()),
     ];
-    let sources = [messages::stage(b, &staged, false), handle(b, lookup), Scalar::ZERO];
+    let sources = [messages::stage(b, &staged, Bits::B32), handle(b, lookup), Scalar::ZERO];
     let message = instruction(opcode, sources).with_immediate(Field::SrCount, staged.len() as u32);
     modifiers.into_iter().flatten().fold(message, Instruction::with)
 }

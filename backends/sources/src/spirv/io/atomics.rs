@@ -7,6 +7,7 @@ use rspirv::spirv::Op;
 use super::messages::{Address, stage};
 use crate::Result;
 use crate::builder::{Builder, Scalar, instruction, known};
+use crate::math::Bits;
 use crate::spirv::context::Context;
 use crate::spirv::operands::Operands;
 
@@ -60,7 +61,7 @@ fn on_bifrost(
     arguments: &[Scalar],
     address: Address,
 ) -> Scalar {
-    let (data, offset) = (stage(b, arguments, false), address.offset.scalar(b));
+    let (data, offset) = (stage(b, arguments, Bits::B32), address.offset.scalar(b));
     let exchange = |opcode| address.qualify(instruction(opcode, [data, offset, address.buffer]));
     match operation {
         Atomic::Exchange => b.emit(exchange(Opcode::AxchgI32)),
@@ -96,7 +97,7 @@ fn on_valhall(
     let update = match implying(operation, arguments[0]) {
         Some(operation) => instruction(Opcode::Atom1ReturnI32, global).with(operation),
         None => {
-            let sources = [stage(b, arguments, false), global[0], global[1]];
+            let sources = [stage(b, arguments, Bits::B32), global[0], global[1]];
             instruction(Opcode::AtomReturnI32, sources).with(operation)
         }
     };

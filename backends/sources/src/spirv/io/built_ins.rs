@@ -12,6 +12,7 @@ use crate::math::Bits;
 use crate::spirv::composite::equals;
 use crate::spirv::context::Context;
 use crate::spirv::module::Declared;
+use crate::spirv::subgroup;
 use crate::{Error, Result, ensure};
 
 /// Zero if the primitive faces the viewer.
@@ -58,17 +59,18 @@ pub(super) fn is_varying(name: BuiltIn) -> bool {
 pub(super) fn read(cx: &mut Context, name: BuiltIn) -> Result<Scalars> {
     let b = &mut cx.builder;
     let size = b.program.interface.as_ref().and_then(|interface| interface.workgroup_size);
+    if let Some(scalars) = subgroup::built_in(b, name) {
+        return Ok(scalars);
+    }
+    let centre = if cx.entry.mode(ExecutionMode::PixelCenterInteger).is_some() { 0.0 } else { 0.5 };
     let scalars = match (name, size) {
         (BuiltIn::ViewIndex, _) => Some(SystemValue::ViewIndex.load(b)),
         (BuiltIn::DeviceIndex, _) => Some(SystemValue::DeviceIndex.load(b)),
         (_, Some(size)) => of_invocation(b, name, size),
-        _ if b.program.stage == Stage::Fragment => of_fragment(b, name),
+        _ if b.program.stage == Stage::Fragment => of_fragment(b, name, centre),
         _ => of_vertex(b, name),
     };
-    scalars.ok_or_else(|| match format!("{name:?}") {
-        name if name.contains("Subgroup") => Error::skipped("subgroup operations"),
-        name => Error::skipped(format!("the built-in {name}")),
-    })
+    scalars.ok_or_else(|| Error::skipped(format!("the built-in {name:?}")))
 }
 
 fn of_vertex(b: &mut Builder, name: BuiltIn) -> Option<Scalars> {
@@ -85,13 +87,14 @@ fn of_vertex(b: &mut Builder, name: BuiltIn) -> Option<Scalars> {
     Some(one(b.iadd(id, base)))
 }
 
-fn of_fragment(b: &mut Builder, name: BuiltIn) -> Option<Scalars> {
+/// `centre` is how far a fragment's coordinates are from its corner.
+fn of_fragment(b: &mut Builder, name: BuiltIn, centre: f32) -> Option<Scalars> {
     Some(match name {
         BuiltIn::FragCoord => {
             let pixel = preload(b, PIXEL);
             let mut coordinates = Scalars::new();
             for corner in halves_as_floats(b, pixel) {
-                coordinates.push(b.floats(Bits::B32).add(corner, Scalar::float(0.5)));
+                coordinates.push(b.floats(Bits::B32).add(corner, Scalar::float(centre)));
             }
             for name in [Modifier::FragZ, Modifier::FragW] {
                 coordinates.extend(load_special_varying(b, name, 1));
@@ -147,7 +150,7 @@ fn sample_position(b: &mut Builder) -> Scalars {
 }
 
 /// A helper covers no sample.
-pub(super) fn is_helper_invocation(b: &mut Builder) -> Scalar {
+pub fn is_helper_invocation(b: &mut Builder) -> Scalar {
     let mask = sample_mask(b);
     equals(b, mask, 0)
 }
@@ -159,6 +162,13 @@ fn of_invocation(b: &mut Builder, name: BuiltIn, size: [u32; 3]) -> Option<Scala
         BuiltIn::GlobalInvocationId => axes(GLOBAL_ID),
         BuiltIn::LocalInvocationId => local_id(b, size).into_iter().collect(),
         BuiltIn::LocalInvocationIndex => one(local_index(b, size)),
+        BuiltIn::NumSubgroups => {
+            one(Scalar::constant(size.iter().product::<u32>().div_ceil(b.program.isa.warp_size())))
+        }
+        BuiltIn::SubgroupId => {
+            let index = local_index(b, size);
+            one(b.shr(index, Scalar::constant(b.program.isa.warp_size().ilog2())))
+        }
         BuiltIn::NumWorkgroups => SystemValue::WorkgroupCount.load(b),
         BuiltIn::WorkgroupSize => size.into_iter().map(Scalar::constant).collect(),
         _ => return None,

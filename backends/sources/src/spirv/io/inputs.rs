@@ -8,7 +8,7 @@ use rabench_mali_ir::ir::{Comparison, Format, Opcode, Stage};
 use rspirv::spirv::Word;
 
 use super::messages::{self, Offset, Sample};
-use super::slots::{Qualifiers, Slot, slot_count, slots};
+use super::slots::{Qualifiers, Slot, names, slot_count, slots};
 use super::{built_ins, one};
 use crate::builder::{Builder, Scalar, Scalars, instruction, known};
 use crate::spirv::context::{Context, Pointer};
@@ -38,7 +38,11 @@ impl Inputs {
             let scalars = built_ins::read(cx, name)?;
             return Ok(component(&mut cx.builder, scalars, pointer.path.first().copied()));
         }
-        let mut first = Offset::from(self.first_slot(module, pointer.variable)?);
+        let first = self.first_slot(module, pointer.variable)?;
+        if let Some(reflection) = &mut cx.reflection {
+            reflection.inputs.extend(names(module, &pointer.variable)?.into_iter().zip(first..));
+        }
+        let mut first = Offset::from(first);
         let (mut ty, mut element) = (pointer.variable.ty, None);
         for &index in &pointer.path {
             let part = module.part_type(ty, known(index))?;
@@ -61,7 +65,9 @@ impl Inputs {
         for (index, slot) in (0..).zip(slots(module, ty, qualifiers)?) {
             scalars.extend(load_slot(&mut cx.builder, first.plus(index), slot, sample)?);
         }
-        Ok(component(&mut cx.builder, scalars, element))
+        let words = if element.is_some() { module.words_per_number(ty)? } else { 1 };
+        let word = |word| component(&mut cx.builder, scalars.iter().copied().skip(word).step_by(words).collect(), element);
+        Ok((0..words).flat_map(word).collect())
     }
 
     fn first_slot(&mut self, module: &Module, variable: Variable) -> Result<u32> {

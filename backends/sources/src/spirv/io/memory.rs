@@ -5,14 +5,15 @@
 
 use std::collections::BTreeMap;
 
-use rabench_mali_ir::ir::{Buffer, Opcode, Segment};
+use rabench_mali_ir::ir::{Buffer, Interface, Opcode, Segment};
 use rspirv::spirv::{Decoration, StorageClass, Word};
 
 use super::built_ins::local_index;
-use super::layout::{Layout, dense_size, runs};
+use super::layout::{Layout, runs};
 use super::messages::{self, Address, Offset};
 use crate::builder::{Builder, Scalar, Scalars, instruction, known};
-use crate::spirv::context::{Context, Pointer};
+use crate::spirv::context::{Base, Context, Pointer};
+use crate::math::Bits;
 use crate::spirv::module::{Module, Variable};
 use crate::spirv::types::TypeKind;
 use crate::{Error, Result, ensure};
@@ -30,11 +31,35 @@ pub(super) struct Memory {
     /// The offset of each shared variable.
     shared: BTreeMap<Word, u32>,
     shared_size: u64,
+    /// The words of the constant tables, and the offset of each by its constant.
+    tables: Vec<u32>,
+    table_offsets: BTreeMap<Word, u32>,
 }
 
 impl Memory {
-    pub fn into_buffers(self) -> Vec<Buffer> {
-        self.buffers.into_values().collect()
+    pub fn describe(self, cx: &mut Context) -> Result<()> {
+        for (&id, buffer) in self.buffers.iter().filter(|(_, buffer)| !buffer.is_storage) {
+            let Some(reflection) = &mut cx.reflection else { break };
+            let (module, ty) = (cx.module, cx.module.variable(id)?.ty);
+            let has_instance = module.name(id).is_some_and(|name| !name.is_empty());
+            let name = module.name(ty).filter(|_| has_instance).unwrap_or("");
+            let mut note = |name: &str, offsets: Vec<u32>| {
+                let addresses = offsets.into_iter().map(|it| u64::from(buffer.number) << 32 | u64::from(it));
+                reflection.uniforms.insert(name.to_owned(), addresses.collect());
+            };
+            if matches!(module.kind(ty)?, TypeKind::Struct { .. }) {
+                Layout::declared(module, ty).visit(name, 0, &mut note)?;
+            }
+        }
+        let interface: &mut Interface = cx.builder.program.interface.get_or_insert_default();
+        (interface.buffers, interface.tables) = (self.buffers.into_values().collect(), self.tables);
+        Ok(())
+    }
+
+    /// The two words of the address of what `pointer` points to in a buffer.
+    pub fn address(&mut self, cx: &mut Context, pointer: &Pointer) -> Result<Scalars> {
+        let (address, _) = self.locate(cx, pointer)?;
+        Ok(Scalars::from_slice(&[address.offset.scalar(&mut cx.builder), address.buffer]))
     }
 
     pub fn load(&mut self, cx: &mut Context, pointer: &Pointer) -> Result<Scalars> {
@@ -42,8 +67,7 @@ impl Memory {
         let stored = layout.scalars()?;
         let mut scalars = Scalars::from_elem(Scalar::DONT_CARE, stored.len());
         for run in runs(&stored) {
-            let load = if run[0].is_half { messages::load_halves } else { messages::load_words };
-            let loaded = load(&mut cx.builder, address.plus(run[0].offset), run.len());
+            let loaded = messages::load(&mut cx.builder, address.plus(run[0].offset), run.len(), run[0].bits);
             run.iter().zip(loaded).for_each(|(place, scalar)| scalars[place.index] = scalar);
         }
         Ok(scalars)
@@ -56,7 +80,7 @@ impl Memory {
         ensure!(stored.len() == value.len(), "the value is not of the type that is pointed to");
         for run in runs(&stored) {
             let scalars: Scalars = run.iter().map(|scalar| value[scalar.index]).collect();
-            messages::store(&mut cx.builder, address.plus(run[0].offset), &scalars, run[0].is_half);
+            messages::store(&mut cx.builder, address.plus(run[0].offset), &scalars, run[0].bits);
         }
         Ok(())
     }
@@ -100,7 +124,7 @@ impl Memory {
         let index = local_index(b, workgroup);
         let first = shared(Offset::default().step(b, index, 4));
         for offset in (0..self.shared_size as u32).step_by(round as usize) {
-            messages::store(b, first.plus(offset), &[Scalar::ZERO], false);
+            messages::store(b, first.plus(offset), &[Scalar::ZERO], Bits::B32);
         }
         b.push(instruction(Opcode::Barrier, []));
         Ok(())
@@ -114,9 +138,14 @@ impl Memory {
         let (module, b, variable) = (cx.module, &mut cx.builder, pointer.variable);
         let mut path = &pointer.path[..];
         let (mut address, mut layout) = match variable.class {
-            StorageClass::Workgroup => {
-                (self.shared_address(module, variable)?, Layout::dense(module, variable.ty))
+            _ if pointer.base == Base::Table => {
+                (self.table_address(module, variable.id)?, Layout::words(module, variable.ty))
             }
+            StorageClass::PhysicalStorageBuffer => {
+                let from_base = Address { segment: None, buffer: Scalar::ZERO, offset: Offset::default() };
+                (from_base, Layout::declared(module, variable.ty))
+            }
+            StorageClass::Workgroup => (self.shared_address(module, variable)?, shared_layout(module, variable)),
             StorageClass::Uniform | StorageClass::PushConstant | StorageClass::StorageBuffer => {
                 self.block(module, b, variable, &mut path)?
             }
@@ -135,13 +164,34 @@ impl Memory {
                 }
             };
         }
+        if let Base::Address(base) = pointer.base {
+            let offset = address.offset.scalar(b);
+            let [low, high] = if offset == Scalar::ZERO { base } else { b.wide_add(base, [offset, Scalar::ZERO]) };
+            (address.offset, address.buffer) = (Offset::default().step(b, low, 1), high);
+        }
         Ok((address, layout))
+    }
+
+    fn table_address(&mut self, module: &Module, constant: Word) -> Result<Address> {
+        let scalars = module.constant(constant)?;
+        let offset = *self.table_offsets.entry(constant).or_insert_with(|| {
+            let start = self.tables.len();
+            self.tables.extend(scalars.iter().map(|&scalar| known(scalar).unwrap_or(0)));
+            4 * start as u32
+        });
+        Ok(Address { buffer: Scalar::constant(Buffer::TABLES), ..Address::system(offset.into()) })
     }
 
     fn shared_address(&mut self, module: &Module, variable: Variable) -> Result<Address> {
         if !self.shared.contains_key(&variable.id) {
-            self.shared.insert(variable.id, self.shared_size as u32);
-            self.shared_size += dense_size(module, variable.ty)?.next_multiple_of(16);
+            // Blocks all start at one address.
+            let overlaps = |it: &&Variable| it.id == variable.id || is_shared_block(module, **it) && is_shared_block(module, variable);
+            let start = self.shared_size;
+            for &other in module.variables.iter().filter(overlaps) {
+                self.shared.insert(other.id, start as u32);
+                let size = shared_layout(module, other).size()?.min(2 * SHARED_LIMIT);
+                self.shared_size = self.shared_size.max(start + size.next_multiple_of(16));
+            }
             ensure!(self.shared_size <= SHARED_LIMIT, "shared memory exceeds {SHARED_LIMIT} bytes");
         }
         Ok(shared(self.shared[&variable.id].into()))
@@ -190,6 +240,15 @@ impl Memory {
         };
         Ok((address, Layout::declared(module, ty)))
     }
+}
+
+fn is_shared_block(module: &Module, variable: Variable) -> bool {
+    variable.class == StorageClass::Workgroup && module.decoration(variable.ty, None, Decoration::Block).is_some()
+}
+
+fn shared_layout(module: &Module, variable: Variable) -> Layout<'_> {
+    let layout = if is_shared_block(module, variable) { Layout::declared } else { Layout::dense };
+    layout(module, variable.ty)
 }
 
 fn shared(offset: Offset) -> Address {

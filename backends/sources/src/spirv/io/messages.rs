@@ -113,7 +113,7 @@ impl Vector {
     /// Emits `inst`, which loads such a vector.
     pub fn receive(self, b: &mut Builder, inst: Instruction<Value>) -> Scalars {
         let words = b.emit_vector(self.qualify(inst));
-        if self.format.is_16_bit() { unpack(b, &words, 0, self.count) } else { words }
+        (0..self.count).map(|at| b.unpack(&words, bits_of(self.format), at)).collect()
     }
 }
 
@@ -132,7 +132,7 @@ pub(super) enum Sample {
 }
 
 /// What the hardware left in `reg`. It is read once, at the entry.
-pub(super) fn preload(b: &mut Builder, reg: Reg) -> Scalar {
+pub fn preload(b: &mut Builder, reg: Reg) -> Scalar {
     let source = Source::preload(reg);
     let entry = b.program[BlockId::ENTRY].instructions.iter();
     let mut moves = entry.take_while(|inst| inst.opcode == Opcode::MovI32);
@@ -250,7 +250,7 @@ pub(super) fn store_varying(
     format: Format,
     scalars: &[Scalar],
 ) {
-    let data = stage(b, scalars, format.is_16_bit());
+    let data = stage(b, scalars, bits_of(format));
     if b.program.isa == Isa::Valhall {
         let index = preload(b, VERTEX_BUFFER);
         let start = b.emit_vector(instruction(Opcode::LeaBufImm, [index]));
@@ -258,7 +258,7 @@ pub(super) fn store_varying(
         let near = bytes % IMMEDIATE_STORE_BYTES;
         let offset = Offset::from(bytes - near).step(b, start[0], 1);
         let at = Address { segment: Some(segment), buffer: start[1], offset };
-        let store = access(b, store_opcode(scalars, format.is_16_bit()), Some(data), at);
+        let store = access(b, store_opcode(scalars, bits_of(format)), Some(data), at);
         return b.push(store.with_immediate(Field::ByteOffset, near));
     }
     let locate = on_attribute(b, [Opcode::LeaAttrImm, Opcode::LeaAttr], slot.into());
@@ -271,13 +271,15 @@ pub(super) fn store_varying(
 fn access_opcodes(bytes: usize) -> [Opcode; 2] {
     use Opcode::*;
     match bytes {
-        2 => [LoadI16, StoreI16],
+        1 => [LoadI8, StoreI8],
+2 => [LoadI16, StoreI16],
+3 => [LoadI24, StoreI24],
         4 => [LoadI32, StoreI32],
         6 => [LoadI48, StoreI48],
         8 => [LoadI64, StoreI64],
         12 => [LoadI96, StoreI96],
         16 => [LoadI128, StoreI128],
-        _ => unreachable!("an access moves up to four halves or four words"),
+        _ => unreachable!("an access moves up to four numbers"),
     }
 }
 
@@ -296,16 +298,15 @@ pub fn load_words(b: &mut Builder, at: Address, count: usize) -> Scalars {
     load_bytes(b, at, 4 * count)
 }
 
-/// Loads up to four 16-bit numbers.
-pub(super) fn load_halves(b: &mut Builder, at: Address, count: usize) -> Scalars {
+/// Loads up to four numbers of `bits`.
+pub(super) fn load(b: &mut Builder, at: Address, count: usize, bits: Bits) -> Scalars {
+    let size = bits.count() as usize / 8;
     // Only whole words can be pushed.
     let pushable = at.offset.known().filter(|_| at.segment == Some(Segment::Uniform));
-    let (skipped, halves) = pushable.map_or((0, count), |offset| {
-        let skipped = offset as usize / 2 % 2;
-        (skipped, (skipped + count).next_multiple_of(2))
-    });
-    let words = load_bytes(b, at.plus((2 * skipped as u32).wrapping_neg()), 2 * halves);
-    unpack(b, &words, skipped, count)
+    let skipped = pushable.map_or(0, |offset| offset as usize % 4 / size);
+    let bytes = (size * (skipped + count)).next_multiple_of(pushable.map_or(1, |_| 4));
+    let words = load_bytes(b, at.plus(((size * skipped) as u32).wrapping_neg()), bytes);
+    (skipped..skipped + count).map(|index| b.unpack(&words, bits, index)).collect()
 }
 
 fn load_bytes(b: &mut Builder, at: Address, bytes: usize) -> Scalars {
@@ -314,34 +315,28 @@ fn load_bytes(b: &mut Builder, at: Address, bytes: usize) -> Scalars {
 }
 
 /// Stores up to four numbers.
-pub fn store(b: &mut Builder, at: Address, scalars: &[Scalar], are_halves: bool) {
-    let data = stage(b, scalars, are_halves);
-    let store = access(b, store_opcode(scalars, are_halves), Some(data), at);
+pub fn store(b: &mut Builder, at: Address, scalars: &[Scalar], bits: Bits) {
+    let data = stage(b, scalars, bits);
+    let store = access(b, store_opcode(scalars, bits), Some(data), at);
     b.push(store);
 }
 
-fn store_opcode(scalars: &[Scalar], are_halves: bool) -> Opcode {
-    access_opcodes(scalars.len() * if are_halves { 2 } else { 4 })[1]
+fn store_opcode(scalars: &[Scalar], bits: Bits) -> Opcode {
+    access_opcodes(scalars.len() * bits.count() as usize / 8)[1]
 }
 
 /// A staging source that holds `scalars`.
-pub fn stage(b: &mut Builder, scalars: &[Scalar], are_halves: bool) -> Scalar {
-    let pack = |numbers: &[Scalar]| match *numbers {
-        [low, high] if high != Scalar::DONT_CARE => b.pack_halves(low, high),
-        _ => numbers[0],
-    };
-    let per_word = if are_halves { 2 } else { 1 };
-    let words: SmallVec<[Scalar; 4]> = scalars.chunks(per_word).map(pack).collect();
-    match words[..] {
+pub fn stage(b: &mut Builder, scalars: &[Scalar], bits: Bits) -> Scalar {
+    let words: SmallVec<[Scalar; 4]> = scalars.chunks(bits.per_word()).map(|it| b.pack(it, bits)).collect();
+match words[..] {
         [word] if word.variable().is_some() => word,
         _ => b.collect(&words),
     }
 }
 
-/// `count` of the halves of `words`, from number `first` on.
-pub fn unpack(b: &mut Builder, words: &[Scalar], first: usize, count: usize) -> Scalars {
-    let half = |at: usize| if at % 2 == 1 { b.high_half(words[at / 2]) } else { words[at / 2] };
-    (first..first + count).map(half).collect()
+/// The size of the numbers in registers of this format.
+pub fn bits_of(format: Format) -> Bits {
+    if format.is_16_bit() { Bits::B16 } else { Bits::B32 }
 }
 
 /// The lower or the upper half of `word`, as the source of a conversion.

@@ -14,9 +14,9 @@ mod tests;
 
 use rabench_mali_ir::ir::{Interface, Opcode, Stage};
 use rspirv::dr::Instruction;
-use rspirv::spirv::{GlslStd450Op, Op, StorageClass};
+use rspirv::spirv::{GlslStd450Op, Op, Scope, StorageClass};
 
-use self::built_ins::{is_helper_invocation, workgroup_size};
+use self::built_ins::workgroup_size;
 use self::inputs::Inputs;
 use self::memory::Memory;
 use self::messages::Sample;
@@ -55,6 +55,11 @@ impl Io {
         }
     }
 
+    /// The two words of a pointer into a buffer.
+    pub fn address(&mut self, cx: &mut Context, pointer: &Pointer) -> Result<Scalars> {
+        self.memory.address(cx, pointer)
+    }
+
     /// Writes a storage buffer or shared memory.
     pub fn store(&mut self, cx: &mut Context, pointer: &Pointer, value: &[Scalar]) -> Result<()> {
         self.memory.store(cx, pointer, value)
@@ -65,6 +70,10 @@ impl Io {
         let scalars = match inst.class.opcode {
             // Messages keep their order, so there is nothing to wait for.
             Op::MemoryBarrier => return Some(Ok(())),
+            // The lanes of a warp are together anyway.
+            Op::ControlBarrier if inst.id(0).and_then(|it| cx.module.constant_word(it)) == Ok(Scope::Subgroup as u32) => {
+                return Some(Ok(()));
+            }
             Op::ControlBarrier => {
                 cx.builder.push(instruction(Opcode::Barrier, []));
                 return Some(Ok(()));
@@ -72,7 +81,7 @@ impl Io {
             Op::AtomicStore => return Some(self.atomic_store(cx, inst)),
             Op::AtomicLoad => pointer(cx, inst).and_then(|at| self.memory.load(cx, &at)),
             Op::ArrayLength => self.array_length(cx, inst).map(one),
-            Op::IsHelperInvocationEXT => Ok(one(is_helper_invocation(&mut cx.builder))),
+            
             Op::ExtInst => {
                 let function = interpolation_function(cx, inst)?;
                 self.interpolate(cx, inst, function)
@@ -93,13 +102,12 @@ impl Io {
             Stage::Fragment => outputs::fragment(cx, outputs)?,
             _ => {}
         }
-        cx.builder.program.interface.get_or_insert_default().buffers = self.memory.into_buffers();
-        Ok(())
+        self.memory.describe(cx)
     }
 
     fn atomic_store(&mut self, cx: &mut Context, inst: &Instruction) -> Result<()> {
-        let (pointer, value) = (pointer(cx, inst)?, cx.scalar(inst.id(3)?)?);
-        self.memory.store(cx, &pointer, &[value])
+        let (pointer, value) = (pointer(cx, inst)?, cx.scalars(inst.id(3)?)?);
+        self.memory.store(cx, &pointer, &value)
     }
 
     fn array_length(&mut self, cx: &mut Context, inst: &Instruction) -> Result<Scalar> {

@@ -5,8 +5,8 @@ use rabench_mali_ir::ir::{Field, Format, Modifier, Opcode, Segment, Special};
 use rspirv::spirv::{BuiltIn, Decoration};
 
 use super::built_ins::SystemValue;
-use super::messages::{half, preload, stage, store_varying};
-use super::slots::{Qualifiers, Slot, slots};
+use super::messages::{bits_of, half, preload, stage, store_varying};
+use super::slots::{Qualifiers, Slot, names, slots};
 use crate::builder::{Builder, Scalar, Scalars, instruction};
 use crate::math::Bits;
 use crate::spirv::context::Context;
@@ -47,9 +47,13 @@ fn contents<'a>(
 pub(super) fn vertex(cx: &mut Context, outputs: &[(Variable, Scalars)]) -> Result<()> {
     let mut written = Vec::new();
     for (variable, scalars) in outputs {
-        written.extend(contents(cx.module, variable, scalars)?);
+        let slots = contents(cx.module, variable, scalars)?;
+        if let Some(reflection) = &mut cx.reflection {
+            let names = names(cx.module, variable)?.into_iter().zip(&slots).filter(|(_, it)| !it.1.is_empty());
+            reflection.outputs.extend(names.map(|(name, _)| name).zip(written.len() as u32..));
+        }
+        written.extend(slots.into_iter().filter(|(_, scalars)| !scalars.is_empty()));
     }
-    written.retain(|(_, scalars)| !scalars.is_empty());
     let b = &mut cx.builder;
     for (index, (slot, scalars)) in (0..).zip(written) {
         let scalars = match (slot.qualifiers.built_in, scalars) {
@@ -80,6 +84,7 @@ fn to_window(b: &mut Builder, position: [Scalar; 3], w: Scalar) -> [Scalar; 4] {
 struct Colour {
     format: Format,
     channels: [Scalar; 4],
+    is_relaxed: bool,
 }
 
 impl Colour {
@@ -88,7 +93,7 @@ impl Colour {
     }
 
     fn stage(&self, b: &mut Builder) -> Scalar {
-        stage(b, &self.channels, self.format.is_16_bit())
+        stage(b, &self.channels, bits_of(self.format))
     }
 
     /// What alpha-to-coverage reads, which it does only for floats.
@@ -147,8 +152,8 @@ impl Fragment {
                     );
                     ensure!(source < 2, "an output's index is 0 or 1, not {source}");
                     ensure!(first + scalars.len() <= 4, "an output has at most 4 components");
-                    let blank =
-                        Colour { format: slot.vector.format, channels: [Scalar::DONT_CARE; 4] };
+                    let (channels, is_relaxed) = ([Scalar::DONT_CARE; 4], module.is_relaxed(variable.id, variable.ty));
+                    let blank = Colour { format: slot.vector.format, channels, is_relaxed };
                     let colour = self.colours[target][source].get_or_insert(blank);
                     colour.channels[first..][..scalars.len()].copy_from_slice(scalars);
                     self.next_target = self.next_target.max(target + 1);
@@ -183,7 +188,8 @@ impl Fragment {
                 .with(colour.format)
                 .with_immediate(Field::SrCount, colour.registers())
                 .with_immediate(Field::SrCount2, second.map_or(0, |second| second.registers()));
-            b.emit(blend);
+            let link = b.emit(blend).variable().expect("a result is a value");
+ b.program.set_relaxed(link, colour.is_relaxed);
         }
     }
 }

@@ -4,7 +4,7 @@ use rabench_mali_ir::ir::Format;
 use rspirv::spirv::{BuiltIn, Decoration, Word};
 
 use super::messages::{Sample, Vector};
-use crate::spirv::module::Module;
+use crate::spirv::module::{Module, Variable};
 use crate::spirv::types::TypeKind;
 use crate::{Error, Result};
 
@@ -51,8 +51,26 @@ pub(super) fn slots(module: &Module, ty: Word, qualifiers: Qualifiers) -> Result
                 |(index, &member)| slots(module, member, qualifiers.with(module, ty, Some(index)));
             (0..).zip(members).map(member).collect::<Result<Vec<_>>>()?.concat()
         }
-        _ => vec![Slot { vector: Vector { format: format(module, ty)?, count }, qualifiers }],
+        // A vector of 64-bit numbers can take two.
+        _ => {
+            let (format, starts) = (format(module, ty)?, (0..count).step_by(4));
+            starts.map(|start| Slot { vector: Vector { format, count: (count - start).min(4) }, qualifiers }).collect()
+        }
     })
+}
+
+/// What a link between stages knows each slot of `variable` by: a name, and its place among the
+/// slots of that name.
+pub(super) fn names(module: &Module, variable: &Variable) -> Result<Vec<(String, u32)>> {
+    let is_block = module.decoration(variable.ty, None, Decoration::Block).is_some();
+    let own = module.name(if is_block { variable.ty } else { variable.id }).unwrap_or("");
+    let mut names: Vec<(String, u32)> = Vec::new();
+    for slot in slots(module, variable.ty, Qualifiers::default().with(module, variable.id, None))? {
+        let name = slot.qualifiers.built_in.map_or(own.to_owned(), |it| format!("{it:?}"));
+        let place = names.last().filter(|last| last.0 == name).map_or(0, |last| last.1 + 1);
+        names.push((name, place));
+    }
+    Ok(names)
 }
 
 /// How many slots a value of type `ty` takes.
@@ -64,7 +82,8 @@ pub(super) fn slot_count(module: &Module, ty: Word) -> Result<u32> {
 pub fn format(module: &Module, ty: Word) -> Result<Format> {
     Ok(match module.scalar_kind(ty)? {
         TypeKind::Float { bits: 16 } => Format::F16,
-        TypeKind::Float { .. } => Format::F32,
+        TypeKind::Float { bits: 64 } => Format::U32,
+TypeKind::Float { .. } => Format::F32,
         TypeKind::Int { bits: 16, signed: true } => Format::S16,
         TypeKind::Int { bits: 16, signed: false } => Format::U16,
         TypeKind::Int { signed: true, .. } => Format::S32,

@@ -1,7 +1,5 @@
 //! Inputs, outputs and memory, from small sources.
 
-use std::io::ErrorKind::NotFound;
-use std::path::Path;
 
 use rabench_mali_ir::ir::{Instruction, Isa, Program};
 use rabench_mali_ir::passes::{push_uniforms, remove_dead_code};
@@ -15,7 +13,7 @@ fn lower(name: &str, text: &str) -> Result<Program, Error> {
 fn lower_for(isa: Isa, name: &str, text: &str) -> Result<Program, Error> {
     let text = format!("#version 450\n{text}");
     let language = Language::of(name).unwrap();
-    language.lower(Path::new(name), &text, &|_| Err(NotFound.into()), isa).remove(0).program
+    language.lower(crate::Request::plain(name, isa), &text).remove(0).program
 }
 
 /// Without its dead code, and with its uniforms pushed.
@@ -99,7 +97,7 @@ fn halves_are_packed_and_leave_their_neighbours_alone() {
     let from = [0x2222_1111, 0, 0x4444_3333, 0x6666_5555];
     let dispatch = Dispatch::new(&program).bind(0, 0, from).bind(0, 1, [u32::MAX; 3]).run([1; 3]);
     assert_eq!(dispatch.read(0, 1), [0x4444_3333, 0xffff_5555, 0x2222_4444]);
-    assert_eq!(program.pushed().len(), 3);
+    assert_eq!(program.interface.as_ref().unwrap().pushed.len(), 3);
 }
 
 #[test]

@@ -15,7 +15,7 @@ use super::{Result, lower};
 const INVOCATIONS: u32 = 24;
 
 fn only_program(words: &[u32]) -> Result<Program> {
-    lower(words, Isa::Bifrost)?.remove(0).program
+    lower(words, crate::Request::plain("a.spv", Isa::Bifrost))?.remove(0).program
 }
 
 /// Checks that `program` turns each number below [`INVOCATIONS`] into what `expected` does.

@@ -1,6 +1,5 @@
 //! Control flow, variables and composites give the answers that Rust does.
 
-use std::path::Path;
 
 use rabench_mali_ir::ir::{Opcode, Program, Segment};
 
@@ -8,7 +7,7 @@ use super::{INVOCATIONS, assert_computes, count, only_program};
 use crate::source::Language;
 
 pub(super) fn words_of(source: &str, name: &str) -> Vec<u32> {
-    let units = Language::of(name).unwrap().compile(Path::new(name), source, &|_| unreachable!());
+    let units = Language::of(name).unwrap().compile(crate::Request::plain(name, rabench_mali_ir::ir::Isa::Bifrost), source);
     units.unwrap().remove(0).words.unwrap()
 }
 

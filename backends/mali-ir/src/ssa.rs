@@ -7,17 +7,23 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use rabench_mali_ir::ir::{BlockId, Instruction, Opcode, Program, Value};
-use rspirv::spirv::Word;
+use foldhash::fast::FixedState;
 
-use super::limits;
-use crate::builder::{Builder, Scalar};
-use crate::{Result, ensure};
+use crate::ir::{BlockId, Instruction, Opcode, Program, Source, Value};
 
-/// A scalar of a variable, of an `OpPhi` or of what a function returns, by their ids.
-pub(super) type Slot = (Word, usize);
+type Scalar = Source<Value>;
 
-/// What a phi counts for against [`limits::SSA_STEPS`], beside the search for its sources.
+/// A word that is written and read: the number of its owner, and its place there.
+pub type Slot = (u32, usize);
+
+/// The steps that it may take to find which write each read sees.
+const MOST_STEPS: usize = 1 << 25;
+
+#[derive(Debug, thiserror::Error)]
+#[error("too many variables live across too many branches to be put in SSA form")]
+pub struct TooLarge;
+
+/// What a phi counts for against [`MOST_STEPS`], beside the search for its sources.
 const PHI_STEPS: usize = 16;
 
 struct Phi {
@@ -28,9 +34,11 @@ struct Phi {
 }
 
 #[derive(Default)]
-pub(super) struct Ssa {
+pub struct Ssa {
     /// What a slot holds at the end of a block, or so far in the current one.
-    contents: HashMap<(BlockId, Slot), Scalar>,
+    contents: HashMap<(BlockId, Slot), Scalar, FixedState>,
+    /// The owners whose phis are [relaxed](Program::is_relaxed).
+    relaxed: BTreeSet<u32>,
     /// The blocks that can still gain predecessors.
     loop_headers: BTreeSet<BlockId>,
     phis: Vec<Phi>,
@@ -42,16 +50,16 @@ impl Ssa {
         self.loop_headers.insert(header);
     }
 
-    pub fn write(&mut self, builder: &Builder, slot: Slot, scalar: Scalar) {
-        self.contents.insert((builder.block, slot), scalar);
+    pub fn relax(&mut self, owner: u32) {
+        self.relaxed.insert(owner);
+    }
+
+    pub fn write(&mut self, block: BlockId, slot: Slot, scalar: Scalar) {
+        self.contents.insert((block, slot), scalar);
     }
 
     /// Past the limit, it gives up and [`check_steps`](Self::check_steps) fails.
-    pub fn read(&mut self, builder: &mut Builder, slot: Slot) -> Scalar {
-        self.read_at(&mut builder.program, builder.block, slot)
-    }
-
-    fn read_at(&mut self, program: &mut Program, start: BlockId, slot: Slot) -> Scalar {
+    pub fn read(&mut self, program: &mut Program, start: BlockId, slot: Slot) -> Scalar {
         let mut block = start;
         let scalar = loop {
             self.steps += 1;
@@ -59,11 +67,11 @@ impl Ssa {
                 break scalar;
             }
             match program[block].predecessors[..] {
-                _ if self.steps > limits::SSA_STEPS => return Scalar::ZERO,
+                _ if self.steps > MOST_STEPS => return Scalar::ZERO,
                 [] => break Scalar::ZERO,
                 [only] if !self.loop_headers.contains(&block) => block = only,
                 _ => {
-                    let value = program.new_value(1);
+                    let value = program.new_value(1); program.set_relaxed(value, self.relaxed.contains(&slot.0));
                     self.steps += PHI_STEPS;
                     self.phis.push(Phi { block, slot, value, sources: Vec::new() });
                     self.contents.insert((block, slot), value.into());
@@ -77,21 +85,16 @@ impl Ssa {
         scalar
     }
 
-    pub fn check_steps(&self) -> Result<()> {
-        let is_within = self.steps <= limits::SSA_STEPS;
-        ensure!(
-            is_within,
-            "too many variables live across too many branches to be put in SSA form"
-        );
-        Ok(())
+    pub fn check_steps(&self) -> Result<(), TooLarge> {
+        if self.steps <= MOST_STEPS { Ok(()) } else { Err(TooLarge) }
     }
 
     /// Puts the phis that are needed into `program`, whose graph is complete.
-    pub fn finish(mut self, program: &mut Program) -> Result<()> {
+    pub fn finish(mut self, program: &mut Program) -> Result<(), TooLarge> {
         let mut next = 0;
         while let Some(&Phi { block, slot, .. }) = self.phis.get(next) {
             let predecessors = program[block].predecessors.clone().into_iter();
-            let sources = predecessors.map(|from| self.read_at(program, from, slot)).collect();
+            let sources = predecessors.map(|from| self.read(program, from, slot)).collect();
             self.phis[next].sources = sources;
             self.check_steps()?;
             next += 1;
