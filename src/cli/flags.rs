@@ -7,9 +7,9 @@ use anyhow::{Context, bail, ensure};
 use clap::builder::{PossibleValue, PossibleValuesParser};
 use globset::{Glob, GlobSetBuilder};
 use rabench_allocators::{Entry, Factory, Registry};
+use rabench_backend::pipeline::Pipeline;
 use rabench_backend::{Settings, SourceOptions};
 use rabench_sources::InFolder;
-use rabench_backend::pipeline::Pipeline;
 
 use super::sources::SourceFlags;
 use super::{remark, report_caveats};
@@ -201,7 +201,7 @@ impl OneFile {
             false => self.verify.bundled(self.compilation.target(), &pipeline),
         };
         let options = self.sources.options(self.stage.as_ref())?;
-let input = match bundled.into_iter().find(|input| self.file.as_os_str() == &*input.name) {
+        let input = match bundled.into_iter().find(|input| self.file.as_os_str() == &*input.name) {
             Some(input) => Input { options: options.into(), ..input },
             None => self.verify.check_for_files().and_then(|()| self.input(options))?,
         };
@@ -218,14 +218,22 @@ let input = match bundled.into_iter().find(|input| self.file.as_os_str() == &*in
     /// The file, or the chosen variant if it is a manifest.
     fn input(&self, options: SourceOptions) -> anyhow::Result<Input> {
         if !runner::is_manifest(&self.file, true) {
-            ensure!(self.variant.is_none(), "--variant takes a manifest, and {} is none", self.file.display());
+            ensure!(
+                self.variant.is_none(),
+                "--variant takes a manifest, and {} is none",
+                self.file.display()
+            );
             return Ok(Input { options: options.into(), ..Input::file(&self.file) });
         }
         let paths = std::slice::from_ref(&self.file);
         let mut variants = runner::find(paths, &|_| InFolder::Ignored, Some(&options))?.inputs;
-        let is_only = variants.len() == 1 && (self.variant.is_none() || variants[0].path().is_none());
-        let chosen = variants.iter().position(|it| is_only || Some(&it.name) == self.variant.as_ref());
-        let names = || Vec::from_iter(variants.iter().map(|it| it.name.escape_debug().to_string())).join(", ");
+        let is_only =
+            variants.len() == 1 && (self.variant.is_none() || variants[0].path().is_none());
+        let chosen =
+            variants.iter().position(|it| is_only || Some(&it.name) == self.variant.as_ref());
+        let names = || {
+            Vec::from_iter(variants.iter().map(|it| it.name.escape_debug().to_string())).join(", ")
+        };
         let chosen = chosen.with_context(|| format!("choose with --variant among: {}", names()))?;
         Ok(variants.swap_remove(chosen))
     }
@@ -238,7 +246,8 @@ let input = match bundled.into_iter().find(|input| self.file.as_os_str() == &*in
             [shader.stage, whole].map(|it| [it, it.trim_start_matches("MESA_SHADER_")]).concat();
         let is_named = |stage: &String| {
             // `frag` is short for `fragment`, as in a file's name.
-            let is_short = |name: &str| stage.len() == 4 && name.to_lowercase().starts_with(stage.as_str());
+            let is_short =
+                |name: &str| stage.len() == 4 && name.to_lowercase().starts_with(stage.as_str());
             names.iter().any(|name| name.eq_ignore_ascii_case(stage) || is_short(name))
         };
         self.stage.as_ref().is_none_or(is_named)
@@ -272,7 +281,8 @@ pub struct Workload {
 impl Workload {
     /// Settles what the user has left open. It comes before any plan.
     pub fn settle(&mut self, allocators: &[Factory]) -> anyhow::Result<()> {
-        let files = if self.compilation.target.is_some() { Vec::new() } else { self.files()?.inputs };
+        let files =
+            if self.compilation.target.is_some() { Vec::new() } else { self.files()?.inputs };
         self.compilation.settle(&files, allocators);
         Ok(())
     }
@@ -293,7 +303,11 @@ impl Workload {
         let targets = self.compilation.target.as_ref().map_or(targets::ALL, std::slice::from_ref);
         let (kinds, options) = (Vec::from_iter(targets.iter().map(|it| it.files)), self.options()?);
         let manifests = kinds.iter().any(|it| it.takes_sources).then_some(&options);
-        runner::find(&self.paths, &|path: &Path| runner::in_folder(path, &kinds, &options), manifests)
+        runner::find(
+            &self.paths,
+            &|path: &Path| runner::in_folder(path, &kinds, &options),
+            manifests,
+        )
     }
 
     fn options(&self) -> anyhow::Result<SourceOptions> {
@@ -310,7 +324,9 @@ impl Workload {
         let plan =
             Plan { pipeline, allocators, provenance: self.provenance(), jobs: threads(self.jobs) };
         let Finds { inputs, passed_over } = self.inputs(pipeline)?;
-        passed_over_note(&passed_over).into_iter().for_each(|note| remark(format_args!("note: {note}")));
+        passed_over_note(&passed_over)
+            .into_iter()
+            .for_each(|note| remark(format_args!("note: {note}")));
         work(&plan, inputs)
     }
 
@@ -326,14 +342,18 @@ impl Workload {
             [] => {
                 let options = std::sync::Arc::new(self.options()?);
                 let bundled = self.verify.bundled(target, pipeline).into_iter();
-                Finds { inputs: bundled.map(|it| Input { options: options.clone(), ..it }).collect(), ..Finds::default() }
+                Finds {
+                    inputs: bundled.map(|it| Input { options: options.clone(), ..it }).collect(),
+                    ..Finds::default()
+                }
             }
             _ => self.verify.check_for_files().and_then(|()| self.files())?,
         };
         let Some(example) = inputs.first().map(|input| input.name.clone()) else {
             let paths: Vec<_> = self.paths.iter().map(|path| path.to_string_lossy()).collect();
             let (paths, endings) = (paths.join(", "), target.files.endings().join(", "));
-            let note = passed_over_note(&passed_over).map_or(String::new(), |note| format!("; {note}"));
+            let note =
+                passed_over_note(&passed_over).map_or(String::new(), |note| format!("; {note}"));
             bail!("no file in {paths} ends in {endings} or {PROBLEM_ENDING}{note}");
         };
         if !self.filter.is_empty() {
@@ -359,7 +379,12 @@ impl Workload {
             seed: self.verify.seed,
             verify: self.verify.verify,
             defines: self.sources.defines.clone(),
-            include_paths: self.sources.include_paths.iter().map(|path| path.to_string_lossy().into()).collect(),
+            include_paths: self
+                .sources
+                .include_paths
+                .iter()
+                .map(|path| path.to_string_lossy().into())
+                .collect(),
             constants: self.sources.constants.clone(),
             stage: self.stage.clone(),
         }
@@ -369,5 +394,8 @@ impl Workload {
 fn passed_over_note(files: &[PathBuf]) -> Option<String> {
     let (count, first) = (counted(files.len(), "file"), files.first()?.to_string_lossy());
     let advice = "name one to learn what it needs";
-    Some(format!("passed over {count} that may be shaders, such as {}; {advice}", first.escape_debug()))
+    Some(format!(
+        "passed over {count} that may be shaders, such as {}; {advice}",
+        first.escape_debug()
+    ))
 }

@@ -217,9 +217,12 @@ fn report_verification(outcome: &Outcome) {
     }
     for (&row, &(allocator, share)) in &outcome.unreached {
         let results = &outcome.results[allocator];
-        let (entry, allocator) = (&results.entries()[row], results.provenance.as_ref().map_or("", |it| &it.allocator));
+        let (entry, allocator) =
+            (&results.entries()[row], results.provenance.as_ref().map_or("", |it| &it.allocator));
         let (shader, stage) = (entry.shader.escape_debug(), &entry.stage);
-        remark(format_args!("warning: {shader} ({stage}), with {allocator}: only {share} spills and fills were reached"));
+        remark(format_args!(
+            "warning: {shader} ({stage}), with {allocator}: only {share} spills and fills were reached"
+        ));
     }
     for (results, coverage) in outcome.results.iter().zip(&outcome.coverage) {
         let allocator = results.provenance.as_ref().map_or("", |run| &run.allocator);

@@ -25,7 +25,8 @@ fn define(text: &str) -> Result<String, &'static str> {
 }
 
 fn constant(text: &str) -> Result<String, &'static str> {
-    let has_both = text.split_once('=').is_some_and(|(name, value)| !name.is_empty() && !value.is_empty());
+    let has_both =
+        text.split_once('=').is_some_and(|(name, value)| !name.is_empty() && !value.is_empty());
     has_both.then(|| text.to_owned()).ok_or("write it as NAME=VALUE or ID=VALUE")
 }
 

@@ -30,12 +30,17 @@ pub(crate) struct Finds {
 /// A shader is called by its path below the folder that was given, after the folder's own name if
 /// there are several. A file that is given directly is called by its name. With
 /// `options`, a manifest stands for its variants, each called as a file beside it would be.
-pub(crate) fn find(paths: &[PathBuf], filter: Filter, options: Option<&SourceOptions>) -> anyhow::Result<Finds> {
+pub(crate) fn find(
+    paths: &[PathBuf],
+    filter: Filter,
+    options: Option<&SourceOptions>,
+) -> anyhow::Result<Finds> {
     let roots = roots(paths)?;
     let several_folders = roots.iter().filter(|root| root.is_folder).count() > 1;
     let mut namesakes = BTreeMap::<&Path, usize>::new();
     roots.iter().for_each(|root| *namesakes.entry(&root.name).or_default() += 1);
-    let mut finder = Finder { filter, options: options.cloned().map(Arc::new), finds: Finds::default() };
+    let mut finder =
+        Finder { filter, options: options.cloned().map(Arc::new), finds: Finds::default() };
     for root in &roots {
         // Where two have one name, only their paths tell them apart.
         let name = if namesakes[&*root.name] > 1 { root.path } else { &root.name };
@@ -116,7 +121,9 @@ impl Finder<'_> {
         for entry in WalkDir::new(folder).follow_links(true).sort_by_file_name() {
             match &entry {
                 // macOS keeps a file's attributes in one of these.
-                Ok(entry) if !entry.file_type().is_file() || File::name(entry.path()).starts_with("._") => {}
+                Ok(entry)
+                    if !entry.file_type().is_file()
+                        || File::name(entry.path()).starts_with("._") => {}
                 Ok(entry) if self.options.is_some() && is_manifest(entry.path(), false) => {
                     listed.extend(self.add(entry.path(), &name(entry.path()), false));
                 }
@@ -134,13 +141,18 @@ impl Finder<'_> {
                     if let (Some(path), Some(cause)) = (error.path(), error.io_error())
                         && (path.is_dir() || (self.filter)(path) == InFolder::Taken)
                     {
-                        self.push(&name(path), Source::Unreadable(format!("cannot read {}: {cause}", path.display())));
+                        self.push(
+                            &name(path),
+                            Source::Unreadable(format!("cannot read {}: {cause}", path.display())),
+                        );
                     }
                 }
             }
         }
         // A source that has variants is compiled only as those.
-        let is_listed = |path: &PathBuf| !listed.is_empty() && fs::canonicalize(path).is_ok_and(|it| listed.contains(&it));
+        let is_listed = |path: &PathBuf| {
+            !listed.is_empty() && fs::canonicalize(path).is_ok_and(|it| listed.contains(&it))
+        };
         self.finds.passed_over.retain(|path| !is_listed(path));
         for at in alone.into_iter().rev() {
             if self.finds.inputs[at].path().is_some_and(is_listed) {

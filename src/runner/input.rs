@@ -74,7 +74,11 @@ pub(crate) struct Contents {
 impl Input {
     /// A file that is called by its path.
     pub fn file(path: &Path) -> Self {
-        Self { name: path.display().to_string(), source: Source::File(path.to_owned()), options: Arc::default() }
+        Self {
+            name: path.display().to_string(),
+            source: Source::File(path.to_owned()),
+            options: Arc::default(),
+        }
     }
 
     /// Where it is on disk, if it is.
@@ -87,12 +91,20 @@ impl Input {
 
     /// The shaders that are used when the user names none: the corpus, then generated programs.
     pub fn bundled(kinds: FileKinds, pipeline: &Pipeline, seed: u64) -> Vec<Self> {
-        let files = Files::bundled().into_iter().filter(|path| kinds.takes(&File::name(path)) && !File::name(path).ends_with(".glsl"));
-        let files = files
-            .map(|path| Self { name: path.display().to_string(), source: Source::Bundled(path), options: Arc::default() });
+        let files = Files::bundled()
+            .into_iter()
+            .filter(|path| kinds.takes(&File::name(path)) && !File::name(path).ends_with(".glsl"));
+        let files = files.map(|path| Self {
+            name: path.display().to_string(),
+            source: Source::Bundled(path),
+            options: Arc::default(),
+        });
         let programs = pipeline.bundled(seed).into_iter();
-        let programs =
-            programs.map(|(name, found)| Self { name, source: Source::Generated(found), options: Arc::default() });
+        let programs = programs.map(|(name, found)| Self {
+            name,
+            source: Source::Generated(found),
+            options: Arc::default(),
+        });
         files.chain(programs).collect()
     }
 
@@ -170,8 +182,13 @@ fn read(
     let shown = path.display();
     let bytes = files.read(path).map_err(|cause| format!("cannot read {shown}: {cause}"))?;
     // What is given to a source is a part of the input, as what it includes is.
-    let given = options.defines.iter().chain(&options.constants).filter(|_| targets::is_source(&File::name(path)));
-    let included = Mutex::new(String::from_iter(given.map(|(name, value)| format!("{name}={value}\n"))));
+    let given = options
+        .defines
+        .iter()
+        .chain(&options.constants)
+        .filter(|_| targets::is_source(&File::name(path)));
+    let included =
+        Mutex::new(String::from_iter(given.map(|(name, value)| format!("{name}={value}\n"))));
     let include = |path: &Path, limit| {
         let text = files.read_included(path, limit)?;
         let hash = InputHash::of(text.as_bytes()).to_string();

@@ -134,7 +134,8 @@ impl Collector {
             has_unreadable: false,
             caveats: Caveats::default(),
             coverage: vec![Coverage::default(); verified],
-            unfinished: BTreeMap::new(), unreached: BTreeMap::new(),
+            unfinished: BTreeMap::new(),
+            unreached: BTreeMap::new(),
         };
         Self { outcome, next: 0, early: BTreeMap::new() }
     }
@@ -155,7 +156,9 @@ impl Collector {
                     *total += coverage;
                     let share = coverage.spills_and_fills;
                     if stop.is_none() && 2 * share.part < share.whole {
-                        unreached.entry(results[allocator].entries().len()).or_insert((allocator, share));
+                        unreached
+                            .entry(results[allocator].entries().len())
+                            .or_insert((allocator, share));
                     }
                     unfinished.extend(stop.map(|stop| (results[allocator].entries().len(), stop)));
                 }

@@ -95,9 +95,13 @@ fn only_the_times_depend_on_the_number_of_jobs() {
 
 #[test]
 fn the_bundle_is_the_corpus_folder_and_then_the_generated_programs() {
-    let on_disk = find(&[concat!(env!("CARGO_MANIFEST_DIR"), "/corpus").into()], &|path| {
-        in_folder(path, &[BIFROST.files], rabench_backend::SourceOptions::NONE)
-    }, None).unwrap().inputs;
+    let on_disk = find(
+        &[concat!(env!("CARGO_MANIFEST_DIR"), "/corpus").into()],
+        &|path| in_folder(path, &[BIFROST.files], rabench_backend::SourceOptions::NONE),
+        None,
+    )
+    .unwrap()
+    .inputs;
     let bundled = Input::bundled(BIFROST.files, &pipeline(), 0);
     let (sources, generated) = bundled.split_at(on_disk.len());
     assert!(sources.iter().map(|input| &input.name).eq(on_disk.iter().map(|input| &input.name)));

@@ -73,18 +73,25 @@ fn pairs(values: &Values) -> impl Iterator<Item = (String, String)> {
 /// The variants in the manifest at `path`. `given` has the command line's options, which win.
 pub(super) fn read(path: &Path, given: &SourceOptions) -> Result<Vec<Variant>, String> {
     let shown = path.display();
-    let text = decode(&Files::Disk.read(path).map_err(|cause| format!("cannot read {shown}: {cause}"))?);
+    let text =
+        decode(&Files::Disk.read(path).map_err(|cause| format!("cannot read {shown}: {cause}"))?);
     let manifest: Manifest = toml::from_str(&text).map_err(|error| {
         let line = error.span().map_or(0, |span| text[..span.start].matches('\n').count()) + 1;
         format!("{shown}:{line}: {}", error.message())
     })?;
     let mut names = BTreeSet::new();
-    if let Some(entry) = manifest.variant.iter().find(|it| it.name.is_empty() || !names.insert(&it.name)) {
-        return Err(format!("{shown}: each variant needs a name of its own, and {:?} is none", entry.name));
+    if let Some(entry) =
+        manifest.variant.iter().find(|it| it.name.is_empty() || !names.insert(&it.name))
+    {
+        return Err(format!(
+            "{shown}: each variant needs a name of its own, and {:?} is none",
+            entry.name
+        ));
     }
     let beside = |relative: &PathBuf| path.with_file_name("").join(relative);
     let variant = |entry: &Entry| {
-        let merged = |all, own, given: &[_]| pairs(all).chain(pairs(own)).chain(given.to_vec()).collect();
+        let merged =
+            |all, own, given: &[_]| pairs(all).chain(pairs(own)).chain(given.to_vec()).collect();
         let include = entry.include.iter().chain(&manifest.include).map(beside);
         let options = SourceOptions {
             defines: merged(&manifest.defines, &entry.defines, &given.defines),

@@ -20,8 +20,12 @@ pub struct SourceOptions {
 }
 
 impl SourceOptions {
-    pub const NONE: &Self =
-        &Self { defines: Vec::new(), include_paths: Vec::new(), constants: Vec::new(), stage: None };
+    pub const NONE: &Self = &Self {
+        defines: Vec::new(),
+        include_paths: Vec::new(),
+        constants: Vec::new(),
+        stage: None,
+    };
 }
 
 /// A file on disk or in the bundled corpus.

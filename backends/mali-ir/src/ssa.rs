@@ -71,7 +71,8 @@ impl Ssa {
                 [] => break Scalar::ZERO,
                 [only] if !self.loop_headers.contains(&block) => block = only,
                 _ => {
-                    let value = program.new_value(1); program.set_relaxed(value, self.relaxed.contains(&slot.0));
+                    let value = program.new_value(1);
+                    program.set_relaxed(value, self.relaxed.contains(&slot.0));
                     self.steps += PHI_STEPS;
                     self.phis.push(Phi { block, slot, value, sources: Vec::new() });
                     self.contents.insert((block, slot), value.into());

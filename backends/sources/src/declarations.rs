@@ -3,8 +3,6 @@
 
 use std::collections::HashMap;
 
-
-
 /// The parts of a structure or constant, with those of all that it is made of.
 const MAX_PARTS: usize = 1 << 18;
 /// How deeply structures and constants are made of others.

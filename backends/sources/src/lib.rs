@@ -26,7 +26,7 @@ use rabench_mali_ir::ir::{Isa, Program};
 
 use self::error::{Error, Result, ensure};
 pub use self::reflection::Reflection;
-use self::source::{Language, Lowered, Request, MAX_SOURCE_BYTES, STACK_BYTES, lower_module};
+use self::source::{Language, Lowered, MAX_SOURCE_BYTES, Request, STACK_BYTES, lower_module};
 pub use self::spirv::Dispatch;
 
 /// The usual endings of sources, as a message lists them.
@@ -63,7 +63,9 @@ pub fn in_folder(name: &str, has_stage: bool, text: impl FnOnce() -> String) -> 
         let text = text();
         match source::has_main(&text) {
             false => InFolder::Ignored,
-            true if lacks_stage && !has_stage && source::stated_stage(&text).is_none() => InFolder::PassedOver,
+            true if lacks_stage && !has_stage && source::stated_stage(&text).is_none() => {
+                InFolder::PassedOver
+            }
             true => InFolder::Taken,
         }
     } else if FOREIGN.iter().any(|(ending, _)| name.ends_with(ending)) {
@@ -114,9 +116,8 @@ fn on_large_stack(path: &Path, work: impl FnOnce() -> Vec<Lowered> + Send) -> Ve
         let thread = thread.map_err(|error| format!("cannot start a thread: {error}"))?;
         thread.join().expect("its panics are caught")
     });
-    let lowered = outcome.unwrap_or_else(|cause| {
-        source::whole_file(Error::failed(cause).at(path.display()))
-    });
+    let lowered =
+        outcome.unwrap_or_else(|cause| source::whole_file(Error::failed(cause).at(path.display())));
     let found = |Lowered { stage, program, reflection, caveat }| {
         let program = program.map_err(|error| match error {
             Error::Failed(cause) => Miss::Failed(cause),

@@ -14,13 +14,19 @@ use super::spirv::parse_integer;
 use super::{Error, ensure};
 
 /// A SPIR-V module for each entry point, so that one which fails loses no other.
-pub(super) fn compile(path: &Path, text: &str, constants: &[(String, String)]) -> Result<Vec<Unit>, Error> {
+pub(super) fn compile(
+    path: &Path,
+    text: &str,
+    constants: &[(String, String)],
+) -> Result<Vec<Unit>, Error> {
     let (module, info) = parse(path, &respelled(text))?;
-    let (overrides, has_all) = overrides(&module, constants).map_err(|error| error.at(path.display()))?;
+    let (overrides, has_all) =
+        overrides(&module, constants).map_err(|error| error.at(path.display()))?;
     ensure!(!module.entry_points.is_empty(), "{}: there is no entry point", path.display());
     let units = module.entry_points.iter().map(|entry| Unit {
         stage: Some(stage_name(entry.stage)),
-        words: write(path, (&module, &info), entry, &overrides), has_constants: Some(has_all),
+        words: write(path, (&module, &info), entry, &overrides),
+        has_constants: Some(has_all),
     });
     Ok(units.collect())
 }
@@ -43,11 +49,18 @@ fn respelled(text: &str) -> String {
 }
 
 /// The values of the module's overrides as naga takes them, and whether it has all that are named.
-fn overrides(module: &Module, constants: &[(String, String)]) -> Result<(PipelineConstants, bool), Error> {
+fn overrides(
+    module: &Module,
+    constants: &[(String, String)],
+) -> Result<(PipelineConstants, bool), Error> {
     let (mut values, mut has_all) = (PipelineConstants::default(), true);
     for (name, text) in constants {
-        let keys = module.overrides.iter().map(|(_, it)| [it.id.map(|id| id.to_string()), it.name.clone()]);
-        let Some(key) = keys.into_iter().find(|keys| keys.iter().flatten().any(|key| key == name)) else {
+        let keys = module
+            .overrides
+            .iter()
+            .map(|(_, it)| [it.id.map(|id| id.to_string()), it.name.clone()]);
+        let Some(key) = keys.into_iter().find(|keys| keys.iter().flatten().any(|key| key == name))
+        else {
             has_all = false;
             continue;
         };
@@ -92,13 +105,15 @@ fn write(
         Error::Failed(format!("{}: {}: {}", path.display(), entry.name, with_causes(error)))
     };
     let chosen = Some((entry.stage, entry.name.as_str()));
-    let (module, info) = process_overrides(module, info, chosen, overrides).map_err(|error| match error {
-        PipelineConstantError::MissingValue(name) => {
-            let advice = format!("the override {name} has no default; pass --constant {name}=VALUE");
-            Error::Failed(format!("{}: {}: {advice}", path.display(), entry.name))
-        }
-        other => fault(&other),
-    })?;
+    let (module, info) =
+        process_overrides(module, info, chosen, overrides).map_err(|error| match error {
+            PipelineConstantError::MissingValue(name) => {
+                let advice =
+                    format!("the override {name} has no default; pass --constant {name}=VALUE");
+                Error::Failed(format!("{}: {}: {advice}", path.display(), entry.name))
+            }
+            other => fault(&other),
+        })?;
     let mut used = module.into_owned();
     used.entry_points.retain(|other| Some((other.stage, other.name.as_str())) == chosen);
     let is_external = |(_, ty): (_, &naga::Type)| {

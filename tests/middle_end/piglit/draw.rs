@@ -7,7 +7,7 @@ use std::rc::Rc;
 
 use half::f16;
 use rabench_mali_ir::sim::device::{Device, Port, output_address};
-use rabench_mali_ir::sim::{Effects, Origin, Place};
+use rabench_mali_ir::sim::{Effects, Origin, Place, Space};
 
 use super::Miss;
 use super::stage::{Compiled, Uniforms};
@@ -19,6 +19,10 @@ type Words = [u32; 4];
 const VIEWPORT: [u64; 2] = [0x00, 0x10];
 /// The register that is preloaded with a vertex's number.
 const VERTEX_ID: u64 = 61;
+/// And the one that says whether a fragment faces away.
+const BACK_FACING: u64 = 58;
+/// Where the driver's buffer has the size of each texture, 64 bytes apart.
+const TEXTURE_SIZES: u64 = 1 << 31;
 
 /// Texels row by row, from the bottom.
 #[derive(Clone)]
@@ -30,12 +34,16 @@ pub struct Texture {
 impl Texture {
     /// One whose quarters have these colours.
     pub fn quartered(size @ [width, height]: [u32; 2], colours: [Colour; 4]) -> Self {
-        let colour = |at| colours[usize::from(at % width >= width / 2) + 2 * usize::from(at / width >= height / 2)];
+        let colour = |at| {
+            colours
+                [usize::from(at % width >= width / 2) + 2 * usize::from(at / width >= height / 2)]
+        };
         Self { size, texels: (0..width * height).map(colour).collect() }
     }
 
     fn nearest(&self, at: [f32; 2]) -> Colour {
-        let [x, y] = [0, 1].map(|axis| ((at[axis] * self.size[axis] as f32) as u32).min(self.size[axis] - 1));
+        let [x, y] = [0, 1]
+            .map(|axis| ((at[axis] * self.size[axis] as f32) as u32).min(self.size[axis] - 1));
         self.texels[(y * self.size[0] + x) as usize]
     }
 }
@@ -52,14 +60,19 @@ impl State {
     /// The unit of the sampler or image that is called `name`, or of an item of it.
     pub fn unit(&self, name: &str, item: u32) -> u32 {
         // A sampler that has left its structure is named after the way to it.
-        let member = name.strip_prefix("rabench_").map(|path| path.replacen('_', &format!("[{item}]."), 1));
+        let member =
+            name.strip_prefix("rabench_").map(|path| path.replacen('_', &format!("[{item}]."), 1));
         let names = [format!("{name}[{item}]"), name.to_owned()].into_iter().chain(member);
         let words = names.into_iter().find_map(|name| self.uniforms.get(&name));
         words.map_or(0, |words| words[0])
     }
 
     /// The hardware around `shader`, with `inputs` for all but textures.
-    pub fn device(&self, shader: &Compiled, inputs: impl Fn(usize, Port) -> Words + 'static) -> impl Device + 'static {
+    pub fn device(
+        &self,
+        shader: &Compiled,
+        inputs: impl Fn(usize, Port) -> Words + 'static,
+    ) -> impl Device + 'static {
         let names = shader.reflection.images.iter().map(|(name, &first)| (first, name.clone()));
         Hardware { state: self.clone(), names: names.collect(), inputs }
     }
@@ -101,13 +114,22 @@ pub struct Rectangle {
 
 impl Rectangle {
     /// `place` and `coordinates` each have a corner and a size.
-    pub fn new(shader: &Compiled, state: &State, window: [u32; 2], [place, coordinates]: [[f32; 4]; 2]) -> Result<Self, Miss> {
+    pub fn new(
+        shader: &Compiled,
+        state: &State,
+        window: [u32; 2],
+        [place, coordinates]: [[f32; 4]; 2],
+    ) -> Result<Self, Miss> {
         let half = [window[0] as f32 / 2.0, window[1] as f32 / 2.0, 0.5];
         let viewport = VIEWPORT.map(|start| (start..).step_by(4).zip(half.map(f32::to_bits)));
         let viewport: Vec<_> = viewport.into_iter().flatten().collect();
         let vertex = |number: u32| {
-            let corner = |[x, y, width, height]: [f32; 4]| [x + (number & 1) as f32 * width, y + (number >> 1) as f32 * height, 0.0, 1.0];
-            let attribute = |((name, _), &slot): (&(String, u32), &u32)| match name.trim_start_matches("rabench_") {
+            let corner = |[x, y, width, height]: [f32; 4]| {
+                [x + (number & 1) as f32 * width, y + (number >> 1) as f32 * height, 0.0, 1.0]
+            };
+            let attribute = |((name, _), &slot): (&(String, u32), &u32)| match name
+                .trim_start_matches("rabench_")
+            {
                 "gl_MultiTexCoord0" | "piglit_texcoord" => (slot, corner(coordinates)),
                 "gl_Color" => (slot, [1.0; 4]),
                 "gl_Normal" => (slot, [0.0, 0.0, 1.0, 1.0]),
@@ -116,7 +138,8 @@ impl Rectangle {
                 _ if shader.reflection.inputs.len() == 1 => (slot, corner(place)),
                 _ => (slot, [0.0, 0.0, 0.0, 1.0]),
             };
-            let attributes: BTreeMap<_, _> = shader.reflection.inputs.iter().map(attribute).collect();
+            let attributes: BTreeMap<_, _> =
+                shader.reflection.inputs.iter().map(attribute).collect();
             let mut inputs = shader.inputs(&state.uniforms, &viewport);
             inputs.set(Origin::Preload, VERTEX_ID, [number]);
             inputs.set_device(state.device(shader, move |_, port| match port {
@@ -127,35 +150,60 @@ impl Rectangle {
             let output = |((name, place), &slot): (&(String, u32), &u32)| {
                 let words = stored(&effects, output_address(slot))?;
                 Some(match name.strip_prefix("rabench_gl_Front") {
-                    Some(colour) => ((format!("rabench_gl_{colour}"), 0), words.map(|it| f32::from_bits(it).clamp(0.0, 1.0).to_bits())),
+                    Some(colour) => (
+                        (format!("rabench_gl_{colour}"), 0),
+                        words.map(|it| f32::from_bits(it).clamp(0.0, 1.0).to_bits()),
+                    ),
                     None => ((name.clone(), *place), words),
                 })
             };
             Ok(shader.reflection.outputs.iter().filter_map(output).collect())
         };
-        Ok(Self { vertices: [vertex(0)?, vertex(1)?, vertex(2)?, vertex(3)?], state: state.clone() })
+        Ok(Self {
+            vertices: [vertex(0)?, vertex(1)?, vertex(2)?, vertex(3)?],
+            state: state.clone(),
+        })
     }
 
     /// The colour that it gives a pixel, unless it misses or discards it.
     pub fn shade(&self, shader: &Compiled, pixel: [u32; 2]) -> Result<Option<Colour>, Miss> {
-        let triangles = [[0, 1, 2], [2, 1, 3]].map(|corners| Triangle(corners.map(|it| self.vertices[it].clone())));
-        let Some(triangle) = triangles.into_iter().find(|it| it.weights(pixel).iter().all(|&it| it >= -1e-9)) else {
+        let triangles = [[0, 1, 2], [2, 1, 3]]
+            .map(|corners| Triangle(corners.map(|it| self.vertices[it].clone())));
+        let Some(triangle) =
+            triangles.into_iter().find(|it| it.weights(pixel).iter().all(|&it| it >= -1e-9))
+        else {
             return Ok(None);
         };
-        let names: BTreeMap<_, _> = shader.reflection.inputs.iter().map(|(name, &slot)| (slot, name.clone())).collect();
+        let names: BTreeMap<_, _> =
+            shader.reflection.inputs.iter().map(|(name, &slot)| (slot, name.clone())).collect();
         let mut inputs = shader.inputs(&self.state.uniforms, &[]);
         inputs.set_quad(pixel);
+        inputs.set(Origin::Preload, BACK_FACING, [triangle.is_clockwise().into()]);
+        for (name, &number) in &shader.reflection.images {
+            let size = self.state.textures.get(&self.state.unit(name, 0)).map(|it| it.size);
+            inputs.set(
+                Origin::Memory(Space::Uniform),
+                TEXTURE_SIZES + 64 * u64::from(number),
+                size.unwrap_or([1; 2]),
+            );
+        }
         inputs.set_device(self.state.device(shader, move |lane, port| {
-            let weights = triangle.weights([0, 1].map(|axis| pixel[axis] & !1 | lane as u32 >> axis & 1));
-            let linear = |axis: usize| (0..3).map(|it| weights[it] * triangle.position(it)[axis]).sum::<f64>();
+            let weights =
+                triangle.weights([0, 1].map(|axis| pixel[axis] & !1 | lane as u32 >> axis & 1));
+            let linear = |axis: usize| {
+                (0..3).map(|it| weights[it] * triangle.position(it)[axis]).sum::<f64>()
+            };
             let values = |slot| triangle.0.each_ref().map(|it| it.get(names.get(&slot)?).copied());
             match port {
                 Port::Depth => [(linear(2) as f32).to_bits(); 4],
                 Port::Perspective => [(linear(3) as f32).to_bits(); 4],
                 Port::Flat(slot) => values(slot)[2].unwrap_or_default(),
                 Port::Varying(slot) => array::from_fn(|at| {
-                    let value = |it: usize| f64::from(f32::from_bits(values(slot)[it].unwrap_or_default()[at]));
-                    let sum: f64 = (0..3).map(|it| weights[it] * triangle.position(it)[3] * value(it)).sum();
+                    let value = |it: usize| {
+                        f64::from(f32::from_bits(values(slot)[it].unwrap_or_default()[at]))
+                    };
+                    let sum: f64 =
+                        (0..3).map(|it| weights[it] * triangle.position(it)[3] * value(it)).sum();
                     ((sum / linear(3)) as f32).to_bits()
                 }),
                 other => panic!("a fragment shader reads {other:?}"),
@@ -181,6 +229,11 @@ impl Triangle {
     fn position(&self, corner: usize) -> [f64; 4] {
         let words = self.0[corner].get(&("Position".to_owned(), 0)).copied().unwrap_or_default();
         words.map(|word| f32::from_bits(word).into())
+    }
+
+    fn is_clockwise(&self) -> bool {
+        let [a, b, c] = [0, 1, 2].map(|corner| self.position(corner));
+        (b[0] - a[0]) * (c[1] - a[1]) < (c[0] - a[0]) * (b[1] - a[1])
     }
 
     /// The barycentric coordinates of a pixel's centre.

@@ -38,7 +38,9 @@ fn known_failures() -> BTreeMap<&'static str, &'static str> {
 
 fn run_folder(folder: &Path) -> Vec<(PathBuf, Result<(), Miss>)> {
     let entries = WalkDir::new(folder).sort_by_file_name().into_iter().map(Result::unwrap);
-    let paths = entries.map(|it| it.into_path()).filter(|it| it.extension() == Some("shader_test".as_ref()));
+    let paths = entries
+        .map(|it| it.into_path())
+        .filter(|it| it.extension() == Some("shader_test".as_ref()));
     let run = |path: PathBuf| {
         let text = decode(&fs::read(&path).unwrap());
         let outcome = isolate(|| Ok::<_, String>(script::run(&path, &text)));
@@ -58,7 +60,9 @@ fn piglit_tests_pass() {
         let reason = known.get(&*path.file_name().unwrap().to_string_lossy());
         match (outcome, reason) {
             (Err(Miss::NotRun(need)), _) => *needs.entry(need).or_default() += 1,
-            (Err(Miss::Failed(_)), Some(reason)) => writeln!(out, "known: {}: {reason}", path.display()).unwrap(),
+            (Err(Miss::Failed(_)), Some(reason)) => {
+                writeln!(out, "known: {}: {reason}", path.display()).unwrap()
+            }
             (Ok(()), None) => {}
             (outcome, _) => {
                 surprises += 1;
@@ -67,10 +71,14 @@ fn piglit_tests_pass() {
         }
     }
     needs.iter().for_each(|(need, count)| writeln!(out, "not run, for {need}: {count}").unwrap());
-    let (passed, left_out) = (outcomes.iter().filter(|it| it.1.is_ok()).count(), needs.values().sum::<usize>());
+    let (passed, left_out) =
+        (outcomes.iter().filter(|it| it.1.is_ok()).count(), needs.values().sum::<usize>());
     let failed = outcomes.len() - passed - left_out;
     writeln!(out, "piglit: {passed} passed, {failed} failed, {left_out} not run").unwrap();
-    assert!(passed > 0 && surprises == 0, "{passed} passed, and {surprises} outcomes are unexpected");
+    assert!(
+        passed > 0 && surprises == 0,
+        "{passed} passed, and {surprises} outcomes are unexpected"
+    );
     assert!(folder.is_some() || left_out == 0, "each of the project's own tests must run");
 }
 

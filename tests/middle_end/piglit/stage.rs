@@ -50,8 +50,10 @@ impl Compiled {
         if !program.instructions().all(device::supports) {
             return not_run("textures other than plain 2D ones, or other fixed-function inputs");
         }
-        let (stage, workgroup_size) = (program.stage, program.interface.as_ref().unwrap().workgroup_size);
-        let (compiler, mut ignore) = (Compiler::new(Bifrost::new(Version::V7, 64)), |_: &str, _: &dyn std::fmt::Display| {});
+        let (stage, workgroup_size) =
+            (program.stage, program.interface.as_ref().unwrap().workgroup_size);
+        let (compiler, mut ignore) =
+            (Compiler::new(Bifrost::new(Version::V7, 64)), |_: &str, _: &dyn std::fmt::Display| {});
         let stages = &mut Stages::new(&mut ignore);
         let ready = compiler.pose(program, &Settings::default(), stages).map_err(failed)?;
         let mut lcra = Registry::builtin().resolve("lcra").unwrap().instantiate().unwrap();
@@ -67,7 +69,13 @@ impl Compiled {
     pub fn inputs(&self, uniforms: &Uniforms, system: &[(u64, u32)]) -> Inputs {
         let named = uniforms.iter().filter_map(|(name, words)| {
             let all = &self.reflection.uniforms;
-            Some(all.get(name).or_else(|| all.get(&format!("{name}[0]")))?.iter().copied().zip(words.iter().copied()))
+            Some(
+                all.get(name)
+                    .or_else(|| all.get(&format!("{name}[0]")))?
+                    .iter()
+                    .copied()
+                    .zip(words.iter().copied()),
+            )
         });
         let words: BTreeMap<u64, u32> = named.flatten().chain(system.iter().copied()).collect();
         let is_fragment = self.stage == Stage::Fragment;

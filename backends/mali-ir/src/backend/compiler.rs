@@ -127,7 +127,12 @@ pub struct Scheduled {
 
 impl Scheduled {
     /// Runs it on the machine, for a test with known answers. `ready` is what it was made from.
-    pub fn launch(&self, ready: &Ready, inputs: &Inputs, edge_limit: u64) -> Result<Effects, Fault> {
+    pub fn launch(
+        &self,
+        ready: &Ready,
+        inputs: &Inputs,
+        edge_limit: u64,
+    ) -> Result<Effects, Fault> {
         let program = &ready.prepared.program;
         let launch = Launch {
             interface: program.interface.as_ref(),

@@ -141,7 +141,9 @@ fn size(program: &Program) -> Size {
 
 /// Every pass, in the order in which it first runs.
 pub fn passes() -> impl Iterator<Item = &'static Pass> {
-    let transforms = [CLEAN_UP, RESTRUCTURE, &[PUSH, FUSE, MEDIUMP, PAIR], FINISH, LOWERING].into_iter().flatten();
+    let transforms = [CLEAN_UP, RESTRUCTURE, &[PUSH, FUSE, MEDIUMP, PAIR], FINISH, LOWERING]
+        .into_iter()
+        .flatten();
     let transforms = transforms.map(|step| &step.pass);
     [&Pass::INPUT].into_iter().chain(transforms).chain([
         &Pass::POSE,

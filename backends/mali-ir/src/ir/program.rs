@@ -56,7 +56,7 @@ impl<V> Default for Block<V> {
             instructions: Vec::new(),
             successors: SmallVec::new(),
             predecessors: SmallVec::new(),
- unroll: Unroll::IfShort,
+            unroll: Unroll::IfShort,
         }
     }
 }
@@ -120,7 +120,8 @@ impl Program {
             release: Release::default(),
             blocks: Vec::new(),
             interface: None,
-            widths: Vec::new(), relaxed: Vec::new(),
+            widths: Vec::new(),
+            relaxed: Vec::new(),
             numbers: Vec::new(),
             next_number: 0,
         }
@@ -147,7 +148,8 @@ impl Program {
     }
 
     pub(super) fn new_numbered_value(&mut self, number: u32, width: usize) -> Value {
-        self.widths.push(width as u8); self.relaxed.push(false);
+        self.widths.push(width as u8);
+        self.relaxed.push(false);
         self.numbers.push(number);
         self.next_number = self.next_number.max(number + 1);
         Value::new(self.widths.len() - 1)

@@ -58,7 +58,8 @@ fn promote(mut program: Program, is_constant: &[bool]) -> Result<Program, TooLar
     for block in reverse_postorder(&program) {
         for inst in std::mem::take(&mut program[block].instructions) {
             let array = array_of(&inst).filter(|&array| is_constant[array as usize]);
-            let Some((array, first)) = array.and_then(|array| Some((array, address(&inst)?))) else {
+            let Some((array, first)) = array.and_then(|array| Some((array, address(&inst)?)))
+            else {
                 program[block].instructions.push(inst);
                 continue;
             };

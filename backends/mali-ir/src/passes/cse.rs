@@ -43,7 +43,7 @@ pub fn share_common_subexpressions(program: &mut Program) {
         // A phi's sources mean something only in its own block, and other lanes run another.
         let reaches = |block| match inst.opcode {
             Opcode::Phi => block == here,
-_ if inst.is_subgroup_operation() => block == here,
+            _ if inst.is_subgroup_operation() => block == here,
             _ => dominators.dominates(block, here),
         };
         let hash = known.hasher().hash_one(&key);

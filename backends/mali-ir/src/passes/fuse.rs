@@ -41,7 +41,8 @@ impl Opcodes {
             Opcode::FaddV2f16 => (Opcode::FmaV2f16, Opcode::FabsnegV2f16, Subwords::Halves),
             _ => return None,
         };
-        (at_most_clamps(inst) && (subwords == Subwords::Halves || reads_whole_words(inst))).then_some(Self { fma, negate, subwords })
+        (at_most_clamps(inst) && (subwords == Subwords::Halves || reads_whole_words(inst)))
+            .then_some(Self { fma, negate, subwords })
     }
 }
 
@@ -115,9 +116,11 @@ impl Fuser<'_, '_> {
     fn term(&self, source: Src, is_only_added: &[bool]) -> Option<Term> {
         let mut inst = self.rewriter.definition(source).filter(|_| !source.abs)?;
         let mut is_private = self.rewriter.other_reads(source) == 0;
-        let has_negation = inst.opcode == self.opcodes.negate; let mut swizzle = source.swizzle;
+        let has_negation = inst.opcode == self.opcodes.negate;
+        let mut swizzle = source.swizzle;
         if has_negation {
-            let negated = through(swizzle, inst.sources[0]).filter(|&inner| self.is_unsigned(inner.negated()))?;
+            let negated = through(swizzle, inst.sources[0])
+                .filter(|&inner| self.is_unsigned(inner.negated()))?;
             swizzle = negated.swizzle;
             is_private &= self.rewriter.other_reads(negated) == 1;
             inst = self.rewriter.definition(negated)?;

@@ -109,10 +109,13 @@ fn convert(program: &mut Program, head: BlockId, masks: &[bool]) -> bool {
         let kept = edges[usize::from(arms[1].block.is_none())];
         for phi in 0..writer.program[join].phis().len() {
             let choices = edges.map(|edge| writer.program[join].instructions[phi].sources[edge]);
-            let (merged, first_new) = (writer.program[join].instructions[phi].results[0], writer.program.value_count());
+            let (merged, first_new) =
+                (writer.program[join].instructions[phi].results[0], writer.program.value_count());
             writer.program[join].instructions[phi].sources[kept] = writer.select(choices);
             if writer.program.value_count() > first_new {
-                writer.program.set_relaxed(Value::new(first_new), writer.program.is_relaxed(merged));
+                writer
+                    .program
+                    .set_relaxed(Value::new(first_new), writer.program.is_relaxed(merged));
             }
         }
         program[join].predecessors[kept] = head;

@@ -28,7 +28,7 @@ impl Motion {
             _ if inst.opcode == Phi || inst.opcode.is_branch() || reads_preload => Motion::Pinned,
             _ if inst.results.is_empty() => Motion::Writes,
             None if inst.is_subgroup_operation() => Motion::Collective,
-None => Motion::Arithmetic,
+            None => Motion::Arithmetic,
             Some(Message::Varying) if has(Update::Conditional) || has(Update::Retrieve) => {
                 Motion::Writes
             }

@@ -47,8 +47,9 @@ pub(super) fn rewrite(program: &mut Program, mut visit: impl FnMut(&mut Rewriter
         // The block keeps its memory, so that blocks stay in order there.
         pending.append(&mut rewriter.program[block].instructions);
         for mut inst in pending.drain(..) {
-            rewriter.is_relaxed = inst.results.first().is_some_and(|&it| rewriter.program.is_relaxed(it));
-rewriter.substitute(&mut inst);
+            rewriter.is_relaxed =
+                inst.results.first().is_some_and(|&it| rewriter.program.is_relaxed(it));
+            rewriter.substitute(&mut inst);
             inst.variables_read().for_each(|value| rewriter.facts[value.index()].reads -= 1);
             visit(&mut rewriter, inst);
         }
@@ -104,7 +105,7 @@ impl Rewriter<'_> {
     pub fn emit(&mut self, mut inst: Inst) -> Src {
         let result = self.program.new_value(1);
         self.program.set_relaxed(result, self.is_relaxed);
-self.facts.push(Facts::default());
+        self.facts.push(Facts::default());
         inst.results = [result].into_iter().collect();
         self.keep(inst);
         result.into()

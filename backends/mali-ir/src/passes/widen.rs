@@ -10,20 +10,26 @@ use crate::ir::{Opcode, Program, Swizzle};
 
 pub fn fold_widening(program: &mut Program) {
     let mut halves: Vec<Option<Src>> = vec![None; program.value_count()];
-    let mut conversions = program.instructions().filter(|it| it.opcode == Opcode::F16ToF32).peekable();
+    let mut conversions =
+        program.instructions().filter(|it| it.opcode == Opcode::F16ToF32).peekable();
     if conversions.peek().is_none() {
         return;
     }
     for inst in conversions.filter(|inst| has_no_modifiers(inst)) {
-        let is_half = |it: &Src| matches!(it.swizzle, Swizzle::H00 | Swizzle::H11) && !it.abs && !it.neg;
+        let is_half =
+            |it: &Src| matches!(it.swizzle, Swizzle::H00 | Swizzle::H11) && !it.abs && !it.neg;
         halves[inst.results[0].index()] = Some(inst.sources[0]).filter(is_half);
     }
     for inst in program.instructions() {
         let others = (0..inst.sources.len()).filter(|&index| !widens(inst, index));
-        others.filter_map(|index| inst.sources[index].variable()).for_each(|it| halves[it.index()] = None);
+        others
+            .filter_map(|index| inst.sources[index].variable())
+            .for_each(|it| halves[it.index()] = None);
     }
     for block in &mut program.blocks {
-        block.instructions.retain(|inst| inst.results.first().is_none_or(|it| halves[it.index()].is_none()));
+        block
+            .instructions
+            .retain(|inst| inst.results.first().is_none_or(|it| halves[it.index()].is_none()));
         for source in block.instructions.iter_mut().flat_map(|inst| &mut inst.sources) {
             if let Some(half) = source.variable().and_then(|value| halves[value.index()]) {
                 *source = source.with_operand(half.operand).swizzled(half.swizzle);

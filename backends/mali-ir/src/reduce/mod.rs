@@ -68,7 +68,7 @@ fn as_saved(program: &Program) -> Option<Program> {
     }
     let undefined = fresh.new_value(1);
     fresh.blocks = program.blocks.clone();
- fresh.blocks.iter_mut().for_each(|block| block.unroll = ir::Unroll::IfShort);
+    fresh.blocks.iter_mut().for_each(|block| block.unroll = ir::Unroll::IfShort);
     for inst in fresh.instructions_mut() {
         *inst = inst.map_variables(|_, value| renamed[value.index()].unwrap_or(undefined));
     }

@@ -86,7 +86,8 @@ pub(super) fn load<V: Copy>(
     let numbers = environment.device()?.read(environment.invocation(), port(inst, words)?);
     let half = |at: usize| u32::from(f16::from_f32(f32::from_bits(numbers[at])).to_bits());
     let is_half = inst.opcode == Opcode::Texs2dF16 || inst.modifiers.format() == Some(Format::F16);
-    let word = |at: usize| if is_half { half(2 * at) | half(2 * at + 1) << 16 } else { numbers[at] };
+    let word =
+        |at: usize| if is_half { half(2 * at) | half(2 * at + 1) << 16 } else { numbers[at] };
     results.extend((0..inst.result_width(0)).map(|at| Word::from(word(at))));
     Some(())
 }

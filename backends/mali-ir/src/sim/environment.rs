@@ -47,7 +47,17 @@ impl<'a> Environment<'a> {
     pub fn new(inputs: &'a Inputs) -> Self {
         let memories = vec![Memory::default(); Space::ThreadLocal as usize + inputs.invocations()];
         let (offers, lanes, writes) = Default::default();
-        Self { inputs, pushed: &[], tables: &[], invocation: 0, order: None, offers, lanes, memories, writes }
+        Self {
+            inputs,
+            pushed: &[],
+            tables: &[],
+            invocation: 0,
+            order: None,
+            offers,
+            lanes,
+            memories,
+            writes,
+        }
     }
 
     /// The start of a run of a whole program. `order` is asked for if its lanes run together.
@@ -103,7 +113,10 @@ impl<'a> Environment<'a> {
         lane.has_waited = !lane.has_waited;
         lane.has_waited.then(|| {
             let first = &inst.sources[0];
-            Pause::Lanes(progress, first.variable().map_or_else(|| self.operand(&first.operand), read))
+            Pause::Lanes(
+                progress,
+                first.variable().map_or_else(|| self.operand(&first.operand), read),
+            )
         })
     }
 
@@ -143,8 +156,8 @@ impl<'a> Environment<'a> {
                 let base = |space: Space| (space.base() >> if high { 32 } else { 0 }) as u32;
                 Word::from(match slot {
                     Special::Zero => 0,
- Special::LaneId => self.lane() as u32,
-Special::ThreadLocalPointer => base(Space::ThreadLocal),
+                    Special::LaneId => self.lane() as u32,
+                    Special::ThreadLocalPointer => base(Space::ThreadLocal),
                     Special::WorkgroupPointer => base(Space::Workgroup),
                     _ => slot_word(Origin::Special, slot as u64, high),
                 })
@@ -190,7 +203,9 @@ Special::ThreadLocalPointer => base(Space::ThreadLocal),
     }
 
     pub(super) fn record(&mut self, place: Place, word: Word) {
-        if !self.is_helper(self.invocation) { self.writes.push((place, word)); }
+        if !self.is_helper(self.invocation) {
+            self.writes.push((place, word));
+        }
     }
 
     /// What the run has done.

@@ -101,7 +101,15 @@ impl Inputs {
 
     /// One invocation, with values that `draw` chooses.
     pub fn drawn(seed: u64, draw: impl Draw + 'static) -> Self {
-        Self { seed, draw: Box::new(draw), set: BTreeMap::new(), own_preloads: vec![Vec::new()], warp_size: None, is_scattered: false, device: None }
+        Self {
+            seed,
+            draw: Box::new(draw),
+            set: BTreeMap::new(),
+            own_preloads: vec![Vec::new()],
+            warp_size: None,
+            is_scattered: false,
+            device: None,
+        }
     }
 
     /// Sets the words from `key` on: consecutive uniforms or preloads, or a buffer's contents.
@@ -119,10 +127,16 @@ impl Inputs {
     }
 
     /// The same, with only the invocations that have these local indices.
-    pub(super) fn set_invocations(&mut self, size: [u32; 3], group: [u32; 3], indices: impl Iterator<Item = u32>) {
+    pub(super) fn set_invocations(
+        &mut self,
+        size: [u32; 3],
+        group: [u32; 3],
+        indices: impl Iterator<Item = u32>,
+    ) {
         let preloads = |index: u32| {
             let local = [index % size[0], index / size[0] % size[1], index / size[0] / size[1]];
-            let global = [0, 1, 2].map(|axis| group[axis] * size[axis] + local[axis]);
+            let global = [0, 1, 2]
+                .map(|axis| group[axis].wrapping_mul(size[axis]).wrapping_add(local[axis]));
             let ids = [local[0] | local[1] << 16, local[2]].into_iter().chain(group).chain(global);
             (FIRST_COMPUTE_ID..).map(Reg).zip(ids).collect()
         };

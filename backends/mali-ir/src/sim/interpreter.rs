@@ -1,14 +1,15 @@
 //! The reference: runs a program in SSA form, with no registers and no timing.
 
 use super::{
-    Control, Effects, Environment, Inputs, Order, Pause, Results, Resume, Word, execute, run_workgroup,
+    Control, Effects, Environment, Inputs, Order, Pause, Results, Resume, Word, execute,
+    run_workgroup,
 };
-use crate::ir::{BlockId, Operand, Program, Value};
+use crate::ir::{BlockId, Message, Operand, Program, Value};
 
 /// Why a run did not reach its end.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Stop {
-    /// An invocation used up its steps.
+    /// An invocation used up its steps, or came back to where it was with nothing changed.
     #[error("the program ran out of steps")]
     OutOfSteps,
     /// This instruction's condition, or the address to which it writes, is undefined.
@@ -25,16 +26,24 @@ pub struct Interpretation {
     pub reached: Vec<bool>,
     /// The steps of all invocations together.
     pub steps: u64,
+    /// By value: the first word that it last had, in the first invocation that defined it.
+    pub values: Vec<Word>,
 }
 
 /// Runs a workgroup of `program`, which must be valid, allowing each invocation `step_limit` steps.
 pub fn interpret(program: &Program, inputs: &Inputs, step_limit: u64) -> Interpretation {
     let mut invocations = vec![Interpreter::new(program, step_limit); inputs.invocations()];
-    let order = || Order::new(program.blocks.iter().map(|block| (block, block.instructions.iter())));
+    let order =
+        || Order::new(program.blocks.iter().map(|block| (block, block.instructions.iter())));
     let mut environment = Environment::launch(inputs, program.interface.as_ref(), order);
     let end = run_workgroup(&mut invocations, &mut environment);
     let reached = |block| invocations.iter().any(|invocation| invocation.reached[block]);
+    let last = |value: usize| {
+        let words = invocations.iter().filter_map(|it| it.words.get(it.starts[value] as usize));
+        words.filter_map(|word| word.bits()).next().into()
+    };
     Interpretation {
+        values: (0..program.value_count()).map(last).collect(),
         effects: end.map(|()| environment.into_effects()),
         reached: (0..program.blocks.len()).map(reached).collect(),
         steps: invocations.iter().map(|invocation| invocation.steps).sum(),
@@ -54,6 +63,10 @@ struct Interpreter<'a> {
     /// The next instruction's index in `block`.
     next: usize,
     reached: Vec<bool>,
+    /// How often a phi has changed, or something has happened that may change what a load gives.
+    changes: u32,
+    /// By block: `changes` when it was last entered.
+    changes_at: Vec<u32>,
     steps: u64,
     step_limit: u64,
 }
@@ -75,6 +88,8 @@ impl<'a> Interpreter<'a> {
             block: BlockId::ENTRY,
             next: 0,
             reached: program.block_ids().map(|block| block == BlockId::ENTRY).collect(),
+            changes: 1,
+            changes_at: vec![0; program.blocks.len()],
             steps: 0,
             step_limit,
         }
@@ -108,7 +123,7 @@ impl<'a> Interpreter<'a> {
             start..start + program.width(value)
         });
         for (place, word) in places.zip(self.in_flight.drain(..)) {
-            self.words[place] = word;
+            self.changes += u32::from(std::mem::replace(&mut self.words[place], word) != word);
         }
         (self.block, self.next) = (to, phis.len());
         self.reached[to.index()] = true;
@@ -120,6 +135,7 @@ impl Resume for Interpreter<'_> {
 
     fn resume(&mut self, environment: &mut Environment) -> Result<Pause, Stop> {
         let mut results = Results::default();
+        self.changes += 1;
         while let Some(block) = self.program.blocks.get(self.block.index()) {
             let mut successor = block.successors.last().copied();
             while let Some(instruction) = block.instructions.get(self.next) {
@@ -129,6 +145,10 @@ impl Resume for Interpreter<'_> {
                 }
                 self.step()?;
                 self.next += 1;
+                self.changes += u32::from(matches!(
+                    instruction.info().message,
+                    Some(Message::Store | Message::Atomic)
+                ));
                 let (words, starts) = (&mut self.words, &self.starts);
                 let read = |_, value: Value, word| words[starts[value.index()] as usize + word];
                 match execute(instruction, read, environment, &mut results) {
@@ -156,6 +176,11 @@ impl Resume for Interpreter<'_> {
             self.step()?;
             let pause = environment.pause_after(self.block, successor);
             self.enter(successor, environment);
+            if std::mem::replace(&mut self.changes_at[successor.index()], self.changes)
+                == self.changes
+            {
+                return Err(Stop::OutOfSteps);
+            }
             if let Some(pause) = pause {
                 return Ok(pause);
             }

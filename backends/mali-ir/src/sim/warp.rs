@@ -16,8 +16,9 @@ use crate::ir::{Block, BlockId, Instruction, Message, Opcode, Segment};
 /// Whether lanes can see each other through `inst`. Memory counts, so that a race has one outcome
 /// wherever a scheduler puts a `CLPER` among the accesses.
 pub(super) fn is_meeting<V: Copy>(inst: &Instruction<V>) -> bool {
-    let is_access = matches!(inst.info().message, Some(Message::Load | Message::Store | Message::Atomic))
-        || matches!(inst.opcode, Opcode::LdAttrTex | Opcode::LdTex | Opcode::LdTexImm);
+    let is_access =
+        matches!(inst.info().message, Some(Message::Load | Message::Store | Message::Atomic))
+            || matches!(inst.opcode, Opcode::LdAttrTex | Opcode::LdTex | Opcode::LdTexImm);
     inst.opcode.crosses_lanes()
         || is_access && !inst.loads_uniforms() && !inst.modifiers.contains(Segment::ThreadLocal)
 }

@@ -58,7 +58,8 @@ fn run_warp<R: Resume>(
     };
     while let Some(least) = pauses.iter().filter_map(waiting).map(|(progress, _)| progress).min() {
         // Helpers run only for the sake of a lane that still counts.
-        let counts = |lane: usize| pauses[lane] != Pause::End && !environment.is_helper(first + lane);
+        let counts =
+            |lane: usize| pauses[lane] != Pause::End && !environment.is_helper(first + lane);
         if !(0..lanes.len()).any(counts) {
             pauses.fill(Pause::End);
             break;

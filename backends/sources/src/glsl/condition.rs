@@ -58,7 +58,8 @@ impl<'a> Parser<'a> {
             let level = PRECEDENCE.iter().position(|level| level.contains(&operator));
             let Some(level) = level.filter(|&level| level >= loosest) else { return Ok(left) };
             self.at += 1;
-            left = apply(operator, left, self.expression(level + 1, depth)?).filter(|it| self.range.contains(it));
+            left = apply(operator, left, self.expression(level + 1, depth)?)
+                .filter(|it| self.range.contains(it));
         }
     }
 
@@ -68,8 +69,12 @@ impl<'a> Parser<'a> {
         }
         Ok(match self.take() {
             "+" => self.operand(depth + 1)?,
-            "-" => self.operand(depth + 1)?.map(i64::wrapping_neg).filter(|it| self.range.contains(it)),
-            "~" => self.operand(depth + 1)?.map(|value| !value).filter(|it| self.range.contains(it)),
+            "-" => {
+                self.operand(depth + 1)?.map(i64::wrapping_neg).filter(|it| self.range.contains(it))
+            }
+            "~" => {
+                self.operand(depth + 1)?.map(|value| !value).filter(|it| self.range.contains(it))
+            }
             "!" => self.operand(depth + 1)?.map(|value| i64::from(value == 0)),
             "(" => match (self.expression(0, depth + 1)?, self.take()) {
                 (value, ")") => value,

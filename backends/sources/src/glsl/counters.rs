@@ -28,20 +28,25 @@ const FUNCTIONS: [(&str, &str, &str); 12] = [
 
 pub(super) fn number(edits: &mut Edits) -> Result<(), Error> {
     let counters = edits.declarators.iter().filter(|it| edits.text(it.kind) == "atomic_uint");
-    let (uniforms, parameters): (Vec<_>, Vec<_>) = counters.cloned().partition(|it| edits.has_qualifier(it, "uniform"));
+    let (uniforms, parameters): (Vec<_>, Vec<_>) =
+        counters.cloned().partition(|it| edits.has_qualifier(it, "uniform"));
     let is_extension = |name: &str| name.starts_with("atomicCounter") && name.ends_with("ARB");
-    if uniforms.is_empty() || parameters.is_empty() && !edits.tokens.iter().any(|it| is_extension(&it.text)) {
+    if uniforms.is_empty()
+        || parameters.is_empty() && !edits.tokens.iter().any(|it| is_extension(&it.text))
+    {
         return Ok(());
     }
     let buffer = renamed("counters");
     _ = writeln!(edits.prelude, "buffer {} {{ uint {buffer}[]; }};", renamed("Counters"));
     for (ending, more, operation) in FUNCTIONS {
-        let (name, body) = (renamed("atomicCounter"), operation.replace('$', &format!("{buffer}[c]")));
+        let (name, body) =
+            (renamed("atomicCounter"), operation.replace('$', &format!("{buffer}[c]")));
         _ = writeln!(edits.prelude, "uint {name}{ending}(uint c{more}) {{ return {body}; }}");
     }
     for at in 0..edits.tokens.len() {
         let name = edits.text(at).trim_end_matches("ARB");
-        let is_function = FUNCTIONS.iter().any(|it| name.strip_prefix("atomicCounter") == Some(it.0));
+        let is_function =
+            FUNCTIONS.iter().any(|it| name.strip_prefix("atomicCounter") == Some(it.0));
         if is_function && edits.text(at + 1) == "(" {
             edits.replace(at..at + 1, [Piece::Text(renamed(name))]);
         }
@@ -55,10 +60,14 @@ pub(super) fn number(edits: &mut Edits) -> Result<(), Error> {
             _ => (None, counter.name),
         };
         let length = length.filter(|&length: &usize| length <= MAX_LENGTH);
-        let length = length.ok_or(Error::skipped("passing counters from an array whose length is no literal"))?;
+        let length = length
+            .ok_or(Error::skipped("passing counters from an array whose length is no literal"))?;
         let numbers = Vec::from_iter((first..first + length).map(|it| format!("{it}u"))).join(", ");
         let value = if counter.lengths.is_empty() { numbers } else { format!("uint[]({numbers})") };
-        edits.replace(statement(&edits.tokens, counter.kind).start..counter.kind + 1, ["const uint".into()]);
+        edits.replace(
+            statement(&edits.tokens, counter.kind).start..counter.kind + 1,
+            ["const uint".into()],
+        );
         edits.insert_after(last.max(counter.name), [Piece::Text(format!("= {value}"))]);
         first += length;
     }

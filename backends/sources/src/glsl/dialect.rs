@@ -54,7 +54,10 @@ const LATER_FUNCTIONS: [([u32; 2], &str); 7] = [
     ([140, 300], "inverse"),
     ([150, 300], "determinant"),
     ([330, 300], "floatBitsToInt floatBitsToUint intBitsToFloat uintBitsToFloat"),
-    ([420, 300], "packHalf2x16 unpackHalf2x16 packSnorm2x16 unpackSnorm2x16 packUnorm2x16 unpackUnorm2x16"),
+    (
+        [420, 300],
+        "packHalf2x16 unpackHalf2x16 packSnorm2x16 unpackSnorm2x16 packUnorm2x16 unpackUnorm2x16",
+    ),
     (
         [400, 310],
         "fma frexp ldexp bitCount findLSB findMSB bitfieldExtract bitfieldInsert bitfieldReverse \
@@ -100,7 +103,9 @@ impl Dialect {
 
     /// Whether `name` is a function that only a later version has built in.
     pub fn lacks_function(self, name: &str) -> bool {
-        LATER_FUNCTIONS.iter().any(|&(since, names)| !self.is_at_least(since) && names.split(' ').any(|it| it == name))
+        LATER_FUNCTIONS.iter().any(|&(since, names)| {
+            !self.is_at_least(since) && names.split(' ').any(|it| it == name)
+        })
     }
 
     /// Whether `abs`, `min` and their like turn integers into floats, for want of a form for integers.

@@ -36,9 +36,11 @@ pub(super) fn read_from_tiles(edits: &mut Edits, stage: Stage) {
         fetches = true;
     }
     let main = edits.tokens.windows(2).rposition(|it| it[0].is("main") && it[1].is("("));
-    let body = main.and_then(|main| Some(main + edits.tokens[main..].iter().position(|it| it.is("{"))?));
+    let body =
+        main.and_then(|main| Some(main + edits.tokens[main..].iter().position(|it| it.is("{"))?));
     let has_inout = edits.tokens.iter().any(|it| it.is("inout"));
-    let outputs = edits.declarators.iter().filter(|it| has_inout && edits.has_qualifier(it, "inout"));
+    let outputs =
+        edits.declarators.iter().filter(|it| has_inout && edits.has_qualifier(it, "inout"));
     for output in Vec::from_iter(outputs.cloned()) {
         let qualifiers = statement(&edits.tokens, output.kind).start..output.kind;
         let find = |word| qualifiers.clone().find(|&at| edits.text(at) == word);
@@ -62,6 +64,9 @@ pub(super) fn read_from_tiles(edits: &mut Edits, stage: Stage) {
     }
     for (target, letter) in tiles {
         let name = format!("{}{letter}{target}", renamed("tile"));
-        _ = writeln!(edits.prelude, "layout(location = {target}) tileImageEXT mediump {letter}attachmentEXT {name};");
+        _ = writeln!(
+            edits.prelude,
+            "layout(location = {target}) tileImageEXT mediump {letter}attachmentEXT {name};"
+        );
     }
 }

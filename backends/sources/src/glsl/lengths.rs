@@ -34,12 +34,14 @@ pub(super) fn bound(edits: &mut Edits) -> Result<(), Fault> {
         return Ok(());
     }
     let mut lengths = Lengths::default();
-    if edits.tokens.iter().any(|it| it.text.starts_with("local_size_") && it.text.ends_with("_id")) {
+    if edits.tokens.iter().any(|it| it.text.starts_with("local_size_") && it.text.ends_with("_id"))
+    {
         lengths.specialised.insert("gl_WorkGroupSize");
     }
     edits.declarators.iter().for_each(|declarator| lengths.declare(edits, declarator));
     for length in lengths.count_uses(edits)? {
-        let (own, limit) = (|| Piece::Copy(length.clone()), format!(") <= {MAX_COMPUTED_LENGTH} ? int("));
+        let (own, limit) =
+            (|| Piece::Copy(length.clone()), format!(") <= {MAX_COMPUTED_LENGTH} ? int("));
         edits.insert_after(length.start - 1, ["(".into(), own(), Piece::Text(limit)]);
         edits.replace(length.end..length.end + 1, [") : -1]".into()]);
     }
@@ -77,8 +79,13 @@ impl<'a> Lengths<'a> {
         let initialiser = &edits.tokens[declarator.initialiser.clone()];
         let is_constant = !initialiser.is_empty() && edits.has_qualifier(declarator, "const");
         let value = self.evaluate(initialiser).filter(|_| is_constant);
-        self.constants.entry(name).and_modify(|old| *old = value.filter(|_| *old == value)).or_insert(value);
-        if is_constant && (edits.has_qualifier(declarator, "constant_id") || self.is_specialised(initialiser)) {
+        self.constants
+            .entry(name)
+            .and_modify(|old| *old = value.filter(|_| *old == value))
+            .or_insert(value);
+        if is_constant
+            && (edits.has_qualifier(declarator, "constant_id") || self.is_specialised(initialiser))
+        {
             self.specialised.insert(name);
         } else {
             self.specialised.remove(name);
@@ -93,8 +100,14 @@ impl<'a> Lengths<'a> {
                 Some(length) => length as u64,
                 // Its initialiser spells each item out, or has been counted as a use.
                 None if tokens.is_empty() => {
-                    let copied = initialiser.iter().filter_map(|it| self.items.get(&*it.text)).map(|it| it[0]);
-                    copied.fold(1 + initialiser.iter().filter(|it| it.is(",")).count() as u64, u64::max)
+                    let copied = initialiser
+                        .iter()
+                        .filter_map(|it| self.items.get(&*it.text))
+                        .map(|it| it[0]);
+                    copied.fold(
+                        1 + initialiser.iter().filter(|it| it.is(",")).count() as u64,
+                        u64::max,
+                    )
                 }
                 None => {
                     computed.push(range.clone());

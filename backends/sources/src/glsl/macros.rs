@@ -90,7 +90,9 @@ impl Macros {
                     pending.extend(replacement.into_iter().rev().map(Pending::Token));
                     continue;
                 }
-                None if token.is("__LINE__") => token.text = token.place.line.wrapping_add(self.line_shift).to_string().into(),
+                None if token.is("__LINE__") => {
+                    token.text = token.place.line.wrapping_add(self.line_shift).to_string().into()
+                }
                 _ => {}
             }
             output.push(token);

@@ -2,8 +2,8 @@
 
 mod compatibility;
 mod condition;
-mod dialect;
 mod counters;
+mod dialect;
 mod fetch;
 mod lengths;
 mod macros;

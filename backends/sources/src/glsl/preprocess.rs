@@ -63,8 +63,10 @@ impl<'a> Preprocessor<'a> {
     /// The source's dialect, and its tokens with only `#extension` and `#pragma` left to do.
     pub fn run(&mut self, source: &Source) -> Result<(Dialect, Vec<Token>), Fault> {
         let mut lexer = Lexer::glsl(source.text, source.first_line);
-        let first: Vec<_> = lexer.next().into_iter().chain(lexer.take_while(|it| !it.starts_line)).collect();
-        let stated = Some(&first[..]).filter(|line| line.iter().map(|l| l.text).take(2).eq(["#", "version"]));
+        let first: Vec<_> =
+            lexer.next().into_iter().chain(lexer.take_while(|it| !it.starts_line)).collect();
+        let stated = Some(&first[..])
+            .filter(|line| line.iter().map(|l| l.text).take(2).eq(["#", "version"]));
         let dialect = match stated {
             Some(line) => {
                 let word = |at: usize| line.get(at).map_or("", |lexeme| lexeme.text);
@@ -79,7 +81,8 @@ impl<'a> Preprocessor<'a> {
         }
         self.dialect = dialect;
         for (name, value) in &self.request.options.defines {
-            let (text, place) = (format!("{name} {value}"), Place { file: 0, line: source.first_line });
+            let (text, place) =
+                (format!("{name} {value}"), Place { file: 0, line: source.first_line });
             let lexemes: Vec<_> = Lexer::glsl(&text, 1).collect();
             let tokens: Vec<_> = lexemes.iter().map(|it| Token::new(it.text, place)).collect();
             self.directive("define", &lexemes, &tokens, place)?;
@@ -216,11 +219,15 @@ impl<'a> Preprocessor<'a> {
                     let next = line as usize + self.dialect.line_after_directive();
                     self.macros.line_shift = next.wrapping_sub(place.line + 1);
                 }
-                text_at(&numbers, 1).parse().into_iter().for_each(|file| self.macros.predefine("__FILE__", file));
+                text_at(&numbers, 1)
+                    .parse()
+                    .into_iter()
+                    .for_each(|file| self.macros.predefine("__FILE__", file));
             }
             ("pragma", _) => {}
             ("[", _) => {
-                let advice = "is Godot's header; give each stage a file of its own, without that line";
+                let advice =
+                    "is Godot's header; give each stage a file of its own, without that line";
                 return Err((place, format!("`#[{}` {advice}", spelling(rest))));
             }
             ("error", _) => return Err((place, whole())),
@@ -258,8 +265,14 @@ impl<'a> Preprocessor<'a> {
     }
 
     /// Looks beside the file that includes: first, or last for a name in angle brackets.
-    fn find(&self, name: &str, is_angled: bool, place: Place) -> Result<(PathBuf, Rc<str>), String> {
-        let mut paths: Vec<_> = self.request.options.include_paths.iter().map(|it| it.join(name)).collect();
+    fn find(
+        &self,
+        name: &str,
+        is_angled: bool,
+        place: Place,
+    ) -> Result<(PathBuf, Rc<str>), String> {
+        let mut paths: Vec<_> =
+            self.request.options.include_paths.iter().map(|it| it.join(name)).collect();
         let beside = self.files[place.file].with_file_name("").join(name);
         paths.insert(if is_angled { paths.len() } else { 0 }, beside);
         for path in &paths {
@@ -269,7 +282,8 @@ impl<'a> Preprocessor<'a> {
                 Err(cause) => return Err(format!("cannot include {}: {cause}", path.display())),
             }
         }
-        let tried = Vec::from_iter(paths.iter().map(|path| path.display().to_string())).join(" or ");
+        let tried =
+            Vec::from_iter(paths.iter().map(|path| path.display().to_string())).join(" or ");
         Err(format!("cannot include {tried}: there is no such file; name its folder with -I"))
     }
 

@@ -100,7 +100,7 @@ fn own_functions(tokens: &[Token], dialect: Dialect) -> BTreeSet<&str> {
         _ if is_generic_sampling(name) => !dialect.has_generic_sampling(),
         "abs" | "sign" | "min" | "max" | "clamp" => dialect.converts_integer_arguments(),
         _ if dialect.lacks_function(name) => true,
-_ => is_reserved(name) || modern_function(name).is_some() || *name == "ftransform",
+        _ => is_reserved(name) || modern_function(name).is_some() || *name == "ftransform",
     };
     definitions.map(|window| &*window[1].text).filter(is_taken).collect()
 }
@@ -159,7 +159,9 @@ impl<'a> Restater<'a> {
                 self.uses_instance = true;
                 renamed("gl_InstanceID")
             }
-            "gl_DepthRange" | "gl_DepthRangeParameters" | "gl_NumSamples" => return self.built_in(at),
+            "gl_DepthRange" | "gl_DepthRangeParameters" | "gl_NumSamples" => {
+                return self.built_in(at);
+            }
             _ if !self.dialect.needs_restating() => return None,
             "(" => {
                 self.open.push(match previous {
@@ -183,7 +185,7 @@ impl<'a> Restater<'a> {
             "int" if previous == "unsigned" => "uint".to_owned(),
             "samplerExternalOES" => "sampler2D".to_owned(),
             "gl_VertexID" => "gl_VertexIndex".to_owned(),
-            
+
             "gl_FragDepthEXT" => "gl_FragDepth".to_owned(),
             _ if UNIT_COUNTS.contains(&name) => UNITS.to_string(),
             _ if name.starts_with("gl_") => return self.built_in(at),
@@ -253,7 +255,8 @@ impl<'a> Restater<'a> {
             text += "precision lowp sampler2D; precision lowp samplerCube; ";
         }
         for (name, members) in STRUCTURES {
-            if self.structures.contains(name) || self.variables.values().any(|it| it.0.kind == name) {
+            if self.structures.contains(name) || self.variables.values().any(|it| it.0.kind == name)
+            {
                 text += &format!("struct {} {{ {members} }}; ", renamed(name));
             }
         }
@@ -273,10 +276,10 @@ impl<'a> Restater<'a> {
 
 /// Whether version 450, for Vulkan, keeps a word that an older shader can use as a name.
 fn is_reserved(name: &str) -> bool {
-    static KEYWORDS: LazyLock<BTreeSet<&str>> = LazyLock::new(|| LATER_KEYWORDS.split(' ').collect());
+    static KEYWORDS: LazyLock<BTreeSet<&str>> =
+        LazyLock::new(|| LATER_KEYWORDS.split(' ').collect());
     let shape = name.strip_prefix("texture").or_else(|| name.strip_prefix("image"));
-    shape.is_some_and(|shape| SHAPES.contains(&shape))
-        || KEYWORDS.contains(name)
+    shape.is_some_and(|shape| SHAPES.contains(&shape)) || KEYWORDS.contains(name)
 }
 
 /// Whether it is one of the functions that the old ones become. A variable would hide it.

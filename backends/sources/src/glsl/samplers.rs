@@ -11,9 +11,12 @@ use super::syntax::{Declarator, Edits, Piece, statement, subscripts};
 use crate::Error;
 
 fn is_sampler(kind: &str) -> bool {
-    ["sampler", "isampler", "usampler"].iter().any(|it| kind.strip_prefix(it).is_some_and(|shape| {
-        shape.starts_with(['1', '2', '3']) || ["Cube", "Buffer", "External"].iter().any(|it| shape.starts_with(it))
-    }))
+    ["sampler", "isampler", "usampler"].iter().any(|it| {
+        kind.strip_prefix(it).is_some_and(|shape| {
+            shape.starts_with(['1', '2', '3'])
+                || ["Cube", "Buffer", "External"].iter().any(|it| shape.starts_with(it))
+        })
+    })
 }
 
 /// The members that are or hold samplers, by their structure's name and their own.
@@ -25,9 +28,14 @@ pub(super) fn take_out_of_structures(edits: &mut Edits) -> Result<(), Error> {
         let [kind, name] = [declarator.kind, declarator.name].map(|at| edits.text(at).to_owned());
         match declarator.owner {
             Some(owner) if is_sampler(&kind) || members.contains_key(&kind) => {
-                members.entry(edits.text(owner).to_owned()).or_default().insert(name, declarator.clone());
+                members
+                    .entry(edits.text(owner).to_owned())
+                    .or_default()
+                    .insert(name, declarator.clone());
             }
-            None if members.contains_key(&kind) => variables.entry(name).or_default().push(declarator.clone()),
+            None if members.contains_key(&kind) => {
+                variables.entry(name).or_default().push(declarator.clone())
+            }
             _ => {}
         }
     }
@@ -44,17 +52,26 @@ pub(super) fn take_out_of_structures(edits: &mut Edits) -> Result<(), Error> {
             Some(kind) if is_uniform => {
                 let name = renamed(&path.names.join("_"));
                 if declared.insert(name.clone()) {
-                    let has_precision = matches!(edits.text(kind - 1), "lowp" | "mediump" | "highp");
+                    let has_precision =
+                        matches!(edits.text(kind - 1), "lowp" | "mediump" | "highp");
                     let kind = Piece::Copy(kind - usize::from(has_precision)..kind + 1);
-                    let lengths = path.lengths.iter().map(|it| Piece::Copy(it.start - 1..it.end + 1));
-                    let pieces = ["uniform".into(), kind, Piece::Text(name.clone())].into_iter().chain(lengths);
-                    edits.insert_after(statement(&edits.tokens, variable.name).end, pieces.chain([";".into()]));
+                    let lengths =
+                        path.lengths.iter().map(|it| Piece::Copy(it.start - 1..it.end + 1));
+                    let pieces = ["uniform".into(), kind, Piece::Text(name.clone())]
+                        .into_iter()
+                        .chain(lengths);
+                    edits.insert_after(
+                        statement(&edits.tokens, variable.name).end,
+                        pieces.chain([";".into()]),
+                    );
                 }
                 edits.replace(at..at + 1, [Piece::Text(name)]);
                 path.dots.into_iter().for_each(|dot| edits.replace(dot..dot + 2, []));
             }
             _ if path.is_computed => {
-                return Err(Error::skipped("a structure of samplers that is passed on with a computed index"));
+                return Err(Error::skipped(
+                    "a structure of samplers that is passed on with a computed index",
+                ));
             }
             _ => {}
         }
@@ -78,7 +95,12 @@ struct Path {
 
 impl Path {
     /// The one that starts at `at`, unless it leads to numbers.
-    fn follow(edits: &Edits, members: &Members, variable: &Declarator, mut at: usize) -> Option<Self> {
+    fn follow(
+        edits: &Edits,
+        members: &Members,
+        variable: &Declarator,
+        mut at: usize,
+    ) -> Option<Self> {
         let (mut path, mut declarator) = (Self::default(), variable);
         loop {
             let (indices, after) = subscripts(&edits.tokens, at + 1);
@@ -87,7 +109,8 @@ impl Path {
             let Some(inside) = members.get(edits.text(declarator.kind)) else {
                 return Some(Self { sampler: Some(declarator.kind), ..path });
             };
-            let is_literal = |it: &Range<usize>| it.len() == 1 && edits.text(it.start).parse::<u32>().is_ok();
+            let is_literal =
+                |it: &Range<usize>| it.len() == 1 && edits.text(it.start).parse::<u32>().is_ok();
             path.is_computed |= !indices.iter().all(is_literal);
             if edits.text(after) != "." {
                 return Some(path);

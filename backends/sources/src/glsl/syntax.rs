@@ -41,7 +41,9 @@ fn nesting(token: &Token) -> i32 {
 /// The position of the comma, semicolon or bracket that ends the expression at `start`.
 pub(super) fn expression_end(tokens: &[Token], start: usize) -> usize {
     let mut at = start;
-    while let Some(token) = tokens.get(at).filter(|it| nesting(it) >= 0 && !it.is(",") && !it.is(";")) {
+    while let Some(token) =
+        tokens.get(at).filter(|it| nesting(it) >= 0 && !it.is(",") && !it.is(";"))
+    {
         at = if nesting(token) > 0 { closing(tokens, at) + 1 } else { at + 1 };
     }
     at.min(tokens.len())
@@ -155,7 +157,9 @@ impl Edits {
         }
         let mut changed = Vec::with_capacity(self.tokens.len());
         for (at, token) in self.tokens.iter().enumerate() {
-            for piece in self.replacements.remove(&at).unwrap_or_else(|| vec![Piece::Copy(at..at + 1)]) {
+            for piece in
+                self.replacements.remove(&at).unwrap_or_else(|| vec![Piece::Copy(at..at + 1)])
+            {
                 match piece {
                     Piece::Text(text) => changed.push(Token::new(&text, token.place)),
                     Piece::Copy(range) => {

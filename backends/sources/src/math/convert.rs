@@ -17,7 +17,9 @@ impl Builder {
         let spare = 32_u32.saturating_sub(bits.count());
         match (bits, known(a), sign) {
             (Bits::B32 | Bits::B64, ..) => a,
-            (_, Some(word), Sign::Signed) => Scalar::constant(((word << spare) as i32 >> spare) as u32),
+            (_, Some(word), Sign::Signed) => {
+                Scalar::constant(((word << spare) as i32 >> spare) as u32)
+            }
             (_, Some(word), Sign::Unsigned) => Scalar::constant(word << spare >> spare),
             (Bits::B8, ..) => self.op(opcodes[0], [a.swizzled(Swizzle::B0)]),
             (Bits::B16, ..) => self.op(opcodes[1], [a.swizzled(Swizzle::H00)]),
@@ -46,7 +48,8 @@ impl Builder {
         match (numbers, bits) {
             (&[low, high], Bits::B16) if high != Scalar::DONT_CARE => self.pack_halves(low, high),
             ([_, _, ..], Bits::B8) => {
-                let byte = |at: usize| numbers.get(at).unwrap_or(&Scalar::ZERO).swizzled(Swizzle::B0);
+                let byte =
+                    |at: usize| numbers.get(at).unwrap_or(&Scalar::ZERO).swizzled(Swizzle::B0);
                 self.op(Opcode::MkvecV4i8, [0, 1, 2, 3].map(byte))
             }
             _ => numbers[0],
@@ -104,7 +107,8 @@ fn unit(sign: Sign, count: usize) -> f32 {
 impl Call<'_> {
     pub fn integer_from_float(&mut self, single: Opcode, half: Opcode) -> Option<Scalars> {
         match self.bits() {
-            Bits::B16 => self.each(|b, [a]| b.truncate(half, a.swizzled(Swizzle::H00))), _ => self.each(|b, [a]| b.truncate(single, a)),
+            Bits::B16 => self.each(|b, [a]| b.truncate(half, a.swizzled(Swizzle::H00))),
+            _ => self.each(|b, [a]| b.truncate(single, a)),
         }
     }
 

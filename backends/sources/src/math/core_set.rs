@@ -14,7 +14,9 @@ use super::integer::Sign::{self, Signed, Unsigned};
 use crate::builder::{Builder, Scalar, Scalars};
 
 pub(super) fn selector(op: Op) -> Option<Selector> {
-    [float, float_test, integer, integer_test, conversion, super::dot::selector].iter().find_map(|table| table(op))
+    [float, float_test, integer, integer_test, conversion, super::dot::selector]
+        .iter()
+        .find_map(|table| table(op))
 }
 
 fn float(op: Op) -> Option<Selector> {

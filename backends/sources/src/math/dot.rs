@@ -25,19 +25,26 @@ fn dot(call: &mut Call, signs: [Sign; 2]) -> Option<Scalars> {
             b.op(opcode, [x, y, Scalar::ZERO])
         }
         (Some((x, y)), _) if signs[0] == signs[1] => {
-            let extension = if signs[0] == Signed { Modifier::SignExtend } else { Modifier::ZeroExtend };
+            let extension =
+                if signs[0] == Signed { Modifier::SignExtend } else { Modifier::ZeroExtend };
             let products = [Swizzle::B0, Swizzle::B1, Swizzle::B2, Swizzle::B3].map(|byte| {
-                b.emit(instruction(Opcode::ImulI32, [x, y].map(|it| it.swizzled(byte))).with(extension))
+                b.emit(
+                    instruction(Opcode::ImulI32, [x, y].map(|it| it.swizzled(byte)))
+                        .with(extension),
+                )
             });
             products.into_iter().reduce(|sum, product| b.iadd(sum, product))?
         }
         _ => {
-            let [x, y] = [(first, signs[0]), (second, signs[1])].map(|(it, sign)| extended(b, it, sign));
+            let [x, y] =
+                [(first, signs[0]), (second, signs[1])].map(|(it, sign)| extended(b, it, sign));
             let products: Scalars = x.into_iter().zip(y).map(|(x, y)| b.imul(x, y)).collect();
             products.into_iter().reduce(|sum, product| b.iadd(sum, product))?
         }
     };
-    let total = rest.first().map_or(sum, |start| saturating_sum(b, signs[0], [sum, start.scalars[0]], start.shape.bits));
+    let total = rest.first().map_or(sum, |start| {
+        saturating_sum(b, signs[0], [sum, start.scalars[0]], start.shape.bits)
+    });
     call.finish([total])
 }
 

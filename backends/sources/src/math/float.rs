@@ -2,7 +2,8 @@
 
 use half::f16;
 use rabench_mali_ir::ir::{
-    Clamp, Comparison, Instruction, Modifier, NanRule, Opcode, Round, Special, Swizzle, Truth, Value,
+    Clamp, Comparison, Instruction, Modifier, NanRule, Opcode, Round, Special, Swizzle, Truth,
+    Value,
 };
 
 use super::{Bits, known};
@@ -43,12 +44,23 @@ impl Floats<'_> {
 
     /// `a` in every subword.
     fn spread(&self, a: Scalar) -> Scalar {
-        if self.bits == Bits::B32 || a.operand == Scalar::ZERO.operand { a } else { a.swizzled(Swizzle::H00) }
+        if self.bits == Bits::B32 || a.operand == Scalar::ZERO.operand {
+            a
+        } else {
+            a.swizzled(Swizzle::H00)
+        }
     }
 
     /// The instruction with the first of `opcodes` for 32 bits, or with the second.
-    fn instruction<const N: usize>(&self, opcodes: [Opcode; 2], operands: [Scalar; N]) -> Instruction<Value> {
-        instruction(self.sized(opcodes[0], opcodes[1]), operands.map(|operand| self.spread(operand)))
+    fn instruction<const N: usize>(
+        &self,
+        opcodes: [Opcode; 2],
+        operands: [Scalar; N],
+    ) -> Instruction<Value> {
+        instruction(
+            self.sized(opcodes[0], opcodes[1]),
+            operands.map(|operand| self.spread(operand)),
+        )
     }
 
     fn op<const N: usize>(&mut self, opcodes: [Opcode; 2], operands: [Scalar; N]) -> Scalar {
@@ -111,20 +123,24 @@ impl Floats<'_> {
     }
 
     pub fn saturate(&mut self, a: Scalar, range: Clamp) -> Scalar {
-        self.builder.emit(self.instruction([Opcode::FclampF32, Opcode::FclampV2f16], [a]).with(range))
+        self.builder
+            .emit(self.instruction([Opcode::FclampF32, Opcode::FclampV2f16], [a]).with(range))
     }
 
     pub fn min(&mut self, a: Scalar, b: Scalar) -> Scalar {
-        self.builder.emit(self.instruction([Opcode::FminF32, Opcode::FminV2f16], [a, b]).with(NanRule::Suppress))
+        self.builder.emit(
+            self.instruction([Opcode::FminF32, Opcode::FminV2f16], [a, b]).with(NanRule::Suppress),
+        )
     }
 
     pub fn max(&mut self, a: Scalar, b: Scalar) -> Scalar {
         match [a, b].map(|operand| self.known(operand)) {
             [_, Some(0.0)] => self.saturate(a, Clamp::Positive),
             [Some(0.0), _] => self.saturate(b, Clamp::Positive),
-            _ => {
-                self.builder.emit(self.instruction([Opcode::FmaxF32, Opcode::FmaxV2f16], [a, b]).with(NanRule::Suppress))
-            }
+            _ => self.builder.emit(
+                self.instruction([Opcode::FmaxF32, Opcode::FmaxV2f16], [a, b])
+                    .with(NanRule::Suppress),
+            ),
         }
     }
 
@@ -174,7 +190,9 @@ impl Floats<'_> {
         test: Comparison,
         b: Scalar,
     ) -> Scalar {
-        self.builder.emit(self.instruction([Opcode::FcmpF32, Opcode::FcmpV2f16], [a, b]).with(test).with(truth))
+        self.builder.emit(
+            self.instruction([Opcode::FcmpF32, Opcode::FcmpV2f16], [a, b]).with(test).with(truth),
+        )
     }
 
     pub(super) fn sign(&mut self, a: Scalar) -> Scalar {

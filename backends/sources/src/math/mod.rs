@@ -40,7 +40,10 @@ pub(super) enum Bits {
 
 impl Bits {
     pub fn of(count: u32) -> Self {
-        [Self::B8, Self::B16, Self::B64].into_iter().find(|it| it.count() == count).unwrap_or(Self::B32)
+        [Self::B8, Self::B16, Self::B64]
+            .into_iter()
+            .find(|it| it.count() == count)
+            .unwrap_or(Self::B32)
     }
 
     pub fn count(self) -> u32 {

@@ -72,9 +72,9 @@ pub(super) fn core(op: Op) -> Option<Selector> {
 pub(super) fn glsl(op: GLOp) -> Option<Selector> {
     Some(match op {
         GLOp::SAbs => |c| c.wide(Signed, |i, [a]| i.wide_negate_if(a[1], a)),
-        GLOp::SSign => |c| {
-            c.wide(Signed, |i, [a]| i.wide_clamp(Signed, [a, [ONES; 2], [ONE, Scalar::ZERO]]))
-        },
+        GLOp::SSign => {
+            |c| c.wide(Signed, |i, [a]| i.wide_clamp(Signed, [a, [ONES; 2], [ONE, Scalar::ZERO]]))
+        }
         GLOp::SMin => |c| c.wide(Signed, |i, [a, b]| i.wide_sorted(Signed, a, b)[0]),
         GLOp::SMax => |c| c.wide(Signed, |i, [a, b]| i.wide_sorted(Signed, a, b)[1]),
         GLOp::SClamp => |c| c.wide(Signed, |i, operands| i.wide_clamp(Signed, operands)),
@@ -96,7 +96,8 @@ impl Call<'_> {
         let (operands, result, mut scalars) = (self.exactly::<N>()?, self.result, Scalars::new());
         for component in 0..result.rows {
             let numbers = array::from_fn(|index| {
-                let (shape, words, b) = (operands[index].shape, &operands[index].scalars, &mut *self.builder);
+                let (shape, words, b) =
+                    (operands[index].shape, &operands[index].scalars, &mut *self.builder);
                 match (shape.bits, component % shape.rows, sign) {
                     (Bits::B64, at, _) => [words[2 * at], words[2 * at + 1]],
                     (bits, at, Unsigned) => [b.zero_extend(words[at], bits), Scalar::ZERO],
@@ -106,12 +107,17 @@ impl Call<'_> {
                     }
                 }
             });
-            scalars.extend(emit(self.builder, numbers).into_iter().take(result.len() / result.rows));
+            scalars
+                .extend(emit(self.builder, numbers).into_iter().take(result.len() / result.rows));
         }
         self.finish(scalars)
     }
 
-    fn wide_not(&mut self, sign: Sign, test: fn(&mut Builder, Wide, Wide) -> Scalar) -> Option<Scalars> {
+    fn wide_not(
+        &mut self,
+        sign: Sign,
+        test: fn(&mut Builder, Wide, Wide) -> Scalar,
+    ) -> Option<Scalars> {
         self.wide(sign, |builder, [a, b]| {
             let holds = test(builder, a, b);
             [builder.not(holds); 2]
@@ -150,7 +156,11 @@ impl Builder {
     }
 
     fn wide_mul(&mut self, a: Wide, b: Wide) -> Wide {
-        let terms = [self.multiply_high(Unsigned, a[0], b[0]), self.imul(a[0], b[1]), self.imul(a[1], b[0])];
+        let terms = [
+            self.multiply_high(Unsigned, a[0], b[0]),
+            self.imul(a[0], b[1]),
+            self.imul(a[1], b[0]),
+        ];
         let partial = self.iadd(terms[0], terms[1]);
         [self.imul(a[0], b[0]), self.iadd(partial, terms[2])]
     }
@@ -210,7 +220,8 @@ impl Builder {
     /// The quotient and the remainder, by long division. The remainder is at most the part of `n`
     /// that has been brought down, so doubling it cannot overflow.
     fn wide_divide(&mut self, n: Wide, d: Wide) -> (Wide, Wide) {
-        let constant = known(d[0]).zip(known(d[1])).map(|(low, high)| u64::from(high) << 32 | u64::from(low));
+        let constant =
+            known(d[0]).zip(known(d[1])).map(|(low, high)| u64::from(high) << 32 | u64::from(low));
         if let Some(power) = constant.filter(|it| it.is_power_of_two()) {
             let masks = [0, 32].map(|shift| Scalar::constant(((power - 1) >> shift) as u32));
             let quotient = self.wide_shr(Unsigned, n, Scalar::constant(power.ilog2()));
@@ -224,7 +235,8 @@ impl Builder {
                 let doubled = self.shl(remainder[at], ONE);
                 self.or(doubled, brought[at])
             });
-            let (is_short, reduced) = (self.wide_less(Unsigned, remainder, d), self.wide_sub(remainder, d));
+            let (is_short, reduced) =
+                (self.wide_less(Unsigned, remainder, d), self.wide_sub(remainder, d));
             remainder = self.wide_select(is_short, remainder, reduced);
             let digit = self.select(is_short, Scalar::ZERO, Scalar::constant(1 << bit));
             quotient[word] = self.or(quotient[word], digit);
@@ -238,7 +250,8 @@ impl Builder {
             Some(..0x8000_0000) => it,
             _ => self.wide_negate_if(it[1], it),
         });
-        let ((quotient, remainder), signs) = (self.wide_divide(sizes[0], sizes[1]), self.xor(n[1], d[1]));
+        let ((quotient, remainder), signs) =
+            (self.wide_divide(sizes[0], sizes[1]), self.xor(n[1], d[1]));
         (self.wide_negate_if(signs, quotient), self.wide_negate_if(n[1], remainder))
     }
 

@@ -112,7 +112,10 @@ pub(super) fn has_main(text: &str) -> bool {
 /// The stage that `#pragma shader_stage(…)` names.
 pub(super) fn stated_stage(text: &str) -> Option<&str> {
     let tokens: Vec<_> = Lexer::glsl(text, 1).map(|lexeme| lexeme.text).collect();
-    tokens.windows(5).find_map(|it| it.strip_prefix(&["#", "pragma", "shader_stage", "("])).map(|it| it[0])
+    tokens
+        .windows(5)
+        .find_map(|it| it.strip_prefix(&["#", "pragma", "shader_stage", "("]))
+        .map(|it| it[0])
 }
 
 impl Language {
@@ -142,7 +145,9 @@ impl Language {
                       or end it in .vert, .frag or .comp";
         let name = stated_stage(text).or(options.stage.as_deref()).ok_or(advice)?;
         let is_named = |stage: &&StageNames| {
-            [stage.words, stage.extension, stage.mesa].iter().any(|it| it.eq_ignore_ascii_case(name))
+            [stage.words, stage.extension, stage.mesa]
+                .iter()
+                .any(|it| it.eq_ignore_ascii_case(name))
         };
         let unknown = || format!("there is no stage {name:?}; take vertex, fragment or compute");
         STAGES.iter().find(is_named).map(Self::Glsl).ok_or_else(unknown)
@@ -153,15 +158,18 @@ impl Language {
     /// The deepest source that the limits allow takes [`STACK_BYTES`] of stack.
     pub fn lower(self, request: Request, text: &str) -> Vec<Lowered> {
         let lower = |Unit { stage, words, has_constants }| {
-            let options = if has_constants.is_some() { SourceOptions::NONE } else { request.options };
+            let options =
+                if has_constants.is_some() { SourceOptions::NONE } else { request.options };
             let request = Request { options, ..request };
             let entries = words.map(|words| named(request.path, spirv::lower(&words, request)));
             entries.unwrap_or_else(whole_file).into_iter().map(move |entry| {
-                let caveat = entry.caveat.or((has_constants == Some(false)).then_some(UNKNOWN_CONSTANT));
+                let caveat =
+                    entry.caveat.or((has_constants == Some(false)).then_some(UNKNOWN_CONSTANT));
                 Lowered { stage: stage.or(entry.stage), caveat, ..entry }
             })
         };
-        self.compile(request, text).map_or_else(whole_file, |units| units.into_iter().flat_map(lower).collect())
+        self.compile(request, text)
+            .map_or_else(whole_file, |units| units.into_iter().flat_map(lower).collect())
     }
 
     pub(super) fn compile(self, request: Request, text: &str) -> Result<Vec<Unit>> {
@@ -194,7 +202,9 @@ pub(crate) fn lower_module(request: Request, bytes: &[u8]) -> Vec<Lowered> {
 
 fn named(path: &Path, entries: Result<Vec<spirv::Entry>>) -> Vec<Lowered> {
     let lowered = |entry: spirv::Entry| Lowered {
-        stage: entry.stage.map(Stage::name), reflection: entry.reflection, caveat: entry.lacks_constant.then_some(UNKNOWN_CONSTANT),
+        stage: entry.stage.map(Stage::name),
+        reflection: entry.reflection,
+        caveat: entry.lacks_constant.then_some(UNKNOWN_CONSTANT),
         program: entry
             .program
             .map_err(|error| error.at(entry.name.escape_debug()).at(path.display())),
@@ -206,7 +216,12 @@ fn named(path: &Path, entries: Result<Vec<spirv::Entry>>) -> Vec<Lowered> {
 }
 
 pub(super) fn whole_file(error: Error) -> Vec<Lowered> {
-    vec![Lowered { stage: None, program: Err(error), reflection: Reflection::default(), caveat: None }]
+    vec![Lowered {
+        stage: None,
+        program: Err(error),
+        reflection: Reflection::default(),
+        caveat: None,
+    }]
 }
 
 /// Holds the tokens of a source to the limits. Gives the position of the one that passes a limit,
@@ -235,7 +250,7 @@ pub(super) struct Source<'a> {
 
 /// Sections with the same heading are linked into one shader.
 fn compile_sections(request: Request, text: &str) -> Result<Vec<Unit>> {
- let path = request.path;
+    let path = request.path;
     let default_version = shader_test::required_version(text).unwrap_or(110);
     let mut groups: Vec<(&str, Vec<Source>)> = Vec::new();
     for shader_test::Section { heading, text, first_line } in shader_test::shaders(text) {
@@ -258,7 +273,8 @@ fn compile_sections(request: Request, text: &str) -> Result<Vec<Unit>> {
             Some((stage, " shader")) => stage.compile(sources, request),
             other => Unit {
                 stage: other.map(|(stage, _)| stage.mesa),
-                words: Err(Error::skipped(format_args!("[{}] sections", heading.escape_debug()))), has_constants: None,
+                words: Err(Error::skipped(format_args!("[{}] sections", heading.escape_debug()))),
+                has_constants: None,
             },
         }
     });

@@ -59,7 +59,10 @@ fn prepared(words: &[u32]) -> Result<Vec<u32>> {
             }
             (Some(Op::SpecConstantOp), &[_, ty, id, operation, ref operands @ ..]) => {
                 let is_allowed = Op::from_u32(operation).is_some_and(constants::can_specialize);
-                ensure!(is_allowed, "OpSpecConstantOp at byte {byte} cannot have opcode {operation}");
+                ensure!(
+                    is_allowed,
+                    "OpSpecConstantOp at byte {byte} cannot have opcode {operation}"
+                );
                 prepared.extend([(length as u32 - 1) << 16 | operation, ty, id]);
                 prepared.extend(operands);
             }
@@ -92,7 +95,7 @@ impl Consumer for SemanticLoader {
     }
 
     fn consume_instruction(&mut self, mut instruction: Instruction) -> ParseAction {
- self.has_functions |= instruction.class.opcode == Op::Function;
+        self.has_functions |= instruction.class.opcode == Op::Function;
         match (instruction.class.opcode, &instruction.operands[..]) {
             (Op::Nop | Op::Line | Op::NoLine, _) => {}
             (Op::ExtInstImport, [Operand::LiteralString(name)])
@@ -110,7 +113,8 @@ impl Consumer for SemanticLoader {
             (opcode, _) if !self.has_functions && constants::can_specialize(opcode) => {
                 instruction.operands.insert(0, Operand::LiteralSpecConstantOpInteger(opcode));
                 let Instruction { result_type, result_id, operands, .. } = instruction;
-                let constant = Instruction::new(Op::SpecConstantOp, result_type, result_id, operands);
+                let constant =
+                    Instruction::new(Op::SpecConstantOp, result_type, result_id, operands);
                 return self.loader.consume_instruction(constant);
             }
             _ => return self.loader.consume_instruction(instruction),

@@ -42,8 +42,9 @@ pub(super) fn rearrange(
                 match instruction.literal(index)? {
                     u32::MAX => picked.extend((0..words).map(|_| Scalar::ZERO)),
                     component => picked.extend_from_slice(
-                        both.chunks(words).nth(component as usize)
-                            .ok_or_else(|| Error::failed(format!("there is no component {component}")))?,
+                        both.chunks(words).nth(component as usize).ok_or_else(|| {
+                            Error::failed(format!("there is no component {component}"))
+                        })?,
                     ),
                 }
             }

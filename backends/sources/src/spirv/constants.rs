@@ -41,17 +41,28 @@ impl Module {
     pub(super) fn parse_constant(&self, ty: Word, name: &str, text: &str) -> Result<Scalars> {
         let (integer, float) = (parse_integer(text), text.parse::<f64>().ok());
         let (number, kind) = match *self.kind(ty)? {
-            TypeKind::Bool => (integer.filter(|it| (0..=1).contains(it)).map(|it| -it as u64), "true or false".to_owned()),
+            TypeKind::Bool => (
+                integer.filter(|it| (0..=1).contains(it)).map(|it| -it as u64),
+                "true or false".to_owned(),
+            ),
             TypeKind::Int { bits, signed } => {
                 let least = if signed { -(1_i128 << (bits - 1)) } else { 0 };
                 let most = least + (1 << bits) - 1;
-                (integer.filter(|it| (least..=most).contains(it)).map(|it| it as u64), format!("an integer from {least} to {most}"))
+                (
+                    integer.filter(|it| (least..=most).contains(it)).map(|it| it as u64),
+                    format!("an integer from {least} to {most}"),
+                )
             }
-            TypeKind::Float { bits: 16 } => (float.map(|it| f16::from_f64(it).to_bits().into()), "a number".to_owned()),
-            TypeKind::Float { bits: 32 } => (float.map(|it| (it as f32).to_bits().into()), "a number".to_owned()),
+            TypeKind::Float { bits: 16 } => {
+                (float.map(|it| f16::from_f64(it).to_bits().into()), "a number".to_owned())
+            }
+            TypeKind::Float { bits: 32 } => {
+                (float.map(|it| (it as f32).to_bits().into()), "a number".to_owned())
+            }
             _ => (float.map(f64::to_bits), "a number".to_owned()),
         };
-        let number = number.ok_or_else(|| Error::failed(format!("{name} takes {kind}, not {text:?}")))?;
+        let number =
+            number.ok_or_else(|| Error::failed(format!("{name} takes {kind}, not {text:?}")))?;
         Ok(words(number, self.bits(ty)?).collect())
     }
 
@@ -62,8 +73,10 @@ impl Module {
             (Op::ConstantFalse | Op::SpecConstantFalse | Op::ConstantNull | Op::Undef, _) => {
                 smallvec![Scalar::ZERO; count]
             }
-            (Op::Constant | Op::SpecConstant, &[Operand::LiteralBit64(number)]) => words(number, 64).collect(),
-(Op::Constant | Op::SpecConstant, _) => {
+            (Op::Constant | Op::SpecConstant, &[Operand::LiteralBit64(number)]) => {
+                words(number, 64).collect()
+            }
+            (Op::Constant | Op::SpecConstant, _) => {
                 smallvec![Scalar::constant(declaration.literal(0)?)]
             }
             (Op::ConstantComposite | Op::SpecConstantComposite, operands) => {
@@ -96,14 +109,17 @@ impl Module {
                 let id = instruction.id(index)?;
                 let bits = self.bits(self.type_of(id)?)?;
                 // The condition of a select can be one for all components.
-                let own = self.constant(id)?.chunks(bits.div_ceil(32) as usize).cycle().nth(component);
+                let own =
+                    self.constant(id)?.chunks(bits.div_ceil(32) as usize).cycle().nth(component);
                 let own = own.into_iter().flatten().rev().map(|&it| known(it).unwrap_or(0));
-                *number = Number { word: own.fold(0, |high, low| high << 32 | u64::from(low)), bits };
+                *number =
+                    Number { word: own.fold(0, |high, low| high << 32 | u64::from(low)), bits };
             }
             if matches!(opcode, Op::FConvert) && bits.max(numbers[0].bits) == 64 {
                 return Err(Error::skipped("64-bit floats"));
             }
-            let number = evaluate(opcode, numbers, bits).ok_or_else(|| Error::failed("it cannot be evaluated"))?;
+            let number = evaluate(opcode, numbers, bits)
+                .ok_or_else(|| Error::failed("it cannot be evaluated"))?;
             scalars.extend(words(number, bits));
         }
         Ok(scalars)
@@ -144,7 +160,7 @@ fn evaluate(opcode: Op, [first, second, third]: [Number; 3], bits: u32) -> Optio
     let (a, b) = (first.unsigned(), second.unsigned());
     let (x, y) = (first.signed(), second.signed());
     let truth = |holds: bool| -i128::from(holds);
- let distance = b & i128::from(first.bits - 1);
+    let distance = b & i128::from(first.bits - 1);
     let half = f16::from_f32(f32::from_bits(first.word as u32));
     let result = match opcode {
         Op::UConvert => a,

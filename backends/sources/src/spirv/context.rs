@@ -83,7 +83,8 @@ pub(super) struct Context<'m> {
 impl<'m> Context<'m> {
     pub fn new(module: &'m Module, entry: &'m EntryPoint, request: Request) -> Result<Self> {
         let builder = Builder::new(entry.stage()?, request.isa);
-        let (lowered, reflection) = (vec![None; module.bound()], request.reflects.then(Reflection::default));
+        let (lowered, reflection) =
+            (vec![None; module.bound()], request.reflects.then(Reflection::default));
         Ok(Self { module, entry, builder, lowered, originals: BTreeMap::new(), reflection })
     }
 

@@ -57,7 +57,7 @@ impl Lowering<'_> {
         }
         if block.is_loop_header {
             self.variables.ssa.start_loop(self.cx.builder.block);
- self.cx.builder.program[self.cx.builder.block].unroll = block.unroll();
+            self.cx.builder.program[self.cx.builder.block].unroll = block.unroll();
         }
         for instruction in &block.body {
             self.spend(1 + instruction.operands.len())?;
@@ -65,7 +65,8 @@ impl Lowering<'_> {
                 Op::FunctionCall => self.call(instruction)?,
                 _ => {
                     let first = self.cx.builder.program.value_count();
-                    self.instruction(instruction).map_err(|error| error.at(instruction.describe()))?;
+                    self.instruction(instruction)
+                        .map_err(|error| error.at(instruction.describe()))?;
                     self.mark(instruction, first);
                 }
             }
@@ -137,8 +138,12 @@ impl Lowering<'_> {
         for way in 1..block.targets.len() {
             let is_case = match block.terminator.operands.get(2 * way) {
                 Some(&Operand::LiteralBit64(case)) => {
-                    let (high, b) = (self.cx.scalars(selector_id)?.last().copied(), &mut self.cx.builder);
-                    let tests = [equals(b, selector, case as u32), equals(b, high.unwrap_or(selector), (case >> 32) as u32)];
+                    let (high, b) =
+                        (self.cx.scalars(selector_id)?.last().copied(), &mut self.cx.builder);
+                    let tests = [
+                        equals(b, selector, case as u32),
+                        equals(b, high.unwrap_or(selector), (case >> 32) as u32),
+                    ];
                     b.and(tests[0], tests[1])
                 }
                 _ => {
@@ -184,8 +189,10 @@ impl Lowering<'_> {
 
     /// What the phi or function `owner` gives, which is of type `ty`.
     pub(super) fn read_slots(&mut self, owner: Word, ty: Word) -> Result<Scalars> {
-        if self.cx.module.is_relaxed(owner, ty) { self.variables.ssa.relax(owner); }
-let slots = (0..self.cx.module.scalar_count(ty)?).map(|index| (owner, index));
+        if self.cx.module.is_relaxed(owner, ty) {
+            self.variables.ssa.relax(owner);
+        }
+        let slots = (0..self.cx.module.scalar_count(ty)?).map(|index| (owner, index));
         Ok(slots.map(|slot| self.variables.read(&mut self.cx.builder, slot)).collect())
     }
 }

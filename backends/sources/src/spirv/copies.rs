@@ -41,7 +41,8 @@ fn count_writes(module: &Module) -> BTreeMap<Word, u32> {
     let (mut roots, mut writes) = (BTreeMap::new(), BTreeMap::new());
     let mut arguments = BTreeMap::<Word, Vec<Word>>::new();
     for inst in module.functions().flat_map(|it| &it.blocks).flat_map(|block| &block.body) {
-        let root = |operand: &Operand| operand.id_ref_any().map(|id| *roots.get(&id).unwrap_or(&id));
+        let root =
+            |operand: &Operand| operand.id_ref_any().map(|id| *roots.get(&id).unwrap_or(&id));
         let operands = inst.operands.iter().filter_map(root);
         let written = match inst.class.opcode {
             Op::AccessChain | Op::InBoundsAccessChain | Op::CopyObject => {
@@ -52,7 +53,9 @@ fn count_writes(module: &Module) -> BTreeMap<Word, u32> {
             Op::FunctionCall => {
                 let mut operands = operands;
                 let callee = operands.next().and_then(|id| module.function(id).ok());
-                for (&parameter, argument) in callee.iter().flat_map(|it| &it.parameters).zip(operands) {
+                for (&parameter, argument) in
+                    callee.iter().flat_map(|it| &it.parameters).zip(operands)
+                {
                     arguments.entry(parameter).or_default().push(argument);
                 }
                 continue;
@@ -89,13 +92,19 @@ impl Lowering<'_> {
         }
         let original = match (module.declared(value), self.cx.get(value)?) {
             (Declared::Constant(_), _) => {
-                let table = Variable { id: value, class: StorageClass::Uniform, ty: module.type_of(value)?, initializer: None };
+                let table = Variable {
+                    id: value,
+                    class: StorageClass::Uniform,
+                    ty: module.type_of(value)?,
+                    initializer: None,
+                };
                 Pointer { base: Base::Table, ..Pointer::to(table) }
             }
             // Its indices must be at hand wherever the variable is read.
             (_, Lowered::Copy(_, original))
                 if variable.class == StorageClass::Function
-                    && (self.cx.builder.block == BlockId::ENTRY || original.path.iter().all(|&it| known(it).is_some())) =>
+                    && (self.cx.builder.block == BlockId::ENTRY
+                        || original.path.iter().all(|&it| known(it).is_some())) =>
             {
                 original
             }

@@ -36,7 +36,9 @@ impl Block {
     pub fn unroll(&self) -> Unroll {
         match self.body.last().and_then(|merge| merge.operands.get(2)) {
             Some(Operand::LoopControl(it)) if it.contains(LoopControl::UNROLL) => Unroll::Always,
-            Some(Operand::LoopControl(it)) if it.contains(LoopControl::DONT_UNROLL) => Unroll::Never,
+            Some(Operand::LoopControl(it)) if it.contains(LoopControl::DONT_UNROLL) => {
+                Unroll::Never
+            }
             _ => Unroll::IfShort,
         }
     }

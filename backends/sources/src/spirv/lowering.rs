@@ -11,11 +11,11 @@ use super::context::{Base, Context, Handle, Lowered, Pointer};
 use super::flow::{Flow, Label, testing};
 use super::image::Images;
 use super::io::{Io, built_ins};
-use super::{limits, subgroup};
 use super::module::{Declared, EntryPoint, Module, Variable};
 use super::operands::Operands;
 use super::types::TypeKind;
 use super::variables::{Memory, Variables, belongs_to_thread};
+use super::{limits, subgroup};
 use crate::builder::{Scalar, Scalars, known};
 use crate::math::{self, Bits, Shape};
 use crate::source::Request;
@@ -39,7 +39,11 @@ pub(super) struct Lowering<'m> {
 }
 
 /// The result is valid. Its blocks are all reachable, and the last is its only exit.
-pub(super) fn lower(module: &Module, entry: &EntryPoint, request: Request) -> Result<(Program, Reflection)> {
+pub(super) fn lower(
+    module: &Module,
+    entry: &EntryPoint,
+    request: Request,
+) -> Result<(Program, Reflection)> {
     let (mut memory, mut length) = (Memory::default(), 0);
     // Only lowering shows which variables must be in memory. If some do, it starts again.
     loop {
@@ -48,10 +52,13 @@ pub(super) fn lower(module: &Module, entry: &EntryPoint, request: Request) -> Re
         if lowering.variables.memory == memory {
             lowering.io.finish(&mut lowering.cx, &outputs)?;
             let mut program = lowering.cx.builder.program;
- program.interface.get_or_insert_default().arrays = memory.sizes;
+            program.interface.get_or_insert_default().arrays = memory.sizes;
             lowering.variables.ssa.finish(&mut program)?;
             let invalid = |cause| Error::failed(format!("the module is not valid SPIR-V: {cause}"));
-            return program.validate().map_err(invalid).map(|()| (program, lowering.cx.reflection.unwrap_or_default()));
+            return program
+                .validate()
+                .map_err(invalid)
+                .map(|()| (program, lowering.cx.reflection.unwrap_or_default()));
         }
         (memory, length) = (lowering.variables.memory, lowering.length);
     }
@@ -108,7 +115,11 @@ impl<'m> Lowering<'m> {
     }
 
     pub fn define(&mut self, id: Word, lowered: Lowered) -> Result<()> {
-        self.spend(if let Lowered::Scalars(scalars) | Lowered::Copy(scalars, _) = &lowered { scalars.len() } else { 0 })?;
+        self.spend(if let Lowered::Scalars(scalars) | Lowered::Copy(scalars, _) = &lowered {
+            scalars.len()
+        } else {
+            0
+        })?;
         self.cx.define(id, lowered)
     }
 
@@ -120,7 +131,9 @@ impl<'m> Lowering<'m> {
                 let (target, value) = (self.cx.pointer(inst.id(0)?)?, inst.id(1)?);
                 // A variable that stands for a table has only this store, in a function that has run before.
                 let is_table = target.base == Base::Table;
-                if is_table || target.variable.id == inst.id(0)? && self.stand_in(target.variable, value)? {
+                if is_table
+                    || target.variable.id == inst.id(0)? && self.stand_in(target.variable, value)?
+                {
                     return Ok(());
                 }
                 let scalars = self.merged_scalars(value)?;
@@ -137,10 +150,13 @@ impl<'m> Lowering<'m> {
             }
             Op::IsHelperInvocationEXT => {
                 let b = &mut self.cx.builder;
-                let (demoted, from_start) = (self.variables.read(b, DEMOTED), built_ins::is_helper_invocation(b));
+                let (demoted, from_start) =
+                    (self.variables.read(b, DEMOTED), built_ins::is_helper_invocation(b));
                 Lowered::Scalars(smallvec![b.or(demoted, from_start)])
             }
-            Op::CompositeExtract if matches!(self.cx.get(inst.id(0)?)?, Lowered::Copy(..)) => self.part_of_copy(inst)?,
+            Op::CompositeExtract if matches!(self.cx.get(inst.id(0)?)?, Lowered::Copy(..)) => {
+                self.part_of_copy(inst)?
+            }
             Op::Variable => {
                 let variable = Variable::read(self.cx.module, inst)?;
                 ensure!(variable.class == StorageClass::Function, "its class must be Function");
@@ -236,7 +252,10 @@ impl<'m> Lowering<'m> {
         let conditions = self.cx.scalars(inst.id(0)?)?;
         let (yes, no) = (self.merged_scalars(inst.id(1)?)?, self.merged_scalars(inst.id(2)?)?);
         let words = yes.len().checked_div(conditions.len()).unwrap_or(0);
-        let components = conditions.into_iter().flat_map(|it| std::iter::repeat_n(it, words)).zip(yes.into_iter().zip(no));
+        let components = conditions
+            .into_iter()
+            .flat_map(|it| std::iter::repeat_n(it, words))
+            .zip(yes.into_iter().zip(no));
         Ok(components
             .map(|(condition, (yes, no))| self.cx.builder.select(condition, yes, no))
             .collect())
@@ -261,7 +280,9 @@ impl<'m> Lowering<'m> {
 
     fn part_of_copy(&mut self, inst: &Instruction) -> Result<Lowered> {
         let part = composite::rearrange(self.cx.module, inst, |id| self.cx.scalars(id))?;
-        let Lowered::Copy(_, mut original) = self.cx.get(inst.id(0)?)? else { return Ok(Lowered::Scalars(part)) };
+        let Lowered::Copy(_, mut original) = self.cx.get(inst.id(0)?)? else {
+            return Ok(Lowered::Scalars(part));
+        };
         for operand in 1..inst.operands.len() {
             let index = inst.literal(operand)?;
             original.ty = self.cx.module.part_type(original.ty, Some(index))?;
@@ -302,7 +323,9 @@ impl<'m> Lowering<'m> {
 
     fn declare(&mut self, variable: Variable) -> Result<()> {
         self.variables.forget(&mut self.cx, variable.id);
-        if let Some(initializer) = variable.initializer && self.stand_in(variable, initializer)? {
+        if let Some(initializer) = variable.initializer
+            && self.stand_in(variable, initializer)?
+        {
             return Ok(());
         }
         self.spend(self.cx.module.scalar_count(variable.ty)?)?;
@@ -314,8 +337,10 @@ impl<'m> Lowering<'m> {
             TypeKind::Image(_) => (Some(pointer), None),
             TypeKind::Sampler => (None, Some(pointer)),
             TypeKind::SampledImage { .. } => (Some(pointer.clone()), Some(pointer)),
-            _ if self.cx.module.is_original(&pointer) => return Ok(Lowered::Copy(self.load(&pointer)?, pointer)),
-_ => return self.load(&pointer).map(Lowered::Scalars),
+            _ if self.cx.module.is_original(&pointer) => {
+                return Ok(Lowered::Copy(self.load(&pointer)?, pointer));
+            }
+            _ => return self.load(&pointer).map(Lowered::Scalars),
         };
         Ok(Lowered::Handle(Handle { image, sampler }))
     }
@@ -353,8 +378,8 @@ _ => return self.load(&pointer).map(Lowered::Scalars),
 pub(super) fn shape(module: &Module, ty: Word) -> Result<Shape> {
     let bits = match *module.kind(ty)? {
         TypeKind::Bool => 32,
- TypeKind::Float { bits: 64 } => return Err(Error::skipped("64-bit floats")),
- TypeKind::Pointer { .. } => 64,
+        TypeKind::Float { bits: 64 } => return Err(Error::skipped("64-bit floats")),
+        TypeKind::Pointer { .. } => 64,
         TypeKind::Int { bits, .. } | TypeKind::Float { bits } => bits,
         TypeKind::Vector { element, count } => {
             return Ok(Shape { rows: count, ..shape(module, element)? });

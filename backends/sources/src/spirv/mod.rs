@@ -63,7 +63,8 @@ pub(crate) fn lower(words: &[u32], request: Request) -> Result<Vec<Entry>> {
         // A stage that is skipped is a better reason than a type that only it can use.
         let module = entry.stage().and(module.as_ref().map_err(Clone::clone));
         let lacks_constant = module.as_ref().is_ok_and(|module| module.lacks_constant);
-        let (program, reflection) = match module.and_then(|it| lowering::lower(it, &entry, request)) {
+        let (program, reflection) = match module.and_then(|it| lowering::lower(it, &entry, request))
+        {
             Ok((program, reflection)) => (Ok(program), reflection),
             Err(error) => (Err(error), Reflection::default()),
         };

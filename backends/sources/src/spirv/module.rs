@@ -114,7 +114,7 @@ impl Variable {
 
 impl Module {
     /// `constants` has the values that the user gives to specialisation constants.
- pub fn read(raw: dr::Module, constants: &[(String, String)]) -> Result<Self> {
+    pub fn read(raw: dr::Module, constants: &[(String, String)]) -> Result<Self> {
         let mut module = Self::default();
         module.number(&raw)?;
         for instruction in raw.debug_names.iter().chain(&raw.annotations) {
@@ -124,9 +124,9 @@ impl Module {
             let is_forward = declaration.class.opcode == Op::TypeForwardPointer;
             let id = if is_forward { declaration.id(0)? } else { declaration.result()? };
             let declared = match constants.iter().rfind(|(name, _)| module.is_called(id, name)) {
-                Some((name, text)) => {
-                    Declared::Constant(module.parse_constant(declaration.ty()?, name, text)?.into_boxed_slice())
-                }
+                Some((name, text)) => Declared::Constant(
+                    module.parse_constant(declaration.ty()?, name, text)?.into_boxed_slice(),
+                ),
                 None => match module.declare(declaration) {
                     Err(skip @ Error::Skipped(_)) => Declared::Unsupported(skip.into()),
                     declared => declared.map_err(|error| error.at(declaration.describe()))?,
@@ -136,7 +136,8 @@ impl Module {
             *place.ok_or_else(|| Error::failed(format!("%{id} is never defined")))? = declared;
         }
         let ids = || raw.types_global_values.iter().filter_map(|declaration| declaration.result_id);
-        module.lacks_constant = !constants.iter().all(|(name, _)| ids().any(|id| module.is_called(id, name)));
+        module.lacks_constant =
+            !constants.iter().all(|(name, _)| ids().any(|id| module.is_called(id, name)));
         for function in raw.functions {
             let function = Function::read(function)?;
             let id = function.id as usize;
@@ -168,7 +169,10 @@ impl Module {
                 self.names.insert(*id, name.clone());
                 return Ok(());
             }
-            (Op::MemberName, [Operand::IdRef(id), Operand::LiteralBit32(member), Operand::LiteralString(name)]) => {
+            (
+                Op::MemberName,
+                [Operand::IdRef(id), Operand::LiteralBit32(member), Operand::LiteralString(name)],
+            ) => {
                 self.member_names.insert((*id, *member), name.clone());
                 return Ok(());
             }

@@ -29,7 +29,9 @@ impl Lowering<'_> {
         let is_precise = module.decoration(id, None, Decoration::NoContraction).is_some();
         let is_relaxed = module.is_relaxed(id, ty);
         let computes = match inst.class.opcode {
-            Op::ExtInst => inst.literal(1).ok().and_then(GLOp::from_u32).is_some_and(math::can_relax),
+            Op::ExtInst => {
+                inst.literal(1).ok().and_then(GLOp::from_u32).is_some_and(math::can_relax)
+            }
             opcode => opcode == Op::Select || math::is_arithmetic(opcode),
         };
         let mut relaxed: Vec<Value> = Vec::new();

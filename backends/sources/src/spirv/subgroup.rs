@@ -33,7 +33,8 @@ impl Builder {
         let size = self.program.isa.whole_warp();
         let read = |&word: &Scalar| match known(word) {
             Some(_) => word,
-            None => self.emit(instruction(Opcode::ClperI32, [word, lane]).with(size).with(Modifier::Zero)),
+            None => self
+                .emit(instruction(Opcode::ClperI32, [word, lane]).with(size).with(Modifier::Zero)),
         };
         words.iter().map(read).collect()
     }
@@ -93,23 +94,32 @@ pub(super) fn built_in(b: &mut Builder, name: BuiltIn) -> Option<Scalars> {
 pub(super) fn lower(cx: &mut Context, inst: &Instruction) -> Result<Option<Scalars>> {
     let name = inst.class.opname;
     // The older ones have no scope before their operands.
-    let Some(first) = [("Subgroup", 0), ("GroupNonUniform", 1)].iter().find(|it| name.starts_with(it.0)).map(|it| it.1) else {
+    let Some(first) = [("Subgroup", 0), ("GroupNonUniform", 1)]
+        .iter()
+        .find(|it| name.starts_with(it.0))
+        .map(|it| it.1)
+    else {
         return Ok(None);
     };
     if let Some(&Operand::GroupOperation(extent)) = inst.operands.get(1) {
         return collective(cx, inst, extent).map(Some);
     }
-    let operand = |index| inst.id(first + index).map_or(Ok(smallvec![Scalar::ZERO]), |id| cx.scalars(id));
+    let operand =
+        |index| inst.id(first + index).map_or(Ok(smallvec![Scalar::ZERO]), |id| cx.scalars(id));
     let (value, second) = (operand(0)?, operand(1)?);
     ensure!(!value.is_empty() && !second.is_empty(), "an operand holds no number");
     let (word, second, b) = (value[0], second[0], &mut cx.builder);
     let lane = match inst.class.opcode {
-        Op::GroupNonUniformBroadcast | Op::GroupNonUniformShuffle | Op::SubgroupReadInvocationKHR => second,
+        Op::GroupNonUniformBroadcast
+        | Op::GroupNonUniformShuffle
+        | Op::SubgroupReadInvocationKHR => second,
         Op::GroupNonUniformBroadcastFirst | Op::SubgroupFirstInvocationKHR => b.first_lane(),
         Op::GroupNonUniformShuffleXor => b.xor(LANE, second),
         Op::GroupNonUniformShuffleUp => b.isub(LANE, second),
         Op::GroupNonUniformShuffleDown => b.iadd(LANE, second),
-        Op::GroupNonUniformQuadSwap => b.xor(LANE, Scalar::constant(known(second).unwrap_or(0).wrapping_add(1))),
+        Op::GroupNonUniformQuadSwap => {
+            b.xor(LANE, Scalar::constant(known(second).unwrap_or(0).wrapping_add(1)))
+        }
         Op::GroupNonUniformQuadBroadcast => within_cluster(b, second, 4),
         Op::GroupNonUniformRotateKHR => {
             let size = inst.id(3).map_or(Ok(b.warp_size()), |id| cx.module.constant_word(id))?;
@@ -117,7 +127,9 @@ pub(super) fn lower(cx: &mut Context, inst: &Instruction) -> Result<Option<Scala
             within_cluster(b, onward, size)
         }
         Op::GroupNonUniformBallot | Op::SubgroupBallotKHR => return Ok(Some(mask(b.ballot(word)))),
-        Op::GroupNonUniformAllEqual | Op::SubgroupAllEqualKHR => return all_equal(cx, inst.id(first)?).map(Some),
+        Op::GroupNonUniformAllEqual | Op::SubgroupAllEqualKHR => {
+            return all_equal(cx, inst.id(first)?).map(Some);
+        }
         opcode => return Ok(vote(b, opcode, word, second).map(|truth| smallvec![truth])),
     };
     Ok(Some(b.shuffle(&value, lane)))
@@ -126,7 +138,8 @@ pub(super) fn lower(cx: &mut Context, inst: &Instruction) -> Result<Option<Scala
 /// The lane with number `index`, modulo `size`, in this one's cluster.
 fn within_cluster(b: &mut Builder, index: Scalar, size: u32) -> Scalar {
     let low = size.wrapping_sub(1);
-    let (first, offset) = (b.and(LANE, Scalar::constant(!low)), b.and(index, Scalar::constant(low)));
+    let (first, offset) =
+        (b.and(LANE, Scalar::constant(!low)), b.and(index, Scalar::constant(low)));
     b.or(first, offset)
 }
 
@@ -159,7 +172,8 @@ fn all_equal(cx: &mut Context, id: u32) -> Result<Scalars> {
     let lane = b.first_lane();
     let operands = [b.shuffle(&own, lane), own].map(|scalars| math::Operand { shape, scalars });
     let test = if is_float { Op::FOrdEqual } else { Op::IEqual };
-    let equal = math::core(b, test, Shape { bits: Bits::B32, ..shape }, &operands).expect("it is arithmetic")?;
+    let equal = math::core(b, test, Shape { bits: Bits::B32, ..shape }, &operands)
+        .expect("it is arithmetic")?;
     let all = equal.into_iter().fold(TRUE, |all, one| b.and(all, one));
     Ok(smallvec![b.for_all(all)])
 }
@@ -174,7 +188,9 @@ enum Combine {
 /// The operation of a scan, and the bits of the number that it leaves unchanged.
 fn combination(opcode: Op, bits: Bits) -> Option<(Combine, u64)> {
     use Combine::{Core, Glsl};
-    let float = |it: f32| if bits == Bits::B16 { f16::from_f32(it).to_bits().into() } else { it.to_bits().into() };
+    let float = |it: f32| {
+        if bits == Bits::B16 { f16::from_f32(it).to_bits().into() } else { it.to_bits().into() }
+    };
     let sign = 1 << (bits.count() - 1);
     Some(match opcode {
         Op::GroupNonUniformIAdd => (Core(Op::IAdd), 0),
@@ -187,7 +203,9 @@ fn combination(opcode: Op, bits: Bits) -> Option<(Combine, u64)> {
         Op::GroupNonUniformSMax => (Glsl(GLOp::SMax), sign),
         Op::GroupNonUniformUMax => (Glsl(GLOp::UMax), 0),
         Op::GroupNonUniformFMax => (Glsl(GLOp::FMax), float(f32::NEG_INFINITY)),
-        Op::GroupNonUniformBitwiseAnd | Op::GroupNonUniformLogicalAnd => (Core(Op::BitwiseAnd), u64::MAX),
+        Op::GroupNonUniformBitwiseAnd | Op::GroupNonUniformLogicalAnd => {
+            (Core(Op::BitwiseAnd), u64::MAX)
+        }
         Op::GroupNonUniformBitwiseOr | Op::GroupNonUniformLogicalOr => (Core(Op::BitwiseOr), 0),
         Op::GroupNonUniformBitwiseXor | Op::GroupNonUniformLogicalXor => (Core(Op::BitwiseXor), 0),
         _ => return None,
@@ -209,11 +227,16 @@ fn collective(cx: &mut Context, inst: &Instruction, extent: GroupOperation) -> R
         _ => return Err(Error::skipped("partitioned subgroup operations")),
     };
     if inst.class.opcode == Op::GroupNonUniformBallotBitCount {
-        let lanes = if extent == Reduce { b.whole_warp() } else { b.lanes_below((extent == InclusiveScan).into()) };
+        let lanes = if extent == Reduce {
+            b.whole_warp()
+        } else {
+            b.lanes_below((extent == InclusiveScan).into())
+        };
         let counted = b.and(sums[0], lanes);
         return Ok(smallvec![b.op(Opcode::PopcountI32, [counted])]);
     }
-    let (combine, identity) = combination(inst.class.opcode, shape.bits).ok_or_else(|| inst.unsupported())?;
+    let (combine, identity) =
+        combination(inst.class.opcode, shape.bits).ok_or_else(|| inst.unsupported())?;
     let mut running = b.ballot(TRUE);
     if size < b.warp_size() {
         let first = b.and(LANE, Scalar::constant(!(size - 1)));
@@ -225,7 +248,8 @@ fn collective(cx: &mut Context, inst: &Instruction, extent: GroupOperation) -> R
     let mut left = earlier;
     for _ in 0..size.ilog2() {
         let lane = b.highest_one(left);
-        let operands = [b.shuffle(&sums, lane), sums.clone()].map(|scalars| math::Operand { shape, scalars });
+        let operands =
+            [b.shuffle(&sums, lane), sums.clone()].map(|scalars| math::Operand { shape, scalars });
         let combined = match combine {
             Combine::Core(op) => math::core(b, op, shape, &operands),
             Combine::Glsl(op) => math::glsl(b, op, shape, &operands),

@@ -88,7 +88,8 @@ impl Module {
             alignment = alignment.max(part.alignment);
         }
         ensure!(depth <= limits::TYPE_DEPTH, "types nest more than {} deep", limits::TYPE_DEPTH);
-        let number = |bits: u32| (bits.div_ceil(32) as usize, u64::from(bits / 8), u64::from(bits / 8));
+        let number =
+            |bits: u32| (bits.div_ceil(32) as usize, u64::from(bits / 8), u64::from(bits / 8));
         let count = kind.elements().map_or(1, |(_, count)| count);
         let (scalars, bytes, alignment) = match kind {
             TypeKind::Bool => number(32),
@@ -132,8 +133,8 @@ impl Module {
             }
             Op::TypeArray => {
                 let length = self.constant(declaration.id(1)?)?.first().copied().and_then(known);
-                let count = length.unwrap_or(0) as usize;
-                ensure!(count > 0, "an array has at least one element");
+                // Specialisation leaves no items in an array that its settings have no use for.
+                let count = length.unwrap_or(0).max(1) as usize;
                 TypeKind::Array { element: earlier(0)?, count }
             }
             Op::TypeRuntimeArray => TypeKind::RuntimeArray { element: earlier(0)? },
@@ -163,7 +164,9 @@ impl Module {
             Op::TypeSampledImage => TypeKind::SampledImage { image: earlier(0)? },
             Op::TypeFunction => TypeKind::Function,
             // What it points to is filled in by its own declaration.
-            Op::TypeForwardPointer => TypeKind::Pointer { class: StorageClass::PhysicalStorageBuffer, pointee: 0 },
+            Op::TypeForwardPointer => {
+                TypeKind::Pointer { class: StorageClass::PhysicalStorageBuffer, pointee: 0 }
+            }
             Op::TypeAccelerationStructureKHR | Op::TypeRayQueryKHR => {
                 return Err(Error::skipped("ray tracing"));
             }

@@ -98,7 +98,11 @@ impl Variables {
         for start in (0..place.scalars).step_by(LOADS.len()) {
             let opcode = LOADS[(place.scalars - start).min(LOADS.len()) - 1];
             let address = address(builder, offset, base.address + 4 * (place.start + start));
-            scalars.extend(builder.emit_vector(thread_local(opcode, base, &[address, Scalar::ZERO])));
+            scalars.extend(builder.emit_vector(thread_local(
+                opcode,
+                base,
+                &[address, Scalar::ZERO],
+            )));
         }
         Ok(scalars)
     }
@@ -194,5 +198,8 @@ fn address(builder: &mut Builder, offset: Option<Scalar>, base: usize) -> Scalar
 
 fn thread_local(opcode: Opcode, array: Array, sources: &[Scalar]) -> Instruction<Value> {
     let access = instruction(opcode, sources.iter().copied());
-    access.with(Segment::ThreadLocal).with_immediate(Field::ByteOffset, 0).with_immediate(Field::Index, array.number)
+    access
+        .with(Segment::ThreadLocal)
+        .with_immediate(Field::ByteOffset, 0)
+        .with_immediate(Field::Index, array.number)
 }

@@ -96,7 +96,10 @@ impl Folder<'_, '_, '_> {
         if let Some(bits) = self.constant_result(inst).or_else(|| self.same_either_way(inst)) {
             return Some(copy(Source::constant(bits)));
         }
-        self.choice(inst).or_else(|| self.float(inst)).or_else(|| self.integer(inst)).or_else(|| self.subwords(inst))
+        self.choice(inst)
+            .or_else(|| self.float(inst))
+            .or_else(|| self.integer(inst))
+            .or_else(|| self.subwords(inst))
     }
 
     fn keep(&mut self, inst: Inst) {

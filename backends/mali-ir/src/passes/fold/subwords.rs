@@ -10,7 +10,8 @@ use crate::ir::{Opcode, Operand, Source, Swizzle};
 /// The number in both halves of `source`, if it is a constant.
 fn half_constant(source: Src) -> Option<f32> {
     let Operand::Constant(bits) = source.operand else { return None };
-    let [low, high] = halves(source.swizzle)?.map(|half| f16::from_bits((bits >> (16 * half)) as u16));
+    let [low, high] =
+        halves(source.swizzle)?.map(|half| f16::from_bits((bits >> (16 * half)) as u16));
     (low == high && !source.abs && !source.neg).then(|| low.to_f32())
 }
 
@@ -45,7 +46,8 @@ impl Folder<'_, '_, '_> {
                 Some(Inst::new(MkvecV2i16, [], [narrow(low)?, narrow(high)?]))
             }
             (U32ToF32 | S32ToF32, &[source]) => {
-                let (extension, part) = self.extended(source, &[U8ToU32, U16ToU32, S8ToS32, S16ToS32])?;
+                let (extension, part) =
+                    self.extended(source, &[U8ToU32, U16ToU32, S8ToS32, S16ToS32])?;
                 let opcode = match (extension, inst.opcode) {
                     (U8ToU32, _) => U8ToF32,
                     (U16ToU32, _) => U16ToF32,

@@ -49,7 +49,9 @@ pub(super) fn reads_narrow(source: Src, is_narrow: &[bool]) -> bool {
 fn fits(source: Src, is_narrow: &[bool]) -> bool {
     let is_half = |bits| f16::from_f32(f32::from_bits(bits)).to_f32().to_bits() == bits;
     let constant = constant_bits(Src::new(source.operand));
-    reads_narrow(source, is_narrow) || constant.is_some_and(is_half) || source.operand == Operand::DontCare
+    reads_narrow(source, is_narrow)
+        || constant.is_some_and(is_half)
+        || source.operand == Operand::DontCare
 }
 
 /// Whether `inst` is a comparison that gives the same on 16 bits, and saves a conversion.
@@ -71,8 +73,11 @@ fn follow_splits(program: &Program, is_narrow: &mut [bool]) {
 
 /// A copy is narrow if something narrow reaches it, and it is relaxed or nothing else loses by it.
 fn choose_copies(program: &Program, is_narrow: &mut [bool]) {
-    let copies = program.instructions().filter_map(|it| Some((*it.results.first()?, &it.sources[copied(it)?])));
-    let copies: Vec<(Value, &[Src])> = copies.filter(|(result, _)| program.width(*result) == 1).collect();
+    let copies = program
+        .instructions()
+        .filter_map(|it| Some((*it.results.first()?, &it.sources[copied(it)?])));
+    let copies: Vec<(Value, &[Src])> =
+        copies.filter(|(result, _)| program.width(*result) == 1).collect();
     let mut settle = |from: bool, flips: &dyn Fn(Value, &[Src], &[bool]) -> bool| {
         let mut has_changed = true;
         while std::mem::take(&mut has_changed) {
@@ -107,7 +112,8 @@ fn spare_loads(program: &Program, is_narrow: &mut [bool]) {
     let mut reads = vec![Reads::default(); program.value_count()];
     for inst in &others {
         let result = inst.results.first().map(|result| result.index());
-        let is_output = is_narrow_blend(program, inst) || result.is_some_and(|it| is_colour[it]) && inst.opcode == Opcode::CollectI32;
+        let is_output = is_narrow_blend(program, inst)
+            || result.is_some_and(|it| is_colour[it]) && inst.opcode == Opcode::CollectI32;
         let takes_halves = is_output
             || inst.opcode == Opcode::Atest
             || compares_narrow(inst, is_narrow)

@@ -31,14 +31,17 @@ pub(super) fn load(inst: &Inst) -> Option<Inst> {
         Texs2dF32 => return Some(Inst { opcode: Texs2dF16, ..inst.clone() }),
         TexsCubeF32 => return Some(Inst { opcode: TexsCubeF16, ..inst.clone() }),
         Texc => {
-            let descriptor = constant_bits(inst.sources[3]).filter(|it| it & TEXC_FORMAT == 4 << 24)?;
+            let descriptor =
+                constant_bits(inst.sources[3]).filter(|it| it & TEXC_FORMAT == 4 << 24)?;
             let mut narrow = inst.clone();
             narrow.sources[3] = Source::constant(descriptor & !TEXC_FORMAT);
             return Some(narrow);
         }
         LdVarBufImmF32 => LdVarBufImmF16,
         LdVarBufF32 => LdVarBufF16,
-        LdVar | LdVarImm | LdAttr | LdAttrImm | LdTile | TexSingle | TexFetch | TexGather => inst.opcode,
+        LdVar | LdVarImm | LdAttr | LdAttrImm | LdTile | TexSingle | TexFetch | TexGather => {
+            inst.opcode
+        }
         _ => return None,
     };
     let mut narrow = in_halves(inst).filter(|_| !inst.modifiers.contains(Modifier::Flat32))?;

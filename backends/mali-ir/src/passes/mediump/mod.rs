@@ -38,10 +38,11 @@ pub fn narrow_relaxed(program: &mut Program) {
             for phi in 0..narrower.program[block].phis().len() {
                 let inst = &narrower.program[block].instructions[phi];
                 let (result, source) = (inst.results[0], inst.sources[edge]);
-                narrower.program[block].instructions[phi].sources[edge] = match narrower.is_narrow[result.index()] {
-                    true => narrower.narrow_word(source),
-                    false => narrower.wide(source),
-                };
+                narrower.program[block].instructions[phi].sources[edge] =
+                    match narrower.is_narrow[result.index()] {
+                        true => narrower.narrow_word(source),
+                        false => narrower.wide(source),
+                    };
             }
             let from = narrower.program[block].predecessors[edge];
             let from = &mut narrower.program[from];
@@ -82,12 +83,15 @@ impl Narrower<'_> {
         let half = match source.operand {
             Operand::Constant(0) | Operand::DontCare | Operand::Null => bare,
             Operand::Constant(bits) => {
-                Source::constant(f16::from_f32(f32::from_bits(bits)).to_bits().into()).swizzled(Swizzle::H00)
+                Source::constant(f16::from_f32(f32::from_bits(bits)).to_bits().into())
+                    .swizzled(Swizzle::H00)
             }
             Operand::Variable(value) if self.is_narrow[value.index()] => {
                 self.words[value.index()].first().copied().unwrap_or(bare.swizzled(Swizzle::H00))
             }
-            _ => self.emit(Inst::new(Opcode::V2f32ToV2f16, [], [bare, bare])).swizzled(Swizzle::H00),
+            _ => {
+                self.emit(Inst::new(Opcode::V2f32ToV2f16, [], [bare, bare])).swizzled(Swizzle::H00)
+            }
         };
         Src { abs: source.abs, neg: source.neg, ..half }
     }
@@ -95,7 +99,9 @@ impl Narrower<'_> {
     /// The same in the lower half of a word, for a reader that takes no swizzle.
     fn narrow_word(&mut self, source: Src) -> Src {
         match self.narrow(source) {
-            high if high.swizzle == Swizzle::H11 => self.emit(Inst::new(Opcode::SwzV2i16, [], [high])),
+            high if high.swizzle == Swizzle::H11 => {
+                self.emit(Inst::new(Opcode::SwzV2i16, [], [high]))
+            }
             low => Source::new(low.operand),
         }
     }
@@ -124,7 +130,9 @@ impl Narrower<'_> {
                 }
                 return;
             }
-            _ if opcode == Opcode::CollectI32 => self.words[inst.results[0].index()] = inst.sources.clone(),
+            _ if opcode == Opcode::CollectI32 => {
+                self.words[inst.results[0].index()] = inst.sources.clone()
+            }
             _ => {}
         }
         let is_blend = forms::is_narrow_blend(self.program, &inst);
@@ -133,12 +141,15 @@ impl Narrower<'_> {
             inst.sources[index] = match (opcode, index) {
                 (_, 0) if is_blend => self.colour(source),
                 (Opcode::Atest, 1) if reads_narrow(source, &self.is_narrow) => self.narrow(source),
-                _ if copied.as_ref().is_some_and(|it| it.contains(&index)) => self.narrow_word(source),
+                _ if copied.as_ref().is_some_and(|it| it.contains(&index)) => {
+                    self.narrow_word(source)
+                }
                 _ => self.wide(source),
             };
         }
         if is_blend {
-            inst = forms::in_halves(&inst).expect("it has floats").with_immediate(Field::SrCount, 2);
+            inst =
+                forms::in_halves(&inst).expect("it has floats").with_immediate(Field::SrCount, 2);
         }
         match forms::load(&inst).filter(|_| is_narrow) {
             Some(load) => self.load(load),
@@ -154,15 +165,18 @@ impl Narrower<'_> {
                 && !inst.sources[..index].iter().any(|it| it.abs && it.operand == source.operand);
             let takes_neg = inst.info().neg_sources >> index & 1 == 1;
             if source.abs && !takes_abs || source.neg && !takes_neg {
-                source = self.emit(Inst::new(Opcode::FabsnegV2f16, [], [source])).swizzled(Swizzle::H00);
+                source =
+                    self.emit(Inst::new(Opcode::FabsnegV2f16, [], [source])).swizzled(Swizzle::H00);
             }
             inst.sources[index] = source;
         }
         if let Some(clamp) = inst.modifiers.clamp().filter(|_| !inst.info().clamp) {
             let results = inst.results.clone();
-            let others = replace_modifier(&inst.modifiers, |it| matches!(it, Modifier::Clamp(_)), None);
+            let others =
+                replace_modifier(&inst.modifiers, |it| matches!(it, Modifier::Clamp(_)), None);
             let unclamped = self.emit(Inst { modifiers: others.expect("they are fewer"), ..inst });
-            inst = Inst::new(Opcode::FclampV2f16, results, [unclamped.swizzled(Swizzle::H00)]).with(clamp);
+            inst = Inst::new(Opcode::FclampV2f16, results, [unclamped.swizzled(Swizzle::H00)])
+                .with(clamp);
         }
         self.code.push(inst);
     }
@@ -184,9 +198,12 @@ impl Narrower<'_> {
                 channels = self.split(vector, 4);
                 self.is_narrow.resize(self.program.value_count(), false);
             }
-            channels = channels.into_iter().map(|it| self.narrow(Source::new(it.operand))).collect();
+            channels =
+                channels.into_iter().map(|it| self.narrow(Source::new(it.operand))).collect();
         }
-        let pack = |at: usize| self.emit(Inst::new(Opcode::MkvecV2i16, [], [channels[at], channels[at + 1]]));
+        let pack = |at: usize| {
+            self.emit(Inst::new(Opcode::MkvecV2i16, [], [channels[at], channels[at + 1]]))
+        };
         let words = [0, 2].map(pack);
         self.emit(Inst::new(Opcode::CollectI32, [], words))
     }

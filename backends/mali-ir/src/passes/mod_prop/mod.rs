@@ -13,7 +13,8 @@
 mod tests;
 
 use super::operands::{
-    Subwords, at_most_clamps, compose_clamps, compose_signs, halves, has_no_modifiers, is_on_halves, is_plain, replace_modifier, replicates, swizzle_of,
+    Subwords, at_most_clamps, compose_clamps, compose_signs, halves, has_no_modifiers,
+    is_on_halves, is_plain, replace_modifier, replicates, swizzle_of,
 };
 use super::pseudo_moves;
 use super::rewrite::{Inst, Rewriter, Src, rewrite};
@@ -30,7 +31,8 @@ struct Move {
 pub fn propagate_modifiers(program: &mut Program) {
     rewrite(program, |rewriter, mut inst| {
         for index in 0..inst.sources.len() {
-            forward(rewriter, &mut inst, index).or_else(|| forward_byte(rewriter, &mut inst, index));
+            forward(rewriter, &mut inst, index)
+                .or_else(|| forward_byte(rewriter, &mut inst, index));
         }
         if backward(rewriter, &inst).is_none() {
             rewriter.keep(inst);
@@ -63,13 +65,24 @@ fn forward(rewriter: &Rewriter, inst: &mut Inst, index: usize) -> Option<()> {
     // A float move can change the bits of what is no float.
     let as_bits = definition.opcode == Opcode::SwzV2i16 && swizzles_integers(inst.opcode, index);
     let subwords = if as_bits { Subwords::Halves } else { source_subwords(inst, index)? };
-    if inner.clamp.is_some() || subwords != inner.subwords || !sim::is_exact(inst) {
+    if inner.clamp.is_some()
+        || subwords != inner.subwords
+        || !(sim::is_exact(inst) || as_bits && inst.opcode == Opcode::Atest)
+    {
+        return None;
+    }
+    // Without a swizzle, it reads a 32-bit float.
+    if inst.opcode == Opcode::Atest && outer.swizzle == Swizzle::IDENTITY {
         return None;
     }
     let swizzle = match (inner.subwords, halves(outer.swizzle)?, halves(inner.source.swizzle)?) {
         (Subwords::Single, [0, 1], [0, 1]) => Swizzle::IDENTITY,
         (Subwords::Single, ..) => return None,
-        (_, [low, _], inner) if !is_on_halves(inst.opcode) && inst.opcode != Opcode::FmaRscaleV2f16 => swizzle_of([inner[low]; 2]),
+        (_, [low, _], inner)
+            if !is_on_halves(inst.opcode) && inst.opcode != Opcode::FmaRscaleV2f16 =>
+        {
+            swizzle_of([inner[low]; 2])
+        }
         (_, outer, inner) => swizzle_of(outer.map(|half| inner[half])),
     };
     let mut changed = inst.clone();
@@ -90,11 +103,13 @@ fn forward(rewriter: &Rewriter, inst: &mut Inst, index: usize) -> Option<()> {
 fn forward_byte(rewriter: &Rewriter, inst: &mut Inst, index: usize) -> Option<()> {
     use Opcode::{MkvecV4i8, S8ToF32, S8ToS32, SwzV4i8, U8ToF32, U8ToU32};
     let is_byte = |source: Src| {
-        matches!(source.swizzle, Swizzle::B0 | Swizzle::B1 | Swizzle::B2 | Swizzle::B3) && !source.neg
+        matches!(source.swizzle, Swizzle::B0 | Swizzle::B1 | Swizzle::B2 | Swizzle::B3)
+            && !source.neg
     };
     let takes_bytes = matches!(inst.opcode, S8ToF32 | S8ToS32 | U8ToF32 | U8ToU32 | MkvecV4i8);
     let outer = Some(inst.sources[index]).filter(|&outer| takes_bytes && is_byte(outer))?;
-    let inner = rewriter.definition(outer).filter(|it| it.opcode == SwzV4i8 && has_no_modifiers(it))?;
+    let inner =
+        rewriter.definition(outer).filter(|it| it.opcode == SwzV4i8 && has_no_modifiers(it))?;
     is_byte(inner.sources[0]).then(|| inst.sources[index] = inner.sources[0])
 }
 
@@ -103,7 +118,7 @@ fn swizzles_integers(opcode: Opcode, index: usize) -> bool {
     use Opcode::*;
     matches!(opcode, MkvecV2i16 | MuxV2i16 | ImulV2i16 | SwzV2i16)
         || matches!(opcode, S16ToS32 | U16ToU32 | S16ToF32 | U16ToF32)
-        || matches!((opcode, index), (IaddV2u16 | IsubV2u16, 1))
+        || matches!((opcode, index), (IaddV2u16 | IsubV2u16 | Atest, 1))
 }
 
 /// Gives the clamp that `inst` is to the producer of its source.
@@ -112,9 +127,7 @@ fn backward(rewriter: &mut Rewriter, inst: &Inst) -> Option<()> {
     let mut producer = rewriter.definition(source).filter(|_| clamp.is_some())?.clone();
     let is_spread = source.swizzle == Swizzle::H00 && replicates(&producer);
     let is_whole = is_plain(if is_spread { source.swizzled(Swizzle::IDENTITY) } else { source });
-    if !is_whole || rewriter.other_reads(source) > 0
-        || clamped_subwords(&producer)? != subwords
-    {
+    if !is_whole || rewriter.other_reads(source) > 0 || clamped_subwords(&producer)? != subwords {
         return None;
     }
     let clamp = compose_clamps(producer.modifiers.clamp(), clamp?);
@@ -135,7 +148,8 @@ fn source_subwords(inst: &Inst, index: usize) -> Option<Subwords> {
         // These are exponents.
         (FmaRscaleF32 | FmaRscaleV2f16, 3) | (FaddRscaleF32, 2) => None,
         (FabsnegF32 | FclampF32 | FaddF32 | FmaF32 | FminF32 | FmaxF32 | FcmpF32, _)
-        | (V2f32ToV2f16, _) | (FroundF32 | FrcpF32 | FrsqF32 | FmaRscaleF32 | FaddRscaleF32 | FaddLscaleF32, _) => {
+        | (V2f32ToV2f16, _)
+        | (FroundF32 | FrcpF32 | FrsqF32 | FmaRscaleF32 | FaddRscaleF32 | FaddLscaleF32, _) => {
             Some(Subwords::Single)
         }
         (FabsnegV2f16 | FclampV2f16 | FaddV2f16 | FmaV2f16 | FminV2f16 | FmaxV2f16, _)
@@ -167,4 +181,3 @@ fn is_encodable(inst: &Inst) -> bool {
     !orders_sources
         || !matches!(&inst.sources[..], [a, b] if a.abs && b.abs && a.operand == b.operand)
 }
-

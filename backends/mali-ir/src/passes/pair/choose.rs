@@ -50,9 +50,13 @@ pub(super) fn choose(program: &Program, scalars: &[Option<Scalar>]) -> Vec<Optio
         }
     }
     let (readers, partners) = (vec![Default::default(); count], vec![None; count]);
-    let mut chooser = Chooser { program, scalars, places, readers, partners, words: VecDeque::new() };
-    let candidates: Vec<Value> =
-        program.instructions().filter_map(|it| it.results.first().copied()).filter(|it| scalars[it.index()].is_some()).collect();
+    let mut chooser =
+        Chooser { program, scalars, places, readers, partners, words: VecDeque::new() };
+    let candidates: Vec<Value> = program
+        .instructions()
+        .filter_map(|it| it.results.first().copied())
+        .filter(|it| scalars[it.index()].is_some())
+        .collect();
     for &reader in &candidates {
         for (operand, half) in Vec::from_iter(chooser.packed(reader)) {
             if let Operand::Variable(value) = operand {
@@ -94,7 +98,8 @@ impl<'a> Chooser<'a> {
         let half = halves(source.swizzle).map_or(0, |halves| halves[0]);
         match source.variable().map(|value| (value, self.definition(value))) {
             Some((_, inst)) if inst.opcode == Opcode::SwzV2i16 && has_no_modifiers(inst) => {
-                halves(inst.sources[0].swizzle).map_or((source.operand, half), |it| (inst.sources[0].operand, it[half]))
+                halves(inst.sources[0].swizzle)
+                    .map_or((source.operand, half), |it| (inst.sources[0].operand, it[half]))
             }
             // Both of its halves are the same.
             Some((value, _)) if self.scalars[value.index()].is_some() => (source.operand, 0),
@@ -116,7 +121,10 @@ impl<'a> Chooser<'a> {
     /// Whether the two are in one word, or are constants.
     fn are_together(&self, [(low, _), (high, _)]: [Half; 2]) -> bool {
         match (low, high) {
-            (Operand::Constant(_) | Operand::DontCare, Operand::Constant(_) | Operand::DontCare) => true,
+            (
+                Operand::Constant(_) | Operand::DontCare,
+                Operand::Constant(_) | Operand::DontCare,
+            ) => true,
             (Operand::Variable(low), Operand::Variable(high)) if low != high => {
                 self.partners[low.index()].is_some_and(|partner| partner.other == high)
             }
@@ -126,12 +134,16 @@ impl<'a> Chooser<'a> {
 
     /// The two values, if they could be paired.
     fn as_pair(&self, halves: [Half; 2]) -> Option<[Value; 2]> {
-        let [(Operand::Variable(low), _), (Operand::Variable(high), _)] = halves else { return None };
+        let [(Operand::Variable(low), _), (Operand::Variable(high), _)] = halves else {
+            return None;
+        };
         Some([low, high]).filter(|&pair| self.can_pair(pair))
     }
 
     fn can_pair(&self, pair @ [low, high]: [Value; 2]) -> bool {
-        let [Some(scalar), Some(other)] = pair.map(|it| self.scalars[it.index()].as_ref()) else { return false };
+        let [Some(scalar), Some(other)] = pair.map(|it| self.scalars[it.index()].as_ref()) else {
+            return false;
+        };
         let [a, b] = pair.map(|value| self.definition(value));
         let agree = |((a, b), role): ((&Src, &Src), &Role)| match role {
             Role::Packed => (a.abs, a.neg) == (b.abs, b.neg),
@@ -167,7 +179,9 @@ impl<'a> Chooser<'a> {
 
     /// How many of a pair's sources would need an instruction to pack them.
     fn cost(&self, pair: [Value; 2]) -> usize {
-        self.source_pairs(pair).filter(|&it| !self.are_together(it) && self.as_pair(it).is_none()).count()
+        self.source_pairs(pair)
+            .filter(|&it| !self.are_together(it) && self.as_pair(it).is_none())
+            .count()
     }
 
     /// Pairs two numbers that are needed in one word. That saves an operation and their packing, and
@@ -197,15 +211,22 @@ impl<'a> Chooser<'a> {
                 // Both lists are in the program's order, so a partner is near the front.
                 let is_past = |high: &Value| {
                     self.partners[high.index()].is_some()
-                        || self.places[high.index()] < self.places[low.index()] && self.distance([low, *high]) > REACH
+                        || self.places[high.index()] < self.places[low.index()]
+                            && self.distance([low, *high]) > REACH
                 };
                 first_free += highs[first_free..].iter().take_while(|it| is_past(it)).count();
                 let pairs = highs[first_free..].iter().take(EFFORT).map(|&high| [low, high]);
-                let apart = |&pair: &[Value; 2]| self.source_pairs(pair).filter(|&it| !self.are_together(it)).count();
+                let apart = |&pair: &[Value; 2]| {
+                    self.source_pairs(pair).filter(|&it| !self.are_together(it)).count()
+                };
                 let is_free = |&pair: &[Value; 2]| self.can_pair(pair) && self.cost(pair) == 0;
-                if let Some(pair) = pairs.filter(is_free).min_by_key(|it| (apart(it), self.distance(*it))) {
+                if let Some(pair) =
+                    pairs.filter(is_free).min_by_key(|it| (apart(it), self.distance(*it)))
+                {
                     self.pair(pair);
-                    Vec::from_iter(self.source_pairs(pair)).into_iter().for_each(|it| self.want(it));
+                    Vec::from_iter(self.source_pairs(pair))
+                        .into_iter()
+                        .for_each(|it| self.want(it));
                 }
             }
         }

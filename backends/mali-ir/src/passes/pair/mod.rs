@@ -64,9 +64,11 @@ impl Pairer<'_> {
         }
         let phis = self.program[block].phis().len();
         let old = std::mem::take(&mut self.program[block].instructions);
-        let results = old.iter().enumerate().filter_map(|(at, it)| Some((*it.results.first()?, at)));
+        let results =
+            old.iter().enumerate().filter_map(|(at, it)| Some((*it.results.first()?, at)));
         let places: std::collections::BTreeMap<Value, usize> = results.collect();
-        let mates: Vec<_> = old.iter().map(|it| self.partner(it).map(|it| places[&it.other])).collect();
+        let mates: Vec<_> =
+            old.iter().map(|it| self.partner(it).map(|it| places[&it.other])).collect();
 
         let (mut code, mut unpacking) = (Vec::new(), Vec::new());
         for (phi, mate) in old[..phis].iter().zip(&mates) {
@@ -74,7 +76,8 @@ impl Pairer<'_> {
                 (Some(Partner { is_low: true, .. }), &Some(mate)) => {
                     let mut packs = Vec::new();
                     let merged = self.merge([phi, &old[mate]], &mut packs);
-                    self.on_edges.extend(self.program[block].predecessors.iter().copied().zip(packs));
+                    self.on_edges
+                        .extend(self.program[block].predecessors.iter().copied().zip(packs));
                     unpacking.extend(self.unpack([phi, &old[mate]], merged.results[0]));
                     code.push(merged);
                 }
@@ -102,7 +105,8 @@ impl Pairer<'_> {
 
     /// The instruction that does both. What packs its sources is added to `packs`.
     fn merge(&mut self, [low, high]: [&Inst; 2], packs: &mut Vec<Inst>) -> Inst {
-        let scalar = self.scalars[low.results[0].index()].as_ref().expect("only scalars are paired");
+        let scalar =
+            self.scalars[low.results[0].index()].as_ref().expect("only scalars are paired");
         let mut merged = Inst { opcode: scalar.opcode, ..low.clone() };
         merged.results[0] = self.program.new_value(1);
         let half = |source: Src| {
@@ -127,7 +131,8 @@ impl Pairer<'_> {
     /// Defines the old results from the halves of `word`.
     fn unpack(&self, pair: [&Inst; 2], word: Value) -> [Inst; 2] {
         let [low, high] = pair.map(|inst| inst.results[0]);
-        let spread = |to, half| Inst::unary(Opcode::SwzV2i16, to, Source::from(word).swizzled(half));
+        let spread =
+            |to, half| Inst::unary(Opcode::SwzV2i16, to, Source::from(word).swizzled(half));
         let is_low_only = self.scalars[low.index()].as_ref().is_some_and(|it| it.is_low_only);
         let low = if is_low_only { Inst::mov(low, word.into()) } else { spread(low, Swizzle::H00) };
         [low, spread(high, Swizzle::H11)]
@@ -164,7 +169,9 @@ fn order(
             is_placed[placed] = true;
             for &follower in &followers[placed] {
                 awaited[follower] -= 1;
-                ready.extend((awaited[follower] == 0 && follower < end).then_some(Reverse(follower)));
+                ready.extend(
+                    (awaited[follower] == 0 && follower < end).then_some(Reverse(follower)),
+                );
             }
         }
         first_left += is_placed[first_left..end].iter().take_while(|&&it| it).count();

@@ -2,7 +2,9 @@
 
 use smallvec::SmallVec;
 
-use super::super::operands::{constant_bits, halves, has_no_modifiers, is_on_halves, is_plain, replicates};
+use super::super::operands::{
+    constant_bits, halves, has_no_modifiers, is_on_halves, is_plain, replicates,
+};
 use super::super::rewrite::{Inst, Src};
 use crate::ir::{MuxTest, Opcode, Program, Swizzle};
 
@@ -57,7 +59,8 @@ fn form(inst: &Inst) -> Option<(Opcode, SmallVec<[Role; 4]>)> {
     let with = |opcode, roles: &[Role]| (opcode, roles.into());
     let shifts_within = || {
         let distance = inst.sources[2];
-        distance.swizzle == Swizzle::B0 && constant_bits(distance.swizzled(Swizzle::H01)).is_some_and(|it| it < 16)
+        distance.swizzle == Swizzle::B0
+            && constant_bits(distance.swizzled(Swizzle::H01)).is_some_and(|it| it < 16)
     };
     let is_bare = has_no_modifiers(inst);
     let form: (_, SmallVec<_>) = match inst.opcode {
@@ -68,18 +71,28 @@ fn form(inst: &Inst) -> Option<(Opcode, SmallVec<[Role; 4]>)> {
         IaddS32 | IaddU32 if is_bare => all(IaddV2u16),
         IsubS32 | IsubU32 if is_bare => all(IsubV2u16),
         ImulI32 if is_bare => all(ImulV2i16),
-        LshiftAndI32 if is_bare && shifts_within() => with(LshiftAndV2i16, &[Packed, Packed, Shared]),
+        LshiftAndI32 if is_bare && shifts_within() => {
+            with(LshiftAndV2i16, &[Packed, Packed, Shared])
+        }
         LshiftOrI32 if is_bare && shifts_within() => with(LshiftOrV2i16, &[Packed, Packed, Shared]),
-        LshiftXorI32 if is_bare && shifts_within() => with(LshiftXorV2i16, &[Packed, Packed, Shared]),
+        LshiftXorI32 if is_bare && shifts_within() => {
+            with(LshiftXorV2i16, &[Packed, Packed, Shared])
+        }
         MuxI32 if !inst.modifiers.contains(MuxTest::Bit) => with(MuxI32, &[Packed, Packed, Shared]),
-        CselF32 | CselI32 | CselS32 | CselU32 => with(inst.opcode, &[Shared, Shared, Packed, Packed]),
+        CselF32 | CselI32 | CselS32 | CselU32 => {
+            with(inst.opcode, &[Shared, Shared, Packed, Packed])
+        }
         _ => return None,
     };
     let can_pack = |source: Src| match inst.opcode {
         Phi => is_plain(source),
         _ => halves(source.swizzle).is_some(),
     };
-    form.1.iter().zip(&inst.sources).all(|(&role, &it)| role != Packed || can_pack(it)).then_some(form)
+    form.1
+        .iter()
+        .zip(&inst.sources)
+        .all(|(&role, &it)| role != Packed || can_pack(it))
+        .then_some(form)
 }
 
 /// By value: the halves that matter. Bits are only ever added, so the sweeps end.
@@ -89,7 +102,8 @@ fn halves_read(program: &Program) -> Vec<Halves> {
     while std::mem::take(&mut has_grown) {
         for inst in program.blocks.iter().rev().flat_map(|block| block.instructions.iter().rev()) {
             let of_result = inst.results.first().map_or(BOTH, |result| read[result.index()]);
-            let roles = (of_result & HIGH == 0).then(|| form(inst)).flatten().map(|(_, roles)| roles);
+            let roles =
+                (of_result & HIGH == 0).then(|| form(inst)).flatten().map(|(_, roles)| roles);
             for (index, source) in inst.sources.iter().enumerate() {
                 let Some(value) = source.variable() else { continue };
                 let is_packed = roles.as_ref().is_some_and(|roles| roles[index] == Role::Packed);
@@ -98,7 +112,12 @@ fn halves_read(program: &Program) -> Vec<Halves> {
                     Swizzle::H01 if is_packed => LOW,
                     _ if crate::backend::is_identity(inst.opcode) => BOTH,
                     Swizzle::H00 | Swizzle::B0 | Swizzle::B1 => LOW,
-                    Swizzle::H01 if index == 0 && matches!(inst.opcode, Opcode::StoreI16 | Opcode::StoreI8) => LOW,
+                    Swizzle::H01
+                        if index == 0
+                            && matches!(inst.opcode, Opcode::StoreI16 | Opcode::StoreI8) =>
+                    {
+                        LOW
+                    }
                     _ => BOTH,
                 };
                 has_grown |= needed & !read[value.index()] != 0;

@@ -13,7 +13,9 @@ use std::collections::BTreeMap;
 use region::Region;
 
 use super::simplify_control_flow;
-use crate::ir::{Block, BlockId, Dominators, Instruction, Opcode, Operand, Program, Source, Unroll, Value};
+use crate::ir::{
+    Block, BlockId, Dominators, Instruction, Opcode, Operand, Program, Source, Unroll, Value,
+};
 
 /// The most iterations, as in Mesa.
 const TRIP_LIMIT: usize = 32;
@@ -97,7 +99,9 @@ fn close_regions<'a>(program: &mut Program, regions: impl Iterator<Item = &'a Re
                     && exit_of_block[read_in] != Some(exit)
                 {
                     let inside = *value;
-                    *value = *outside_names.entry((exit, inside)).or_insert_with(|| program.new_value_like(inside));
+                    *value = *outside_names
+                        .entry((exit, inside))
+                        .or_insert_with(|| program.new_value_like(inside));
                 }
             }
         }
@@ -156,7 +160,9 @@ fn unroll(program: &mut Program, region: &Region, count: &trips::Count) -> Vec<B
             let copy = copy_of(block, trip).expect("it is in the region");
             let from = if trip == 0 { region.preheader } else { region.latch };
             let incoming = (block == region.header).then(|| program.edge_index(from, block));
- if block != region.header { program[copy].unroll = program[block].unroll; }
+            if block != region.header {
+                program[copy].unroll = program[block].unroll;
+            }
             program[copy].instructions =
                 copy_instructions(&program[block], &names, incoming.map(|edge| (edge, &earlier)));
         }

@@ -33,13 +33,16 @@ impl Region {
             _ => return None,
         };
         let is_asked = program[header].unroll == Unroll::Always;
- let limit = if is_asked { ASKED_BLOCK_LIMIT } else { BLOCK_LIMIT };
-let (mut cycle, mut pending) = (BTreeSet::from([header]), vec![latch]);
+        let limit = if is_asked { ASKED_BLOCK_LIMIT } else { BLOCK_LIMIT };
+        let (mut cycle, mut pending) = (BTreeSet::from([header]), vec![latch]);
         while let Some(block) = pending.pop() {
             if cycle.insert(block) {
                 let predecessors = &program[block].predecessors;
                 let is_header = predecessors.iter().any(|&from| dominators.dominates(block, from));
-                if is_header && !is_asked || cycle.len() > limit || !dominators.dominates(header, block) {
+                if is_header && !is_asked
+                    || cycle.len() > limit
+                    || !dominators.dominates(header, block)
+                {
                     return None;
                 }
                 pending.extend(predecessors);

@@ -70,7 +70,11 @@ impl<'a> Thread<'a> {
     }
 
     /// Follows an edge, and gives the pause that must come next.
-    pub fn enter(&mut self, block: BlockId, environment: &Environment) -> Result<Option<Pause>, Fault> {
+    pub fn enter(
+        &mut self,
+        block: BlockId,
+        environment: &Environment,
+    ) -> Result<Option<Pause>, Fault> {
         let from = std::mem::replace(&mut self.block, block);
         self.edges += 1;
         if self.edges > self.launch.edge_limit {

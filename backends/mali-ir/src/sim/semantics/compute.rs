@@ -74,7 +74,7 @@ impl Computation {
                 Modifier::NanRule(NanRule::Suppress) | Modifier::ZeroExtend | Modifier::Flow(_) => {
                 }
                 Modifier::Precise | Modifier::Atomic(_) => {}
-_ => return None,
+                _ => return None,
             }
         }
         Some(this)

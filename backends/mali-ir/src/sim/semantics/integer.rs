@@ -46,7 +46,6 @@ impl Computation {
             Integer::Reverse => (a as u32).reverse_bits().into(),
             Integer::Exponent => split(arguments[0].float(ty, subword), self.log).1.into(),
             Integer::CubeFace => self.cube_face().into(),
-            
         }
     }
 }

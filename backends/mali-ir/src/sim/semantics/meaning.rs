@@ -164,7 +164,7 @@ fn decode(name: &str) -> Meaning {
     match stem {
         "MOV" | "COLLECT" | "SPLIT" => Meaning::Copy,
         "BARRIER" => Meaning::Barrier,
-"CLPER" | "CLPER_OLD" | "WMASK" => Meaning::CrossLane,
+        "CLPER" | "CLPER_OLD" | "WMASK" => Meaning::CrossLane,
         "SHADDX" => Meaning::ShiftAdd64,
         "JUMP" => Meaning::Test(Test::Always, word),
         "DISCARD" if suffix == "b32" => Meaning::Test(Test::NonZero, word),
@@ -265,7 +265,7 @@ fn integer(stem: &str) -> Option<Integer> {
         "BITREV" => Integer::Reverse,
         "FREXPE" => Integer::Exponent,
         "CUBEFACE2_V9" => Integer::CubeFace,
-        
+
         _ => return None,
     })
 }

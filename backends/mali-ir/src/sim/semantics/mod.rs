@@ -52,7 +52,6 @@ impl Control {
 /// Whether [`execute`] gives what the hardware would for `instruction`, from its sources alone.
 pub fn is_exact<V>(instruction: &Instruction<V>) -> bool {
     match Meaning::of(instruction.opcode) {
-        
         // The other half keeps what the register held.
         _ if instruction.modifiers.result_half().is_some() => false,
         Meaning::Compute(_, ty) | Meaning::Test(_, ty) => {
@@ -166,7 +165,9 @@ fn perform<V: Copy>(
             results.push(lanes::perform(instruction, sources, environment).into());
             Control::Next
         }
-        _ if device::load(instruction, &sources.words, environment, results).is_some() => Control::Next,
+        _ if device::load(instruction, &sources.words, environment, results).is_some() => {
+            Control::Next
+        }
         Meaning::Access(access) => {
             access::perform(access, instruction, sources, environment, results)
                 .map_or(Control::Undefined, |()| Control::Next)

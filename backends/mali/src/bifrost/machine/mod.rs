@@ -50,7 +50,8 @@ impl<'a> Sequencer<'a> for Clauses<'a> {
                     return Ok(Pause::Barrier);
                 }
                 let (schedule, progress) = (self.schedule, self.paused.take().unwrap_or_default());
-                let mut running = Running { schedule, block, clause, thread, environment, progress };
+                let mut running =
+                    Running { schedule, block, clause, thread, environment, progress };
                 if let Some(pause) = running.run()? {
                     self.paused = Some(running.progress);
                     return Ok(pause);
@@ -149,7 +150,8 @@ impl<'a> Running<'a, '_, '_> {
                 let Recent { present, passing, .. } = self.progress.recent;
                 self.thread.poison(passing, Poison::NotWrittenBack);
                 let passing = present - tuple.write_back;
-                self.progress.recent = Recent { present: RegSet::EMPTY, previous: present, passing };
+                self.progress.recent =
+                    Recent { present: RegSet::EMPTY, previous: present, passing };
             }
         }
         self.thread.poison(self.progress.recent.passing, Poison::NotWrittenBack);

@@ -12,7 +12,10 @@ fn compile(files: &[(&str, &str)]) -> Vec<(Option<&'static str>, Result<String>)
     };
     let (name, text) = files[0];
     let disassemble = |words| rspirv::dr::load_words(words).unwrap().disassemble();
-    match Language::of(name).unwrap().compile(Request { include: &include, ..Request::plain(name, Isa::Bifrost) }, text) {
+    match Language::of(name)
+        .unwrap()
+        .compile(Request { include: &include, ..Request::plain(name, Isa::Bifrost) }, text)
+    {
         Ok(units) => {
             units.into_iter().map(|unit| (unit.stage, unit.words.map(disassemble))).collect()
         }

@@ -78,7 +78,8 @@ fn general_form(b: &mut Builder, lookup: &Lookup) -> Instruction<Value> {
         | 0b1111 << bit::CHANNELS;
     let staged = [depth, level, lookup.reference, lookup.layer, offset, sampler, texture];
     let staged: Scalars = staged.into_iter().flatten().collect();
-    let staging = if staged.is_empty() { Scalar::NULL } else { messages::stage(b, &staged, Bits::B32) };
+    let staging =
+        if staged.is_empty() { Scalar::NULL } else { messages::stage(b, &staged, Bits::B32) };
     let message = instruction(Opcode::Texc, [staging, s, t, Scalar::constant(descriptor)])
         .with_immediate(Field::SrCount, staged.len() as u32)
         .with_immediate(Field::SrCount2, 0);

@@ -55,7 +55,9 @@ impl Images {
         let opcode = inst.class.opcode;
         Some(match opcode {
             Op::ImageRead => self.read(cx, inst),
-Op::ColorAttachmentReadEXT | Op::DepthAttachmentReadEXT | Op::StencilAttachmentReadEXT => tile::read(cx, inst),
+            Op::ColorAttachmentReadEXT
+            | Op::DepthAttachmentReadEXT
+            | Op::StencilAttachmentReadEXT => tile::read(cx, inst),
             Op::ImageQuerySize
             | Op::ImageQuerySizeLod
             | Op::ImageQueryLevels

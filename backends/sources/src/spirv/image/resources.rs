@@ -68,7 +68,9 @@ impl Tables {
         let (module, mut ty) = (cx.module, pointer.variable.ty);
         let (mut number, count) = (Offset::default(), element_count(module, ty)?);
         let first = self.first(pointer.variable.id, module.kind(pointer.ty)?, count)?;
-        if let Some((reflection, name)) = cx.reflection.as_mut().zip(module.name(pointer.variable.id)) {
+        if let Some((reflection, name)) =
+            cx.reflection.as_mut().zip(module.name(pointer.variable.id))
+        {
             reflection.images.insert(name.to_owned(), first);
         }
         for &index in &pointer.path {

@@ -35,7 +35,10 @@ pub(super) fn read(b: &mut Builder, texel: &Texel, vector: Vector) -> Scalars {
 
 pub(super) fn write(b: &mut Builder, texel: &Texel, vector: Vector, channels: &[Scalar]) {
     let is_16_bit = vector.format.is_16_bit();
-    let (place, data) = (locate(b, texel, vector.format), messages::stage(b, channels, messages::bits_of(vector.format)));
+    let (place, data) = (
+        locate(b, texel, vector.format),
+        messages::stage(b, channels, messages::bits_of(vector.format)),
+    );
     let format = if is_16_bit { vector.format } else { Format::Auto };
     let store = instruction(Opcode::StCvt, [data].into_iter().chain(place));
     b.push(Vector { format, ..vector }.qualify(store));

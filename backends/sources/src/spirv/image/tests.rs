@@ -1,6 +1,5 @@
 //! Textures and storage images, from small sources.
 
-
 use rabench_mali_ir::ir::Isa::{Bifrost, Valhall};
 use rabench_mali_ir::ir::{Field, Instruction, Isa, Opcode, Program, Source, Value};
 use rabench_mali_ir::sim::{Inputs, Origin, Place, Space, interpret};

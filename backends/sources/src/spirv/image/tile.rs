@@ -35,12 +35,16 @@ pub(super) fn read(cx: &mut Context, inst: &Instruction) -> Result<Scalars> {
         }
     };
     let sample = sample.map_or(Ok(Scalar::ZERO), |id| cx.scalar(id))?;
-    let vector = Vector { format: slots::format(cx.module, inst.ty()?)?, count: channel_count(cx, inst.ty()?)? };
+    let vector = Vector {
+        format: slots::format(cx.module, inst.ty()?)?,
+        count: channel_count(cx, inst.ty()?)?,
+    };
     let b = &mut cx.builder;
     let target = target.scalar(b);
     let place = Offset::from(THIS_PIXEL).step(b, target, 1 << 8).step(b, sample, 1).scalar(b);
     let entry = b.and(target, Scalar::constant(15));
     let entry = Offset::from(CONVERSIONS).step(b, entry, 4);
-    let (conversion, coverage) = (messages::load_words(b, Address::system(entry), 1)[0], messages::preload(b, COVERAGE));
+    let (conversion, coverage) =
+        (messages::load_words(b, Address::system(entry), 1)[0], messages::preload(b, COVERAGE));
     Ok(vector.receive(b, instruction(Opcode::LdTile, [place, coverage, conversion])))
 }

@@ -43,7 +43,7 @@ impl<'a> Dispatch<'a> {
             let mut inputs = self.inputs(groups);
             let group = [index % columns, index / columns % rows, index / columns / rows];
             inputs.set_workgroup(size.expect("it is a compute program"), group);
- inputs.set_warp_size(self.program.isa.warp_size());
+            inputs.set_warp_size(self.program.isa.warp_size());
             let effects = interpret(self.program, &inputs, STEP_LIMIT).effects.unwrap();
             for &(place, word) in effects.writes() {
                 if let Place::Memory { space: Space::Global, address, bytes } = place {

@@ -66,7 +66,13 @@ impl Inputs {
             scalars.extend(load_slot(&mut cx.builder, first.plus(index), slot, sample)?);
         }
         let words = if element.is_some() { module.words_per_number(ty)? } else { 1 };
-        let word = |word| component(&mut cx.builder, scalars.iter().copied().skip(word).step_by(words).collect(), element);
+        let word = |word| {
+            component(
+                &mut cx.builder,
+                scalars.iter().copied().skip(word).step_by(words).collect(),
+                element,
+            )
+        };
         Ok((0..words).flat_map(word).collect())
     }
 

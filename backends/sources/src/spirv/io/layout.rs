@@ -108,17 +108,30 @@ impl<'m> Layout<'m> {
         Ok(match (self.rule, &ty.kind) {
             (Rule::Words, _) => 4 * ty.scalars.min(u32::MAX as usize) as u64,
             (Rule::Declared { .. }, TypeKind::Struct { members }) => {
-                let end = |index| self.member(index).and_then(|(it, start)| Ok(u64::from(start) + it.size()?));
-                (0..members.len() as u32).map(end).try_fold(0, |most, end| end.map(|end| end.max(most)))?
+                let end = |index| {
+                    self.member(index).and_then(|(it, start)| Ok(u64::from(start) + it.size()?))
+                };
+                (0..members.len() as u32)
+                    .map(end)
+                    .try_fold(0, |most, end| end.map(|end| end.max(most)))?
             }
-            (Rule::Declared { .. }, &TypeKind::Array { count, .. }) => u64::from(self.element()?.1) * count as u64,
-            (Rule::Declared { matrix_stride, .. }, TypeKind::Matrix { .. }) => 4 * u64::from(matrix_stride.unwrap_or(0)),
+            (Rule::Declared { .. }, &TypeKind::Array { count, .. }) => {
+                u64::from(self.element()?.1) * count as u64
+            }
+            (Rule::Declared { matrix_stride, .. }, TypeKind::Matrix { .. }) => {
+                4 * u64::from(matrix_stride.unwrap_or(0))
+            }
             _ => ty.bytes,
         })
     }
 
     /// Calls `visit` with the name of each scalar, vector and matrix in it, and with its offsets.
-    pub fn visit(self, name: &str, offset: u32, visit: &mut impl FnMut(&str, Vec<u32>)) -> Result<()> {
+    pub fn visit(
+        self,
+        name: &str,
+        offset: u32,
+        visit: &mut impl FnMut(&str, Vec<u32>),
+    ) -> Result<()> {
         match *self.kind()? {
             TypeKind::Struct { ref members } => (0..members.len() as u32).try_for_each(|index| {
                 let (member, start) = self.member(index)?;
@@ -127,7 +140,11 @@ impl<'m> Layout<'m> {
             }),
             TypeKind::Array { count, .. } => (0..count as u32).try_for_each(|index| {
                 let (element, stride) = self.element()?;
-                element.visit(&format!("{name}[{index}]"), offset.wrapping_add(index.wrapping_mul(stride)), visit)
+                element.visit(
+                    &format!("{name}[{index}]"),
+                    offset.wrapping_add(index.wrapping_mul(stride)),
+                    visit,
+                )
             }),
             _ => {
                 let mut scalars = Vec::new();
@@ -161,7 +178,8 @@ impl<'m> Layout<'m> {
                 element.append_scalars(offset.wrapping_add(index.wrapping_mul(stride)), scalars)?;
             }
         } else {
-            let bits = if matches!(self.rule, Rule::Words) { 32 } else { 8 * self.scalar_size()?.min(4) };
+            let bits =
+                if matches!(self.rule, Rule::Words) { 32 } else { 8 * self.scalar_size()?.min(4) };
             for word in 0..self.module.ty(self.ty)?.scalars as u32 {
                 let offset = offset.wrapping_add(4 * word);
                 scalars.push(StoredScalar { index: scalars.len(), offset, bits: Bits::of(bits) });

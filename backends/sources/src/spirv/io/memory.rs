@@ -12,8 +12,8 @@ use super::built_ins::local_index;
 use super::layout::{Layout, runs};
 use super::messages::{self, Address, Offset};
 use crate::builder::{Builder, Scalar, Scalars, instruction, known};
-use crate::spirv::context::{Base, Context, Pointer};
 use crate::math::Bits;
+use crate::spirv::context::{Base, Context, Pointer};
 use crate::spirv::module::{Module, Variable};
 use crate::spirv::types::TypeKind;
 use crate::{Error, Result, ensure};
@@ -44,7 +44,8 @@ impl Memory {
             let has_instance = module.name(id).is_some_and(|name| !name.is_empty());
             let name = module.name(ty).filter(|_| has_instance).unwrap_or("");
             let mut note = |name: &str, offsets: Vec<u32>| {
-                let addresses = offsets.into_iter().map(|it| u64::from(buffer.number) << 32 | u64::from(it));
+                let addresses =
+                    offsets.into_iter().map(|it| u64::from(buffer.number) << 32 | u64::from(it));
                 reflection.uniforms.insert(name.to_owned(), addresses.collect());
             };
             if matches!(module.kind(ty)?, TypeKind::Struct { .. }) {
@@ -67,7 +68,12 @@ impl Memory {
         let stored = layout.scalars()?;
         let mut scalars = Scalars::from_elem(Scalar::DONT_CARE, stored.len());
         for run in runs(&stored) {
-            let loaded = messages::load(&mut cx.builder, address.plus(run[0].offset), run.len(), run[0].bits);
+            let loaded = messages::load(
+                &mut cx.builder,
+                address.plus(run[0].offset),
+                run.len(),
+                run[0].bits,
+            );
             run.iter().zip(loaded).for_each(|(place, scalar)| scalars[place.index] = scalar);
         }
         Ok(scalars)
@@ -142,10 +148,13 @@ impl Memory {
                 (self.table_address(module, variable.id)?, Layout::words(module, variable.ty))
             }
             StorageClass::PhysicalStorageBuffer => {
-                let from_base = Address { segment: None, buffer: Scalar::ZERO, offset: Offset::default() };
+                let from_base =
+                    Address { segment: None, buffer: Scalar::ZERO, offset: Offset::default() };
                 (from_base, Layout::declared(module, variable.ty))
             }
-            StorageClass::Workgroup => (self.shared_address(module, variable)?, shared_layout(module, variable)),
+            StorageClass::Workgroup => {
+                (self.shared_address(module, variable)?, shared_layout(module, variable))
+            }
             StorageClass::Uniform | StorageClass::PushConstant | StorageClass::StorageBuffer => {
                 self.block(module, b, variable, &mut path)?
             }
@@ -166,7 +175,11 @@ impl Memory {
         }
         if let Base::Address(base) = pointer.base {
             let offset = address.offset.scalar(b);
-            let [low, high] = if offset == Scalar::ZERO { base } else { b.wide_add(base, [offset, Scalar::ZERO]) };
+            let [low, high] = if offset == Scalar::ZERO {
+                base
+            } else {
+                b.wide_add(base, [offset, Scalar::ZERO])
+            };
             (address.offset, address.buffer) = (Offset::default().step(b, low, 1), high);
         }
         Ok((address, layout))
@@ -185,7 +198,10 @@ impl Memory {
     fn shared_address(&mut self, module: &Module, variable: Variable) -> Result<Address> {
         if !self.shared.contains_key(&variable.id) {
             // Blocks all start at one address.
-            let overlaps = |it: &&Variable| it.id == variable.id || is_shared_block(module, **it) && is_shared_block(module, variable);
+            let overlaps = |it: &&Variable| {
+                it.id == variable.id
+                    || is_shared_block(module, **it) && is_shared_block(module, variable)
+            };
             let start = self.shared_size;
             for &other in module.variables.iter().filter(overlaps) {
                 self.shared.insert(other.id, start as u32);
@@ -243,7 +259,8 @@ impl Memory {
 }
 
 fn is_shared_block(module: &Module, variable: Variable) -> bool {
-    variable.class == StorageClass::Workgroup && module.decoration(variable.ty, None, Decoration::Block).is_some()
+    variable.class == StorageClass::Workgroup
+        && module.decoration(variable.ty, None, Decoration::Block).is_some()
 }
 
 fn shared_layout(module: &Module, variable: Variable) -> Layout<'_> {

@@ -272,8 +272,8 @@ fn access_opcodes(bytes: usize) -> [Opcode; 2] {
     use Opcode::*;
     match bytes {
         1 => [LoadI8, StoreI8],
-2 => [LoadI16, StoreI16],
-3 => [LoadI24, StoreI24],
+        2 => [LoadI16, StoreI16],
+        3 => [LoadI24, StoreI24],
         4 => [LoadI32, StoreI32],
         6 => [LoadI48, StoreI48],
         8 => [LoadI64, StoreI64],
@@ -327,8 +327,9 @@ fn store_opcode(scalars: &[Scalar], bits: Bits) -> Opcode {
 
 /// A staging source that holds `scalars`.
 pub fn stage(b: &mut Builder, scalars: &[Scalar], bits: Bits) -> Scalar {
-    let words: SmallVec<[Scalar; 4]> = scalars.chunks(bits.per_word()).map(|it| b.pack(it, bits)).collect();
-match words[..] {
+    let words: SmallVec<[Scalar; 4]> =
+        scalars.chunks(bits.per_word()).map(|it| b.pack(it, bits)).collect();
+    match words[..] {
         [word] if word.variable().is_some() => word,
         _ => b.collect(&words),
     }

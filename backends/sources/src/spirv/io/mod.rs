@@ -71,7 +71,10 @@ impl Io {
             // Messages keep their order, so there is nothing to wait for.
             Op::MemoryBarrier => return Some(Ok(())),
             // The lanes of a warp are together anyway.
-            Op::ControlBarrier if inst.id(0).and_then(|it| cx.module.constant_word(it)) == Ok(Scope::Subgroup as u32) => {
+            Op::ControlBarrier
+                if inst.id(0).and_then(|it| cx.module.constant_word(it))
+                    == Ok(Scope::Subgroup as u32) =>
+            {
                 return Some(Ok(()));
             }
             Op::ControlBarrier => {
@@ -81,7 +84,7 @@ impl Io {
             Op::AtomicStore => return Some(self.atomic_store(cx, inst)),
             Op::AtomicLoad => pointer(cx, inst).and_then(|at| self.memory.load(cx, &at)),
             Op::ArrayLength => self.array_length(cx, inst).map(one),
-            
+
             Op::ExtInst => {
                 let function = interpolation_function(cx, inst)?;
                 self.interpolate(cx, inst, function)

@@ -49,7 +49,10 @@ pub(super) fn vertex(cx: &mut Context, outputs: &[(Variable, Scalars)]) -> Resul
     for (variable, scalars) in outputs {
         let slots = contents(cx.module, variable, scalars)?;
         if let Some(reflection) = &mut cx.reflection {
-            let names = names(cx.module, variable)?.into_iter().zip(&slots).filter(|(_, it)| !it.1.is_empty());
+            let names = names(cx.module, variable)?
+                .into_iter()
+                .zip(&slots)
+                .filter(|(_, it)| !it.1.is_empty());
             reflection.outputs.extend(names.map(|(name, _)| name).zip(written.len() as u32..));
         }
         written.extend(slots.into_iter().filter(|(_, scalars)| !scalars.is_empty()));
@@ -152,7 +155,8 @@ impl Fragment {
                     );
                     ensure!(source < 2, "an output's index is 0 or 1, not {source}");
                     ensure!(first + scalars.len() <= 4, "an output has at most 4 components");
-                    let (channels, is_relaxed) = ([Scalar::DONT_CARE; 4], module.is_relaxed(variable.id, variable.ty));
+                    let (channels, is_relaxed) =
+                        ([Scalar::DONT_CARE; 4], module.is_relaxed(variable.id, variable.ty));
                     let blank = Colour { format: slot.vector.format, channels, is_relaxed };
                     let colour = self.colours[target][source].get_or_insert(blank);
                     colour.channels[first..][..scalars.len()].copy_from_slice(scalars);
@@ -189,7 +193,7 @@ impl Fragment {
                 .with_immediate(Field::SrCount, colour.registers())
                 .with_immediate(Field::SrCount2, second.map_or(0, |second| second.registers()));
             let link = b.emit(blend).variable().expect("a result is a value");
- b.program.set_relaxed(link, colour.is_relaxed);
+            b.program.set_relaxed(link, colour.is_relaxed);
         }
     }
 }

@@ -54,7 +54,12 @@ pub(super) fn slots(module: &Module, ty: Word, qualifiers: Qualifiers) -> Result
         // A vector of 64-bit numbers can take two.
         _ => {
             let (format, starts) = (format(module, ty)?, (0..count).step_by(4));
-            starts.map(|start| Slot { vector: Vector { format, count: (count - start).min(4) }, qualifiers }).collect()
+            starts
+                .map(|start| Slot {
+                    vector: Vector { format, count: (count - start).min(4) },
+                    qualifiers,
+                })
+                .collect()
         }
     })
 }
@@ -83,7 +88,7 @@ pub fn format(module: &Module, ty: Word) -> Result<Format> {
     Ok(match module.scalar_kind(ty)? {
         TypeKind::Float { bits: 16 } => Format::F16,
         TypeKind::Float { bits: 64 } => Format::U32,
-TypeKind::Float { .. } => Format::F32,
+        TypeKind::Float { .. } => Format::F32,
         TypeKind::Int { bits: 16, signed: true } => Format::S16,
         TypeKind::Int { bits: 16, signed: false } => Format::U16,
         TypeKind::Int { signed: true, .. } => Format::S32,

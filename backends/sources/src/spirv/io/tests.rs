@@ -1,6 +1,5 @@
 //! Inputs, outputs and memory, from small sources.
 
-
 use rabench_mali_ir::ir::{Instruction, Isa, Program};
 use rabench_mali_ir::passes::{push_uniforms, remove_dead_code};
 

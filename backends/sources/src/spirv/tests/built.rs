@@ -212,10 +212,14 @@ fn either_byte_order_is_read_and_no_prefix_is() {
     let words = module(|k| k.tower(2, 2));
     for bytes_of in [u32::to_le_bytes, u32::to_be_bytes] {
         let bytes: Vec<u8> = words.iter().copied().flat_map(bytes_of).collect();
-        assert_eq!(lower_bytes(&bytes, crate::Request::plain("a.spv", Isa::Bifrost)).unwrap()[0].program, only_program(&words));
+        assert_eq!(
+            lower_bytes(&bytes, crate::Request::plain("a.spv", Isa::Bifrost)).unwrap()[0].program,
+            only_program(&words)
+        );
         for length in 0..bytes.len() {
-            let program = lower_bytes(&bytes[..length], crate::Request::plain("a.spv", Isa::Bifrost))
-                .and_then(|mut all| all.remove(0).program);
+            let program =
+                lower_bytes(&bytes[..length], crate::Request::plain("a.spv", Isa::Bifrost))
+                    .and_then(|mut all| all.remove(0).program);
             assert!(matches!(program, Err(Error::Failed(_))), "{length} bytes");
         }
     }

@@ -1,13 +1,14 @@
 //! Control flow, variables and composites give the answers that Rust does.
 
-
 use rabench_mali_ir::ir::{Opcode, Program, Segment};
 
 use super::{INVOCATIONS, assert_computes, count, only_program};
 use crate::source::Language;
 
 pub(super) fn words_of(source: &str, name: &str) -> Vec<u32> {
-    let units = Language::of(name).unwrap().compile(crate::Request::plain(name, rabench_mali_ir::ir::Isa::Bifrost), source);
+    let units = Language::of(name)
+        .unwrap()
+        .compile(crate::Request::plain(name, rabench_mali_ir::ir::Isa::Bifrost), source);
     units.unwrap().remove(0).words.unwrap()
 }
 

@@ -1,8 +1,12 @@
 //! Chooses inputs on which a program ends, and which together take it through most of its blocks.
 //!
 //! It is a small coverage-guided fuzzer. A [`Recipe`] stands for all the inputs of a run. One that
-//! reaches something new is kept, and later ones are often kept ones with some inputs drawn again.
+//! reaches something new is kept, and later ones are often kept ones with some inputs drawn again,
+//! or in a compute program with one input changed as [`Hints`] suggest.
 //! Effort is counted in steps, so the choice depends on the program and the seed alone.
+
+mod hints;
+mod recipe;
 
 use std::rc::Rc;
 
@@ -10,9 +14,10 @@ use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
-use super::inputs::mix;
-use super::{Draw, Inputs, Interpretation, Kind, Origin, Place, Site, Space, Stop, interpret};
-use crate::ir::{Instruction, Operand, Program, Source, Special, Stage};
+use self::hints::Hints;
+use self::recipe::{COMPUTE_STYLES, Layer, Recipe, SIZED_STYLES, STYLES, Style};
+use super::{Inputs, Interpretation, Kind, Place, Site, Stop, Word, interpret};
+use crate::ir::{BlockId, Instruction, Operand, Program, Source, Special, Stage};
 
 /// A compute program's workgroup if it declares none, and how many invocations of a declared one are
 /// run: enough for them to meet in shared memory.
@@ -21,6 +26,7 @@ const WORKGROUP: [u32; 3] = [2, 2, 1];
 const LEAST_RUNS: usize = 2;
 /// The most runs that are tried.
 const TRIES: usize = 256;
+const COMPUTE_TRIES: usize = 2048;
 /// A run's limit: these steps, and some more for each instruction. It is tight, since a run that
 /// does not end takes its whole limit from the effort.
 const STEPS: u64 = 1 << 12;
@@ -34,6 +40,8 @@ const EFFORT_PER_INSTRUCTION: u64 = 128;
 const COMPUTE_EFFORT: u64 = 2;
 /// A run that reaches something new and does not end is tried again with so many times the steps.
 const PATIENCE: u64 = 4;
+/// A block counts as new until so many such runs have been in vain.
+const DOUBTS: u8 = 2;
 
 /// Inputs on which a program ends, and a number of steps within which each invocation does.
 pub struct Choice {
@@ -61,10 +69,14 @@ struct Search<'a> {
     finds: Vec<Find>,
     styles: &'static [Style],
     crosses_lanes: bool,
+    /// For a compute program.
+    hints: Option<Hints<'a>>,
     step_limit: u64,
     /// The most steps that a find was allowed.
     longest_limit: u64,
     effort_left: u64,
+    /// By block: how many runs have reached it, been given more steps, and still not ended.
+    doubts: Vec<u8>,
 }
 
 /// A run that ended.
@@ -72,6 +84,8 @@ struct Find {
     recipe: Recipe,
     /// For each block `b` that it reached: `2b`, and also `2b + 1` if no discard cut it short.
     goals: Vec<usize>,
+    /// See [`Interpretation::values`].
+    values: Vec<Word>,
 }
 
 impl<'a> Search<'a> {
@@ -85,20 +99,26 @@ impl<'a> Search<'a> {
         constants.sort_unstable();
         constants.dedup();
         let size = (program.instructions().count() + program.blocks.len()) as u64;
-        let is_lane = |it: &Source<_>| matches!(it.operand, Operand::Special { slot: Special::LaneId, .. });
-let mut search = Self {
+        let is_lane =
+            |it: &Source<_>| matches!(it.operand, Operand::Special { slot: Special::LaneId, .. });
+        let mut search = Self {
             program,
             constants: constants.into(),
             random: ChaCha8Rng::seed_from_u64(seed),
             finds: Vec::new(),
             styles: &STYLES,
-            crosses_lanes: program.instructions().any(|inst| inst.opcode.crosses_lanes() || inst.sources.iter().any(is_lane)),
+            hints: None,
+            crosses_lanes: program
+                .instructions()
+                .any(|inst| inst.opcode.crosses_lanes() || inst.sources.iter().any(is_lane)),
             step_limit: STEPS + STEPS_PER_INSTRUCTION * size,
             longest_limit: 0,
+            doubts: vec![0; program.blocks.len()],
             effort_left: EFFORT + EFFORT_PER_INSTRUCTION * size,
         };
         if search.is_compute() {
             search.styles = &COMPUTE_STYLES;
+            search.hints = Some(Hints::new(program));
             search.effort_left *= COMPUTE_EFFORT;
         }
         search.effort_left *= u64::from(search.invocations());
@@ -126,16 +146,17 @@ let mut search = Self {
     fn explore(&mut self) -> Result<(), Stop> {
         let mut is_met = vec![false; 2 * self.program.blocks.len()];
         let mut last_stop = Stop::OutOfSteps;
-        for number in 0..TRIES {
+        for number in 0..if self.is_compute() { COMPUTE_TRIES } else { TRIES } {
             let wants_more = self.finds.len() < LEAST_RUNS;
             if self.effort_left == 0 || !wants_more && !is_met.contains(&false) {
                 break;
             }
-            let recipe = self.next_recipe(number);
-            match self.goals(&recipe, &is_met) {
-                Ok(goals) if wants_more || goals.iter().any(|&goal| !is_met[goal]) => {
-                    goals.iter().for_each(|&goal| is_met[goal] = true);
-                    self.finds.push(Find { recipe, goals });
+            let recipe =
+                self.patched_recipe(number, &is_met).unwrap_or_else(|| self.next_recipe(number));
+            match self.run(recipe, &is_met) {
+                Ok(find) if wants_more || find.goals.iter().any(|&goal| !is_met[goal]) => {
+                    find.goals.iter().for_each(|&goal| is_met[goal] = true);
+                    self.finds.push(find);
                 }
                 Ok(_) => {}
                 Err(stop) => last_stop = stop,
@@ -147,6 +168,29 @@ let mut search = Self {
         if self.finds.is_empty() { Err(last_stop) } else { Ok(()) }
     }
 
+    /// After the first styles, three recipes in four are a find with one input changed.
+    fn patched_recipe(&mut self, number: usize, is_met: &[bool]) -> Option<Recipe> {
+        let hints = self
+            .hints
+            .as_ref()
+            .filter(|_| number >= self.styles.len() && !number.is_multiple_of(4))?;
+        let is_met = |block: BlockId| is_met[2 * block.index()];
+        let leads_on = |&block: &BlockId| {
+            is_met(block) && !self.program[block].successors.iter().all(|&to| is_met(to))
+        };
+        let block =
+            *Vec::from_iter(self.program.block_ids().filter(leads_on)).choose(&mut self.random)?;
+        let reaching =
+            self.finds.iter().filter(|find| find.goals.binary_search(&(2 * block.index())).is_ok());
+        let find = *Vec::from_iter(reaching).choose(&mut self.random)?;
+        let inputs = self.inputs(&find.recipe);
+        let read = |(origin, key)| inputs.get(Site { origin, key, kind: Kind::Unknown });
+        let patch = hints.patch(block, &find.values, &read, &mut self.random)?;
+        let mut recipe = find.recipe.clone();
+        recipe.patches.push(patch);
+        Some(recipe)
+    }
+
     /// Each style in turn at first. From then on, every other recipe varies a find.
     fn next_recipe(&mut self, number: usize) -> Recipe {
         let styles = [0, 1].map(|which| match self.styles.get(number) {
@@ -156,16 +200,20 @@ let mut search = Self {
             None => *self.styles.choose(&mut self.random).expect("there are styles"),
         });
         let mut layer = Layer { salt: self.random.random(), rarity: 0, styles };
-        let mut layers = Vec::new();
-        if number >= self.styles.len() && number.is_multiple_of(2) && !self.finds.is_empty() {
+        let mut recipe =
+            Recipe { layers: Vec::new(), patches: Vec::new(), constants: self.constants.clone() };
+        if number >= self.styles.len()
+            && number.is_multiple_of(if self.is_compute() { 8 } else { 2 })
+            && !self.finds.is_empty()
+        {
             // Later finds have been further.
             let count = self.finds.len() as u32;
             let parent = self.random.random_range(0..count).max(self.random.random_range(0..count));
-            layers.clone_from(&self.finds[parent as usize].recipe.layers);
+            recipe.clone_from(&self.finds[parent as usize].recipe);
             layer.rarity = self.random.random_range(1..=4);
         }
-        layers.push(layer);
-        Recipe { layers, constants: self.constants.clone() }
+        recipe.layers.push(layer);
+        recipe
     }
 
     fn inputs(&self, recipe: &Recipe) -> Inputs {
@@ -173,8 +221,12 @@ let mut search = Self {
         let salt = recipe.layers[0].salt.to_le_bytes();
         if self.is_compute() {
             // Group 0 has the invocation that many programs single out.
-            let group = [0, 1, 2].map(|axis| u32::from(salt[axis] % 8).saturating_sub(5));
             let (size, count) = (self.workgroup_size(), self.invocations());
+            let group = [0, 1, 2].map(|axis| match salt[axis] % 16 {
+                // Its ids are negative as signed numbers, and so pass a bound that is left at zero.
+                0 => u32::MAX / size[axis] - 1,
+                other => u32::from(other).saturating_sub(12),
+            });
             let all: u32 = size.iter().product();
             if self.crosses_lanes {
                 let warp = u32::from(salt[3] % 8).saturating_sub(5).min(all / count - 1);
@@ -196,23 +248,36 @@ let mut search = Self {
         inputs
     }
 
-    fn goals(&mut self, recipe: &Recipe, is_met: &[bool]) -> Result<Vec<usize>, Stop> {
-        let (inputs, mut limit) = (self.inputs(recipe), self.step_limit);
-        let (effects, reached) = loop {
-            let Interpretation { effects, reached, steps } = interpret(self.program, &inputs, limit);
+    fn run(&mut self, recipe: Recipe, is_met: &[bool]) -> Result<Find, Stop> {
+        let (inputs, mut limit) = (self.inputs(&recipe), self.step_limit);
+        let (effects, reached, values) = loop {
+            let Interpretation { effects, reached, steps, values } =
+                interpret(self.program, &inputs, limit);
             self.effort_left = self.effort_left.saturating_sub(steps);
-            let is_new = reached.iter().enumerate().any(|(block, &it)| it && !is_met[2 * block]);
+            let is_new = reached
+                .iter()
+                .enumerate()
+                .any(|(block, &it)| it && !is_met[2 * block] && self.doubts[block] < DOUBTS);
             // A loop that never ends must leave effort for other inputs.
-            let is_affordable = PATIENCE * PATIENCE * limit * inputs.invocations() as u64 <= 2 * self.effort_left;
-            if !(effects == Err(Stop::OutOfSteps) && is_new && is_affordable && recipe.is_sized()) {
-                break (effects?, reached);
+            let is_affordable =
+                PATIENCE * limit * inputs.invocations() as u64 <= self.effort_left / 8;
+            if !(effects == Err(Stop::OutOfSteps) && is_new && is_affordable) {
+                if effects.is_err() && limit > self.step_limit {
+                    self.doubts
+                        .iter_mut()
+                        .zip(&reached)
+                        .for_each(|(doubts, &it)| *doubts = doubts.saturating_add(it.into()));
+                }
+                break (effects?, reached, values);
             }
             limit *= PATIENCE;
         };
         self.longest_limit = self.longest_limit.max(limit);
         let is_cut = effects.writes().iter().any(|(place, _)| matches!(place, Place::Discard(_)));
         let blocks = (0..reached.len()).filter(|&block| reached[block]);
-        Ok(blocks.flat_map(|block| 2 * block..2 * block + 2 - usize::from(is_cut)).collect())
+        let goals: Vec<_> =
+            blocks.flat_map(|block| 2 * block..2 * block + 2 - usize::from(is_cut)).collect();
+        Ok(Find { recipe, goals, values })
     }
 
     /// Few finds that meet all the goals that any does, chosen greedily.
@@ -231,124 +296,6 @@ let mut search = Self {
                 }
                 _ => return chosen,
             }
-        }
-    }
-}
-
-/// A family of words.
-#[derive(Clone, Copy, PartialEq)]
-enum Family {
-    /// An ordinary float, or whatever else the reader expects.
-    Tame,
-    Zero,
-    /// An integer that can count a loop or pick a case.
-    Small,
-    /// Any bits, as in a word of packed flags.
-    Bits,
-    /// The same with most flags off.
-    Sparse,
-    /// One of the program's constants, or a neighbour.
-    Constant,
-    /// A float at the edge of some range.
-    Edge,
-    /// From 1 to 4, with which a loop is entered and soon left.
-    Count,
-    /// A power of two, the same for the whole layer: the side of a cube that fills a few tiles.
-    Side,
-    /// Any of those.
-    Power,
-}
-
-/// The families that inputs are drawn from, with repeats for weight.
-type Style = &'static [Family];
-
-const STYLES: [Style; 8] = {
-    use Family::*;
-    [
-        &[Tame],
-        &[Tame, Tame, Small, Constant],
-        &[Small],
-        &[Bits],
-        &[Zero, Small, Bits, Bits, Sparse],
-        &[Zero, Constant, Constant, Edge],
-        &[Zero, Zero, Tame, Small, Sparse],
-        &[Tame, Zero, Small, Bits, Sparse, Constant, Edge],
-    ]
-};
-
-/// The first so many of these are sizes.
-const SIZED_STYLES: usize = 8;
-const COMPUTE_STYLES: [Style; 12] = {
-    use Family::*;
-    [
-        &[Count],
-        &[Side],
-        &[Count, Count, Zero, Side],
-        &[Side],
-        &[Count, Side],
-        &[Count, Power],
-        &[Small],
-        &[Zero, Count, Power, Constant],
-        STYLES[0],
-        STYLES[1],
-        STYLES[4],
-        STYLES[7],
-    ]
-};
-
-/// The largest size is two to the power of this.
-const LARGEST_POWER: u32 = 8;
-
-const EDGES: [f32; 8] = [0.0, -0.0, 0.5, 1.0, -1.0, 100.0, f32::INFINITY, f32::NAN];
-
-/// A value for every input: each has that of the last layer that covers it.
-#[derive(Clone)]
-struct Recipe {
-    /// The first covers everything.
-    layers: Vec<Layer>,
-    constants: Rc<[u32]>,
-}
-
-#[derive(Clone, Copy)]
-struct Layer {
-    salt: u64,
-    /// It covers one input in two to the power of this.
-    rarity: u32,
-    /// For uniforms, which tend to hold the counts of loops, and for everything else.
-    styles: [Style; 2],
-}
-
-impl Recipe {
-    /// Whether its uniforms are all sizes, so that a long loop is likely to end.
-    fn is_sized(&self) -> bool {
-        self.layers.iter().all(|layer| COMPUTE_STYLES[..SIZED_STYLES].contains(&layer.styles[0]))
-    }
-}
-
-impl Draw for Recipe {
-    fn draw(&self, site: Site, noise: u64) -> u32 {
-        let mut layers = self.layers.iter().rev().map(|layer| (layer, mix(layer.salt, noise)));
-        let covering = layers.find(|(layer, noise)| noise.leading_zeros() >= layer.rarity);
-        let (layer, choice) = covering.expect("the first layer covers everything");
-        let noise = mix(choice, 0);
-        let (low, high) = (noise as u32, (noise >> 32) as u32);
-        let style = layer.styles[usize::from(!matches!(site.origin, Origin::Uniform | Origin::Memory(Space::Uniform)))];
-        match (style[choice as u32 as usize % style.len()], site.kind) {
-            // As floats these would be denormal, huge or NaN, and drown all that they touch.
-            (Family::Small | Family::Bits | Family::Sparse, Kind::Float | Kind::Halves)
-            | (Family::Tame, _) => site.kind.tame(noise),
-            (Family::Zero, _) => 0,
-            (Family::Count, _) => 1 + low % 4,
-            (Family::Side, _) => 2 << ((layer.salt >> 40) as u32 % LARGEST_POWER),
-            (Family::Power, _) => 2 << (low % LARGEST_POWER),
-            (Family::Small, _) => low % (4 << (high % 3)),
-            (Family::Bits, _) => low,
-            (Family::Sparse, _) => low & high,
-            (Family::Constant, _) => {
-                let constant = self.constants[low as usize % self.constants.len()];
-                constant.wrapping_add_signed([0, 0, 1, -1][high as usize % 4])
-            }
-            (Family::Edge, _) => EDGES[low as usize % EDGES.len()].to_bits(),
         }
     }
 }
