@@ -86,3 +86,11 @@ fn a_used_instance_answers_like_a_new_one() {
         is_same.then_some(()).ok_or_else(|| "the answers differ".to_owned())
     });
 }
+
+/// The coalescer once left registers busy where a vector holds one half twice.
+#[test]
+fn lcra_solves_a_problem_with_copies_of_halves() {
+    let problem =
+        serde_json::from_str(include_str!("found/copies-of-halves.problem.json")).unwrap();
+    check(&problem, &instance("lcra").allocate(&problem).unwrap()).unwrap();
+}

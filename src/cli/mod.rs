@@ -14,7 +14,6 @@ mod merge;
 mod reduce;
 mod report;
 mod run;
-mod sources;
 mod stopwatch;
 
 use std::ffi::OsString;

@@ -15,6 +15,8 @@ mod library;
 mod manual;
 mod results;
 mod samples;
+#[cfg(feature = "glsl")]
+mod sources;
 mod stored;
 mod tgl;
 mod tools;

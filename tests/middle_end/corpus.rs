@@ -7,26 +7,15 @@ use std::path::Path;
 use rabench_backend::Settings;
 use rabench_mali::{Bifrost, Version};
 use rabench_mali_ir::backend::Compiler;
-use rabench_mali_ir::backend::steps::{self, LOWERING, Transform};
 use rabench_mali_ir::ir::{Isa, Loops, Program};
 use rabench_sources::Dispatch;
 use rayon::prelude::*;
 
-use crate::{CORPUS, lowered};
+use crate::{CORPUS, lowered, with_and_without_passes};
 
 /// A bundled shader as the allocators get it, with the optional passes and without.
 fn both_ways(name: &str) -> [Program; 2] {
-    let (_, lowered) = lowered(&Path::new(CORPUS).join(name), Isa::Bifrost).remove(0);
-    [false, true].map(|no_opt| {
-        let (settings, mut program) = (Settings { no_opt, ..Settings::default() }, lowered.clone());
-        let mut run = |program: &mut _, step: &Transform| match settings.runs(&step.pass) {
-            true => (step.apply)(program, &Bifrost::new(Version::V7, 64)),
-            false => Ok(()),
-        };
-        steps::optimise(&mut program, &mut run).unwrap();
-        LOWERING.iter().try_for_each(|step| run(&mut program, step)).unwrap();
-        program
-    })
+    with_and_without_passes(lowered(&Path::new(CORPUS).join(name), Isa::Bifrost).remove(0).1)
 }
 
 #[test]
@@ -165,5 +154,46 @@ fn the_fft_is_the_fourier_transform() {
             // Bins are of the order of 100.
             assert!((f64::from(found) - expected).abs() < 1e-3, "{at}: {found}, not {expected}");
         }
+    }
+}
+
+#[test]
+fn the_radix_pass_sorts_stably() {
+    let keys = Vec::from_iter((0..64u32).map(|index| (index * index).wrapping_mul(0x9e37_79b1)));
+    let mut expected = keys.clone();
+    expected.sort_by_key(|key| key >> 20 & 15);
+    for program in both_ways("parallel/radix_rank.comp") {
+        let bound = Dispatch::new(&program).bind(0, 0, keys.clone()).bind(0, 1, [0; 64]);
+        assert_eq!(bound.push_constants([20]).run([1; 3]).read(0, 1), expected);
+    }
+}
+
+#[test]
+fn the_quantised_product_is_right() {
+    const BLOCKS: usize = 6;
+    let noise = |count: usize| {
+        Vec::from_iter((1..=count as u32).map(|n| (n * n).wrapping_mul(0x9e37_79b1)))
+    };
+    let (weights, vector) = (noise(8 * BLOCKS * 4), noise(BLOCKS * 8));
+    // Scales alternate between these, in half precision.
+    let (scales, scale) = (0x4000_3800, |index: usize| [0.5, 2.0][index % 2]);
+    let term = |row: usize, at: usize| {
+        let (block, word, byte) = (at / 32, at / 4, at % 4);
+        let nibble = weights[row * BLOCKS * 4 + word / 2] >> (8 * byte + word % 2 * 4) & 15;
+        let number = vector[word].to_le_bytes()[byte] as i8;
+        (nibble as f32 - 8.0) * f32::from(number) * scale(row * BLOCKS + block) * scale(block)
+    };
+    let expected =
+        Vec::from_iter((0..8).map(|row| (0..32 * BLOCKS).map(|at| term(row, at)).sum::<f32>()));
+    for program in both_ways("neural/matvec_q4.comp") {
+        let done = Dispatch::new(&program)
+            .bind(0, 0, weights.clone())
+            .bind(0, 1, [scales; 4 * BLOCKS])
+            .bind(0, 2, vector.clone())
+            .bind(0, 3, [scales; BLOCKS / 2])
+            .bind(0, 4, [0; 8])
+            .push_constants([BLOCKS as u32])
+            .run([1; 3]);
+        assert_eq!(floats(done.read(0, 4)), expected);
     }
 }

@@ -2,6 +2,8 @@
 
 #[cfg(feature = "glsl")]
 mod corpus;
+#[cfg(feature = "glsl")]
+mod kernels;
 mod passes;
 #[cfg(feature = "glsl")]
 mod piglit;
@@ -29,4 +31,25 @@ fn lowered(root: &Path, isa: Isa) -> Vec<(String, Program)> {
         programs.map(|program| (path.display().to_string(), program))
     });
     shaders.collect()
+}
+
+/// A program as the allocators get it.
+#[cfg(feature = "glsl")]
+fn with_and_without_passes(lowered: Program) -> [Program; 2] {
+    use rabench_mali_ir::backend::{Target, steps};
+    let target: &dyn Target = match lowered.isa {
+        Isa::Valhall => &rabench_mali::Valhall::new(64),
+        _ => &rabench_mali::Bifrost::new(rabench_mali::Version::V7, 64),
+    };
+    [false, true].map(|no_opt| {
+        let settings = rabench_backend::Settings { no_opt, ..Default::default() };
+        let mut run = |program: &mut _, step: &steps::Transform| match settings.runs(&step.pass) {
+            true => (step.apply)(program, target),
+            false => Ok(()),
+        };
+        let mut program = lowered.clone();
+        steps::optimise(&mut program, &mut run).unwrap();
+        steps::LOWERING.iter().try_for_each(|step| run(&mut program, step)).unwrap();
+        program
+    })
 }

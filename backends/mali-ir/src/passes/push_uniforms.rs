@@ -225,6 +225,10 @@ mod tests {
         program.instructions().filter(|inst| inst.modifiers.contains(Segment::Uniform)).count()
     }
 
+    fn pushed(program: &Program) -> &[u64] {
+        &program.interface.as_ref().unwrap().pushed
+    }
+
     const SCATTERED: &str = "0 = LOAD.i128.ubo #0x0, #0x1, byte_offset:0
         1, 2, 3, 4 = SPLIT.i32 0
         5 = LOAD.i32.ubo #0x40, #0x2, byte_offset:0
@@ -235,7 +239,7 @@ mod tests {
     #[test]
     fn words_that_are_read_together_share_a_slot_and_unread_ones_get_none() {
         let program = push(SCATTERED);
-        assert_eq!(program.pushed(), [1 << 32, 1 << 32 | 12, 1 << 32 | 4, 2 << 32 | 0x40]);
+        assert_eq!(pushed(&program), [1 << 32, 1 << 32 | 12, 1 << 32 | 4, 2 << 32 | 0x40]);
         assert!(program.to_string().contains("7 = FMA.f32 u1, 6, u1[1].abs"), "{program}");
         assert_eq!(loads(&program), 0);
     }
@@ -256,7 +260,7 @@ mod tests {
             3 = IADD.u32 1, 2
             STORE.i32 3, #0x0, #0x3, byte_offset:0",
         );
-        assert_eq!((loads(&program), program.pushed()), (2, &[][..]));
+        assert_eq!((loads(&program), pushed(&program)), (2, &[][..]));
     }
 
     #[test]
@@ -269,6 +273,6 @@ mod tests {
             )
         };
         let program = push(&(0..35).map(copy).collect::<String>());
-        assert_eq!((loads(&program), program.pushed().len()), (3, CAPACITY));
+        assert_eq!((loads(&program), pushed(&program).len()), (3, CAPACITY));
     }
 }
