@@ -61,7 +61,7 @@ fn what_cannot_be_compiled_says_what_to_do() {
 fn an_array_is_bounded_however_its_length_is_spelt() {
     let glsl = |length: &str| {
         format!(
-            "#version 450\nout vec4 o; {length}\nvoid main() {{ float a[N], b[N]; o = vec4(a == b); }}"
+            "#version 450\nout vec4 o;\n{length}\nvoid main() {{ float a[N], b[N]; o = vec4(a == b); }}"
         )
     };
     let folder = Folder::with(&[
@@ -80,7 +80,10 @@ fn an_array_is_bounded_however_its_length_is_spelt() {
     ]);
     let run = folder.expect(1, "run .");
     assert_eq!(
-        run.stderr.lines().filter(|line| line.contains("limit")).count(),
+        run.stderr
+            .lines()
+            .filter(|line| line.contains("limit") || line.contains("more than"))
+            .count(),
         6,
         "{}",
         run.stderr

@@ -57,7 +57,8 @@ fn follow(name: &str, mut program: Program) -> Findings {
     optimise(&mut program, &mut |program, step| {
         let (before, pass) = (program.clone(), step.pass.name);
         (step.apply)(program, &target)?;
-        if *program == before {
+        // `mediump` asks for its inputs in another format, so piglit's probes judge it instead.
+        if *program == before || pass == "mediump" {
             return Ok(());
         }
         findings.active.push(pass);

@@ -87,10 +87,10 @@ fn sources_are_not_moved_for_results_that_cannot_fit() {
 
 #[test]
 fn a_hopeless_search_ends_at_its_limit() {
-    // On the way out, each level can draw one more candidate.
     let limit = SearchLimit::Brief as usize;
-    // Once in the caller's order, and once from the bottom.
-    assert!((2 * limit..=2 * (limit + 9)).contains(&tries_in_vain(9, 0)));
+    // On the way out, each level can draw one more candidate. The second search, which packs from
+    // the bottom, draws all eight of a level before it tries any.
+    assert!((2 * limit..=2 * limit + 9 + 9 * 8).contains(&tries_in_vain(9, 0)));
 }
 
 /// The first solution by plain enumeration, with the rules of overlap spelled out pair by pair.

@@ -80,7 +80,9 @@ impl Compiler {
         let mut metrics = code.metrics();
         metrics.push((Metric::Loops, prepared.loops.count() as f64));
         let arrays = prepared.program.interface.as_ref().map(|interface| &interface.arrays);
-        metrics.extend(arrays.map(|bytes| (Metric::ArrayBytes, bytes.iter().sum::<u32>().into())));
+        // A listing does not give the size of its thread-local data, unless it has none.
+        let bytes = arrays.map(|bytes| bytes.iter().sum()).or((spill_base == 0).then_some(0u32));
+        metrics.extend(bytes.map(|bytes| (Metric::ArrayBytes, bytes.into())));
         let registers_per_word = code.registers_per_word();
         Ok(Finished { metrics, registers_per_word, code: Scheduled { code, spill_base } })
     }

@@ -6,7 +6,7 @@
 
 use super::operands::constant_bits;
 use super::rewrite::{Inst, drop_unreachable, reverse_postorder};
-use crate::ir::{Buffer, Field, Opcode, Program, Segment, Source};
+use crate::ir::{Buffer, Field, Message, Opcode, Program, Segment, Source};
 use crate::ssa::{Ssa, TooLarge};
 
 pub fn promote_arrays(program: &mut Program) {
@@ -34,7 +34,9 @@ pub fn promote_arrays(program: &mut Program) {
 
 /// The number of the array that `inst` loads from or stores to.
 pub(super) fn array_of(inst: &Inst) -> Option<u32> {
-    inst.immediates.get(Field::Index).filter(|_| inst.modifiers.contains(Segment::ThreadLocal))
+    let is_access = matches!(inst.info().message, Some(Message::Load | Message::Store));
+    let is_local = is_access && inst.modifiers.contains(Segment::ThreadLocal);
+    inst.immediates.get(Field::Index).filter(|_| is_local)
 }
 
 /// The address of an access in words, if it is constant.

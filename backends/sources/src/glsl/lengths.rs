@@ -29,6 +29,13 @@ struct Lengths<'a> {
     computed: BTreeMap<&'a str, Vec<Range<usize>>>,
 }
 
+/// What to add to glslang's complaint about a length, which may be one that [`bound`] made negative.
+pub(super) fn advice() -> String {
+    format!(
+        "; where functions compute it and the array is used whole, the limit is {MAX_COMPUTED_LENGTH}"
+    )
+}
+
 pub(super) fn bound(edits: &mut Edits) -> Result<(), Fault> {
     if edits.declarators.iter().all(|it| it.lengths.is_empty()) {
         return Ok(());

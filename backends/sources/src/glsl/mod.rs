@@ -8,6 +8,7 @@ mod fetch;
 mod lengths;
 mod macros;
 mod preprocess;
+mod prototypes;
 mod restate;
 mod samplers;
 mod syntax;
@@ -74,6 +75,9 @@ impl Text {
         samplers::take_out_of_structures(&mut edits)?;
         counters::number(&mut edits)?;
         fetch::read_from_tiles(&mut edits, stage);
+        if dialect.is_embedded() {
+            prototypes::follow_definitions(&mut edits);
+        }
         let (prelude, tokens) = edits.apply();
         let (declarations, tokens) = restate::restate(&tokens, dialect, stage);
         // Extensions are enabled on lines of their own.
@@ -119,13 +123,16 @@ impl Text {
         let first = rest.lines().next().unwrap_or_default();
         let located = first.strip_prefix("0:").and_then(|rest| rest.split_once(": "));
         let cause = located.map_or(first, |(_, cause)| cause).trim_start_matches("'' :");
-        let cause =
+        let mut cause =
             cause.replace(restate::PREFIX, "").split_whitespace().collect::<Vec<_>>().join(" ");
         if let Some((_, extension)) = cause.split_once("extension not supported: ") {
             return Error::Skipped(format!("the extension {extension}"));
         }
         if cause.starts_with("'subroutine' : not allowed") {
             return Error::Skipped("subroutines".to_owned());
+        }
+        if cause.ends_with("array size must be a positive integer") {
+            cause += &lengths::advice();
         }
         match located.and_then(|(line, _)| line.parse::<usize>().ok()) {
             Some(line) => {

@@ -24,7 +24,8 @@ fn macros_expand_as_in_c() {
         43,
     );
     evaluates("const int a = 3;\n#define a (a + 1)\n#define I(x) x", "I(I(a))", 4);
-    evaluates("#define L 1 + \\\n 2 /* \n */ + 3 // \\\n + 4", "L", 6);
+    evaluates("#version 420\n#define L 1 + \\\n 2 /* \n */ + 3 // \\\n + 4", "L", 6);
+    evaluates("#version 100\n// C:\\\n#define L 6", "L", 6);
     evaluates("#define F(x) x\nconst int a = F(\n#if 0\n1\n#else\n2\n#endif\n);", "a", 2);
     evaluates("#define X 1\nconst int a = X;\n#undef X\n#define X 2", "a * 10 + X", 12);
     evaluates("\n\n", "__LINE__", 4);
@@ -233,7 +234,7 @@ fn sources_past_a_limit_are_refused() {
             "limit of 262144 parts",
         ),
         (lines(5000, |n, _| format!("void f{n}() {{}}")), "limit of 4096 functions"),
-        ("float a[65537];".to_owned(), "`a` is longer"),
+        ("float a[600000], b[600000]; bool c = a == b;".to_owned(), "`b` goes past the limit"),
     ] {
         let refusal = refusal("a.frag", &text);
         assert!(refusal.contains(expected), "{expected}: {refusal}");

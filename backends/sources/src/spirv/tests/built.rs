@@ -170,7 +170,7 @@ fn recursion_is_refused() {
 fn calls_nest_to_the_limit() {
     let deepest = module(|k| k.tower(limits::CALL_DEPTH, 1));
     assert_computes(&only_program(&deepest).unwrap(), |x| x + 1);
-    assert_fails(&module(|k| k.tower(limits::CALL_DEPTH + 1, 1)), "calls nest more than 64 deep");
+    assert_fails(&module(|k| k.tower(limits::CALL_DEPTH + 1, 1)), "calls nest more than 256 deep");
 }
 
 #[test]
@@ -231,7 +231,7 @@ fn what_is_not_modelled_is_skipped_by_name() {
         k.b.type_float(64, None);
         k.tower(1, 1)
     });
-    assert_eq!(only_program(&doubles), Err(Error::skipped("64-bit floats")));
+    assert!(only_program(&doubles).is_ok(), "what is never used skips nothing");
     let two_stages = module(|k| {
         let function = k.tower(1, 1);
         k.b.entry_point(ExecutionModel::Geometry, function, "first", []);
