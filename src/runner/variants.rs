@@ -98,6 +98,7 @@ pub(super) fn read(path: &Path, given: &SourceOptions) -> Result<Vec<Variant>, S
             constants: merged(&manifest.constants, &entry.constants, &given.constants),
             include_paths: given.include_paths.iter().cloned().chain(include).collect(),
             stage: entry.stage.clone().or(given.stage.clone()),
+            cache: given.cache.clone(),
         };
         Variant { name: entry.name.clone(), source: beside(&entry.source), options }
     };

@@ -197,3 +197,28 @@ fn a_folder_run_counts_what_it_passes_over() {
     assert_eq!(column(&run.stdout, "shader"), ["a.fsh", "b.glsl"]);
     assert!(run.stderr.contains("passed over 2 files"), "{}", run.stderr);
 }
+
+#[test]
+fn a_cache_changes_nothing_even_if_it_is_damaged() {
+    let folder = cases();
+    let compile = |item: &str, cache: &str| {
+        let mut command =
+            folder.command(&format!("compile type-from-command-line.comp -D ITEM={item}"));
+        command.env("RABENCH_CACHE", cache);
+        crate::folder::Output::of(command, 0).stdout
+    };
+    let (floats, integers) = (compile("float", ""), compile("int", ""));
+    assert_ne!(floats, integers);
+    assert_eq!([compile("float", "cache"), compile("int", "cache")], [floats.clone(), integers]);
+    let entries =
+        Vec::from_iter(folder.path("cache").read_dir().unwrap().map(|it| it.unwrap().path()));
+    let times =
+        || Vec::from_iter(entries.iter().map(|it| it.metadata().unwrap().modified().unwrap()));
+    let written = times();
+    assert_eq!((compile("float", "cache"), times(), entries.len()), (floats.clone(), written, 2));
+    for entry in &entries {
+        let bytes = std::fs::read(entry).unwrap();
+        std::fs::write(entry, &bytes[..bytes.len() - 8]).unwrap();
+    }
+    assert_eq!(compile("float", "cache"), floats);
+}

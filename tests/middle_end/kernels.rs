@@ -142,7 +142,7 @@ fn packed_dot_products_follow_the_signs_of_their_sources() {
         let pairs = x.to_le_bytes().into_iter().zip((!x).rotate_left(8).to_le_bytes());
         pairs.map(|(a, b)| widen[0](a) * widen[1](b)).sum::<i32>() as u32
     };
-    let (signed, unsigned): (fn(u8) -> i32, fn(u8) -> i32) = (|it| (it as i8).into(), i32::from);
+    let [signed, unsigned]: [fn(u8) -> i32; 2] = [|it| (it as i8).into(), i32::from];
     let body = |a: &str, b: &str| format!("y = dotPacked4x8EXT({a}(x), {b}(~(x << 8 | x >> 24)))");
     assert_maps(&body("int", "int"), |x| dot(x, [signed, signed]));
     assert_maps(&body("uint", "uint"), |x| dot(x, [unsigned, unsigned]));

@@ -17,6 +17,8 @@ pub struct SourceOptions {
     pub constants: Vec<(String, String)>,
     /// The stage of a file whose name gives none, such as `fragment`.
     pub stage: Option<String>,
+    /// A folder in which compiled GLSL is kept between runs.
+    pub cache: Option<PathBuf>,
 }
 
 impl SourceOptions {
@@ -25,6 +27,7 @@ impl SourceOptions {
         include_paths: Vec::new(),
         constants: Vec::new(),
         stage: None,
+        cache: None,
     };
 }
 

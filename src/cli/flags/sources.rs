@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::ensure;
+use anyhow::{Context, ensure};
 use rabench_backend::SourceOptions;
 
 // What to compile sources with.
@@ -35,6 +35,12 @@ impl SourceFlags {
         for folder in &self.include_paths {
             ensure!(folder.is_dir(), "-I {}: there is no such folder", folder.display());
         }
+        let cache =
+            std::env::var_os("RABENCH_CACHE").filter(|it| !it.is_empty()).map(PathBuf::from);
+        if let Some(folder) = &cache {
+            std::fs::create_dir_all(folder)
+                .with_context(|| format!("RABENCH_CACHE: cannot make {}", folder.display()))?;
+        }
         let pair = |text: &String| {
             let (name, value) = text.split_once('=').unwrap_or((text, "1"));
             (name.to_owned(), value.to_owned())
@@ -44,6 +50,7 @@ impl SourceFlags {
             include_paths: self.include_paths.clone(),
             constants: self.constants.iter().map(pair).collect(),
             stage: stage.cloned(),
+            cache,
         })
     }
 }

@@ -41,9 +41,9 @@ pub(super) fn find_points(program: &mut Program) -> usize {
         }
         since[point] = through_loops(blocks, since[point], point);
         let first = done[point].min(since[point] + 1);
-        for from in first..std::mem::replace(&mut done[point], first) {
-            let successors = || blocks[from].successors.iter().map(|to| to.index());
-            for to in successors().filter(|&to| to > point) {
+        let end = std::mem::replace(&mut done[point], first);
+        for (from, block) in blocks.iter().enumerate().take(end).skip(first) {
+            for to in block.successors.iter().map(|to| to.index()).filter(|&to| to > point) {
                 if from < since[to] {
                     (since[to], is_due[to]) = (from, true);
                     due.push_back(to);

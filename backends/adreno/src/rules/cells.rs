@@ -152,7 +152,7 @@ impl Cells {
     /// Those of shared registers.
     pub fn shared(&self) -> Self {
         const WORD: usize = FIRST_SHARED as usize / 64;
-        const { assert!(FIRST_SHARED % 64 == 0 && FIRST_ADDRESS == FIRST_SHARED + 64) };
+        const { assert!(FIRST_SHARED.is_multiple_of(64) && FIRST_ADDRESS == FIRST_SHARED + 64) };
         Self(std::array::from_fn(|word| if word == WORD { self.0[word] } else { 0 }))
     }
 }

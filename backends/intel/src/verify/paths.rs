@@ -71,7 +71,7 @@ impl<'a> Paths<'a> {
         self.is_late = false;
         // The lanes that are never on show up a masked copy of a NoMask value.
         let all = first_lanes(width);
-        if run % 2 == 0 { all } else { self.some_of(all & !1) }
+        if run.is_multiple_of(2) { all } else { self.some_of(all & !1) }
     }
 
     /// Whether the thread jumps ahead from a branch that has left no lane on.
@@ -132,7 +132,7 @@ impl<'a> Paths<'a> {
     }
 
     fn one_in(&mut self, count: u64) -> bool {
-        self.random() % count == 0
+        self.random().is_multiple_of(count)
     }
 
     fn one_of(&mut self, lanes: Lanes) -> Lanes {

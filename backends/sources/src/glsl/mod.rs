@@ -1,5 +1,6 @@
 //! GLSL to SPIR-V, through glslang.
 
+mod cache;
 mod compatibility;
 mod condition;
 mod counters;
@@ -13,6 +14,7 @@ mod restate;
 mod samplers;
 mod syntax;
 mod token;
+mod uncalled;
 
 use std::path::PathBuf;
 
@@ -29,14 +31,33 @@ use self::token::{Fault, Place, Token};
 use super::Error;
 use super::source::{Request, Source, check_limits};
 
+/// The release of the `glslang` crate, as `Cargo.toml` pins it.
+const RELEASE: &str = "0.9.1";
+const TARGET: Target =
+    Target::Vulkan { version: VulkanVersion::Vulkan1_2, spirv_version: SpirvVersion::SPIRV1_5 };
+
+/// These accept OpenGL's loose uniforms and missing locations, and all that Vulkan does.
+fn shader_options() -> ShaderOptions {
+    ShaderOptions::VULKAN_RULES_RELAXED
+        | ShaderOptions::AUTO_MAP_BINDINGS
+        | ShaderOptions::AUTO_MAP_LOCATIONS
+}
+
 /// Compiles the sources that together are one stage.
 pub(super) fn compile(
     sources: &[Source],
     stage: Stage,
     request: Request,
 ) -> Result<Vec<u32>, Error> {
-    let texts = sources.iter().map(|source| Text::new(source, stage, request));
+    let texts = sources.iter().map(|source| Text::new(source, sources.len() == 1, stage, request));
     let texts = texts.collect::<Result<Vec<_>, _>>()?;
+    let Some(folder) = &request.options.cache else { return link(&texts, stage) };
+    let code = Vec::from_iter(texts.iter().map(|text| &text.code));
+    let question = format!("{RELEASE} {TARGET:?} {:?} {stage:?} {code:?}", shader_options().0);
+    cache::through(folder, &question, || link(&texts, stage))
+}
+
+fn link(texts: &[Text], stage: Stage) -> Result<Vec<u32>, Error> {
     let compiler = Compiler::acquire().ok_or(Error::Failed("glslang does not start".to_owned()))?;
     let stage = match stage {
         Stage::Vertex => ShaderStage::Vertex,
@@ -59,7 +80,7 @@ struct Text {
 }
 
 impl Text {
-    fn new(source: &Source, stage: Stage, request: Request) -> Result<Self, Error> {
+    fn new(source: &Source, is_alone: bool, stage: Stage, request: Request) -> Result<Self, Error> {
         let mut preprocessor = Preprocessor::new(source, request);
         let outcome = preprocessor.run(source);
         let files = preprocessor.files;
@@ -70,7 +91,8 @@ impl Text {
             let advice = "this is Shadertoy's form; declare its uniforms, and add a `main` that calls `mainImage`";
             return Err(Error::failed(advice).at(files[0].display()));
         }
-        let mut edits = Edits::new(tokens);
+        let mut edits =
+            Edits::new(if is_alone { uncalled::drop_functions(tokens) } else { tokens });
         lengths::bound(&mut edits).map_err(|fault| failure(&files, fault))?;
         samplers::take_out_of_structures(&mut edits)?;
         counters::number(&mut edits)?;
@@ -94,21 +116,12 @@ impl Text {
     }
 
     fn parse<'c>(&self, compiler: &'c Compiler, stage: ShaderStage) -> Result<Shader<'c>, Error> {
-        let target = Target::Vulkan {
-            version: VulkanVersion::Vulkan1_2,
-            spirv_version: SpirvVersion::SPIRV1_5,
-        };
-        let options = CompilerOptions { target, ..CompilerOptions::default() };
+        let options = CompilerOptions { target: TARGET, ..CompilerOptions::default() };
         let source = ShaderSource::from(self.code.as_str());
         let input =
             ShaderInput::new(&source, stage, &options, None::<&[(&str, Option<&str>)]>, None);
         let mut builder = Shader::new(compiler, input.map_err(|error| self.error(&error))?);
-        // These accept OpenGL's loose uniforms and missing locations, and all that Vulkan does.
-        builder.options(
-            ShaderOptions::VULKAN_RULES_RELAXED
-                | ShaderOptions::AUTO_MAP_BINDINGS
-                | ShaderOptions::AUTO_MAP_LOCATIONS,
-        );
+        builder.options(shader_options());
         builder.parse().map_err(|error| self.error(&error))
     }
 
@@ -146,4 +159,12 @@ impl Text {
 
 fn failure(files: &[PathBuf], (place, cause): Fault) -> Error {
     Error::Failed(format!("{}:{}: {cause}", files[place.file].display(), place.line))
+}
+
+#[test]
+fn the_cache_knows_the_release_of_glslang() {
+    assert!(
+        include_str!("../../Cargo.toml")
+            .contains(&format!("glslang = {{ version = \"={RELEASE}\""))
+    );
 }

@@ -61,7 +61,7 @@ fn count_writes(module: &Module) -> BTreeMap<Word, u32> {
                 continue;
             }
             // `Modf` and `Frexp` write through their last operand.
-            Op::ExtInst => operands.last(),
+            Op::ExtInst => operands.next_back(),
             Op::Store | Op::CopyMemory => operands.take(1).next(),
             _ => operands.take(1).find(|_| inst.class.opname.starts_with("Atomic")),
         };

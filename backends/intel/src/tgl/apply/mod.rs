@@ -14,6 +14,7 @@ use super::pose::{Binding, Posing, Step};
 use crate::brw::{Inst, Op, Operand, Program, REGISTER_BYTES, REGISTERS, Scratch};
 
 /// A line of the allocated program, before its edits are spelled out.
+#[expect(clippy::large_enum_variant, reason = "nearly all items are instructions")]
 enum Item {
     Edit(merge::Run),
     Inst { inst: Inst, read: RegSet, written: RegSet, kept: RegSet },

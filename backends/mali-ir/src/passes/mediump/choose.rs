@@ -78,7 +78,8 @@ fn choose_copies(program: &Program, is_narrow: &mut [bool]) {
         .filter_map(|it| Some((*it.results.first()?, &it.sources[copied(it)?])));
     let copies: Vec<(Value, &[Src])> =
         copies.filter(|(result, _)| program.width(*result) == 1).collect();
-    let mut settle = |from: bool, flips: &dyn Fn(Value, &[Src], &[bool]) -> bool| {
+    type Flips<'a> = &'a dyn Fn(Value, &[Src], &[bool]) -> bool;
+    let mut settle = |from: bool, flips: Flips| {
         let mut has_changed = true;
         while std::mem::take(&mut has_changed) {
             for &(result, sources) in &copies {

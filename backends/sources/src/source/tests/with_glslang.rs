@@ -252,3 +252,13 @@ fn long_flat_sources_are_within_the_limits() {
     );
     assert_eq!(code("a.comp", &text).matches("OpFNegate").count(), 2000);
 }
+
+#[test]
+fn only_functions_that_are_called_reach_glslang() {
+    let library = "struct S { int x; }; int unused() { return lacking; }
+        int inner(int x) { return x + 1; } int outer() { return inner(2); } int seed() { return 4; }
+        int global = seed();";
+    assert!(code("a.vert", &format!("{library} void main() {{ outer(); }}")).contains("OpIAdd"));
+    let refusal = refusal("a.vert", &format!("{library} void main() {{ unused(); }}"));
+    assert!(refusal.contains("a.vert:1: 'lacking'"), "{refusal}");
+}
