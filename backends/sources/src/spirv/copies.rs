@@ -43,7 +43,7 @@ fn count_writes(module: &Module) -> BTreeMap<Word, u32> {
     for inst in module.functions().flat_map(|it| &it.blocks).flat_map(|block| &block.body) {
         let root =
             |operand: &Operand| operand.id_ref_any().map(|id| *roots.get(&id).unwrap_or(&id));
-        let operands = inst.operands.iter().filter_map(root);
+        let mut operands = inst.operands.iter().filter_map(root);
         let written = match inst.class.opcode {
             Op::AccessChain | Op::InBoundsAccessChain | Op::CopyObject => {
                 let first = inst.operands.first().and_then(root);
