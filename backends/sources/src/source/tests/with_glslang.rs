@@ -131,7 +131,8 @@ fn old_glsl_keeps_what_it_does() {
         ),
     ] {
         let code = code(name, text);
-        assert!(!code.contains("RelaxedPrecision"), "{text}");
+        let is_embedded = text.starts_with("#version 100") || text.contains("0 es\n");
+ assert_eq!(code.contains("RelaxedPrecision"), is_embedded, "{text}");
         for expected in expected {
             assert!(code.contains(expected), "no {expected} from {text}\n{code}");
         }
