@@ -117,6 +117,13 @@ mod tests {
     }
 
     #[test]
+    fn a_preload_outside_the_tier_leaves_it_before_a_loop_that_gathers_it() {
+        let text = include_str!("../../tests/found/preload-gathered-in-loop.problem.json");
+        let problem = serde_json::from_str(text).unwrap();
+        check(&problem, &mend(&problem, &[16, 17, 18].map(|reg| Some(Reg(reg)))).unwrap()).unwrap();
+    }
+
+    #[test]
     fn good_homes_are_kept() {
         let tier = Tier { allowed: RegSet::range(0..8), may_spill: false };
         let mut builder = ProblemBuilder::new(&[tier]);

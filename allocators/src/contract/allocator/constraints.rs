@@ -33,6 +33,7 @@ impl Problem {
 
     /// The registers that exist: all up to the highest that the problem names, and enough for any
     /// operand. Even an undefined word of a source must lie in them. This visits every operand.
+    #[cfg(feature = "sat")]
     pub(crate) fn register_file(&self) -> RegSet {
         let named = self
             .tiers()

@@ -6,7 +6,7 @@
 //! | Feature | In the version 1 form | It loses |
 //! |---|---|---|
 //! | Inputs | An ordinary first instruction | Nothing |
-//! | Early clobber | Tied to a guard: a new source that only holds the registers | Nothing |
+//! | Early clobber | Tied to a guard: a new source that only holds the registers | Room, if it is fixed where the tier has none |
 //! | Sources apart | One reads a copy of each word that they share | Nothing |
 //! | Class | [Fixed](fix) to registers of the class | The choice |
 //! | Half | The lower half of a whole register. Vectors are packed where they are used | The upper halves |
@@ -24,7 +24,8 @@ mod tests;
 pub(crate) use self::lower::Lowered;
 use self::lower::{Form, Reach, Role};
 use crate::{
-    Allocation, Allocator, CheckError, Edit, Error, Fault, Features, Obstacle, Problem, Tier, check,
+    Allocation, Allocator, CheckError, Edit, Error, Fault, Features, Obstacle, OperandId, Problem,
+    Tier, check,
 };
 
 /// Gives an allocator no feature that it does not handle.
@@ -76,6 +77,19 @@ pub(crate) fn allocate(
     }
 }
 
+/// A guard is made in the tier, even for a result that is fixed outside it and could be wider than
+/// any run of registers that the tier has.
+fn has_guard_without_room(problem: &Problem) -> bool {
+    let lacks_room = |id| {
+        let (operand, width) = (problem.operand(id), problem.operand_words(id).len());
+        operand.early_clobber
+            && operand.fixed.is_some()
+            && problem.tiers().iter().all(|tier| tier.allowed.bases(width, 1).is_empty())
+    };
+    problem.features().contains(Features::EARLY_CLOBBERS)
+        && (0..problem.operand_count()).map(OperandId::new).any(lacks_room)
+}
+
 fn solve_form(
     problem: &Problem,
     form: &Form,
@@ -83,7 +97,8 @@ fn solve_form(
 ) -> Result<Allocation, Error> {
     debug_assert_eq!(form.problem.validate(), Ok(()), "{}", form.problem);
     let is_lossy =
-        [Features::HALVES, Features::CLASSES].iter().any(|&it| problem.features().contains(it));
+        [Features::HALVES, Features::CLASSES].iter().any(|&it| problem.features().contains(it))
+            || has_guard_without_room(problem);
     // The allocator can name an instruction that does not exist. Its values are not the problem's.
     let place = |obstacle: Obstacle| {
         let step = obstacle.at.and_then(|inst| form.steps.get(inst.index()));

@@ -61,3 +61,14 @@ fn a_wide_value_is_declined() {
         assert_eq!(answer, Err(Error::Unsupported("values of more than 16 words".into())));
     }
 }
+
+#[test]
+fn a_guard_that_is_too_wide_for_the_tier_is_no_proof_that_the_problem_is() {
+    let mut b = builder(3);
+    let (source, result) = (define(&mut b), b.result(4));
+    let fixed = Operand { fixed: Some(crate::Reg(64)), ..Operand::new(result) };
+    b.inst(&[Operand::new(source)], &[fixed.clobbering_early()]);
+    let answer =
+        Registry::builtin().resolve("briggs").unwrap().instantiate().unwrap().allocate(&finish(b));
+    assert!(matches!(answer, Err(Error::Unsupported(_))), "{answer:?}");
+}

@@ -148,7 +148,7 @@ impl Walker {
                     && problem
                         .reserved_at_entry(block)
                         .is_none_or(|reserved| !reserved.contains(reg))
-                    && (!is_loop || survives_loops(problem, reg, task.tier.may_spill))
+                    && (!is_loop || survives_loops(problem, word, reg, task.tier.may_spill))
             };
             if allowed.contains(reg) || is_undisturbed() {
                 self.offer(word, reg);
@@ -175,13 +175,20 @@ fn tally(votes: &mut Vec<Vote>) {
     votes.sort_unstable_by_key(|vote| (Reverse(vote.weight), *vote));
 }
 
-/// Whether a word in `reg`, which is outside the tier, is sure to be there again at a latch: either
+/// Whether `word` in `reg`, which is outside the tier, is sure to be there again at a latch: either
 /// an edit may put it back, or nothing can take it away.
-fn survives_loops(problem: &Problem, reg: Reg, may_spill: bool) -> bool {
+fn survives_loops(problem: &Problem, word: Word, reg: Reg, may_spill: bool) -> bool {
     let covers = |id| problem.fixed_span(id).contains(reg);
     let insts = || problem.blocks().flat_map(|block| problem.insts(block));
+    // The walk keeps a word in one place, so an operand that needs it elsewhere takes it away.
+    let moves = |inst, id| {
+        problem.operand_words(id).contains(&word)
+            && (!problem.takes_any_register(problem.operand(id))
+                || problem.result_tied_to(inst, id).is_some())
+    };
     let destroys = |inst| {
-        problem.results(inst).any(covers)
+        problem.sources(inst).any(|id| moves(inst, id))
+            || problem.results(inst).any(covers)
             || problem.clobbers(inst).is_some_and(|set| set.contains(reg))
     };
     insts().any(|inst| problem.sources(inst).any(covers)) || !may_spill && !insts().any(destroys)

@@ -27,6 +27,7 @@ pub(crate) type Include<'a> = &'a (dyn Fn(&Path) -> io::Result<String> + Sync);
 #[derive(Clone, Copy)]
 pub(crate) struct Request<'a> {
     pub path: &'a Path,
+    #[cfg_attr(not(feature = "glsl"), expect(dead_code, reason = "only GLSL has includes"))]
     pub include: Include<'a>,
     pub options: &'a SourceOptions,
     pub isa: Isa,
