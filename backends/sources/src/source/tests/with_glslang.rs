@@ -131,9 +131,9 @@ fn old_glsl_keeps_what_it_does() {
         ),
     ] {
         let code = code(name, text);
-        let is_embedded = text.starts_with("#version 100") || text.contains("0 es\n");
- assert_eq!(code.contains("RelaxedPrecision"), is_embedded, "{text}");
-        for expected in expected {
+        let is_relaxed = text.starts_with("#version 100");
+ assert_eq!(code.contains("RelaxedPrecision"), is_relaxed, "{text}");
+for expected in expected {
             assert!(code.contains(expected), "no {expected} from {text}\n{code}");
         }
     }
