@@ -26,6 +26,8 @@ pub(crate) struct Target {
     pub claims: fn(&File) -> bool,
     /// Whether a real driver compiles for it, whose allocations it can finish.
     pub has_driver: bool,
+    /// Whether its simulator computes real values, so that it takes the paths that a GPU would.
+    pub computes_values: bool,
     /// Its passes, in the order in which each first runs.
     pub passes: fn() -> Vec<&'static Pass>,
     /// Takes one of the budgets.
@@ -79,6 +81,7 @@ pub(crate) const BIFROST: Target = Target {
     files: MALI_IR,
     claims: |file| mali_ir::evident_isa(file) == Some(Isa::Bifrost),
     has_driver: true,
+    computes_values: true,
     passes: mali_ir_passes,
     build: |budget, settings| on_mali_ir(Bifrost::new(Version::V7, budget), settings),
 };
@@ -106,6 +109,7 @@ pub(crate) const ALL: &[Target] = &[
         files: FileKinds { listing: A630::LISTING_ENDING, archive: None, takes_sources: false },
         claims: A630::claims,
         has_driver: true,
+        computes_values: false,
         passes: || A630::PASSES.to_vec(),
         build: |budget, settings| Pipeline::new(A630::new(budget, &settings), settings),
     },
@@ -116,6 +120,7 @@ pub(crate) const ALL: &[Target] = &[
         files: MALI_IR,
         claims: |_| false,
         has_driver: false,
+        computes_values: true,
         passes: mali_ir_passes,
         build: |budget, settings| on_mali_ir(Adreno::new(budget, &settings), settings),
     },
@@ -130,6 +135,7 @@ pub(crate) const ALL: &[Target] = &[
         },
         claims: tgl::claims,
         has_driver: true,
+        computes_values: false,
         passes: || tgl::PASSES.into(),
         build: |budget, settings| Pipeline::new(TigerLake::new(budget, &settings), settings),
     },
@@ -140,6 +146,7 @@ pub(crate) const ALL: &[Target] = &[
         files: MALI_IR,
         claims: |_| false,
         has_driver: false,
+        computes_values: true,
         passes: || [mali_ir_passes(), vec![&rabench_intel::TOKEN_RANGES]].concat(),
         build: |budget, settings| on_mali_ir(Gen12::new(budget, &settings), settings),
     },

@@ -13,15 +13,16 @@ mod shared;
 #[cfg(test)]
 mod testing;
 
-pub use contract::allocation::{Allocation, Edit, Obstacle, Slot};
-pub use contract::allocator::{Allocator, Error, first_tier_that_fits};
+pub use contract::allocation::{Allocation, Edit, Obstacle, Recomputation, Slot};
+pub use contract::allocator::{Allocator, Error, fastest_tier, first_tier_that_fits};
 pub use contract::checker::{CheckError, Fault, Loss, Place, check};
+pub use contract::core::{Core, Kind, Load};
 pub use contract::features::Features;
 pub use contract::index::{Block, Ids, Inst, OperandId, Value, Word};
 pub(crate) use contract::problem::Plain;
 pub use contract::problem::{
     Component, EditCosts, Identity, IdentityKind, InvalidProblem, Operand, Origin, Problem,
-    ProblemBuilder, Tier, Timing,
+    ProblemBuilder, Tier, Timing, Worth,
 };
 pub use contract::register::{Reg, RegClass, RegSet, Size};
 pub use options::{OptionInfo, Options};

@@ -3,7 +3,7 @@
 use std::fmt::{Display, Write};
 use std::process::ExitCode;
 
-use anyhow::{Error, bail, ensure};
+use anyhow::{Context, Error, bail, ensure};
 use clap::builder::PossibleValuesParser;
 use rabench_allocators::Registry;
 use rabench_backend::isolate;
@@ -15,6 +15,9 @@ use super::{complain, print, remark, remark_skipped, warn_unfinished};
 use crate::results::Miss;
 use crate::runner::{Instance, Shader};
 use crate::targets;
+
+pub const NO_ANSWER: &str =
+    "the driver has changed the program, so its registers answer no problem";
 
 fn pass_names() -> PossibleValuesParser {
     PossibleValuesParser::new(targets::passes().into_iter().map(|pass| pass.name))
@@ -36,6 +39,9 @@ pub struct Args {
     /// What to print
     #[arg(long, value_enum, default_value_t = Emit::Listing)]
     emit: Emit,
+    /// With --emit problem: keep the advice of a problem that version 1 could otherwise hold
+    #[arg(long)]
+    advice: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -44,11 +50,16 @@ enum Emit {
     Listing,
     /// The allocation problem, as a line of JSON that `run` replays
     Problem,
+    /// The allocator's checked answer to it, as a line of JSON
+    Allocation,
 }
 
 pub fn run(mut args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
-    let is_mixed = args.emit == Emit::Problem && !args.print_after.is_empty();
-    ensure!(!is_mixed, "--print-after would mix text into the JSON of --emit problem");
+    let is_mixed = args.emit != Emit::Listing && !args.print_after.is_empty();
+    let form = if args.emit == Emit::Problem { "problem" } else { "allocation" };
+    ensure!(!is_mixed, "--print-after would mix text into the JSON of --emit {form}");
+    ensure!(!args.advice || args.emit == Emit::Problem, "--advice goes with --emit problem");
+    let keeps_advice = args.advice || args.file.changes_advice();
     let factory = registry.resolve(&args.allocator)?;
     let mut stopwatch = Stopwatch::start();
     let (pipeline, shaders) = args.file.open(std::slice::from_ref(&factory))?;
@@ -59,7 +70,7 @@ pub fn run(mut args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
     let mut status = ExitCode::SUCCESS;
     for Shader { name, stage, program, .. } in shaders {
         let program = match program {
-            Ok(program) if program.is_bare() => {
+            Ok(program) if program.is_bare() && args.emit != Emit::Allocation => {
                 bail!("{name} is a saved problem, which has no code; `rabench run` replays it");
             }
             Ok(program) => program,
@@ -86,12 +97,21 @@ pub fn run(mut args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
         let emitted = isolate(|| {
             let front = program.front(observe)?;
             anyhow::Ok(match args.emit {
+                // Programs that were written for version 1 read this.
+                Emit::Problem if !keeps_advice && front.problem().features().is_empty() => {
+                    serde_json::to_string(&front.problem().without_advice())? + "\n"
+                }
                 Emit::Problem => serde_json::to_string(front.problem())? + "\n",
-                Emit::Listing => {
+                Emit::Listing | Emit::Allocation => {
                     let compiled =
                         Instance::new(&factory).back(&front, observe).map_err(Error::msg)?;
                     verification = compiled.verification;
-                    compiled.code.map(|code| code.to_string()).unwrap_or_default()
+                    match args.emit {
+                        Emit::Listing => compiled.code.map(|it| it.to_string()).unwrap_or_default(),
+                        _ => {
+                            serde_json::to_string(&compiled.allocation.context(NO_ANSWER)?)? + "\n"
+                        }
+                    }
                 }
             })
         });

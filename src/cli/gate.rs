@@ -215,6 +215,10 @@ fn workload(recorded: &Provenance, jobs: Option<NonZeroUsize>) -> anyhow::Result
     words.extend(recorded.include_paths.iter().map(|folder| format!("--include={folder}")));
     words.extend(recorded.constants.iter().map(|constant| format!("--constant={constant}")));
     words.extend(recorded.stage.iter().map(|stage| format!("--stage={stage}")));
+    words.extend(recorded.spill_for_occupancy.then(|| "--spill-for-occupancy".to_owned()));
+    words.extend(recorded.profile.then(|| "--profile".to_owned()));
+    words.extend(recorded.latencies.iter().map(|latency| format!("--latency={latency}")));
+    words.extend(recorded.bound.then(|| "--bound".to_owned()));
     words.extend(jobs.map(|jobs| format!("--jobs={jobs}")));
     words.push("--".to_owned());
     words.extend(recorded.inputs.iter().cloned());

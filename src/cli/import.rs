@@ -8,7 +8,7 @@ use rabench_backend::{Miss, Settings, isolate};
 
 use rabench_sources::InFolder;
 
-use super::{BAD_INPUT, complain, print, remark, remark_skipped, report_caveats};
+use super::{BAD_INPUT, complain, ensure_fresh, print, remark, remark_skipped, report_caveats};
 use crate::import::{Importer, STATISTICS};
 use crate::results::write_whole;
 use crate::runner::{self, Caveats, Shader};
@@ -30,9 +30,7 @@ pub struct Args {
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let (out, inputs) = (&args.out, runner::find(&args.dumps, &|_| InFolder::Taken, None)?.inputs);
-    // Listings that were there before would be benchmarked too, without their statistics.
-    let is_fresh = !out.exists() || out.read_dir().is_ok_and(|mut all| all.next().is_none());
-    ensure!(is_fresh, "{} is not an empty folder", out.display());
+    ensure_fresh(out)?;
     let target = args.target.as_ref().unwrap_or_else(|| runner::evident_target(&inputs));
     let pipeline = target.pipeline(None, Settings::default())?;
 

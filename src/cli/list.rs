@@ -3,8 +3,9 @@
 use std::process::ExitCode;
 
 use clap::ValueEnum;
-use rabench_allocators::Registry;
+use rabench_allocators::{Kind, Registry};
 use rabench_backend::Pass;
+use rabench_backend::runtime::LATENCIES;
 
 use super::print;
 use crate::targets::{self, Target};
@@ -22,6 +23,7 @@ enum Topic {
     Allocators,
     Targets,
     Passes,
+    Latencies,
 }
 
 /// A name, and what it stands for.
@@ -36,6 +38,7 @@ pub fn run(args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
         ),
         (Topic::Targets, "Targets", targets()),
         (Topic::Passes, "Passes, in order", passes()),
+        (Topic::Latencies, "Latencies of `runtime`, in cycles", LATENCIES.map(latency).into()),
     ];
     let wanted =
         sections.iter().filter(|section| args.topic.is_none_or(|topic| topic == section.0));
@@ -75,4 +78,8 @@ fn passes() -> Vec<Line> {
         [pass.name.into(), format!("{}{remark}", pass.summary)]
     };
     targets::passes().into_iter().map(line).collect()
+}
+
+fn latency((kind, cycles): (Kind, u16)) -> Line {
+    [kind.to_string(), cycles.to_string()]
 }

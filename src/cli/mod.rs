@@ -4,6 +4,7 @@ mod baseline;
 mod bench;
 mod compile;
 mod explain;
+mod export;
 mod flags;
 mod fuzz;
 mod gate;
@@ -71,6 +72,9 @@ enum Command {
     /// Split a driver's dumps into distinct listings, with the driver's statistics
     #[command(after_help = "Example:\n  rabench import dumps/ -o listings/")]
     Import(import::Args),
+    /// Write the allocation problems of shaders as files, perhaps with an allocator's answers
+    #[command(after_help = "Example:\n  rabench export shaders/ -a lcra -o problems/")]
+    Export(export::Args),
     /// Compile one file and print its final listing
     #[command(after_help = "Example:\n  rabench compile blur.frag --print-after allocate")]
     Compile(compile::Args),
@@ -88,7 +92,7 @@ enum Command {
     /// Generate seeded programs with loops, branches and vectors
     #[command(after_help = "Example:\n  rabench generate --pressure 70 --count 20 --out shaders/")]
     Generate(generate::Args),
-    /// List the allocators with their options, the targets and the passes
+    /// List the allocators with their options, the targets, the passes and the latencies
     #[command(after_help = "Example:\n  rabench list allocators")]
     List(list::Args),
 }
@@ -120,6 +124,7 @@ fn execute(cli: Cli, registry: &Registry) -> ExitCode {
         Command::Gate(args) => gate::run(args, registry),
         Command::Merge(args) => merge::run(args),
         Command::Import(args) => import::run(args),
+        Command::Export(args) => export::run(args, registry),
         Command::Compile(args) => compile::run(args, registry),
         Command::Explain(args) => explain::run(args, registry),
         Command::Reduce(args) => reduce::run(args, registry),
@@ -191,6 +196,13 @@ fn prepare_output<'a>(
     let Ok(output) = fs::canonicalize(output) else { return Ok(()) };
     let is_input = inputs.into_iter().flat_map(fs::canonicalize).any(|input| input == output);
     ensure!(!is_input, "{}: it is the input", cannot_write());
+    Ok(())
+}
+
+/// Refuses a folder that has files, which would be mistaken for the new ones.
+fn ensure_fresh(folder: &Path) -> anyhow::Result<()> {
+    let is_fresh = !folder.exists() || folder.read_dir().is_ok_and(|mut all| all.next().is_none());
+    ensure!(is_fresh, "{} is not an empty folder", folder.display());
     Ok(())
 }
 

@@ -4,10 +4,11 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use rabench_allocators::Registry;
+use rabench_backend::Share;
 
 use super::flags::{DEFAULT_ALLOCATOR, Workload};
-use super::{deliver, prepare_output, report_failures, report_verification};
-use crate::results::{Format, Shard};
+use super::{deliver, prepare_output, remark, report_failures, report_verification};
+use crate::results::{Format, Metric, Shard};
 use crate::runner::Input;
 
 #[derive(clap::Args)]
@@ -46,5 +47,15 @@ pub fn run(mut args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
     deliver(args.output.as_deref(), &[], |out| outcome.results[0].write(format, out))?;
     let status = report_failures(&outcome);
     report_verification(&outcome);
+    let results = &outcome.results[0];
+    if let Some(proven) = results.column(&Metric::Proven) {
+        let claims = Vec::from_iter((0..results.entries().len()).filter_map(|row| proven.get(row)));
+        let share =
+            Share { part: claims.iter().filter(|&&it| it == 1.0).count(), whole: claims.len() };
+        remark(format_args!(
+            "{}: proved {share} optimal without live-range splitting",
+            args.allocator
+        ));
+    }
     Ok(status)
 }

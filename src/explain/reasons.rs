@@ -189,7 +189,8 @@ impl Scan<'_> {
                 Edit::Move { from, to } if from != to => vec![(at(from), fill(self, to))],
                 Edit::Swap(a, b) => vec![(at(a), fill(self, b)), (at(b), fill(self, a))],
                 Edit::Remat { to, .. } => {
-                    fill(self, to);
+                    (0..self.trace.cargo[position].len())
+                        .for_each(|offset| _ = fill(self, to.plus(offset)));
                     continue;
                 }
                 Edit::Fill { to, words, .. } => {

@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use rabench_allocators::{
-    Allocation, Block, Edit, Inst, OperandId, Origin, Problem, Reg, Slot, Word,
+    Allocation, Block, Edit, Inst, OperandId, Origin, Problem, Recomputation, Reg, Slot, Word,
 };
 use smallvec::{SmallVec, smallvec};
 
@@ -103,6 +103,7 @@ pub(super) fn components<'a>(
 struct Sweep<'a> {
     problem: &'a Problem,
     allocation: &'a Allocation,
+    recomputations: Vec<Recomputation<'a>>,
     needs: Needs,
     /// The bars whose starts are still to be found.
     open: BTreeMap<Cell, (Word, Point)>,
@@ -116,7 +117,15 @@ impl<'a> Sweep<'a> {
             cargo: vec![Cargo::new(); allocation.edits.len()],
             phis: vec![Vec::new(); problem.blocks().len()],
         };
-        Self { problem, allocation, needs: Needs::new(), open: BTreeMap::new(), trace }
+        let recomputations = allocation.recomputations(problem).collect();
+        Self {
+            problem,
+            allocation,
+            recomputations,
+            needs: Needs::new(),
+            open: BTreeMap::new(),
+            trace,
+        }
     }
 
     /// Returns whether a block that it had passed gained a need.
@@ -201,8 +210,27 @@ impl<'a> Sweep<'a> {
                 (0..words.into()).map(|n| (slot(from.plus(n)), reg(to.plus(n)))).collect()
             }
             Edit::Remat { word, to } => {
-                self.write(reg(to), at);
-                return smallvec![Some(word)];
+                let Ok(found) =
+                    self.recomputations.binary_search_by_key(&position, |it| it.position)
+                else {
+                    self.write(reg(to), at);
+                    return smallvec![Some(word)];
+                };
+                let (problem, Recomputation { inst, sources, .. }) =
+                    (self.problem, self.recomputations[found]);
+                let placed = |id, base: Reg| {
+                    let words = problem.operand_words(id).iter().enumerate();
+                    words.map(move |(offset, &word)| (reg(base.plus(offset)), word))
+                };
+                let written = problem.results(inst).flat_map(|id| placed(id, to));
+                let cargo =
+                    written.map(|(place, word)| (self.write(place, at), Some(word)).1).collect();
+                for (place, word) in
+                    problem.sources(inst).zip(sources).flat_map(|(id, &it)| placed(id, it))
+                {
+                    self.read(place, word.is_defined().then_some(word).as_slice(), at);
+                }
+                return cargo;
             }
         };
         // All of an edit's writes are met before any of its reads is added, for the sake of swaps.

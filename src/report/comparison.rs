@@ -12,7 +12,7 @@ const MIN_SAMPLE: usize = 4;
 /// What to compare.
 #[derive(Clone, Debug, Default)]
 pub struct Options {
-    /// The metrics, in order. When empty, all that both runs have, apart from times.
+    /// The metrics, in order. When empty, all that both runs have, apart from times and auxiliary ones.
     pub metrics: Vec<Metric>,
     /// Only shaders of this stage.
     pub stage: Option<String>,
@@ -114,6 +114,9 @@ impl<'a> Comparison<'a> {
             hurt: Vec::new(),
             unchanged: 0,
             unmeasured: 0,
+            variants: (columns.metric().variants().iter())
+                .filter_map(|variant| Some(self.compare(self.columns(variant)?)))
+                .collect(),
         };
         let rise_helps = columns.metric().direction() == Direction::HigherIsBetter;
         for (pair, values) in self.samples(columns) {
@@ -169,7 +172,9 @@ fn select_columns<'a>(
         return Err(CompareError::NoSharedMetric);
     }
     if wanted.is_empty() {
-        return Ok(shared().filter(|both| both.metric().unit() != Unit::Nanoseconds).collect());
+        let is_shown =
+            |metric: &Metric| metric.unit() != Unit::Nanoseconds && !metric.is_auxiliary();
+        return Ok(shared().filter(|both| is_shown(both.metric())).collect());
     }
     let missing = |metric: &Metric| CompareError::MissingMetric {
         metric: metric.clone(),
@@ -241,6 +246,8 @@ pub(super) struct MetricChange<'a> {
     pub unchanged: usize,
     /// Shaders left out because a row lacks the metric.
     pub unmeasured: usize,
+    /// The same estimate under other assumptions.
+    pub variants: Vec<Self>,
 }
 
 impl MetricChange<'_> {
@@ -273,10 +280,10 @@ impl MetricChange<'_> {
                 Verdict::RelativeSpansZero
             } else if (absolute.low < 0.0) != (relative.low < 0.0) {
                 Verdict::Disagree
-            } else if self.helps(absolute.low) {
-                Verdict::Helped
             } else {
-                Verdict::Hurt
+                let own = if self.helps(absolute.low) { Verdict::Helped } else { Verdict::Hurt };
+                let agrees = |it: &Self| it.significance().is_some_and(|it| it.verdict == own);
+                if self.variants.iter().all(agrees) { own } else { Verdict::DependsOnLatency }
             };
             Significance { absolute, relative, verdict }
         })
@@ -297,4 +304,6 @@ pub(super) enum Verdict {
     AbsoluteSpansZero,
     RelativeSpansZero,
     Disagree,
+    /// It does not hold with the latency of memory halved, or doubled.
+    DependsOnLatency,
 }

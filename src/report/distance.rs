@@ -1,5 +1,5 @@
-//! How far each allocator is from the limit: the tier that the pressure allows, and the copies of
-//! an allocator that proves its answers optimal.
+//! How far each allocator is from the limit: the tier that the pressure allows, the bound on spill
+//! cost, and the copies of an allocator that proves its answers optimal.
 
 use super::warnings::shaders;
 use super::{Bench, run_name};
@@ -22,6 +22,9 @@ struct Program {
     /// occupancy, or a replayed problem's tier, tells them apart.
     tier: [Option<f64>; 3],
     copies: usize,
+    spill_cost: usize,
+    bound: usize,
+    recomputes: bool,
 }
 
 impl Program {
@@ -32,6 +35,9 @@ impl Program {
             is_proven: get(Metric::Proven) == Some(1.0),
             tier: [Metric::TiersLost, Metric::Threads, Metric::Tier].map(get),
             copies: get(Metric::Moves).unwrap_or(0.0) as usize,
+            spill_cost: get(Metric::SpillCost).unwrap_or(0.0) as usize,
+            bound: get(Metric::SpillBound).unwrap_or(0.0) as usize,
+            recomputes: get(Metric::Recomputes).is_some_and(|count| count > 0.0),
         }
     }
 }
@@ -54,6 +60,25 @@ impl Distance {
         let mut rows = vec![row("below the tier that pressure allows", &|run| {
             run.iter().filter(|program| program.is_below).count()
         })];
+
+        if bench.runs().any(|run| run.column(&Metric::SpillBound).is_some()) {
+            let total =
+                |run: &[Program], of: fn(&Program) -> usize| run.iter().map(of).sum::<usize>();
+            let (bound, cost) =
+                (|run: &[_]| total(run, |it| it.bound), |run: &[_]| total(run, |it| it.spill_cost));
+            rows.extend([
+                row("bound on spill cost", &bound),
+                row("spill cost above it", &|run| {
+                    total(run, |it| it.spill_cost.saturating_sub(it.bound))
+                }),
+                row("bound, in % of spill cost", &|run| {
+                    (100 * bound(run)).checked_div(cost(run)).unwrap_or(100)
+                }),
+                row("shaders below it, by recomputing", &|run| {
+                    total(run, |it| (it.recomputes && it.spill_cost < it.bound).into())
+                }),
+            ]);
+        }
 
         let prover = bench.runs().zip(&runs).find(|(run, _)| run.column(&Metric::Proven).is_some());
         let Some((prover, best)) = prover else {

@@ -8,7 +8,7 @@ use crate::results::{Direction, Metric};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Effect {
     Unchanged,
-    /// The confidence interval includes zero.
+    /// The confidence interval includes zero, or an estimate depends on its assumptions.
     Unclear,
     Helped,
     Hurt,
@@ -29,6 +29,9 @@ impl Effect {
         match Self::of(metric.columns.metric(), metric.total) {
             Self::Unchanged => Self::Unchanged,
             _ if comparison.total_interval(metric).is_some_and(Interval::spans_zero) => {
+                Self::Unclear
+            }
+            effect if metric.variants.iter().any(|it| Self::of_total(comparison, it) != effect) => {
                 Self::Unclear
             }
             effect => effect,

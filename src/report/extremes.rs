@@ -8,7 +8,8 @@ use super::{Bench, file_stems, run_name};
 use crate::results::{Metric, Unit};
 
 /// What decides how fast a shader runs. Moves or registers matter only through these.
-const DECISIVE: [Metric; 15] = [
+const DECISIVE: [Metric; 16] = [
+    Metric::Runtime,
     Metric::Inst,
     Metric::SpillCost,
     Metric::Threads,

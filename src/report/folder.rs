@@ -1,5 +1,6 @@
 //! The folder of files that `bench` leaves behind.
 
+use std::collections::HashSet;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
@@ -79,7 +80,10 @@ impl<'a> Bench<'a> {
     pub(super) fn comparisons(&self) -> io::Result<Vec<Comparison<'a>>> {
         let compare = |run: &'a ResultSet| {
             let metrics = self.baseline.columns().iter().map(|column| column.metric().clone());
-            self.compare(run, metrics.filter(|metric| run.column(metric).is_some()).collect())
+            self.compare(
+                run,
+                metrics.filter(|it| run.column(it).is_some() && !it.is_auxiliary()).collect(),
+            )
         };
         self.others.iter().map(compare).collect()
     }
@@ -93,10 +97,10 @@ impl<'a> Bench<'a> {
 /// Distinct names that every file system takes: `lcra:coalesce=off` gives `lcra-coalesce-off`.
 pub(crate) fn file_stems<'a>(names: impl Iterator<Item = &'a str>) -> Vec<String> {
     let plain = |c: char| if c.is_ascii_alphanumeric() { c.to_ascii_lowercase() } else { '-' };
-    let mut stems = Vec::new();
+    let (mut stems, mut seen) = (Vec::new(), HashSet::new());
     for name in names {
         let stem: String = name.chars().map(plain).take(MAX_STEM).collect();
-        let taken = stems.contains(&stem);
+        let taken = !seen.insert(stem.clone());
         stems.push(if taken { format!("{stem}_{}", stems.len() + 1) } else { stem });
     }
     stems

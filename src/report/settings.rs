@@ -8,7 +8,8 @@ use crate::results::{Provenance, ResultSet};
 use crate::targets::Target;
 
 /// A clause for each setting that differs and changes the figures. The allocator is what is being
-/// compared, and other paths or filters show as shaders lost and gained, so neither counts.
+/// compared, as is its freedom to spill for occupancy, and other paths or filters show as shaders lost
+/// and gained, so none of those counts.
 pub(crate) fn different_settings(before: &ResultSet, after: &ResultSet) -> Vec<String> {
     let (Some(a), Some(b)) = (&before.provenance, &after.provenance) else { return Vec::new() };
     let mut clauses = Vec::new();
@@ -21,6 +22,8 @@ pub(crate) fn different_settings(before: &ResultSet, after: &ResultSet) -> Vec<S
     compare("passes left out", passes_left_out);
     compare("macros", |run| format!("{:?}", BTreeSet::from_iter(&run.defines)));
     compare("constants", |run| format!("{:?}", BTreeSet::from_iter(&run.constants)));
+    compare("weights of blocks", |run| if run.profile { "counted" } else { "by depth" }.to_owned());
+    compare("latencies", |run| format!("{:?}", BTreeSet::from_iter(&run.latencies)));
     // The seed makes the bundled programs. On files it only picks the inputs of `--verify`.
     if a.inputs.is_empty() && b.inputs.is_empty() {
         compare("seeds", |run| run.seed.unwrap_or(0).to_string());

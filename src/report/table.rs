@@ -68,7 +68,7 @@ impl Bench<'_> {
         let sources = if self.baseline.file_name.is_some() { 2 } else { 1 };
         let mut totals: Vec<Totals> = Vec::new();
         for (source, source_rows) in self.runs().zip(&rows).take(sources) {
-            for measured in source.columns() {
+            for measured in source.columns().iter().filter(|it| !it.metric().is_auxiliary()) {
                 let total = |(run, own): (&ResultSet, &Vec<usize>)| {
                     let column = run.column(measured.metric())?;
                     // A program that never ends has no dynamic counts, whatever the allocator.
@@ -128,6 +128,7 @@ fn compiled_any(run: &ResultSet) -> bool {
 pub(super) fn heading(metric: &Metric) -> String {
     let label = metric.label();
     match (metric.unit(), metric.direction()) {
+        _ if *metric == Metric::Runtime => format!("{label} (estimate)"),
         (Unit::Nanoseconds, _) => format!("{} (ms)", label.trim_end_matches("_ns")),
         (Unit::Bytes, _) => format!("{label} (bytes)"),
         (_, Direction::HigherIsBetter) => format!("{label} (more is better)"),

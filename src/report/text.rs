@@ -134,6 +134,19 @@ fn write_verdict(label: &str, significance: &Significance, out: &mut dyn Write) 
     let initial: String = letters.next().into_iter().flat_map(char::to_uppercase).collect();
     let subject = initial + &letters.as_str().to_lowercase();
     match verdict {
+        Verdict::Helped | Verdict::Hurt if label == Metric::Runtime.name() => {
+            let effect = if *verdict == Verdict::Helped { "helped" } else { "HURT" };
+            writeln!(
+                out,
+                "Estimated runtime is {effect}, also with memory latency halved and doubled."
+            )
+        }
+        Verdict::DependsOnLatency => {
+            writeln!(
+                out,
+                "Inconclusive result (it does not hold with memory latency halved and doubled)."
+            )
+        }
         Verdict::Helped => writeln!(out, "{subject} are helped."),
         Verdict::Hurt => writeln!(out, "{subject} are HURT."),
         Verdict::AbsoluteSpansZero => {

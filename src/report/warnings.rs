@@ -75,7 +75,9 @@ fn some(statement: &str, names: &[Name]) -> Option<String> {
 
 fn unshared_metrics(which: &str, set: &ResultSet, other: &ResultSet) -> Option<String> {
     let columns = set.columns().iter().filter(|column| {
-        other.column(column.metric()).is_none() && column.metric().unit() != Unit::Nanoseconds
+        other.column(column.metric()).is_none()
+            && column.metric().unit() != Unit::Nanoseconds
+            && !column.metric().is_auxiliary()
     });
     let names = columns.map(|column| column.spelling()).collect::<Vec<_>>().join(", ");
     (!names.is_empty()).then(|| format!("only the {which} run has {}", Printable(&names)))

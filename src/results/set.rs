@@ -82,6 +82,18 @@ pub struct Provenance {
     /// The value of `--stage`, if it was given.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub stage: Option<String>,
+    /// Whether `--spill-for-occupancy` was given.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub spill_for_occupancy: bool,
+    /// Whether `--profile` was given.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub profile: bool,
+    /// The values of `--latency`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub latencies: Vec<String>,
+    /// Whether `--bound` was given.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub bound: bool,
 }
 
 /// Everything about a row but its numbers.

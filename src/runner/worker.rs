@@ -6,7 +6,7 @@ use rabench_backend::{Metrics, Observer, UNKNOWN_STAGE, isolate};
 
 use super::{Input, Plan, Shader};
 use crate::driver::is_driver;
-use crate::results::{Miss, Row};
+use crate::results::{Miss, Provenance, Row};
 
 /// Why a saved problem takes no budget.
 pub(crate) const FIXED_BUDGET: &str = "a saved problem lists its own registers: drop --registers";
@@ -77,6 +77,10 @@ impl<'a> Worker<'a> {
     ) -> Result<Vec<Result<Measured, String>>, String> {
         if program.is_bare() && plan.provenance.registers.is_some() {
             return Err(FIXED_BUDGET.to_owned());
+        }
+        let Provenance { spill_for_occupancy, profile, ref latencies, .. } = plan.provenance;
+        if program.is_bare() && (spill_for_occupancy || profile || !latencies.is_empty()) {
+            return Err("a saved problem has its own tiers, weights and latencies".to_owned());
         }
         let front = isolate(|| program.front(&mut |_, _| {}))?;
         let back = |instance: &mut Instance| {

@@ -23,6 +23,7 @@ pub(crate) const TARGET: Target = Target {
     files: FileKinds { listing: ".toy", archive: None, takes_sources: false },
     claims: |file| File::name(file.path).ends_with(".toy"),
     has_driver: false,
+    computes_values: false,
     passes: || vec![&Pass::INPUT, &Pass::POSE, &Pass::ALLOCATE],
     build: |registers, settings| Pipeline::new(Toy { registers }, settings),
 };
@@ -189,7 +190,7 @@ impl Backend for Toy {
         }
         stages.passed(&Pass::ALLOCATE, &code);
         let metrics = vec![(Metric::Inst, code.0.len() as f64)];
-        Ok(Finished { code, metrics, registers_per_word: 1 })
+        Ok(Finished { code, metrics, registers_per_word: 1, schedule: None })
     }
 
     fn run(&self, Posed { program, .. }: &Posed, code: &Code) -> Result<Execution, Error> {

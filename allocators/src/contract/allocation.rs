@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Inst, Reg, Size, Value, Word};
+use crate::{Inst, Problem, Reg, RegSet, Size, Value, Word};
 
 /// The registers and edits that solve a [`Problem`](crate::Problem).
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -22,6 +22,10 @@ pub struct Allocation {
     /// whole registers, with any halves that those hold.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub half_edits: Vec<usize>,
+    /// For each [`Edit::Remat`] that recomputes a result, in order: the first register of each source
+    /// of its instruction.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub remat_sources: Vec<Reg>,
     /// Where the next better tier failed, if the allocator can say.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub obstacle: Option<Obstacle>,
@@ -48,6 +52,45 @@ impl Allocation {
     #[inline]
     pub fn edit_size(&self, position: usize) -> Size {
         if self.half_edits.binary_search(&position).is_ok() { Size::Half } else { Size::Whole }
+    }
+
+    /// The edits that run an instruction of `problem` again, in order, as far as there are
+    /// [`remat_sources`](Self::remat_sources) for them.
+    pub fn recomputations<'a>(
+        &'a self,
+        problem: &'a Problem,
+    ) -> impl Iterator<Item = Recomputation<'a>> {
+        let repeats =
+            self.edits.iter().enumerate().filter_map(|(position, &(_, edit))| match edit {
+                Edit::Remat { to, .. } => Some((position, problem.repeated_by(edit)?, to)),
+                _ => None,
+            });
+        repeats.scan(&self.remat_sources[..], |rest, (position, inst, to)| {
+            let sources = rest.split_off(..problem.sources(inst).len())?;
+            Some(Recomputation { position, inst, sources, to })
+        })
+    }
+}
+
+/// An [`Edit::Remat`] that runs an instruction again.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Recomputation<'a> {
+    /// Its place in [`Allocation::edits`].
+    pub position: usize,
+    /// The instruction.
+    pub inst: Inst,
+    /// The first register of each of its sources.
+    pub sources: &'a [Reg],
+    /// The first register of its result.
+    pub to: Reg,
+}
+
+impl Recomputation<'_> {
+    /// The registers that it writes.
+    pub fn span(&self, problem: &Problem) -> RegSet {
+        let width = problem.results(self.inst).map(|id| problem.operand_words(id).len()).sum();
+        RegSet::span(self.to, width)
     }
 }
 
@@ -86,11 +129,13 @@ pub enum Edit {
     },
     /// Exchanges two different registers, usually at the [price](crate::EditCosts) of three moves.
     Swap(Reg, Reg),
-    /// Loads a constant.
+    /// Loads a constant, or recomputes the result of a [repeatable](Problem::is_repeatable)
+    /// instruction from the registers in [`Allocation::remat_sources`].
     Remat {
-        /// A word whose origin is [`Origin::Constant`](crate::Origin::Constant).
+        /// A word whose origin is [`Origin::Constant`](crate::Origin::Constant), or the first word
+        /// of that result. All of the result is written.
         word: Word,
-        /// The register written.
+        /// The first register written.
         to: Reg,
     },
     /// Stores consecutive registers.

@@ -14,7 +14,8 @@ use serde::{Deserialize, Serialize};
 pub struct Features(u32);
 
 /// By bit.
-const NAMES: [&str; 6] = ["halves", "classes", "early_clobbers", "apart", "inputs", "wide_values"];
+const NAMES: [&str; 7] =
+    ["halves", "classes", "early_clobbers", "apart", "inputs", "wide_values", "recomputation"];
 
 impl Features {
     /// Version 1.
@@ -31,8 +32,12 @@ impl Features {
     pub const INPUTS: Self = Self(1 << 4);
     /// Values of up to [`MAX_WIDE_WIDTH`](crate::Problem::MAX_WIDE_WIDTH) words.
     pub const WIDE_VALUES: Self = Self(1 << 5);
+    /// An [`Edit::Remat`](crate::Edit::Remat) can recompute a result. That binds no allocator, so no
+    /// problem lists it. The harness shows which instructions are
+    /// [repeatable](crate::Problem::is_repeatable) only to an allocator that does.
+    pub const RECOMPUTATION: Self = Self(1 << 6);
     /// All of the above. A later version's features are not among them.
-    pub const VERSION_2: Self = Self((1 << 6) - 1);
+    pub const VERSION_2: Self = Self((1 << 7) - 1);
 
     /// Whether it has all of `other`.
     #[inline]

@@ -3,6 +3,7 @@
 pub(crate) mod allocation;
 pub(crate) mod allocator;
 pub(crate) mod checker;
+pub(crate) mod core;
 pub(crate) mod dominators;
 pub(crate) mod features;
 pub(crate) mod index;

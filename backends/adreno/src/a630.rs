@@ -9,6 +9,7 @@ use crate::allocate::{self, Adoption, Posed, shared};
 use crate::code::{self, Code};
 use crate::ir3::{Program, Stage, read};
 use crate::rules::occupancy::{self, WaveSize};
+use crate::rules::timed;
 use crate::{generate, verify};
 
 const SHARED: Pass = Pass::required("shared", "Adreno 630: allocate the shared registers");
@@ -17,6 +18,7 @@ pub struct A630 {
     budget: usize,
     /// Whether to order instructions by depth after allocation.
     reorders: bool,
+    spills_for_occupancy: bool,
 }
 
 /// A program that is ready for any allocator.
@@ -43,7 +45,11 @@ impl A630 {
         &[&Pass::INPUT, &SHARED, &Pass::POSE, &Pass::ALLOCATE, &DEPTH.pass, &Pass::SCHEDULE];
 
     pub fn new(budget: usize, settings: &Settings) -> Self {
-        Self { budget, reorders: !settings.disables(&DEPTH.pass) }
+        Self {
+            budget,
+            reorders: !settings.disables(&DEPTH.pass),
+            spills_for_occupancy: settings.spill_for_occupancy,
+        }
     }
 
     /// Whether `file` is evidently one of its listings or dumps.
@@ -52,7 +58,7 @@ impl A630 {
     }
 
     fn tiers(&self, size: WaveSize) -> Vec<(Tier, u32)> {
-        allocate::with_spilling(occupancy::tiers(size, self.budget))
+        allocate::with_spilling(&occupancy::tiers(size, self.budget), self.spills_for_occupancy)
     }
 
     fn schedule(&self, program: Program, stages: &mut Stages) -> Result<Finished<Code>, Error> {
@@ -61,7 +67,12 @@ impl A630 {
         stages.passed(&Pass::SCHEDULE, &code);
         code.validate().map_err(|violation| Error::Schedule(violation.to_string()))?;
         stages.ended("validate-code");
-        Ok(Finished { metrics: code.metrics(), code, registers_per_word: 1 })
+        Ok(Finished {
+            metrics: code.metrics(),
+            schedule: Some(code.timed()),
+            code,
+            registers_per_word: 1,
+        })
     }
 }
 
@@ -89,7 +100,8 @@ impl Backend for A630 {
         let lowered = stages.allocating(|| shared::assign(&program)).map_err(Error::Refused)?;
         stages.passed(&SHARED, &lowered);
         let tiers = self.tiers(code::wave_size(&program));
-        let posed = stages.allocating(|| allocate::pose(&lowered, &tiers));
+        let posed =
+            stages.allocating(|| allocate::pose(&lowered, &tiers, settings.core(timed::CORE)));
         Ok(Ready { program, posed, seed: settings.verify })
     }
 

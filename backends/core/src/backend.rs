@@ -2,9 +2,10 @@
 
 use std::fmt::Display;
 
-use rabench_allocators::{Allocation, Problem};
+use rabench_allocators::{Allocation, Core, Kind, Problem};
 
 use crate::reduce::Reducible;
+use crate::runtime;
 use crate::{Adopted, DriverListing, DriverOutput};
 use crate::{Adversary, Execution, File, Labels, Metrics, Pass, Recipe, Stages};
 
@@ -89,12 +90,33 @@ pub struct Settings {
     pub disabled: Vec<String>,
     /// Whether to run the finished code against the program, and if so the seed of the inputs.
     pub verify: Option<u64>,
+    /// Whether every tier may spill, where the machine allows it.
+    pub spill_for_occupancy: bool,
+    /// Whether blocks are weighted by how often the simulator runs them.
+    pub profile: bool,
+    /// Whether to find a lower bound on the cost of spilling.
+    pub bound: bool,
+    /// The user's, in place of the [table's](crate::runtime::LATENCIES).
+    pub latencies: Vec<(Kind, u16)>,
 }
 
 impl Settings {
     /// Takes a program as it is, and runs its code on the inputs of a plain `--verify`.
-    pub const VERIFY_UNOPTIMISED: Self =
-        Self { no_opt: true, disabled: Vec::new(), verify: Some(0) };
+    pub const VERIFY_UNOPTIMISED: Self = Self {
+        no_opt: true,
+        disabled: Vec::new(),
+        verify: Some(0),
+        spill_for_occupancy: false,
+        profile: false,
+        bound: false,
+        latencies: Vec::new(),
+    };
+
+    /// A machine's core, which has its rates, with the latencies in force.
+    pub fn core(&self, core: Core) -> Core {
+        let latencies = runtime::LATENCIES.iter().chain(&self.latencies);
+        latencies.fold(core, |core, &(kind, cycles)| core.with_latency(kind, cycles))
+    }
 
     /// Whether a pass that comes before allocation runs.
     pub fn runs(&self, pass: &Pass) -> bool {
@@ -143,6 +165,8 @@ pub struct Finished<C> {
     pub metrics: Metrics,
     /// How many physical registers each register of the Problem stands for.
     pub registers_per_word: usize,
+    /// For `runtime`, which also needs the Problem to have a core.
+    pub schedule: Option<runtime::Schedule>,
 }
 
 /// Why a back end gave no code, or wrong code.

@@ -42,6 +42,8 @@ pub struct Usage {
     pub registers: RegSet,
     /// Each edit, with the depth of the loops around it.
     pub edits: Vec<(u32, Edit, Size)>,
+    /// How many more edits recompute a result.
+    pub recomputes: usize,
 }
 
 impl Usage {
@@ -51,13 +53,17 @@ impl Usage {
             let value = problem.operand(OperandId::new(index)).value;
             problem.value_size(value).span(base, problem.width(value))
         });
-        let edits = allocation.edits.iter().enumerate().map(|(position, &(inst, edit))| {
+        let repeated = allocation.recomputations(problem).map(|it| it.span(problem));
+        let edits = allocation.edits.iter().enumerate();
+        let edits = edits.filter(|(_, (_, edit))| problem.repeated_by(*edit).is_none());
+        let edits = edits.map(|(position, &(inst, edit))| {
             (problem.loop_depth(problem.block_of(inst)), edit, allocation.edit_size(position))
         });
         Self {
             tier: allocation.tier,
-            registers: spans.fold(RegSet::EMPTY, |all, span| all | span),
+            registers: spans.chain(repeated).fold(RegSet::EMPTY, |all, span| all | span),
             edits: edits.collect(),
+            recomputes: allocation.recomputations(problem).count(),
         }
     }
 }

@@ -11,6 +11,7 @@ pub mod cfg;
 pub mod dataflow;
 pub mod pipeline;
 pub mod reduce;
+pub mod runtime;
 
 mod backend;
 mod driver;

@@ -88,6 +88,12 @@ metrics! {
     Clauses = "clauses", Count, LowerIsBetter;
     /// Cycles of the busiest unit.
     Cycles = "cycles", Cycles, LowerIsBetter;
+    /// Estimated cycles for each thread on a full core, with loops weighted and waits counted.
+    Runtime = "runtime", Cycles, LowerIsBetter;
+    /// The same with the latency of memory halved.
+    RuntimeFastMemory = "runtime_fast_memory", Cycles, LowerIsBetter;
+    /// The same with it doubled.
+    RuntimeSlowMemory = "runtime_slow_memory", Cycles, LowerIsBetter;
     /// Cycles of the arithmetic unit.
     Arith = "arith", Cycles, LowerIsBetter;
     /// Cycles of the texture unit.
@@ -154,6 +160,8 @@ metrics! {
     Local = "local", Bytes, LowerIsBetter;
     /// Spills and fills weighted by loop depth, by Mesa's formula.
     SpillCost = "spill_cost", Count, LowerIsBetter;
+    /// No allocation without recomputation has a lower `spill_cost`.
+    SpillBound = "spill_bound", Count, LowerIsBetter;
     /// Words moved by spills and fills.
     SpillWords = "spill_words", Count, LowerIsBetter;
     /// Memory taken by spill slots.
@@ -164,6 +172,8 @@ metrics! {
     Moves = "moves", Count, LowerIsBetter;
     /// Constants and uniforms that the allocator loaded into registers.
     Remats = "remats", Count, LowerIsBetter;
+    /// Instructions that the allocator ran again, instead of keeping their results.
+    Recomputes = "recomputes", Count, LowerIsBetter;
     /// Registers used.
     Registers = "registers" | "registers_used", Count, LowerIsBetter;
     /// The most words live at once before allocation.
@@ -175,8 +185,8 @@ metrics! {
     /// From an allocator that searches for the optimum: 1 if it claims to have proved it, or else 0.
     Proven = "proven", Count, HigherIsBetter;
     /// 1 if the allocator lacks a feature of the problem and was given its version 1 form, or else 0.
-Version1Form = "version_1_form", Count, LowerIsBetter;
-/// Instructions that the machine ran, over a shader's verification runs.
+    Version1Form = "version_1_form", Count, LowerIsBetter;
+    /// Instructions that the machine ran, over a shader's verification runs.
     ExecutedInst = "executed_inst", Count, LowerIsBetter;
     /// Spills among those.
     ExecutedSpills = "executed_spills", Count, LowerIsBetter;
@@ -197,6 +207,19 @@ impl Metric {
     pub fn is_occupancy(&self) -> bool {
         use Metric::*;
         matches!(self, Threads | Waves | MaxWaves | Simd | Tier | TiersLost)
+    }
+
+    /// The metrics that must move as it does, for a verdict on it to be firm.
+    pub fn variants(&self) -> &'static [Metric] {
+        match self {
+            Self::Runtime => &[Self::RuntimeFastMemory, Self::RuntimeSlowMemory],
+            _ => &[],
+        }
+    }
+
+    /// Whether it only serves to judge another, and so is compared only on request.
+    pub fn is_auxiliary(&self) -> bool {
+        *self == Self::SpillBound || Self::Runtime.variants().contains(self)
     }
 
     /// Whether it grows when more is spilled.

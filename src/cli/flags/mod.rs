@@ -8,9 +8,10 @@ use std::num::NonZeroUsize;
 
 use anyhow::{Context, ensure};
 use clap::builder::{PossibleValue, PossibleValuesParser};
-use rabench_allocators::{Entry, Factory, Registry};
+use rabench_allocators::{Entry, Factory, Kind, Registry};
 use rabench_backend::Settings;
 use rabench_backend::pipeline::Pipeline;
+use rabench_backend::runtime::LATENCIES;
 
 pub use self::one_file::OneFile;
 pub use self::workload::Workload;
@@ -69,7 +70,32 @@ pub struct Compilation {
     /// Leave out an optional pass; may be repeated
     #[arg(long, value_name = "PASS", value_delimiter = ',', value_parser = optional_pass_names(), hide_possible_values = true)]
     disable: Vec<String>,
+    /// Let an allocator spill in every tier, to reach more threads
+    #[arg(long)]
+    spill_for_occupancy: bool,
+    /// Weigh blocks by how often the simulator runs them, and not by their loop depth
+    #[arg(long)]
+    profile: bool,
+    /// Replace a latency of `runtime`, as in memory=400 (`rabench list` shows them); may be repeated
+    #[arg(long, value_name = "KIND=CYCLES", value_delimiter = ',', value_parser = latency)]
+    latency: Vec<(Kind, u16)>,
+    /// Add `spill_bound`, a lower bound on the spill cost of any allocation that recomputes nothing
+    #[arg(long)]
+    bound: bool,
 }
+
+fn latency(setting: &str) -> anyhow::Result<(Kind, u16)> {
+    let (name, cycles) = setting.split_once('=').context("write it as KIND=CYCLES")?;
+    let kinds = LATENCIES.map(|(kind, _)| kind);
+    let kind = kinds.into_iter().find(|kind| kind.to_string() == name).with_context(|| {
+        format!("the kinds are {}", kinds.map(|kind| kind.to_string()).join(", "))
+    })?;
+    let cycles = cycles.parse().ok().filter(|cycles| (1..=MOST_CYCLES).contains(cycles));
+    Ok((kind, cycles.with_context(|| format!("a latency is 1 to {MOST_CYCLES} cycles"))?))
+}
+
+/// Far above any GPU's latency. Twice this still fits.
+const MOST_CYCLES: u16 = 30_000;
 
 impl Compilation {
     pub fn target(&self) -> &Target {
@@ -111,7 +137,20 @@ impl Compilation {
         }
         words.push("--no-opt".to_owned());
         words.extend(self.disable.iter().flat_map(|pass| ["--disable".to_owned(), pass.clone()]));
+        words.extend(self.spill_for_occupancy.then(|| "--spill-for-occupancy".to_owned()));
+        words.extend(self.profile.then(|| "--profile".to_owned()));
+        words.extend(self.latencies().into_iter().map(|setting| format!("--latency={setting}")));
         words
+    }
+
+    /// The values of `--latency`.
+    fn latencies(&self) -> Vec<String> {
+        self.latency.iter().map(|(kind, cycles)| format!("{kind}={cycles}")).collect()
+    }
+
+    /// Whether a flag is given whose effect shows in a problem's advice.
+    fn changes_advice(&self) -> bool {
+        self.spill_for_occupancy || self.profile || !self.latency.is_empty()
     }
 
     fn pipeline_within(
@@ -127,7 +166,15 @@ impl Compilation {
                 "the pass `{name}` is required, so it cannot be disabled"
             );
         }
-        let settings = Settings { no_opt, disabled: self.disable.clone(), verify };
+        let Self { spill_for_occupancy, profile, bound, .. } = *self;
+        ensure!(
+            !profile || self.target().computes_values,
+            "--profile needs a simulator that follows a program's own branches, which {} lacks",
+            self.target()
+        );
+        let (disabled, latencies) = (self.disable.clone(), self.latency.clone());
+        let settings =
+            Settings { no_opt, disabled, verify, spill_for_occupancy, profile, bound, latencies };
         self.target().pipeline(registers, settings).context("--registers")
     }
 }

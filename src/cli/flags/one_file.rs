@@ -41,6 +41,10 @@ impl OneFile {
         &self.file
     }
 
+    pub fn changes_advice(&self) -> bool {
+        self.compilation.changes_advice()
+    }
+
     pub fn has_budget(&self) -> bool {
         self.compilation.registers.is_some()
     }

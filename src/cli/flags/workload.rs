@@ -129,7 +129,9 @@ impl Workload {
     }
 
     fn provenance(&self) -> Provenance {
-        let Compilation { registers, no_opt, ref disable, .. } = self.compilation;
+        let Compilation {
+            registers, no_opt, ref disable, spill_for_occupancy, profile, bound, ..
+        } = self.compilation;
         Provenance {
             target: self.compilation.target().to_string(),
             allocator: String::new(),
@@ -149,6 +151,10 @@ impl Workload {
                 .collect(),
             constants: self.sources.constants.clone(),
             stage: self.stage.clone(),
+            spill_for_occupancy,
+            profile,
+            latencies: self.compilation.latencies(),
+            bound,
         }
     }
 }

@@ -6,6 +6,7 @@ use crate::report::effect::Effect;
 use crate::report::extremes::leading;
 use crate::report::signed_percent;
 use crate::report::warnings::shaders;
+use crate::results::Metric;
 use crate::text::Printable;
 
 pub(super) struct Verdict {
@@ -26,8 +27,15 @@ impl Verdict {
         let figures: Vec<_> = leading(comparison).into_iter().map(figure).collect();
         let any = |effect| figures.iter().any(|(_, change)| change.effect == effect);
         let pairing = &comparison.pairing;
+        // The estimate weighs the other figures against each other.
+        let runtime = comparison.metrics.iter().find(|it| *it.columns.metric() == Metric::Runtime);
+        let speed = runtime.map(|metric| Effect::of_total(comparison, metric));
         let (effect, relation) = match (any(Effect::Helped), any(Effect::Hurt)) {
             _ if pairing.pairs.is_empty() => (Effect::Unclear, "cannot be compared with"),
+            _ if speed == Some(Effect::Helped) => {
+                (Effect::Helped, "is estimated to be faster than")
+            }
+            _ if speed == Some(Effect::Hurt) => (Effect::Hurt, "is estimated to be slower than"),
             (true, true) => (Effect::Unclear, "is partly better and partly worse than"),
             (true, false) => (Effect::Helped, "is better than"),
             (false, true) => (Effect::Hurt, "is worse than"),

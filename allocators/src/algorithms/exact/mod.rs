@@ -22,10 +22,10 @@ use model::{Model, UsableRegisters};
 use search::SearchOutcome;
 
 use crate::shared::analysis::Liveness;
-use crate::{Allocation, Allocator, Edit, Entry, Error, Obstacle, Problem, Registry, SpecError};
-
-/// The allocators whose best result is the upper bound, and the answer if the search gives none.
-const HEURISTICS: &[&str] = &["lcra", "linear-scan", "briggs", "ssa"];
+use crate::shared::version_1::{self, Lowered};
+use crate::{
+    Allocation, Allocator, Edit, Entry, Error, Features, Obstacle, Problem, Registry, SpecError,
+};
 
 pub(crate) fn entry() -> Entry {
     Entry::new("exact", "SAT search for the best tier, then the fewest copies", |options| {
@@ -54,20 +54,23 @@ impl Effort {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 struct Score {
     tier: usize,
-    memory_accesses: usize,
+    spill_cost: u64,
     moves: usize,
     remats: usize,
 }
 
 impl Score {
-    fn of(allocation: &Allocation) -> Self {
-        let mut score = Self { tier: allocation.tier, memory_accesses: 0, moves: 0, remats: 0 };
-        for (_, edit) in &allocation.edits {
+    fn of(problem: &Problem, allocation: &Allocation) -> Self {
+        let mut score = Self { tier: allocation.tier, spill_cost: 0, moves: 0, remats: 0 };
+        let costs = problem.edit_costs();
+        for &(before, edit) in &allocation.edits {
             match edit {
-                Edit::Move { .. } => score.moves += 1,
-                Edit::Swap(..) => score.moves += 3,
+                Edit::Move { .. } | Edit::Swap(..) => score.moves += costs.of(edit),
                 Edit::Remat { .. } => score.remats += 1,
-                Edit::Spill { .. } | Edit::Fill { .. } => score.memory_accesses += 1,
+                Edit::Spill { .. } | Edit::Fill { .. } => {
+                    let each = problem.access_cost(problem.block_of(before));
+                    score.spill_cost += each * costs.pieces(edit).count() as u64;
+                }
             }
         }
         score
@@ -76,20 +79,26 @@ impl Score {
 
 struct Exact {
     effort: Effort,
+    /// All the others. Their best result is the upper bound, and the answer if the search gives none.
     heuristics: Vec<Box<dyn Allocator>>,
 }
 
 impl Exact {
     fn new(effort: Effort) -> Result<Self, SpecError> {
         let registry = Registry::builtin();
-        let heuristics = HEURISTICS.iter().map(|name| registry.resolve(name)?.instantiate());
+        let heuristics =
+            registry.defaults().map(|entry| registry.resolve(entry.name())?.instantiate());
         Ok(Self { effort, heuristics: heuristics.collect::<Result<_, _>>()? })
     }
 }
 
 impl Allocator for Exact {
+    fn features(&self) -> Features {
+        Features::VERSION_2
+    }
+
     fn allocate(&mut self, problem: &Problem) -> Result<Allocation, Error> {
-        let mut obstacle = Obstacle::default();
+        let (mut obstacle, score) = (Obstacle::default(), |it: &Allocation| Score::of(problem, it));
         let answers = self.heuristics.iter_mut().filter_map(|heuristic| {
             let answer = heuristic.allocate(problem);
             if let Err(Error::DoesNotFit(place)) = answer {
@@ -97,8 +106,21 @@ impl Allocator for Exact {
             }
             answer.ok()
         });
-        let mut best = answers.min_by_key(Score::of);
-        debug!("the heuristics' best: {:?}", best.as_ref().map(Score::of));
+        let mut best = answers.min_by_key(score);
+        debug!("the heuristics' best: {:?}", best.as_ref().map(score));
+        if !problem.features().is_empty() {
+            // The model knows only version 1, and a heuristic can do better on the problem as it is.
+            let has_form = !problem.features().contains(Features::WIDE_VALUES);
+            let search = |form: &Problem| self.allocate(form);
+            let found = has_form
+                .then(|| version_1::allocate(problem, problem.tiers(), Lowered::All, search));
+            let found = found.and_then(Result::ok);
+            let proven = Some(found.as_ref().is_some_and(|it| it.proven == Some(true)));
+            let best = found.into_iter().chain(best).min_by_key(score);
+            return best
+                .map(|best| Allocation { proven, ..best })
+                .ok_or(Error::DoesNotFit(obstacle));
+        }
         let outcome = improve(problem, &mut best, self.effort)
             .inspect_err(|Exhausted| debug!("the effort has run out"));
         let proven = Some(outcome.unwrap_or(false));
@@ -113,12 +135,12 @@ fn improve(
     mut effort: Effort,
 ) -> Result<bool, Exhausted> {
     let liveness = Liveness::new(problem);
-    let score = best.as_ref().map(Score::of);
+    let score = best.as_ref().map(|best| Score::of(problem, best));
     let tiers = score.map_or(problem.tiers().len(), |score| score.tier + 1);
     for (tier, file) in
         problem.tiers()[..tiers].iter().map(|t| UsableRegisters::new(problem, t)).enumerate()
     {
-        let rival = score.filter(|score| score.tier == tier && score.memory_accesses == 0);
+        let rival = score.filter(|score| score.tier == tier && score.spill_cost == 0);
         let to_beat = rival.map(|score| score.moves);
         if to_beat == Some(0) {
             debug!("tier {tier}: nothing beats no copies");
@@ -139,8 +161,8 @@ fn improve(
             SearchOutcome::Optimum { copies, bases } => {
                 let found = Allocation { tier, ..emit::allocation(problem, &model, &bases) };
                 // Copies that form a cycle take more moves than the model counts.
-                let is_proven = Score::of(&found).moves <= copies;
-                if score.is_none_or(|score| Score::of(&found) < score) {
+                let is_proven = Score::of(problem, &found).moves <= copies;
+                if score.is_none_or(|score| Score::of(problem, &found) < score) {
                     *best = Some(found);
                 }
                 return Ok(is_proven);

@@ -4,7 +4,7 @@ mod constraints;
 
 pub(crate) use constraints::FixedRegisters;
 
-use crate::{Allocation, Features, Obstacle, Problem, Tier};
+use crate::{Allocation, Edit, Features, Obstacle, Problem, Tier};
 
 /// A register allocator.
 pub trait Allocator {
@@ -66,4 +66,45 @@ pub(crate) fn first_that_fits(
         }
     }
     Err(Error::DoesNotFit(obstacle.unwrap_or_default()))
+}
+
+/// Like [`first_tier_that_fits`], but goes on to later tiers while they could be faster, by the
+/// problem's [estimate](Problem::runtime). That is so where a tier was reached by spilling or
+/// recomputing. Without an estimate, the first that fits is taken.
+pub fn fastest_tier(
+    problem: &Problem,
+    mut allocate: impl FnMut(&Tier) -> Result<Allocation, Error>,
+) -> Result<Allocation, Error> {
+    let mut best = first_that_fits(problem.tiers(), &mut allocate)?;
+    let mut latest_has_paid = pays_for_its_tier(problem, &best);
+    for (index, tier) in problem.tiers().iter().enumerate().skip(best.tier + 1) {
+        let rivals = latest_has_paid.then(|| problem.runtime(&best).zip(problem.worth(index)));
+        let Some((to_beat, _)) = rivals.flatten().filter(|(time, worth)| worth.runtime < *time)
+        else {
+            break;
+        };
+        let found = match allocate(tier) {
+            Ok(found) => Allocation { tier: index, ..found },
+            Err(Error::DoesNotFit(_)) => continue,
+            Err(error) => return Err(error),
+        };
+        latest_has_paid = pays_for_its_tier(problem, &found);
+        let time = problem.runtime(&found).unwrap_or(f64::INFINITY);
+        log::debug!(
+            "tier {index}: about {time:.2} cycles, against {to_beat:.2} in tier {}",
+            best.tier
+        );
+        if time < to_beat {
+            best = found;
+        }
+    }
+    Ok(best)
+}
+
+/// Whether more registers could save `allocation` more than a few moves.
+fn pays_for_its_tier(problem: &Problem, allocation: &Allocation) -> bool {
+    let is_dear = |&(_, edit): &(_, Edit)| {
+        matches!(edit, Edit::Fill { .. }) || problem.repeated_by(edit).is_some()
+    };
+    allocation.tier + 1 < problem.tiers().len() && allocation.edits.iter().any(is_dear)
 }

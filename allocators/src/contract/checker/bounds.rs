@@ -4,7 +4,7 @@
 //! word of a source. A back end still has to encode both. Writes are held to the tier by `rules`.
 
 use super::{CheckError, Fault};
-use crate::{Allocation, Edit, Inst, OperandId, Problem, Reg, Size};
+use crate::{Allocation, Edit, Inst, OperandId, Problem, Recomputation, Reg, Size};
 
 /// Takes an allocation that obeys the rules.
 pub(super) fn check(problem: &Problem, allocation: &Allocation) -> Result<(), CheckError> {
@@ -21,6 +21,11 @@ pub(super) fn check(problem: &Problem, allocation: &Allocation) -> Result<(), Ch
             // These write every register that they name.
             Edit::Swap(..) | Edit::Remat { .. } | Edit::Fill { .. } => None,
         };
+        fault.map_or(Ok(()), |fault| Err(CheckError::of_edit(inst, edit, fault)))?;
+    }
+    for Recomputation { position, sources, .. } in allocation.recomputations(problem) {
+        let (inst, edit) = allocation.edits[position];
+        let fault = sources.iter().find_map(|&base| missing(base, 1, Size::Whole));
         fault.map_or(Ok(()), |fault| Err(CheckError::of_edit(inst, edit, fault)))?;
     }
     for inst in (0..problem.inst_count()).map(Inst::new) {

@@ -135,8 +135,8 @@ impl PathState {
         for (visit, &block) in path.iter().enumerate() {
             let effects = code.effects_of(block);
             let next = path.get(visit + 1);
-            for &effect in &code.effects.list[effects.start..next.map_or(stop, |_| effects.end)] {
-                state.apply(code, effect, visit);
+            for index in effects.start..next.map_or(stop, |_| effects.end) {
+                state.apply(code, index, visit);
             }
             if let Some(&next) = next {
                 state.cross(code, block, next);
@@ -145,8 +145,8 @@ impl PathState {
         state
     }
 
-    fn apply(&mut self, code: &AllocatedCode, effect: Effect, visit: usize) {
-        match effect {
+    fn apply(&mut self, code: &AllocatedCode, effect: usize, visit: usize) {
+        match code.effects.list[effect] {
             Effect::Read(..) => {}
             Effect::Copy { from, to } => self.set(to, self.contents.get(&from).copied()),
             Effect::Swap(a, b) => {
@@ -155,8 +155,12 @@ impl PathState {
                 self.set(b, in_a);
             }
             Effect::Write(cell, word) => {
-                let is_constant = code.problem.origin(word) == Origin::Constant;
-                let datum = (word, if is_constant { 0 } else { visit });
+                let datum = match code.problem.origin(word) {
+                    Origin::Constant => (word, 0),
+                    // A recomputation gives what the instruction did.
+                    Origin::Result(inst) if inst != code.inst_of(effect) => self.current[&word],
+                    _ => (word, visit),
+                };
                 self.current.insert(word, datum);
                 self.set(cell, Some(datum));
             }

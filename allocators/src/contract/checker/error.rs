@@ -29,7 +29,10 @@ impl CheckError {
     }
 
     pub(super) fn of_operand(problem: &Problem, inst: Inst, id: OperandId, fault: Fault) -> Self {
-        let subject = format!("{}: ", problem.describe_operand(inst, id));
+        let reader = problem.inst_of(id);
+        let again =
+            if reader == inst { String::new() } else { format!("before {inst}, recomputing ") };
+        let subject = format!("{again}{}: ", problem.describe_operand(reader, id));
         Self { inst: Some(inst), operand: Some(id), subject, ..Self::new(fault) }
     }
 }
@@ -101,7 +104,7 @@ pub enum Fault {
     /// A spill or fill moves no word, or too many.
     #[error("a spill or fill moves 1 to {max} words, not {0}", max = Edit::MAX_WORDS)]
     TransferWidth(u8),
-    /// What is rematerialised is not a constant.
+    /// What is rematerialised is not a constant, nor the result of a repeatable instruction.
     #[error("{0} is not a constant")]
     NotAConstant(Word),
     /// A swap names one register twice, which three XORs would zero.
@@ -142,6 +145,15 @@ pub enum Fault {
     /// An edit precedes the instruction that stands for the inputs.
     #[error("nothing can run before the inputs arrive")]
     EditBeforeInputs,
+    /// A result is recomputed where its instruction need not have run.
+    #[error("the definition of {0} does not dominate this place")]
+    NotYetComputed(Word),
+    /// A recomputation names a word of a result other than its first.
+    #[error("{0} is not the first word of its result")]
+    NotFirstWord(Word),
+    /// There is not one register for each source of each recomputation.
+    #[error("`remat_sources` must have one register for each source of each recomputation")]
+    RematSources,
 }
 
 /// The origin of what a source reads in place of its word.

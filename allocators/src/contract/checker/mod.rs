@@ -14,6 +14,7 @@
 //! | move, spill or fill from `a` to `b` | each `(b, w)` becomes `(a, w)` |
 //! | swap of `a` and `b` | the two exchange their needs |
 //! | result, rematerialisation or preload of `w` in `r` | meets `(r, w)`; any other need of `r` **fails** |
+//! | recomputation | the same as its instruction: the writes of the result, and before them the reads |
 //! | clobber of `r` | any need of `r` **fails** |
 //! | edge that gives `s` to the phi `p` | each `(x, p)` becomes `(x, s)`, or is met if `s` is undefined |
 //! | entry | any need that is left **fails** |
@@ -22,6 +23,10 @@
 //!
 //! A copy left from an earlier trip round a loop cannot pass for the current value: its need
 //! crosses the definition unmet, and from there one path leads to the entry without another.
+//!
+//! Nor can a recomputed one, since its instruction must dominate it. That also makes the sources
+//! which it reads the ones that the instruction last did: were one defined anew in between, a path
+//! through that definition would get round the instruction.
 //!
 //! This is the dual of the forward analysis in which each place holds a set of names and the meet
 //! is intersection, and it accepts the same allocations. Going backwards (as in Rideau and Leroy,
@@ -35,6 +40,8 @@ mod error;
 #[cfg(test)]
 mod feature_tests;
 mod needs;
+#[cfg(test)]
+mod recomputation_tests;
 mod rules;
 #[cfg(test)]
 mod tests;

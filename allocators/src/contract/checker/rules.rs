@@ -3,6 +3,7 @@
 //! Takes any Allocation. Gives its effects, in which every register and slot exists.
 
 use super::{Cell, CheckError, Effect, Effects, Fault, Need};
+use crate::contract::dominators::Dominators;
 use crate::{
     Allocation, Edit, Features, Inst, OperandId, Origin, Problem, Reg, RegSet, Size, Slot, Tier,
     Word,
@@ -17,6 +18,8 @@ pub(super) fn effects(problem: &Problem, allocation: &Allocation) -> Result<Effe
         editable: tier.allowed | fixed_source_registers(problem),
         has_halves: problem.features().contains(Features::HALVES),
         written: Vec::new(),
+        remat_sources: &allocation.remat_sources,
+        dominators: None,
         effects: Vec::with_capacity(problem.operand_count() * 5 / 4 + allocation.edits.len()),
     };
     for &(value, base) in problem.preloads() {
@@ -35,6 +38,7 @@ pub(super) fn effects(problem: &Problem, allocation: &Allocation) -> Result<Effe
         rules.inst(inst)?;
         starts.push(rules.effects.len());
     }
+    require(rules.remat_sources.is_empty(), Fault::RematSources).map_err(CheckError::new)?;
     Ok(Effects { list: rules.effects, starts })
 }
 
@@ -82,6 +86,10 @@ struct RuleChecker<'a> {
     has_halves: bool,
     /// The cells of the current instruction's results so far.
     written: Vec<Cell>,
+    /// Those that no recomputation has taken yet.
+    remat_sources: &'a [Reg],
+    /// Only recomputations need them.
+    dominators: Option<Dominators>,
     effects: Vec<Effect>,
 }
 
@@ -98,6 +106,10 @@ impl RuleChecker<'_> {
                 self.swap(self.editable(a, size)?, self.editable(b, size)?, size);
             }
             Edit::Remat { word, to } => {
+                if let Some(inst) = self.problem.repeated_by(edit) {
+                    require(size == Size::Whole, Fault::WrongSize(word))?;
+                    return self.recompute(before, inst, word, to);
+                }
                 let exists = word.index() < self.problem.word_count();
                 let is_constant = exists && self.problem.origin(word) == Origin::Constant;
                 require(is_constant, Fault::NotAConstant(word))?;
@@ -113,6 +125,34 @@ impl RuleChecker<'_> {
                 for (reg, slot) in self.transfer(to, from, words)? {
                     self.copy(Cell::slot(slot, size), self.editable(reg, size)?, size);
                 }
+            }
+        }
+        Ok(())
+    }
+
+    /// Runs `inst` again. Validation has seen to it that only alignment constrains its operands.
+    fn recompute(&mut self, before: Inst, inst: Inst, word: Word, to: Reg) -> Result<(), Fault> {
+        let problem = self.problem;
+        let dominators = self.dominators.get_or_insert_with(|| Dominators::of(problem));
+        let [home, here] = [inst, before].map(|it| problem.block_of(it).index());
+        require(inst < before && dominators.dominates(home, here), Fault::NotYetComputed(word))?;
+        let placed = |id: OperandId, found: Reg| {
+            let (align, words) = (problem.operand(id).align, problem.operand_words(id));
+            require_in_file(found, words.len())?;
+            require(found.0.is_multiple_of(align), Fault::Misaligned { align, found })?;
+            Ok(words.iter().enumerate().map(move |(offset, &word)| (found.plus(offset), word)))
+        };
+        let bases = self.remat_sources.split_off(..problem.sources(inst).len());
+        for (source, &base) in problem.sources(inst).zip(bases.ok_or(Fault::RematSources)?) {
+            for (reg, word) in placed(source, base)?.filter(|(_, word)| word.is_defined()) {
+                self.effects
+                    .push(Effect::Read(Cell::register(reg, Size::Whole), Need { word, source }));
+            }
+        }
+        for result in problem.results(inst) {
+            require(problem.operand_words(result)[0] == word, Fault::NotFirstWord(word))?;
+            for (reg, word) in placed(result, to)? {
+                self.write(self.editable(reg, Size::Whole)?, word);
             }
         }
         Ok(())

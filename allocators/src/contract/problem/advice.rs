@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Edit, Inst, Problem, Word};
+use crate::{Core, Edit, Inst, Kind, Origin, Problem, Reg, Slot, Word};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields, expecting = "advice")]
@@ -18,11 +18,34 @@ pub(super) struct Advice {
     /// By instruction, or empty.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub timings: Vec<Timing>,
+    /// By instruction, or empty.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub kinds: Vec<Kind>,
+    /// By instruction, or empty.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub repeatable: Vec<bool>,
+    /// By block, or empty.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub weights: Vec<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub core: Option<Core>,
 }
 
 impl Advice {
     pub fn is_empty(&self) -> bool {
         *self == Self::default()
+    }
+
+    /// Keeps its memory.
+    pub fn clear(&mut self) {
+        let Self { wishes, edit_costs, threads, timings, kinds, repeatable, weights, core } = self;
+        wishes.clear();
+        threads.clear();
+        timings.clear();
+        kinds.clear();
+        repeatable.clear();
+        weights.clear();
+        (*edit_costs, *core) = Default::default();
     }
 }
 
@@ -42,11 +65,22 @@ pub struct EditCosts {
     pub spill: u16,
     /// A fill of any width.
     pub fill: u16,
+    /// A spill or fill of several words is one instruction only if its first register is a multiple
+    /// of this.
+    #[serde(skip_serializing_if = "is_no_rule")]
+    pub access_align: u8,
+    /// And only if it does not cross a multiple of this many slots. Below 2, neither is a rule.
+    #[serde(skip_serializing_if = "is_no_rule")]
+    pub access_line: u8,
+}
+
+fn is_no_rule(multiple: &u8) -> bool {
+    *multiple < 2
 }
 
 impl Default for EditCosts {
     fn default() -> Self {
-        Self { copy: 1, swap: 3, remat: 1, spill: 1, fill: 1 }
+        Self { copy: 1, swap: 3, remat: 1, spill: 1, fill: 1, access_align: 0, access_line: 0 }
     }
 }
 
@@ -60,7 +94,40 @@ impl EditCosts {
             Edit::Remat { .. } => self.remat,
             Edit::Spill { .. } => self.spill,
             Edit::Fill { .. } => self.fill,
+        }) * self.pieces(edit).count()
+    }
+
+    /// The edits that do what `edit` does, each of which is one instruction if it is a spill or fill.
+    pub fn pieces(&self, edit: Edit) -> impl Iterator<Item = Edit> + use<> {
+        let (costs, mut rest) = (*self, Some(edit));
+        std::iter::from_fn(move || {
+            let whole = rest.take()?;
+            let (Edit::Spill { from: reg, to: slot, words }
+            | Edit::Fill { from: slot, to: reg, words }) = whole
+            else {
+                return Some(whole);
+            };
+            let part = |skipped: u8, words| {
+                let (reg, slot) = (reg.plus(skipped.into()), slot.plus(skipped.into()));
+                match whole {
+                    Edit::Spill { .. } => Edit::Spill { from: reg, to: slot, words },
+                    _ => Edit::Fill { from: slot, to: reg, words },
+                }
+            };
+            let first = words.min(costs.widest_access(reg, slot));
+            rest = (first < words).then(|| part(first, words - first));
+            Some(part(0, first))
         })
+    }
+
+    /// How many words one instruction can move between these places and those after them.
+    pub(crate) fn widest_access(&self, reg: Reg, slot: Slot) -> u8 {
+        let (most, line) = (Edit::MAX_WORDS as u8, self.access_line);
+        match () {
+            _ if !reg.0.is_multiple_of(self.access_align.max(1)) => 1,
+            _ if is_no_rule(&line) => most,
+            _ => most.min(line - (slot.0 % u32::from(line)) as u8),
+        }
     }
 }
 
@@ -118,7 +185,51 @@ impl Problem {
         self.advice.timings.get(inst.index()).copied()
     }
 
-    /// The same without wishes, costs, threads and timings, which version 1 of the stored form lacks.
+    /// What `inst` does. A problem says so of all its instructions or of none.
+    #[inline]
+    pub fn kind(&self, inst: Inst) -> Option<Kind> {
+        self.advice.kinds.get(inst.index()).copied()
+    }
+
+    /// The core that runs it, if the problem says.
+    #[inline]
+    pub fn core(&self) -> Option<&Core> {
+        self.advice.core.as_ref()
+    }
+
+    /// The cycles until the results of `inst` can be read, by its kind and the core.
+    pub fn latency(&self, inst: Inst) -> Option<u16> {
+        Some(self.core()?.latency(self.kind(inst)?))
+    }
+
+    /// Whether `inst` gives the same result when it is run again on the same sources, so that an
+    /// [`Edit::Remat`] may recompute that. Such an instruction has one result, and its operands are
+    /// whole words with no constraint but alignment.
+    #[inline]
+    pub fn is_repeatable(&self, inst: Inst) -> bool {
+        self.advice.repeatable.get(inst.index()) == Some(&true)
+    }
+
+    /// The instruction that `edit` runs again, if it is a recomputation.
+    #[inline]
+    pub fn repeated_by(&self, edit: Edit) -> Option<Inst> {
+        let Edit::Remat { word, .. } = edit else { return None };
+        match self.origins.get(word.index())? {
+            &Origin::Result(inst) if self.is_repeatable(inst) => Some(inst),
+            _ => None,
+        }
+    }
+
+    /// The same with no [repeatable](Self::is_repeatable) instruction.
+    pub fn without_recomputation(&self) -> Cow<'_, Problem> {
+        let mut problem = Cow::Borrowed(self);
+        if !self.advice.repeatable.is_empty() {
+            problem.to_mut().advice.repeatable.clear();
+        }
+        problem
+    }
+
+    /// The same with no advice, which version 1 of the stored form lacks.
     pub fn without_advice(&self) -> Cow<'_, Problem> {
         match self.advice.is_empty() {
             true => Cow::Borrowed(self),

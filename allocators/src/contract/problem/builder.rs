@@ -2,8 +2,8 @@
 
 use super::{Advice, BlockData, IdentityData, InstData, Span, ValueData};
 use crate::{
-    Block, Component, EditCosts, Features, IdentityKind, Inst, Operand, Origin, Problem, Reg,
-    RegClass, RegSet, Size, Tier, Value, Word,
+    Block, Component, Core, EditCosts, Features, IdentityKind, Inst, Kind, Operand, Origin,
+    Problem, Reg, RegClass, RegSet, Size, Tier, Value, Word,
 };
 
 /// Builds a [`Problem`] in program order.
@@ -53,7 +53,7 @@ impl ProblemBuilder {
         problem.half_values.clear();
         problem.half_words.clear();
         (problem.features, problem.half_reach) = (Features::NONE, None);
-        problem.advice = Advice::default();
+        problem.advice.clear();
         Self { problem, first_operand: 0, is_plain: true }
     }
 
@@ -238,6 +238,16 @@ impl ProblemBuilder {
         if (1..insts.len()).contains(&advice.timings.len()) {
             advice.timings.resize(insts.len(), Default::default());
         }
+        if (1..insts.len()).contains(&advice.kinds.len()) {
+            advice.kinds.resize(insts.len(), Kind::Control);
+        }
+        match advice.repeatable.contains(&true) {
+            true if advice.repeatable.len() < insts.len() => {
+                advice.repeatable.resize(insts.len(), false)
+            }
+            true => {}
+            false => advice.repeatable.clear(),
+        }
         // What nothing uses is dropped, so that the problem stays in version 1.
         if !self.problem.features.contains(Features::CLASSES) {
             self.problem.classes.clear();
@@ -270,8 +280,9 @@ impl ProblemBuilder {
         self.problem
     }
 
+    /// The instruction that is added next.
     #[inline]
-    fn next_inst(&self) -> Inst {
+    pub fn next_inst(&self) -> Inst {
         Inst::new(self.problem.insts.len())
     }
 
@@ -351,7 +362,32 @@ impl ProblemBuilder {
 
     /// Says how many threads each tier keeps in flight.
     pub fn threads(&mut self, by_tier: impl IntoIterator<Item = u32>) {
-        self.problem.advice.threads = by_tier.into_iter().collect();
+        self.problem.advice.threads.clear();
+        self.problem.advice.threads.extend(by_tier);
+    }
+
+    /// Describes the [core](Problem::core).
+    pub fn core(&mut self, core: Core) {
+        self.problem.advice.core = Some(core);
+    }
+
+    /// Gives each block its [weight](Problem::weight), from 1 to [`Problem::MAX_WEIGHT`].
+    pub fn weights(&mut self, by_block: impl IntoIterator<Item = u32>) {
+        self.problem.advice.weights = by_block.into_iter().collect();
+    }
+
+    /// Gives the [kind](Problem::kind) of `inst`, and says whether it is
+    /// [repeatable](Problem::is_repeatable). Instructions are described in order, and those that are
+    /// passed over are taken for [`Kind::Control`].
+    #[inline]
+    pub fn describe(&mut self, inst: Inst, kind: Kind, is_repeatable: bool) {
+        let Advice { kinds, repeatable, .. } = &mut self.problem.advice;
+        if kinds.len() != inst.index() {
+            kinds.resize(inst.index(), Kind::Control);
+            repeatable.resize(inst.index(), false);
+        }
+        kinds.push(kind);
+        repeatable.push(is_repeatable);
     }
 
     /// Gives `inst` its [timing](Problem::timing). The others then have the default.

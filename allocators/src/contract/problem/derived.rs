@@ -77,8 +77,11 @@ impl Problem {
             advice: Advice {
                 wishes: wishes.cloned().collect(),
                 edit_costs: self.edit_costs(),
-                threads: Vec::new(),
                 timings: self.advice.timings.clone(),
+                kinds: self.advice.kinds.clone(),
+                weights: self.advice.weights.clone(),
+                core: self.advice.core,
+                ..Advice::default()
             },
             ..Problem::default()
         };

@@ -36,11 +36,13 @@ impl fmt::Display for Problem {
         let words = (0..self.word_count()).map(Word::new);
         let constants = words.filter(|&word| self.origin(word) == Origin::Constant);
         let wishes = self.wishes().map(Self::show_words);
+        let repeatable = (0..self.inst_count()).map(Inst::new).filter(|&it| self.is_repeatable(it));
         for (label, list) in [
             ("features", self.features.to_string()),
             ("preloaded", spaced(preloads)),
             ("constants", spaced(constants)),
             ("wishes", spaced(wishes)),
+            ("repeatable", spaced(repeatable)),
         ] {
             if !list.is_empty() {
                 writeln!(f, "{label}: {list}")?;

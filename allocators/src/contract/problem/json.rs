@@ -10,7 +10,7 @@ use super::Advice;
 use super::validate::{InvalidProblem, ensure, validate_span, validate_width};
 use crate::{
     Block, Component, Features, IdentityKind, Ids, Inst, Operand, OperandId, Origin, Problem,
-    ProblemBuilder, Reg, RegClass, RegSet, Size, Tier, Value, Word,
+    ProblemBuilder, Reg, RegClass, RegSet, Size, Tier, Value, Word, Worth,
 };
 
 const VERSION: u32 = 2;
@@ -51,6 +51,13 @@ struct ProblemForm {
     blocks: Vec<BlockForm>,
     #[serde(default, skip_serializing_if = "Advice::is_empty")]
     advice: Advice,
+    /// By tier. It follows from the advice, and is written for readers in other languages.
+    #[serde(default, skip_serializing_if = "Vec::is_empty", deserialize_with = "ignored")]
+    worth: Vec<Worth>,
+}
+
+fn ignored<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Worth>, D::Error> {
+    de::IgnoredAny::deserialize(deserializer).map(|_| Vec::new())
 }
 
 /// Refuses another version as soon as it is read, before its unknown fields can be blamed.
@@ -215,6 +222,7 @@ impl ProblemForm {
                 .then(|| problem.half_reach() as u8),
             classes: problem.classes.clone(),
             advice: problem.advice.clone(),
+            worth: (0..problem.tiers.len()).filter_map(|tier| problem.worth(tier)).collect(),
             values: ValueForm::all_of(problem).collect(),
             blocks: problem.blocks().map(|block| BlockForm::of(problem, block)).collect(),
         }

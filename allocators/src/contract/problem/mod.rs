@@ -6,6 +6,7 @@ mod derived;
 mod display;
 mod json;
 mod validate;
+mod worth;
 
 use std::ops::Range;
 
@@ -15,6 +16,7 @@ use advice::Advice;
 pub use advice::{EditCosts, Timing};
 pub use builder::ProblemBuilder;
 pub use validate::InvalidProblem;
+pub use worth::Worth;
 
 use crate::{Block, Features, Ids, Inst, OperandId, Reg, RegClass, RegSet, Size, Value, Word};
 
@@ -275,6 +277,9 @@ impl Problem {
     /// The most words that a value can have with it.
     pub const MAX_WIDE_WIDTH: usize = 64;
 
+    /// The highest [`weight`](Self::weight).
+    pub const MAX_WEIGHT: u32 = 1 << 30;
+
     /// The features that it uses.
     #[inline]
     pub fn features(&self) -> Features {
@@ -384,10 +389,27 @@ impl Problem {
         self.blocks[block.index()].loop_depth
     }
 
-    /// How often a block is taken to run: 8 to the power of its loop depth, or of 10 if deeper.
+    /// How often a block is taken to run, which is what the metric `runtime` goes by: as the problem
+    /// says, or else 8 to the power of its loop depth, or of 10 if deeper.
     #[inline]
     pub fn weight(&self, block: Block) -> u64 {
-        8u64.pow(self.loop_depth(block).min(10))
+        match self.advice.weights.get(block.index()) {
+            Some(&counted) => counted.into(),
+            None => Self::weight_at_depth(self.loop_depth(block)),
+        }
+    }
+
+    /// The [`weight`](Self::weight) of a block whose runs have not been counted.
+    #[inline]
+    pub fn weight_at_depth(loop_depth: u32) -> u64 {
+        8u64.pow(loop_depth.min(10))
+    }
+
+    /// What a spill or fill in a block adds to the metric `spill_cost`, by Mesa's formula: 10 times
+    /// one more than its loop depth.
+    #[inline]
+    pub fn access_cost(&self, block: Block) -> u64 {
+        10 * (u64::from(self.loop_depth(block)) + 1)
     }
 
     /// The blocks that can run next.
@@ -469,6 +491,11 @@ impl Problem {
     /// The block that holds an instruction, found by binary search.
     pub fn block_of(&self, inst: Inst) -> Block {
         Block::new(self.blocks.partition_point(|block| block.insts.end <= inst.0))
+    }
+
+    /// The instruction that has an operand, found by binary search.
+    pub(crate) fn inst_of(&self, operand: OperandId) -> Inst {
+        Inst::new(self.insts.partition_point(|inst| inst.end <= operand.0))
     }
 
     /// How many operands there are: the length of [`Allocation::registers`](crate::Allocation).

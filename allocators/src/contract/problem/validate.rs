@@ -51,16 +51,36 @@ impl Problem {
     }
 
     fn validate_advice(&self) -> Validity {
-        let (threads, tiers) = (self.advice.threads.len(), self.tiers.len());
-        ensure!(
-            [0, tiers].contains(&threads),
-            "{threads} thread counts are given for {tiers} tiers"
-        );
-        let (timings, insts) = (self.advice.timings.len(), self.inst_count());
-        ensure!(
-            [0, insts].contains(&timings),
-            "{timings} timings are given for {insts} instructions"
-        );
+        let (advice, insts) = (&self.advice, self.inst_count());
+        for (given, things, count, parts) in [
+            (advice.threads.len(), "thread counts", self.tiers.len(), "tiers"),
+            (advice.timings.len(), "timings", insts, "instructions"),
+            (advice.kinds.len(), "kinds", insts, "instructions"),
+            (advice.repeatable.len(), "marks of what is repeatable", insts, "instructions"),
+            (advice.weights.len(), "weights", self.blocks.len(), "blocks"),
+        ] {
+            ensure!([0, count].contains(&given), "{given} {things} are given for {count} {parts}");
+        }
+        for (block, weight) in self.blocks().zip(&advice.weights) {
+            let max = Problem::MAX_WEIGHT;
+            ensure!((1..=max).contains(weight), "{block} has the weight {weight}, not 1 to {max}");
+        }
+        for inst in (0..insts).map(Inst::new).filter(|&inst| self.is_repeatable(inst)) {
+            let is_free = |id| {
+                let operand = self.operand(id);
+                operand == Operand::new(operand.value).aligned_to(operand.align)
+                    && self.value_size(operand.value) == Size::Whole
+            };
+            let is_input = inst == Inst(0) && self.features.contains(Features::INPUTS);
+            ensure!(
+                self.results(inst).len() == 1 && self.clobbers(inst).is_none() && !is_input,
+                "{inst} is repeatable, so it must compute one result and clobber nothing"
+            );
+            ensure!(
+                self.sources(inst).chain(self.results(inst)).all(is_free),
+                "{inst} is repeatable, so its operands must be whole, and constrained only by alignment"
+            );
+        }
         for wish in self.wishes() {
             let max = Problem::MAX_WIDTH;
             ensure!(

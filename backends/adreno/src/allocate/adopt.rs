@@ -60,7 +60,7 @@ pub fn adopt(own: &Program, posed: &Posed, listing: &DriverListing) -> Result<Ad
     let checked_tier =
         Some(if spills { tiers.len() - 1 } else { tier }).filter(|&tier| holds(tier));
     let allocation = checked_tier.and_then(|tier| adopter.recover(&program, tier, spills));
-    Ok(Adoption { program, usage: Usage { tier, registers, edits }, allocation })
+    Ok(Adoption { program, usage: Usage { tier, registers, edits, recomputes: 0 }, allocation })
 }
 
 /// Reads the driver's listing, and gives each of `own`'s instructions in it what `own` knows of it.

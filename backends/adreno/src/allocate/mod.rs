@@ -46,11 +46,18 @@ fn groups(block: &Block) -> impl Iterator<Item = &[Instruction]> {
     block.instructions.chunk_by(|a, b| a.opcode.is_input() && b.opcode.is_input())
 }
 
-/// Adds the tier that spills to those of occupancy. A spill needs a register for its address, so
-/// this tier has one fewer than the last.
-pub fn with_spilling(mut tiers: Vec<(Tier, u32)>) -> Vec<(Tier, u32)> {
-    tiers.iter_mut().for_each(|(tier, _)| tier.may_spill = false);
-    let &(Tier { allowed, .. }, threads) = tiers.last().expect("every machine has a tier");
-    tiers.push((Tier { allowed: RegSet::range(0..allowed.len() - 1), may_spill: true }, threads));
-    tiers
+/// Follows the last tier of occupancy with one that spills, or each of them if `for_occupancy`. A spill
+/// needs a register for its address, so such a tier has one fewer.
+pub fn with_spilling(tiers: &[(Tier, u32)], for_occupancy: bool) -> Vec<(Tier, u32)> {
+    let mut all = Vec::new();
+    for (index, &(Tier { allowed, .. }, threads)) in tiers.iter().enumerate() {
+        all.push((Tier { allowed, may_spill: false }, threads));
+        if for_occupancy || index + 1 == tiers.len() {
+            all.push((
+                Tier { allowed: RegSet::range(0..allowed.len() - 1), may_spill: true },
+                threads,
+            ));
+        }
+    }
+    all
 }

@@ -25,11 +25,12 @@ const PREFETCH_REACH: usize = 64;
 /// The words of a value or an array. `None` is undefined.
 type Words = SmallVec<[Option<Component>; 4]>;
 
-pub fn pose(program: &Program, tiers: &[(Tier, u32)]) -> Posed {
+pub fn pose(program: &Program, tiers: &[(Tier, u32)], core: contract::Core) -> Posed {
     let mut builder = ProblemBuilder::new(&Vec::from_iter(tiers.iter().map(|&(tier, _)| tier)));
     let mut costs = EditCosts::default();
     costs.swap = 2;
     builder.edit_costs(costs);
+    builder.core(core);
     builder.threads(tiers.iter().map(|&(_, threads)| threads));
     builder.half_reach((Register::GENERAL.len() / 2) as u8);
     builder.allow_wide_values();
@@ -212,6 +213,7 @@ impl Poser<'_> {
             }
             let posed = self.builder.inst(&sources, &results);
             self.builder.timing(posed, code::timing(&inst, self.program.stage));
+            self.builder.describe(posed, code::kind(&inst), false);
         }
         drop(values);
         for result in inst.results.iter_mut().filter(|result| is_carried(result)) {

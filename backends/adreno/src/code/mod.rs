@@ -18,7 +18,7 @@ use rabench_backend::cfg::BlockId;
 use smallvec::SmallVec;
 
 pub(crate) use layout::{is_exit_after_kill, polarity};
-pub(crate) use shape::{selected_half, shape, span, timing, waits};
+pub(crate) use shape::{kind, selected_half, shape, span, timing, waits};
 pub use statistics::wave_size;
 
 use crate::ir3::{Category, Flags, Instruction, Kind, Opcode, Operand, Program, Register};

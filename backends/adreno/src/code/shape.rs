@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use rabench_allocators::Timing;
+use rabench_allocators::{self as contract, Timing};
 
 use crate::ir3::{Category, Flags, Instruction, Kind, Modifiers, Opcode, Operand, Register, Stage};
 use crate::rules::{Flag, Latency, Role, Shape, Span, Unit, Waits, delay_slots};
@@ -93,6 +93,22 @@ pub(crate) fn timing(inst: &Instruction, stage: Stage) -> Timing {
     let reads_late =
         matches!(unit(inst.opcode), Unit::SpecialFunction | Unit::Texture | Unit::Memory);
     Timing::new(latency.into()).holding(if reads_late { Latency::SHORT.slots.into() } else { 0 })
+}
+
+/// What `inst` does, as far as its time goes.
+pub(crate) fn kind(inst: &Instruction) -> contract::Kind {
+    use Opcode::*;
+    use contract::Kind;
+    match (inst.opcode, unit(inst.opcode)) {
+        (Ldc | LdcK, _) => Kind::Uniform,
+        (Ldl | Ldlw | Ldlv | Stl | Stlw | Atomic | Shfl, _) | (_, Unit::Barrier) => Kind::Local,
+        (TexPrefetch, _) | (_, Unit::Texture) => Kind::Texture,
+        (_, Unit::Memory) => Kind::Memory,
+        (_, Unit::SpecialFunction) => Kind::Special,
+        (_, Unit::Flow | Unit::Launch) => Kind::Control,
+        // The ALU interpolates varyings too.
+        (_, Unit::Alu) => Kind::Arithmetic,
+    }
 }
 
 fn unit(opcode: Opcode) -> Unit {

@@ -3,14 +3,14 @@
 //! Each repeat counts. The preamble counts only in `preamble-inst`, `dwords`, `full`, `stp` and `ldp`.
 
 use rabench_backend::cfg::Loops;
-use rabench_backend::{Metric, Metrics};
+use rabench_backend::{Metric, Metrics, runtime};
 
 use super::helpers::needs_helpers;
-use super::shape::{shape, span, waits};
+use super::shape::{kind, shape, span, waits};
 use super::{Code, after_preamble, is_varying};
 use crate::ir3::{Category, Flags, Instruction, Kind, Opcode, Program, Stage, Workgroup};
 use crate::rules::occupancy::{self, Occupancy, WaveSize};
-use crate::rules::{Flag, Waits};
+use crate::rules::{Flag, Waits, timed};
 
 /// Code is padded to lines of so many instructions, and by at least so many.
 const LINE: usize = 16;
@@ -35,16 +35,38 @@ struct Counts {
 }
 
 impl Code {
+    /// With the fours of registers that it follows from.
+    fn occupancy(&self) -> (usize, Occupancy) {
+        let program = &self.program;
+        let operands = program.instructions().flat_map(Instruction::operands);
+        let fours = occupancy::fours(operands.filter_map(span));
+        (fours, limited(program, Occupancy::new(wave_size(program), fours, self.branch_depth)))
+    }
+
+    /// The preamble runs once for all waves, so it takes no time.
+    pub fn timed(&self) -> runtime::Schedule {
+        let (program, weights) = (&self.program, runtime::static_weights(&self.input.blocks));
+        let mut is_preamble = false;
+        let mut step = |inst: &Instruction| {
+            is_preamble |= inst.opcode == Opcode::Shps;
+            let slots = slots(inst) * encodings(inst, program.stage).count();
+            let step = timed::step(kind(inst), &shape(inst, program.stage), waits(inst), slots);
+            let step = (!is_preamble).then_some(step);
+            is_preamble &= inst.opcode != Opcode::Shpe;
+            step
+        };
+        let blocks =
+            program.blocks.iter().zip(&self.origins).map(|(block, origin)| runtime::Block {
+                weight: weights[origin.index()],
+                predecessors: block.predecessors.to_vec(),
+                steps: block.instructions.iter().filter_map(&mut step).collect(),
+            });
+        timed::schedule(blocks.collect(), self.occupancy().1)
+    }
+
     pub fn metrics(&self) -> Metrics {
         let program = &self.program;
-        let counts = count(program);
-        let fours = occupancy::fours(
-            program.instructions().flat_map(Instruction::operands).filter_map(span),
-        );
-        let mut occupancy = Occupancy::new(wave_size(program), fours, self.branch_depth);
-        if let Some(Workgroup { threads, shared_bytes }) = program.workgroup {
-            occupancy = occupancy.in_workgroups(threads as usize, shared_bytes as usize);
-        }
+        let (counts, (fours, occupancy)) = (count(program), self.occupancy());
         // Varyings that are read in another block than the first are held to the end.
         let start = after_preamble(&self.input);
         let mut blocks = self.input.blocks.iter().enumerate();
@@ -85,6 +107,13 @@ impl Code {
         ]);
         metrics.into_iter().map(|(metric, count)| (metric, count as f64)).collect()
     }
+}
+
+/// As much of `occupancy` as there is local memory for.
+fn limited(program: &Program, occupancy: Occupancy) -> Occupancy {
+    program.workgroup.map_or(occupancy, |Workgroup { threads, shared_bytes }| {
+        occupancy.in_workgroups(threads as usize, shared_bytes as usize)
+    })
 }
 
 pub fn wave_size(program: &Program) -> WaveSize {

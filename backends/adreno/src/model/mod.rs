@@ -14,18 +14,18 @@ mod validate;
 use std::fmt;
 use std::ops::RangeInclusive;
 
-use rabench_allocators::Tier;
-use rabench_backend::{Metric, Settings};
-use rabench_mali_ir::backend::linear::{Annotates, Listing};
+use rabench_allocators::{Core, Tier};
+use rabench_backend::{Metric, Settings, runtime};
+use rabench_mali_ir::backend::linear::{Annotates, Line, Listing};
 use rabench_mali_ir::backend::steps::DEPTH;
-use rabench_mali_ir::backend::{Allocated, Code, Target, TargetError, model};
+use rabench_mali_ir::backend::{Allocated, Code, Target, TargetError, kind, model};
 use rabench_mali_ir::ir::{Block, Instruction, Opcode, Program, Registers, Stage, Value};
 use rabench_mali_ir::sim::Effects;
 use rabench_mali_ir::sim::machine::{Fault, Launch, Tally};
 
 use crate::rules::occupancy::{self, Occupancy, WaveSize};
 
-use crate::rules::{REGISTERS, Waits};
+use crate::rules::{REGISTERS, Waits, timed};
 
 /// The least budget holds the widest vector and an instruction's four other sources.
 pub const BUDGETS: RangeInclusive<usize> = Value::MAX_WIDTH + 4..=REGISTERS;
@@ -64,6 +64,14 @@ impl Target for Adreno {
         occupancy::tiers(wave_size(stage), self.budget).into_iter().map(|(tier, _)| tier).collect()
     }
 
+    fn core(&self) -> Core {
+        timed::CORE
+    }
+
+    fn threads(&self, stage: Stage, tier: Tier) -> u32 {
+        Occupancy::new(wave_size(stage), tier.allowed.len().div_ceil(4), 0).threads as u32
+    }
+
     fn packs_preloads(&self) -> bool {
         true
     }
@@ -95,6 +103,15 @@ struct Scheduled {
     input: Vec<Block<Registers>>,
 }
 
+impl Scheduled {
+    /// With the fours of registers that it follows from.
+    fn occupancy(&self) -> (usize, Occupancy) {
+        let fours =
+            occupancy::fours(self.listing.lines().flat_map(|line| isa::operands(&line.inst)));
+        (fours, Occupancy::new(wave_size(self.listing.stage), fours, 0))
+    }
+}
+
 impl Code for Scheduled {
     fn validate(&self) -> Result<(), TargetError> {
         validate::validate(self).map_err(|violation| TargetError(violation.to_string()))
@@ -103,8 +120,7 @@ impl Code for Scheduled {
     fn metrics(&self) -> Vec<(Metric, f64)> {
         let lines = || self.listing.lines();
         let nops: usize = lines().map(|line| usize::from(line.note.nops)).sum();
-        let fours = occupancy::fours(lines().flat_map(|line| isa::operands(&line.inst)));
-        let Occupancy { waves, threads } = Occupancy::new(wave_size(self.listing.stage), fours, 0);
+        let (fours, Occupancy { waves, threads }) = self.occupancy();
         let counts = [
             (Metric::Inst, nops + lines().count()),
             (Metric::Nops, nops),
@@ -117,6 +133,13 @@ impl Code for Scheduled {
             (Metric::Threads, threads),
         ];
         counts.map(|(metric, count)| (metric, count as f64)).into()
+    }
+
+    fn timed(&self, weights: &[u64]) -> runtime::Schedule {
+        let blocks = self.listing.timed(weights.iter().copied(), |Line { inst, note }| {
+            timed::step(kind(inst), &isa::shape(inst), note.waits, 1 + usize::from(note.nops))
+        });
+        timed::schedule(blocks, self.occupancy().1)
     }
 
     fn run(&self, launch: Launch, tally: &mut Tally) -> Result<Effects, Fault> {

@@ -15,6 +15,7 @@ pub mod schedule;
 mod scoreboard;
 mod shape;
 pub mod synchronise;
+pub mod timed;
 
 pub use cells::{CELLS, Cell, Cells, REGISTERS, Span};
 pub use shape::{Flag, LONGEST_DELAY, Latency, Role, Shape, Unit, Waits, delay_slots};

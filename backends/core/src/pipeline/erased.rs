@@ -167,7 +167,9 @@ impl<B: Backend> Bound<B, B::Posed> {
         pressure: usize,
         stages: &mut Stages,
     ) -> Result<Compiled, Error> {
-        let Finished { code, mut metrics, registers_per_word } = finished;
+        let Finished { code, mut metrics, registers_per_word, schedule } = finished;
+        let timed = schedule.zip(self.problem().core());
+        metrics.extend(timed.into_iter().flat_map(|(schedule, core)| schedule.metrics(core)));
         let proven = allocation.as_ref().and_then(|allocation| allocation.proven);
         metrics.extend(measure::usage(&usage, self.problem().edit_costs(), registers_per_word));
         metrics.extend(measure::limits(self.problem(), pressure, usage.tier, proven));

@@ -9,7 +9,7 @@ pub(super) fn usage(
     usage: &Usage,
     costs: EditCosts,
     registers_per_word: usize,
-) -> [(Metric, f64); 8] {
+) -> [(Metric, f64); 9] {
     let mut counts = Counts { registers: usage.registers, ..Counts::default() };
     usage.edits.iter().for_each(|&(depth, edit, size)| counts.edit(edit, size, depth, costs));
     [
@@ -20,6 +20,7 @@ pub(super) fn usage(
         (Metric::Scratch, counts.bytes),
         (Metric::Moves, counts.moves),
         (Metric::Remats, counts.remats),
+        (Metric::Recomputes, usage.recomputes),
         (Metric::Registers, counts.registers.len() * registers_per_word),
     ]
     .map(|(metric, count)| (metric, count as f64))
@@ -138,6 +139,6 @@ mod tests {
         let counted = usage(&Usage::of(&builder.finish(), &allocation), EditCosts::default(), 1);
         let counted = counted.map(|(metric, value)| format!("{metric}={value}")).join(" ");
         let expected = "spills=1 fills=1 spill_cost=40 spill_words=5 scratch=32 moves=4 remats=1";
-        assert_eq!(counted, format!("{expected} registers=6"));
+        assert_eq!(counted, format!("{expected} recomputes=0 registers=6"));
     }
 }

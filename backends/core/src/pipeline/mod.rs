@@ -9,13 +9,14 @@ mod measure;
 mod occupancy;
 mod verification;
 
+use std::borrow::Cow;
 use std::fmt::{self, Display};
 use std::sync::Arc;
 use std::time::Duration;
 
 use rabench_allocators::analysis::Liveness;
 use rabench_allocators::{self as allocators, Allocation, Allocator};
-use rabench_allocators::{CheckError, InvalidProblem, Problem};
+use rabench_allocators::{CheckError, Features, InvalidProblem, Problem};
 
 use self::erased::{AnyBackend, AnyPosed, AnyProgram, Configured};
 pub use self::measure::{access_cost, best_tier};
@@ -182,11 +183,16 @@ impl Front {
         observe: Observer,
     ) -> Result<Compiled, Failure> {
         let (problem, mut stages) = (self.problem(), Stages::new(observe));
-        let answer = stages.allocating(|| allocator.allocate(problem));
+        // Code from before there was recomputation takes every `Remat` for the load of a constant.
+        let shown = match allocator.features().contains(Features::RECOMPUTATION) {
+            true => Cow::Borrowed(problem),
+            false => problem.without_recomputation(),
+        };
+        let answer = stages.allocating(|| allocator.allocate(&shown));
         let solve_time = stages.allocation_time;
         stages.ended("solve");
         let allocation = answer?;
-        check(problem, &allocation, &mut stages)?;
+        check(&shown, &allocation, &mut stages)?;
 
         let mut compiled = self.posed.finish(allocation, self.pressure, &mut stages)?;
         if !problem.features().is_empty() {

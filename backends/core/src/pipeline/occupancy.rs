@@ -30,6 +30,7 @@ pub(super) fn promote(problem: &Problem, allocation: &mut Allocation, ban_is_bin
             Edit::Spill { .. } => RegSet::EMPTY,
         } - imposed;
     }
+    allocation.recomputations(problem).for_each(|it| written |= it.span(problem) - imposed);
     let mut better = problem.tiers()[..allocation.tier].iter();
     let earned = better.position(|tier| {
         (written - tier.allowed).is_empty() && (tier.may_spill || !(spills && ban_is_binding))

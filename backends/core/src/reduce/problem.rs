@@ -91,6 +91,7 @@ fn without(problem: &Problem, omitted: &BTreeSet<Omission>) -> Problem {
         ProblemBuilder::new(&tiers().map(|index| problem.tiers()[index]).collect::<Vec<_>>());
     builder.threads(tiers().filter_map(|index| problem.threads(index)));
     builder.edit_costs(problem.edit_costs());
+    problem.core().into_iter().for_each(|&core| builder.core(core));
     builder.half_reach(problem.half_reach() as u8);
     builder.allow_wide_values();
     let copier = Copier {
@@ -266,6 +267,9 @@ impl Copier<'_> {
             problem.clobbers(inst).filter(|_| self.keeps(Omission::Clobbers(inst)))
         {
             self.builder.clobber(copy, clobbers);
+        }
+        if let Some(kind) = problem.kind(inst) {
+            self.builder.describe(copy, kind, problem.is_repeatable(inst) && !results.is_empty());
         }
     }
 

@@ -1,11 +1,11 @@
 //! Mesa's statistics, and a few that it does not print.
 
-use rabench_backend::{Metric, Metrics};
+use rabench_backend::{Metric, Metrics, runtime};
 
 use super::Code;
-use super::steps::writes_accumulator;
+use super::steps::{kind, writes_accumulator};
 use crate::brw::{Inst, Op, Operand, Place};
-use crate::scoreboard::Annotation;
+use crate::scoreboard::{Annotation, timed};
 
 pub(super) fn metrics(code: &Code) -> Metrics {
     let count =
@@ -21,6 +21,30 @@ pub(super) fn metrics(code: &Code) -> Metrics {
         (Metric::named("unskipped"), count(|inst| inst.no_skip)),
     ];
     counts.map(|(metric, count)| (metric, count as f64)).into()
+}
+
+/// An instruction takes a cycle for each register that it writes, and as many again for a bank conflict.
+pub(super) fn timed(code: &Code) -> runtime::Schedule {
+    let (program, mut timer) = (&code.program, timed::Timer::default());
+    let slots_per_cycle = 8.0 / f32::from(program.width);
+    let mut notes = code.graph.steps.iter().zip(&code.notes).zip(lengths(code));
+    let mut step = |inst: &Inst| {
+        let ((step, note), length) = notes.next().expect("each instruction has a note");
+        let registers = if inst.op == Op::Send { 1 } else { inst.dst.registers().len().max(1) };
+        let cycles = length * registers * (1 + usize::from(has_bank_conflict(inst)));
+        let own = runtime::Step {
+            slots: cycles as f32 * slots_per_cycle,
+            ..runtime::Step::new(kind(inst))
+        };
+        timer.step(own, step, note, slots_per_cycle)
+    };
+    let blocks = program.blocks.iter().zip(runtime::static_weights(&program.blocks));
+    let blocks = blocks.map(|(block, weight)| runtime::Block {
+        weight,
+        predecessors: block.predecessors.to_vec(),
+        steps: block.insts.iter().map(&mut step).collect(),
+    });
+    timed::schedule(blocks.collect(), program.width)
 }
 
 /// How many native instructions Mesa's generator makes of each instruction.

@@ -7,7 +7,7 @@ mod steps;
 #[cfg(test)]
 pub(crate) mod tests;
 
-pub(crate) use steps::timing;
+pub(crate) use steps::{kind, timing};
 
 use std::fmt;
 
@@ -28,7 +28,12 @@ pub fn finish(
     let code = Code::new(program, policy);
     stages.passed(&Pass::SCHEDULE, &code);
     code.validate().map_err(Error::Schedule)?;
-    Ok(Finished { metrics: count::metrics(&code), code, registers_per_word: 1 })
+    Ok(Finished {
+        metrics: count::metrics(&code),
+        schedule: Some(count::timed(&code)),
+        code,
+        registers_per_word: 1,
+    })
 }
 
 /// A program in its final order, with a step and a note for each instruction.

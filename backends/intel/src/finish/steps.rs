@@ -1,6 +1,6 @@
 //! brw's instructions as steps of the scoreboard.
 
-use rabench_allocators::{Reg, Timing};
+use rabench_allocators::{Kind, Reg, Timing};
 
 use crate::brw::{Inst, Op, Operand, Place, Program};
 use crate::scoreboard::{ACCUMULATOR, FLAGS, Graph, Latency, Step, Unit};
@@ -48,6 +48,17 @@ pub(crate) fn timing(inst: &Inst) -> Timing {
             Timing::new(slots(results)).holding(slots(sources))
         }
         _ => Timing::new(slots(super::schedule::latency(inst).into())),
+    }
+}
+
+/// What `inst` does, as far as its time goes.
+pub(crate) fn kind(inst: &Inst) -> Kind {
+    match inst.op {
+        Op::Send => Kind::Memory,
+        Op::Barrier => Kind::Local,
+        op if op.is_math() => Kind::Special,
+        op if op.is_control_flow() => Kind::Control,
+        _ => Kind::Arithmetic,
     }
 }
 

@@ -10,15 +10,15 @@ mod tests;
 use std::fmt;
 use std::ops::RangeInclusive;
 
-use rabench_allocators::{Reg, RegSet, Tier};
-use rabench_backend::{Metric, Settings};
-use rabench_mali_ir::backend::{Allocated, Code, Target, TargetError, model};
+use rabench_allocators::{Core, Reg, RegSet, Tier};
+use rabench_backend::{Metric, Settings, runtime};
+use rabench_mali_ir::backend::{Allocated, Code, Target, TargetError, kind, model};
 use rabench_mali_ir::ir::{Program, Registers, Stage};
 use rabench_mali_ir::sim::Effects;
 use rabench_mali_ir::sim::machine::{Fault, Launch, Tally};
 
 use self::listing::{Listing, synchronise, validate};
-use crate::scoreboard::{Pipes, Policy, REGISTERS};
+use crate::scoreboard::{Pipes, Policy, REGISTERS, timed};
 
 /// The least budget holds a vector of the greatest width, four more sources and four results.
 pub const BUDGETS: RangeInclusive<usize> = 24..=REGISTERS;
@@ -36,6 +36,10 @@ impl Gen12 {
     fn tier(&self, width: Width) -> Tier {
         let allowed = RegSet::range(0..self.budget / width.registers_per_word());
         Tier { allowed, may_spill: width == Width::Simd8 }
+    }
+
+    fn width(&self, tier: Tier) -> Width {
+        if tier.allowed == self.tier(Width::Simd16).allowed { Width::Simd16 } else { Width::Simd8 }
     }
 }
 
@@ -66,7 +70,7 @@ impl Target for Gen12 {
         Ok(())
     }
 
-    /// The model has spill messages only at SIMD8.
+    /// Mesa spills only at the narrowest width, unless it is made to.
     fn bans_spilling(&self) -> bool {
         true
     }
@@ -75,13 +79,20 @@ impl Target for Gen12 {
         vec![self.tier(Width::Simd16), self.tier(Width::Simd8)]
     }
 
+    fn core(&self) -> Core {
+        timed::CORE
+    }
+
+    fn threads(&self, _: Stage, tier: Tier) -> u32 {
+        timed::threads(self.width(tier) as u8)
+    }
+
     fn packs_preloads(&self) -> bool {
         true
     }
 
     fn schedule(&self, program: Allocated) -> Result<Box<dyn Code>, TargetError> {
-        let is_wide = program.tier == self.tier(Width::Simd16);
-        let width = if is_wide { Width::Simd16 } else { Width::Simd8 };
+        let width = self.width(program.tier);
         Ok(Box::new(Synchronised { listing: synchronise(program, self.policy), width }))
     }
 }
@@ -110,6 +121,19 @@ impl Code for Synchronised {
 
     fn registers_per_word(&self) -> usize {
         self.width.registers_per_word()
+    }
+
+    fn timed(&self, weights: &[u64]) -> runtime::Schedule {
+        let (mut timer, sync) = (timed::Timer::default(), 1.0 / self.registers_per_word() as f32);
+        let blocks = self.listing.timed(weights.iter().copied(), |line| {
+            timer.step(
+                runtime::Step::new(kind(&line.inst)),
+                &line.note.step,
+                &line.note.waits,
+                sync,
+            )
+        });
+        timed::schedule(blocks, self.width as u8)
     }
 
     fn run(&self, launch: Launch, tally: &mut Tally) -> Result<Effects, Fault> {

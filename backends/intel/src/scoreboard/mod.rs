@@ -14,6 +14,7 @@ mod note;
 mod pending;
 mod pipes;
 mod step;
+pub(crate) mod timed;
 mod tokens;
 mod validate;
 mod waits;

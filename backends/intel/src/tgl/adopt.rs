@@ -144,5 +144,5 @@ pub(super) fn usage(posing: &Posing, allocated: &Program) -> Usage {
         };
         edits.push((depth, edit, Size::Whole));
     }
-    Usage { tier: spills.into(), registers, edits }
+    Usage { tier: spills.into(), registers, edits, recomputes: 0 }
 }

@@ -61,7 +61,7 @@ pub(super) fn adopt(
     Ok(Adoption {
         allocation: adopter.recover(&blocks, checked_tier),
         allocated: Allocated { stage, release, tier: prepared.tiers[tier], blocks },
-        usage: Usage { tier, registers, edits },
+        usage: Usage { tier, registers, edits, recomputes: 0 },
         spill_base: adopter.spill_base,
     })
 }

@@ -5,10 +5,10 @@
 
 use std::{fmt, iter};
 
-use rabench_allocators::{self as allocators, Allocation, Edit, Inst, OperandId, Slot, Tier};
+use rabench_allocators::{self as allocators, Allocation, Edit, Inst, Reg, Slot, Tier};
 use smallvec::SmallVec;
 
-use super::{Posed, Prepared, Target, is_posed};
+use super::{Posed, Prepared, Target, is_posed, superseded};
 use crate::ir::{
     Block, BlockId, INLINE_SOURCES, Instruction, Operand, Registers, Release, Source, Stage, Value,
 };
@@ -45,6 +45,7 @@ pub(super) fn apply<T: Target + ?Sized>(
 ) -> Allocated {
     let program = &prepared.program;
     let mut later_edits = &allocation.edits[..];
+    let mut repeats = Repeats::new(posed, allocation);
     let blocks = program.block_ids().map(|id| {
         let block = allocators::Block::new(id.index());
         let (first, last) = (posed.problem.first_inst(block), posed.problem.terminator(block));
@@ -52,15 +53,54 @@ pub(super) fn apply<T: Target + ?Sized>(
         let edits;
         (edits, later_edits) = later_edits.split_at(count);
         let code = Vec::with_capacity(posed.problem.insts(block).len() + edits.len());
-        Applier { target, prepared, posed, allocation, next: first, edits, code }.block(id)
+        let repeats = &mut repeats;
+        Applier { target, prepared, posed, allocation, next: first, edits, repeats, code }.block(id)
     });
-    let blocks = blocks.collect();
+    let mut blocks: Vec<_> = blocks.collect();
+    if !repeats.places.is_empty() {
+        superseded::drop_if_dead(&mut blocks, &repeats.places);
+    }
     let tier = prepared.tiers[allocation.tier];
     Allocated { stage: program.stage, release: program.release, tier, blocks }
 }
 
+/// What recomputations need. It is empty if there are none.
+struct Repeats<'a> {
+    /// The instructions that are run again, in order.
+    originals: Vec<(Inst, Option<&'a Instruction<Value>>)>,
+    /// How many of those have been met, and where they are in the code: a block, and an index in it.
+    places: Vec<(usize, usize)>,
+    /// The registers of the sources of the recomputations to come.
+    sources: &'a [Reg],
+}
+
+impl<'a> Repeats<'a> {
+    fn new(posed: &Posed, allocation: &'a Allocation) -> Self {
+        let repeated = allocation.recomputations(&posed.problem);
+        let mut originals: Vec<_> = repeated.map(|it| (it.inst, None)).collect();
+        originals.sort_unstable_by_key(|it| it.0);
+        originals.dedup_by_key(|it| it.0);
+        Self { originals, places: Vec::new(), sources: &allocation.remat_sources }
+    }
+
+    /// Remembers `inst` if it is run again, which can only be later.
+    #[inline]
+    fn meet(&mut self, id: Inst, inst: &'a Instruction<Value>, place: (usize, usize)) {
+        if let Some(next) = self.originals.get_mut(self.places.len()).filter(|next| next.0 == id) {
+            next.1 = Some(inst);
+            self.places.push(place);
+        }
+    }
+
+    fn original(&self, id: Inst) -> &'a Instruction<Value> {
+        let met = self.originals[self.originals.partition_point(|it| it.0 < id)].1;
+        met.expect("the checker has seen that it dominates its recomputation")
+    }
+}
+
 /// Rewrites one block.
-struct Applier<'a, T: ?Sized> {
+struct Applier<'a, 'r, T: ?Sized> {
+    repeats: &'r mut Repeats<'a>,
     target: &'a T,
     prepared: &'a Prepared,
     posed: &'a Posed,
@@ -71,16 +111,19 @@ struct Applier<'a, T: ?Sized> {
     code: Vec<Instruction<Registers>>,
 }
 
-impl<T: Target + ?Sized> Applier<'_, T> {
+impl<T: Target + ?Sized> Applier<'_, '_, T> {
     fn block(mut self, id: BlockId) -> Block<Registers> {
         let block = &self.prepared.program[id];
         let target = self.target;
         for inst in block.instructions.iter().filter(|inst| is_posed(target, inst)) {
             self.due_edits();
+            self.repeats.meet(self.next, inst, (id.index(), self.code.len()));
             if inst.is_short() && self.posed.problem.is_plain(self.next) {
                 self.plain(inst);
             } else {
-                self.instruction(inst);
+                let (problem, registers) = (&self.posed.problem, &self.allocation.registers);
+                let operands = problem.sources(self.next).chain(problem.results(self.next));
+                self.instruction(self.next, inst, operands.map(|id| registers[id.index()]));
             }
             target.encode_registers(self.code.last_mut().expect("it has just been added"));
             self.next = Inst::new(self.next.index() + 1);
@@ -110,9 +153,15 @@ impl<T: Target + ?Sized> Applier<'_, T> {
             Edit::Swap(a, b) => {
                 self.code.extend([(a, b), (b, a), (a, b)].map(|(to, with)| target.xor(to, with)));
             }
-            Edit::Remat { word, to } => {
-                self.code.push(target.load_constant(to, self.posed.constant(word)));
-            }
+            Edit::Remat { word, to } => match self.posed.problem.repeated_by(edit) {
+                None => self.code.push(target.load_constant(to, self.posed.constant(word))),
+                Some(id) => {
+                    let sources =
+                        self.repeats.sources.split_off(..self.posed.problem.sources(id).len());
+                    let bases = sources.expect("the checker has counted them").iter().copied();
+                    self.instruction(id, self.repeats.original(id), bases.chain([to]));
+                }
+            },
             Edit::Spill { from, to, words } => {
                 self.code.push(target.spill(Registers::new(from, words.into()), address(to)));
             }
@@ -144,20 +193,24 @@ impl<T: Target + ?Sized> Applier<'_, T> {
         }));
     }
 
-    fn instruction(&mut self, inst: &Instruction<Value>) {
-        let (problem, allocation) = (&self.posed.problem, self.allocation);
-        let registers = |id: OperandId| {
-            let width = problem.width(problem.operand(id).value);
-            Registers::new(allocation.registers[id.index()], width)
-        };
+    /// Adds `inst`, which is the Problem's `id`, with its operands starting at `bases`.
+    fn instruction(
+        &mut self,
+        id: Inst,
+        inst: &Instruction<Value>,
+        bases: impl Iterator<Item = Reg>,
+    ) {
+        let problem = &self.posed.problem;
+        let operands = problem.sources(id).chain(problem.results(id)).zip(bases);
+        let mut operands =
+            operands.map(|(id, base)| Registers::new(base, problem.operand_words(id).len()));
         let Instruction { opcode, modifiers, immediates, target, .. } = *inst;
         let (results, sources) = (SmallVec::new(), SmallVec::new());
         let place = self.code.len();
         self.code.push(Instruction { opcode, modifiers, immediates, target, results, sources });
         // Filling it where it lies saves moving a large struct about.
         let applied = &mut self.code[place];
-        let mut operands = problem.sources(self.next);
-        let mut next = || registers(operands.next().expect("every variable is posed"));
+        let mut next = || operands.next().expect("every variable is posed");
         let (pair, mut pair_base) = (self.target.register_pair(inst), None);
         for (index, source) in inst.sources.iter().enumerate() {
             applied.sources.push(match pair {
@@ -168,6 +221,6 @@ impl<T: Target + ?Sized> Applier<'_, T> {
                 _ => source.map_variable(|_| next()),
             });
         }
-        problem.results(self.next).for_each(|id| applied.results.push(registers(id)));
+        applied.results.extend(operands);
     }
 }

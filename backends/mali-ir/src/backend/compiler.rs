@@ -3,11 +3,11 @@
 use std::cell::Cell;
 use std::fmt;
 
-use rabench_allocators::{Allocation, Problem};
+use rabench_allocators::{Allocation, EditCosts, Problem};
 use rabench_backend::pipeline::{self, Failure, Front};
 use rabench_backend::{Adopted, DriverListing};
 use rabench_backend::{Adversary, Backend, Error, Execution, File, Finished, Found, Labels};
-use rabench_backend::{Metric, Miss, Pass, Recipe, RecipeStage, Settings, Stages};
+use rabench_backend::{Metric, Miss, Pass, Recipe, RecipeStage, Settings, Stages, runtime};
 
 use super::adopt::{Adoption, adopt};
 use super::steps::{self, Transform};
@@ -73,6 +73,17 @@ impl Compiler {
         {
             return Err(Error::Refused(format!("`{inst}` reads past the last register")));
         }
+        let weights = match prepared.advice.as_ref().map_or(&[][..], |it| &it.weights) {
+            [] => runtime::static_weights(&allocated.blocks),
+            counted if counted.len() == allocated.blocks.len() => {
+                counted.iter().map(|&it| it.into()).collect()
+            }
+            _ => {
+                return Err(Error::Refused(
+                    "the driver's blocks are not those that --profile counted".to_owned(),
+                ));
+            }
+        };
         let code = self.target.schedule(allocated)?;
         stages.passed(&Pass::SCHEDULE, &code);
         code.validate().map_err(|violation| Error::Schedule(violation.0))?;
@@ -84,7 +95,16 @@ impl Compiler {
         let bytes = arrays.map(|bytes| bytes.iter().sum()).or((spill_base == 0).then_some(0u32));
         metrics.extend(bytes.map(|bytes| (Metric::ArrayBytes, bytes.into())));
         let registers_per_word = code.registers_per_word();
-        Ok(Finished { metrics, registers_per_word, code: Scheduled { code, spill_base } })
+        let schedule = Some(code.timed(&weights));
+        Ok(Finished { metrics, registers_per_word, schedule, code: Scheduled { code, spill_base } })
+    }
+}
+
+/// Splits each spill or fill that one instruction cannot do.
+fn split_accesses(allocation: &mut Allocation, costs: EditCosts) {
+    if allocation.edits.iter().any(|&(_, edit)| costs.pieces(edit).count() > 1) {
+        let pieces = |&(at, edit)| costs.pieces(edit).map(move |piece| (at, piece));
+        allocation.edits = allocation.edits.iter().flat_map(pieces).collect();
     }
 }
 
@@ -197,7 +217,8 @@ impl Backend for Compiler {
             stages.ended("verify");
         }
         steps::LOWERING.iter().try_for_each(|step| run(&mut program, step, stages))?;
-        let (prepared, mut posed) = (Prepared::new(program, target), SPARE.take());
+        let (prepared, mut posed) =
+            (Prepared::new(program, target).advised(target, settings), SPARE.take());
         stages.allocating(|| target.pose(&prepared, &mut posed));
         Ok(Ready { prepared, posed, reference })
     }
@@ -217,7 +238,7 @@ impl Backend for Compiler {
         stages: &mut Stages,
     ) -> Result<Finished<Self::Code>, Error> {
         let allocated = stages.allocating(|| {
-            self.target.split_accesses(allocation);
+            split_accesses(allocation, self.target.edit_costs());
             self.target.apply(prepared, posed, allocation)
         });
         self.schedule(prepared, allocated, prepared.spill_base, stages)

@@ -6,6 +6,7 @@
 use std::fmt;
 
 use rabench_backend::dataflow::{self, State};
+use rabench_backend::runtime;
 
 use super::Allocated;
 use crate::ir::{Block, BlockId, Instruction, Registers, Release, Stage};
@@ -82,6 +83,20 @@ impl<Note> Listing<Note> {
             |block| edges[block].successors.iter().map(|to| to.index()),
             |block, state| lines[block].iter_mut().for_each(|line| step(state, line)),
         );
+    }
+
+    /// Its blocks for `runtime`, with a weight for each and a step for each line.
+    pub fn timed(
+        &self,
+        weights: impl IntoIterator<Item = u64>,
+        mut step: impl FnMut(&Line<Note>) -> runtime::Step,
+    ) -> Vec<runtime::Block> {
+        let blocks = self.blocks.iter().zip(weights).map(|(block, weight)| runtime::Block {
+            weight,
+            predecessors: block.edges.predecessors.to_vec(),
+            steps: block.lines.iter().map(&mut step).collect(),
+        });
+        blocks.collect()
     }
 
     /// Runs it on the machine. Each invocation starts with a copy of `timing`.

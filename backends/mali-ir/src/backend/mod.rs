@@ -10,17 +10,21 @@ pub mod model;
 pub mod steps;
 
 mod adopt;
+mod advice;
 mod apply;
 mod compiler;
 mod labels;
 mod pose;
+mod superseded;
 mod verify;
 
 use std::fmt;
 
-use rabench_allocators::{Allocation, Operand, Reg, RegSet, Tier};
-use rabench_backend::{Error, Metrics};
+use rabench_allocators::{Allocation, Core, EditCosts, Operand, Reg, RegSet, Tier};
+use rabench_backend::{Error, Metrics, Settings, runtime};
 
+use self::advice::Advice;
+pub use self::advice::kind;
 pub use self::apply::Allocated;
 pub use self::compiler::{Compiler, LISTING_ENDING, evident_isa};
 pub use self::pose::Posed;
@@ -71,6 +75,12 @@ pub trait Target: Send + Sync {
 
     /// The levels of occupancy, best first.
     fn tiers(&self, stage: Stage) -> Vec<Tier>;
+
+    /// The rates of its core.
+    fn core(&self) -> Core;
+
+    /// How many threads that holds, of a program that keeps to `tier`.
+    fn threads(&self, stage: Stage, tier: Tier) -> u32;
 
     /// See [`Backend::bans_spilling`](rabench_backend::Backend::bans_spilling).
     fn bans_spilling(&self) -> bool {
@@ -137,8 +147,10 @@ pub trait Target: Send + Sync {
         Instruction::mov(Registers::one(to), constant)
     }
 
-    /// Splits each spill or fill that one instruction cannot do.
-    fn split_accesses(&self, _allocation: &mut Allocation) {}
+    /// What edits cost, and which spills and fills have to be split.
+    fn edit_costs(&self) -> EditCosts {
+        EditCosts::default()
+    }
 
     /// Stores 1 to 4 registers at a thread-local byte address.
     fn spill(&self, from: Registers, address: u32) -> Instruction<Registers> {
@@ -191,6 +203,9 @@ pub trait Code: fmt::Display {
     /// What the target counts of it, in the order in which its driver prints them.
     fn metrics(&self) -> Metrics;
 
+    /// What its time depends on. `weights` are those of the blocks that it was made from.
+    fn timed(&self, weights: &[u64]) -> runtime::Schedule;
+
     /// How many physical registers each register of its Problem stands for.
     fn registers_per_word(&self) -> usize {
         1
@@ -216,6 +231,7 @@ pub struct Prepared {
     spill_base: u32,
     /// See [`collected_words`].
     collected: Vec<Option<(Value, u8)>>,
+    advice: Option<Advice>,
 }
 
 impl Prepared {
@@ -229,8 +245,20 @@ impl Prepared {
             packed_preloads: target.packs_preloads().then(|| program.preloads()),
             spill_base: if has_local_data { SPILLS_ABOVE_LOCAL_DATA } else { 0 },
             collected: collected_words(&program),
+            advice: None,
             program,
         }
+    }
+
+    /// The same, as `settings` have it, and with advice for the allocator.
+    fn advised(mut self, target: &dyn Target, settings: &Settings) -> Self {
+        // A blend shader has no memory of its own, so none of its tiers may spill.
+        if settings.spill_for_occupancy && self.tiers.iter().any(|tier| tier.may_spill) {
+            self.tiers.iter_mut().for_each(|tier| tier.may_spill = true);
+        }
+        let threads = self.tiers.iter().map(|&tier| target.threads(self.program.stage, tier));
+        let advice = Advice::new(&self.program, target.core(), threads.collect(), settings);
+        Self { advice: Some(advice), ..self }
     }
 
     /// The collected vector of which `halves` are an aligned pair of words, and where they start.

@@ -67,7 +67,13 @@ pub(super) fn pose<T: Target + ?Sized>(target: &T, prepared: &Prepared, posed: &
     tables.constants.clear();
     tables.constant_values.clear();
     tables.preloads.clear();
-    let builder = ProblemBuilder::recycling(std::mem::take(problem), &prepared.tiers);
+    let mut builder = ProblemBuilder::recycling(std::mem::take(problem), &prepared.tiers);
+    if let Some(advice) = &prepared.advice {
+        builder.core(advice.core);
+        builder.edit_costs(target.edit_costs());
+        builder.threads(advice.threads.iter().copied());
+        builder.weights(advice.weights.iter().copied());
+    }
     let mut poser = Poser { target, prepared, program: &prepared.program, builder, tables };
     for block in prepared.program.block_ids() {
         poser.block(block);
@@ -129,9 +135,20 @@ impl<T: Target + ?Sized> Poser<'_, T> {
         }
         if widths == 1 {
             debug_assert!(self.is_unconstrained(inst), "{:?} has constraints", inst.opcode);
+            self.describe(inst, true);
             self.tables.values[result.index()] = self.builder.arithmetic(sources);
         }
         widths == 1
+    }
+
+    /// Describes the next instruction. It can be repeatable only if it `is_free` of constraints.
+    #[inline]
+    fn describe(&mut self, inst: &Instruction, is_free: bool) {
+        if let Some(advice) = &self.prepared.advice {
+            let kind = super::kind(inst);
+            let is_repeatable = is_free && advice.is_repeatable(inst, kind);
+            self.builder.describe(self.builder.next_inst(), kind, is_repeatable);
+        }
     }
 
     fn is_unconstrained(&self, inst: &Instruction) -> bool {
@@ -188,12 +205,15 @@ impl<T: Target + ?Sized> Poser<'_, T> {
     fn instruction(&mut self, inst: &Instruction) {
         let stage = self.program.stage;
         self.sources(inst);
+        let mut is_tied = false;
         for (index, &result) in inst.results.iter().enumerate() {
             let value = self.builder.result(self.program.width(result));
             self.tables.values[result.index()] = value;
             let operand = self.target.constrain_result(stage, inst, index, Operand::new(value));
+            is_tied |= operand.tied.is_some();
             self.builder.operand(operand);
         }
+        self.describe(inst, !is_tied);
         let posed = self.builder.close_inst(inst.results.len());
         if let Some(registers) = self.target.clobbers(stage, inst) {
             self.builder.clobber(posed, registers);

@@ -2,6 +2,7 @@
 
 use rabench_backend::Pass;
 
+use super::advice::RECOMPUTE;
 use super::{Target, TargetError};
 use crate::ir::Program;
 use crate::passes;
@@ -147,6 +148,7 @@ pub fn passes() -> impl Iterator<Item = &'static Pass> {
     let transforms = transforms.map(|step| &step.pass);
     [&Pass::INPUT].into_iter().chain(transforms).chain([
         &Pass::POSE,
+        &RECOMPUTE,
         &Pass::ALLOCATE,
         &Pass::SCHEDULE,
     ])

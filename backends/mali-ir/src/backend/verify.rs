@@ -34,7 +34,7 @@ impl Reference {
             let run = |inputs| {
                 let run = sim::interpret(program, &inputs, choice.step_limit);
                 let effects = run.effects?;
-                is_reached.iter_mut().zip(run.reached).for_each(|(any, this)| *any |= this);
+                is_reached.iter_mut().zip(run.visits).for_each(|(any, count)| *any |= count > 0);
                 Ok(Run { inputs, effects, steps: run.steps })
             };
             choice.inputs.into_iter().map(run).collect()

@@ -22,8 +22,8 @@ pub enum Stop {
 pub struct Interpretation {
     /// What it did, if it ran to its end.
     pub effects: Result<Effects, Stop>,
-    /// For each block, whether some invocation entered it.
-    pub reached: Vec<bool>,
+    /// For each block, how often the invocations entered it, all together.
+    pub visits: Vec<u64>,
     /// The steps of all invocations together.
     pub steps: u64,
     /// By value: the first word that it last had, in the first invocation that defined it.
@@ -37,7 +37,7 @@ pub fn interpret(program: &Program, inputs: &Inputs, step_limit: u64) -> Interpr
         || Order::new(program.blocks.iter().map(|block| (block, block.instructions.iter())));
     let mut environment = Environment::launch(inputs, program.interface.as_ref(), order);
     let end = run_workgroup(&mut invocations, &mut environment);
-    let reached = |block| invocations.iter().any(|invocation| invocation.reached[block]);
+    let visits = |block: usize| invocations.iter().map(|it| u64::from(it.visits[block])).sum();
     let last = |value: usize| {
         let words = invocations.iter().filter_map(|it| it.words.get(it.starts[value] as usize));
         words.filter_map(|word| word.bits()).next().into()
@@ -45,7 +45,7 @@ pub fn interpret(program: &Program, inputs: &Inputs, step_limit: u64) -> Interpr
     Interpretation {
         values: (0..program.value_count()).map(last).collect(),
         effects: end.map(|()| environment.into_effects()),
-        reached: (0..program.blocks.len()).map(reached).collect(),
+        visits: (0..program.blocks.len()).map(visits).collect(),
         steps: invocations.iter().map(|invocation| invocation.steps).sum(),
     }
 }
@@ -62,7 +62,7 @@ struct Interpreter<'a> {
     block: BlockId,
     /// The next instruction's index in `block`.
     next: usize,
-    reached: Vec<bool>,
+    visits: Vec<u32>,
     /// How often a phi has changed, or something has happened that may change what a load gives.
     changes: u32,
     /// By block: `changes` when it was last entered.
@@ -87,7 +87,7 @@ impl<'a> Interpreter<'a> {
             in_flight: Vec::new(),
             block: BlockId::ENTRY,
             next: 0,
-            reached: program.block_ids().map(|block| block == BlockId::ENTRY).collect(),
+            visits: program.block_ids().map(|block| (block == BlockId::ENTRY).into()).collect(),
             changes: 1,
             changes_at: vec![0; program.blocks.len()],
             steps: 0,
@@ -126,7 +126,7 @@ impl<'a> Interpreter<'a> {
             self.changes += u32::from(std::mem::replace(&mut self.words[place], word) != word);
         }
         (self.block, self.next) = (to, phis.len());
-        self.reached[to.index()] = true;
+        self.visits[to.index()] += 1;
     }
 }
 

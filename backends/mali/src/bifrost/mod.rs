@@ -10,10 +10,10 @@ mod validate;
 
 use std::fmt;
 
-use rabench_allocators::{Operand, RegSet, Tier};
-use rabench_backend::Metric;
+use rabench_allocators::{Core, Operand, RegSet, Tier};
+use rabench_backend::{Metric, runtime};
 use rabench_mali_ir::backend::{Allocated, Code, Target, TargetError};
-use rabench_mali_ir::ir::{self, Instruction, Opcode, Program, Registers, Stage, Value};
+use rabench_mali_ir::ir::{self, BlockId, Instruction, Opcode, Program, Registers, Stage, Value};
 use rabench_mali_ir::sim::Effects;
 use rabench_mali_ir::sim::machine::{Fault, Launch, Tally};
 
@@ -21,6 +21,8 @@ pub use self::isa::Version;
 use self::schedule::{Schedule, schedule};
 use self::validate::validate;
 use crate::common;
+
+const THREADS_AT_64_REGISTERS: u32 = 384;
 
 pub struct Bifrost {
     version: Version,
@@ -45,6 +47,18 @@ impl Target for Bifrost {
 
     fn tiers(&self, stage: Stage) -> Vec<Tier> {
         common::tiers(stage, self.budget, self.version == Version::V7)
+    }
+
+    fn core(&self) -> Core {
+        match self.version {
+            Version::V6 => common::core(12, 1),
+            Version::V7 => common::core(24, 2),
+        }
+    }
+
+    fn threads(&self, _: Stage, tier: Tier) -> u32 {
+        let share = if self.version == Version::V7 { common::threads(tier) } else { 1 };
+        u32::from(share) * THREADS_AT_64_REGISTERS
     }
 
     #[inline]
@@ -85,18 +99,20 @@ impl Target for Bifrost {
     }
 
     fn schedule(&self, mut program: Allocated) -> Result<Box<dyn Code>, TargetError> {
-        common::bypass_idle_blocks(&mut program);
+        let origins = common::bypass_idle_blocks(&mut program);
         let Allocated { stage, tier, blocks, .. } = program;
         let threads = if self.version == Version::V7 { common::threads(tier) } else { 1 };
         let schedule = schedule(blocks, stage, self.version)
             .map_err(|error| TargetError(error.to_string()))?;
-        Ok(Box::new(Scheduled { schedule, threads }))
+        Ok(Box::new(Scheduled { schedule, origins, threads }))
     }
 }
 
 /// A schedule, and the occupancy at which it runs.
 struct Scheduled {
     schedule: Schedule,
+    /// By block: which of the allocated program's it is.
+    origins: Vec<BlockId>,
     threads: u8,
 }
 
@@ -119,6 +135,12 @@ impl Code for Scheduled {
             (Metric::Quadwords, counted.quadwords as f64),
             (Metric::Threads, self.threads.into()),
         ]
+    }
+
+    fn timed(&self, weights: &[u64]) -> runtime::Schedule {
+        let blocks = self.schedule.timed(self.origins.iter().map(|block| weights[block.index()]));
+        let threads = u32::from(self.threads) * THREADS_AT_64_REGISTERS;
+        runtime::Schedule { blocks, threads, cycles_per_slot: 1 }
     }
 
     fn run(&self, launch: Launch, tally: &mut Tally) -> Result<Effects, Fault> {

@@ -12,13 +12,14 @@ use rabench_mali_ir::ir::{self, BlockId, Comparison, Modifier, Opcode, Registers
 
 type Block = ir::Block<Registers>;
 
-/// Does nothing to a program that follows Mesa 22.3, which has no such pass.
-pub fn bypass_idle_blocks(program: &mut Allocated) {
-    if program.release == Release::Mesa22 {
-        return;
-    }
+/// Returns the blocks that are left, by their old numbers. It does nothing to a program that follows
+/// Mesa 22.3, which has no such pass.
+pub fn bypass_idle_blocks(program: &mut Allocated) -> Vec<BlockId> {
     let blocks = &mut program.blocks;
     let mut order: Vec<_> = (0..blocks.len()).map(BlockId::new).collect();
+    if program.release == Release::Mesa22 {
+        return order;
+    }
     // Removing the arms of an `if` can leave the arm around it idle.
     loop {
         let mut kept = Vec::with_capacity(order.len());
@@ -40,6 +41,7 @@ pub fn bypass_idle_blocks(program: &mut Allocated) {
         }
     }
     renumber(blocks, &order);
+    order
 }
 
 fn ends_in_branch(block: &Block) -> bool {

@@ -6,7 +6,7 @@ mod machine;
 
 use std::ops::RangeInclusive;
 
-use rabench_allocators::{Operand, Reg, RegSet, Tier};
+use rabench_allocators::{Core, Kind, Operand, Reg, RegSet, Tier};
 use rabench_mali_ir::ir::{Format, Instruction, Opcode, Registers, Stage, Value};
 
 pub(super) use self::control_flow::bypass_idle_blocks;
@@ -54,6 +54,13 @@ pub(super) fn tiers(stage: Stage, budget: usize, doubles_threads: bool) -> Vec<T
 /// Mesa's `threads` for a program that keeps to `tier`, on a machine that can double them.
 pub(super) fn threads(tier: Tier) -> u8 {
     if (tier.allowed - registers_within(FULL_OCCUPANCY)).is_empty() { 2 } else { 1 }
+}
+
+/// A core that issues for `lanes` threads in a cycle. The rates are those of Mesa's statistics,
+/// except for memory: its unit moves a line of 64 bytes in a cycle, which serves four threads.
+pub(super) const fn core(lanes: u16, texels: u16) -> Core {
+    let core = Core::new(lanes).with_rate(Kind::Texture, texels).with_rate(Kind::Varying, 2);
+    core.with_rate(Kind::Memory, 4).with_serial_accesses()
 }
 
 /// Whether `opcode` may call a blend shader. In a blend shader, `BLEND` is an ordinary message.

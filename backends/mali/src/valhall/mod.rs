@@ -16,10 +16,10 @@ mod validate;
 
 use std::fmt;
 
-use rabench_allocators::{Allocation, Edit, Operand, Reg, RegSet, Tier};
-use rabench_backend::Metric;
-use rabench_mali_ir::backend::linear::{self, Annotates};
-use rabench_mali_ir::backend::{Allocated, Code, Target, TargetError, slot_load, slot_store};
+use rabench_allocators::{Core, EditCosts, Kind, Operand, Reg, RegSet, Tier};
+use rabench_backend::{Metric, runtime};
+use rabench_mali_ir::backend::linear::{self, Annotates, Line};
+use rabench_mali_ir::backend::{Allocated, Code, Target, TargetError, kind, slot_load, slot_store};
 use rabench_mali_ir::ir::{
     self, BlockId, Field, Instruction, Isa, Opcode, Program, Registers, Source, Special, Stage,
     Swizzle, Value,
@@ -29,6 +29,8 @@ use rabench_mali_ir::sim::machine::{Fault, Launch, Tally};
 
 use self::isa::{Flow, Slot};
 use crate::common;
+
+const THREADS_AT_64_REGISTERS: u32 = 512;
 
 pub struct Valhall {
     budget: usize,
@@ -64,6 +66,14 @@ impl Target for Valhall {
 
     fn tiers(&self, stage: Stage) -> Vec<Tier> {
         common::tiers(stage, self.budget, true)
+    }
+
+    fn core(&self) -> Core {
+        common::core(32, 4).with_rate(Kind::Special, 8)
+    }
+
+    fn threads(&self, _: Stage, tier: Tier) -> u32 {
+        u32::from(common::threads(tier)) * THREADS_AT_64_REGISTERS
     }
 
     #[inline]
@@ -119,32 +129,10 @@ impl Target for Valhall {
         Instruction::unary(Opcode::IaddImmI32, to, isa::zero()).with_immediate(Field::Index, bits)
     }
 
-    fn split_accesses(&self, allocation: &mut Allocation) {
-        let is_access =
-            |(_, edit): &(_, Edit)| matches!(edit, Edit::Spill { .. } | Edit::Fill { .. });
-        if !allocation.edits.iter().any(is_access) {
-            return;
-        }
-        for (at, edit) in std::mem::take(&mut allocation.edits) {
-            let (Edit::Spill { from: reg, to: slot, words }
-            | Edit::Fill { from: slot, to: reg, words }) = edit
-            else {
-                allocation.edits.push((at, edit));
-                continue;
-            };
-            let mut done = 0;
-            while done < words {
-                let (reg, slot) = (reg.plus(done.into()), slot.plus(done.into()));
-                let room = isa::SPILL_LINE_WORDS - slot.index() % isa::SPILL_LINE_WORDS;
-                let words = if reg.0 % 2 == 0 { (words - done).min(room as u8) } else { 1 };
-                let piece = match edit {
-                    Edit::Spill { .. } => Edit::Spill { from: reg, to: slot, words },
-                    _ => Edit::Fill { from: slot, to: reg, words },
-                };
-                allocation.edits.push((at, piece));
-                done += words;
-            }
-        }
+    fn edit_costs(&self) -> EditCosts {
+        let mut costs = EditCosts::default();
+        (costs.access_align, costs.access_line) = (2, isa::SPILL_LINE_WORDS as u8);
+        costs
     }
 
     fn spill(&self, from: Registers, address: u32) -> Instruction<Registers> {
@@ -181,12 +169,14 @@ impl Annotates for Note {
 /// Finished code, and the occupancy at which it runs.
 struct Synchronised {
     listing: Listing,
+    /// By block: which of the allocated program's it is.
+    origins: Vec<BlockId>,
     threads: u8,
 }
 
 impl Synchronised {
     fn new(mut program: Allocated) -> Self {
-        common::bypass_idle_blocks(&mut program);
+        let origins = common::bypass_idle_blocks(&mut program);
         let threads = common::threads(program.tier);
         let mut listing = Listing::new(program);
         flow::absorb_nops(&mut listing);
@@ -194,7 +184,7 @@ impl Synchronised {
         let waits = scoreboard::waits(&listing);
         flow::place(&mut listing, &waits);
         last_use::mark(&mut listing);
-        Self { listing, threads }
+        Self { listing, origins, threads }
     }
 }
 
@@ -205,6 +195,24 @@ impl Code for Synchronised {
 
     fn metrics(&self) -> Vec<(Metric, f64)> {
         statistics::count(&self.listing, self.threads)
+    }
+
+    fn timed(&self, weights: &[u64]) -> runtime::Schedule {
+        let weights = self.origins.iter().map(|block| weights[block.index()]);
+        let step = |Line { inst, note }: &Line<Note>| runtime::Step {
+            slots: isa::length(inst.opcode, self.listing.stage) as f32,
+            done: note.slot.map_or(0, |slot| 1 << slot),
+            waits: note.flow.awaited().into(),
+            ..runtime::Step::new(kind(inst))
+        };
+        let mut blocks = self.listing.timed(weights, step);
+        // A flow field acts after its instruction, so the wait belongs to the next.
+        for runtime::Block { steps, .. } in &mut blocks {
+            steps.push(runtime::Step { slots: 0.0, ..runtime::Step::new(Kind::Control) });
+            steps.iter_mut().fold(0, |earlier, step| std::mem::replace(&mut step.waits, earlier));
+        }
+        let threads = u32::from(self.threads) * THREADS_AT_64_REGISTERS;
+        runtime::Schedule { blocks, threads, cycles_per_slot: 1 }
     }
 
     fn run(&self, launch: Launch, tally: &mut Tally) -> Result<Effects, Fault> {

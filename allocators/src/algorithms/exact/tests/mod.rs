@@ -40,7 +40,7 @@ fn the_search_and_its_claims_agree_with_brute_force() {
         let best = fewest.iter().enumerate().find_map(|(tier, &copies)| Some((tier, copies?)));
         let Some(best) = best else { continue };
         let allocation = allocate(&problem, AMPLE).unwrap();
-        let score = Score::of(&allocation);
+        let score = Score::of(&problem, &allocation);
         let is_optimal = (score.tier, score.moves) <= best;
         assert!(score.tier <= best.0, "{problem}");
         assert_eq!(allocation.proven, Some(is_optimal), "{problem}");
@@ -77,7 +77,10 @@ fn a_proof_takes_effort() {
     let problem = shuffle(1, &[0, 0, 0], FOUR);
     for (effort, is_proven) in [(Effort(0), false), (Effort(1000), true)] {
         let allocation = allocate(&problem, effort).unwrap();
-        assert_eq!((Score::of(&allocation).moves, allocation.proven), (2, Some(is_proven)));
+        assert_eq!(
+            (Score::of(&problem, &allocation).moves, allocation.proven),
+            (2, Some(is_proven))
+        );
     }
 }
 
@@ -86,7 +89,7 @@ fn a_cycle_that_costs_more_than_its_copies_is_not_proven() {
     let problem = shuffle(2, &[1, 0], FOUR);
     let allocation = allocate(&problem, AMPLE).unwrap();
     assert_eq!(optimum(&problem, 0, AMPLE).unwrap(), Some(2));
-    assert_eq!((Score::of(&allocation).moves, allocation.proven), (3, Some(false)));
+    assert_eq!((Score::of(&problem, &allocation).moves, allocation.proven), (3, Some(false)));
 }
 
 #[test]
@@ -103,7 +106,10 @@ fn a_problem_that_must_spill_is_not_proven() {
     }
     b.branch(&[], &[]);
     let allocation = allocate(&b.finish(), AMPLE).unwrap();
-    assert_eq!((Score::of(&allocation).memory_accesses, allocation.proven), (2, Some(false)));
+    assert_eq!(
+        (Score::of(&problem, &allocation).memory_accesses, allocation.proven),
+        (2, Some(false))
+    );
 }
 
 #[test]
@@ -120,4 +126,18 @@ fn a_phi_of_nothing_takes_no_register_of_the_tier() {
     let phi = b.phi();
     b.branch(&[Operand::new(phi)], &[]);
     assert_eq!(optimum(&b.finish(), 0, AMPLE).unwrap(), Some(0));
+}
+
+#[test]
+fn no_heuristic_is_better_by_its_own_measure() {
+    let registry = Registry::builtin();
+    for seed in 0..60 {
+        let problem =
+            random::solvable_with(seed, [Features::NONE, Features::VERSION_2][seed as usize % 2]);
+        let own = Score::of(&problem, &allocate(&problem, Effort(20_000)).unwrap());
+        for name in registry.defaults().map(Entry::name) {
+            let answer = registry.resolve(name).unwrap().instantiate().unwrap().allocate(&problem);
+            assert!(answer.iter().all(|it| own <= Score::of(&problem, it)), "{name}, seed {seed}");
+        }
+    }
 }

@@ -33,6 +33,7 @@ use self::liveness::{Access, Liveness};
 use self::variables::Variables;
 use super::file::RegisterFile;
 use crate::brw::{Inst, Op, Operand, Place, Program, REGISTER_BYTES, Type};
+use crate::scoreboard::timed;
 
 // These two change no instruction's operands or order, and only widen the allocator's choice. So they
 // run under `--no-opt` too, and the driver's allocation is an answer to the same Problem.
@@ -124,6 +125,8 @@ pub(super) fn pose(program: &Program, budget: usize, settings: &Settings) -> Res
         constants: HashMap::new(),
         definitions: Vec::new(),
     };
+    poser.builder.core(settings.core(timed::CORE));
+    poser.builder.threads(file.tiers().iter().map(|_| timed::threads(program.width)));
     poser.begin(&payload);
     poser.walk(&liveness, &partners);
     let Poser { builder, steps, freed, constants, definitions, .. } = poser;
@@ -363,6 +366,7 @@ impl Poser<'_> {
         let posed = self.builder.inst(sources, results);
         if let Step::Inst { index, .. } = step {
             self.builder.timing(posed, crate::finish::timing(self.insts[index]));
+            self.builder.describe(posed, crate::finish::kind(self.insts[index]), false);
         }
         self.operand_count += sources.len() + results.len();
         self.steps.push(step);

@@ -251,9 +251,10 @@ impl<'a> Search<'a> {
     fn run(&mut self, recipe: Recipe, is_met: &[bool]) -> Result<Find, Stop> {
         let (inputs, mut limit) = (self.inputs(&recipe), self.step_limit);
         let (effects, reached, values) = loop {
-            let Interpretation { effects, reached, steps, values } =
+            let Interpretation { effects, visits, steps, values } =
                 interpret(self.program, &inputs, limit);
             self.effort_left = self.effort_left.saturating_sub(steps);
+            let reached = Vec::from_iter(visits.iter().map(|&count| count > 0));
             let is_new = reached
                 .iter()
                 .enumerate()

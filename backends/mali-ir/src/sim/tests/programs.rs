@@ -37,7 +37,10 @@ fn a_loop_runs_to_its_known_answer() {
 #[test]
 fn the_blocks_reached_are_reported() {
     let run = interpret(&program(FIBONACCI), &with_uniform(0), STEP_LIMIT);
-    assert_eq!(run.reached, [true, true, false, true]);
+    assert_eq!(
+        Vec::from_iter(run.visits.iter().map(|&count| count > 0)),
+        [true, true, false, true]
+    );
 }
 
 #[test]

@@ -17,6 +17,7 @@ mod scoreboard;
 mod statistics;
 #[cfg(test)]
 mod tests;
+mod timed;
 
 use std::borrow::Cow;
 
