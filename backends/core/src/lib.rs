@@ -14,6 +14,7 @@ pub mod reduce;
 pub mod runtime;
 
 mod backend;
+mod bound;
 mod driver;
 mod execution;
 mod file;
@@ -24,6 +25,7 @@ mod metric;
 mod pass;
 
 pub use backend::{Backend, Error, Finished, Found, Miss, Settings, UNKNOWN_STAGE};
+pub use bound::spill_bound;
 pub use driver::{Adopted, DriverListing, DriverOutput, Usage};
 pub use execution::{Execution, Share, Tally};
 pub use file::{File, Include, SourceOptions, decode, strip_escapes};
