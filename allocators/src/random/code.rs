@@ -14,7 +14,7 @@ use super::layout::{Layout, Reservation};
 use super::{Style, below, chance, flow, pick};
 use crate::analysis::Dominators;
 use crate::{
-    Block, Component, EditCosts, IdentityKind, Operand, Problem, ProblemBuilder, RegSet, Size,
+    Block, Component, Core, EditCosts, Kind, IdentityKind, Operand, Problem, ProblemBuilder, RegSet, Size,
     Tier, Value, Word,
 };
 
@@ -47,6 +47,7 @@ impl<'a> ProblemWriter<'a> {
         if style.has_advice {
             builder.edit_costs(EditCosts { swap: 2, ..EditCosts::default() });
             builder.threads((1..=tiers.len() as u32).rev());
+            builder.core(Core::new(1).with_latency(Kind::Texture, 50).with_latency(Kind::Memory, 20));
         }
         let (row, size, latest) = (Vec::new(), Size::Whole, [None; 2]);
         Self { rng, style, builder, constants, half_constant, row, size, latest }
@@ -296,6 +297,9 @@ impl<'a> ProblemWriter<'a> {
             self.builder
                 .timing(inst, crate::Timing::new(1 + inst.index() as u16 % 7).holding(hold));
         }
+        let is_whole = |it: &Operand| self.builder.value_size(it.value) == Size::Whole;
+        let is_free = |it: &Operand| *it == Operand::new(it.value).aligned_to(it.align) && is_whole(it);
+        let is_repeatable = matches!(&results[..], [(result, _)] if is_free(result)) && sources.iter().all(is_free);
         for (result, size) in results {
             self.size = size;
             self.keep(result.value);
@@ -305,6 +309,9 @@ impl<'a> ProblemWriter<'a> {
             let all = (style.file | style.outside).iter();
             let clobbers: RegSet = all.filter(|_| self.rng.random_bool(share)).collect();
             self.builder.clobber(inst, clobbers);
+        } else if style.has_advice {
+            let kind = if is_repeatable { Kind::Arithmetic } else { Kind::Texture };
+            self.builder.describe(inst, kind, is_repeatable);
         }
     }
 

@@ -136,7 +136,7 @@ impl Style {
         self.early = if uses(Features::EARLY_CLOBBERS) { 0.4 } else { 0.0 };
         self.apart = if uses(Features::APART) { 0.6 } else { 0.0 };
         self.has_inputs = uses(Features::INPUTS);
-        self.has_advice = uses(Features::VERSION_2);
+        self.has_advice = uses(Features::RECOMPUTATION);
         if uses(Features::WIDE_VALUES) && self.file.len() >= 2 * Problem::MAX_WIDTH {
             self.max_width = (self.file.len() * 2 / 3).min(Problem::MAX_WIDE_WIDTH) as u32;
         }

@@ -4,6 +4,7 @@ pub mod analysis;
 pub mod edits;
 
 pub(crate) mod coalesce;
+pub(crate) mod excess;
 pub(crate) mod forecast;
 pub(crate) mod halves;
 pub(crate) mod hints;
@@ -11,6 +12,7 @@ pub(crate) mod homes;
 pub(crate) mod intervals;
 pub(crate) mod lists;
 pub(crate) mod placement;
+pub(crate) mod recompute;
 pub(crate) mod version_1;
 pub(crate) mod vreg;
 pub(crate) mod walk;

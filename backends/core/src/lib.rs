@@ -25,7 +25,6 @@ mod metric;
 mod pass;
 
 pub use backend::{Backend, Error, Finished, Found, Miss, Settings, UNKNOWN_STAGE};
-pub use bound::spill_bound;
 pub use driver::{Adopted, DriverListing, DriverOutput, Usage};
 pub use execution::{Execution, Share, Tally};
 pub use file::{File, Include, SourceOptions, decode, strip_escapes};

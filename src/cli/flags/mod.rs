@@ -79,9 +79,7 @@ pub struct Compilation {
     /// Replace a latency of `runtime`, as in memory=400 (`rabench list` shows them); may be repeated
     #[arg(long, value_name = "KIND=CYCLES", value_delimiter = ',', value_parser = latency)]
     latency: Vec<(Kind, u16)>,
-    /// Add `spill_bound`, a lower bound on the spill cost of any allocation that recomputes nothing
-    #[arg(long)]
-    bound: bool,
+    
 }
 
 fn latency(setting: &str) -> anyhow::Result<(Kind, u16)> {
@@ -166,7 +164,7 @@ impl Compilation {
                 "the pass `{name}` is required, so it cannot be disabled"
             );
         }
-        let Self { spill_for_occupancy, profile, bound, .. } = *self;
+        let Self { spill_for_occupancy, profile, .. } = *self;
         ensure!(
             !profile || self.target().computes_values,
             "--profile needs a simulator that follows a program's own branches, which {} lacks",
@@ -174,7 +172,7 @@ impl Compilation {
         );
         let (disabled, latencies) = (self.disable.clone(), self.latency.clone());
         let settings =
-            Settings { no_opt, disabled, verify, spill_for_occupancy, profile, bound, latencies };
+            Settings { no_opt, disabled, verify, spill_for_occupancy, profile, latencies };
         self.target().pipeline(registers, settings).context("--registers")
     }
 }

@@ -38,6 +38,9 @@ pub struct Workload {
     jobs: Option<NonZeroUsize>,
     #[command(flatten)]
     verify: Verify,
+    /// Add `spill_bound`, a lower bound on the spill cost of any allocation that recomputes nothing
+    #[arg(long)]
+    bound: bool,
 }
 
 impl Workload {
@@ -130,8 +133,7 @@ impl Workload {
 
     fn provenance(&self) -> Provenance {
         let Compilation {
-            registers, no_opt, ref disable, spill_for_occupancy, profile, bound, ..
-        } = self.compilation;
+            registers, no_opt, ref disable, spill_for_occupancy, profile, .. } = self.compilation;
         Provenance {
             target: self.compilation.target().to_string(),
             allocator: String::new(),
@@ -154,7 +156,7 @@ impl Workload {
             spill_for_occupancy,
             profile,
             latencies: self.compilation.latencies(),
-            bound,
+            bound: self.bound,
         }
     }
 }

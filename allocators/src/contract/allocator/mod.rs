@@ -69,8 +69,8 @@ pub(crate) fn first_that_fits(
 }
 
 /// Like [`first_tier_that_fits`], but goes on to later tiers while they could be faster, by the
-/// problem's [estimate](Problem::runtime). That is so where a tier was reached by spilling or
-/// recomputing. Without an estimate, the first that fits is taken.
+/// problem's [estimate](Problem::runtime). That is so where a tier was reached by spilling.
+/// Without an estimate, the first that fits is taken.
 pub fn fastest_tier(
     problem: &Problem,
     mut allocate: impl FnMut(&Tier) -> Result<Allocation, Error>,
@@ -101,10 +101,8 @@ pub fn fastest_tier(
     Ok(best)
 }
 
-/// Whether more registers could save `allocation` more than a few moves.
+/// Whether a later tier could save `allocation` its spills.
 fn pays_for_its_tier(problem: &Problem, allocation: &Allocation) -> bool {
-    let is_dear = |&(_, edit): &(_, Edit)| {
-        matches!(edit, Edit::Fill { .. }) || problem.repeated_by(edit).is_some()
-    };
-    allocation.tier + 1 < problem.tiers().len() && allocation.edits.iter().any(is_dear)
+    allocation.tier + 1 < problem.tiers().len()
+        && allocation.edits.iter().any(|(_, edit)| matches!(edit, Edit::Fill { .. }))
 }

@@ -210,6 +210,11 @@ impl Problem {
         self.advice.repeatable.get(inst.index()) == Some(&true)
     }
 
+    #[inline]
+    pub(crate) fn has_repeatable(&self) -> bool {
+        !self.advice.repeatable.is_empty()
+    }
+
     /// The instruction that `edit` runs again, if it is a recomputation.
     #[inline]
     pub fn repeated_by(&self, edit: Edit) -> Option<Inst> {
@@ -223,7 +228,7 @@ impl Problem {
     /// The same with no [repeatable](Self::is_repeatable) instruction.
     pub fn without_recomputation(&self) -> Cow<'_, Problem> {
         let mut problem = Cow::Borrowed(self);
-        if !self.advice.repeatable.is_empty() {
+        if self.has_repeatable() {
             problem.to_mut().advice.repeatable.clear();
         }
         problem

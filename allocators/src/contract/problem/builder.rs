@@ -63,6 +63,11 @@ impl ProblemBuilder {
         self.problem.words(value)
     }
 
+    #[cfg(any(test, feature = "random"))]
+    pub(crate) fn value_size(&self, value: Value) -> Size {
+        self.problem.value_size(value)
+    }
+
     /// A value that is in the registers from `base` on at the entry.
     #[inline]
     pub fn preload(&mut self, base: Reg, width: usize) -> Value {

@@ -5,6 +5,7 @@ mod builder;
 mod derived;
 mod display;
 mod json;
+mod repeats;
 mod validate;
 mod worth;
 
@@ -16,7 +17,9 @@ use advice::Advice;
 pub use advice::{EditCosts, Timing};
 pub use builder::ProblemBuilder;
 pub use validate::InvalidProblem;
+pub(crate) use worth::Prices;
 pub use worth::Worth;
+pub(crate) use repeats::Repeats;
 
 use crate::{Block, Features, Ids, Inst, OperandId, Reg, RegClass, RegSet, Size, Value, Word};
 

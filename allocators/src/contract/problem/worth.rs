@@ -25,10 +25,24 @@ pub struct Worth {
     pub fill: f64,
 }
 
+/// [`Worth`], with the price of running an instruction of each kind again.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Prices {
+    pub runtime: f64,
+    pub by_kind: [f64; Kind::ALL.len()],
+    pub spill: f64,
+    pub fill: f64,
+}
+
 impl Problem {
     /// What the tier with this index is worth, if the problem has a [core](Self::core) and
     /// [threads](Self::threads).
     pub fn worth(&self, tier: usize) -> Option<Worth> {
+        let Prices { runtime, by_kind, spill, fill } = self.prices(tier)?;
+        Some(Worth { runtime, slot: by_kind[Kind::Arithmetic as usize], spill, fill })
+    }
+
+    pub(crate) fn prices(&self, tier: usize) -> Option<Prices> {
         let (core, threads) = self.core().zip(self.threads(tier))?;
         let (base, costs) = (self.load(core), self.edit_costs());
         let runtime = core.runtime(&base, threads);
@@ -37,9 +51,9 @@ impl Problem {
             add_edit(&mut load, core, (kind, slots.into(), is_read), 1.0);
             core.runtime(&load, threads) - runtime
         };
-        Some(Worth {
+        Some(Prices {
             runtime,
-            slot: price(Kind::Arithmetic, 1, true),
+            by_kind: std::array::from_fn(|kind| price(Kind::ALL[kind], 1, true)),
             spill: price(Kind::Memory, costs.spill, false),
             fill: price(Kind::Memory, costs.fill, true),
         })
@@ -63,7 +77,7 @@ impl Problem {
     }
 
     /// How often a block runs for each time that the entry does.
-    fn frequency(&self, block: Block) -> f64 {
+    pub(crate) fn frequency(&self, block: Block) -> f64 {
         self.weight(block) as f64 / self.weight(Block(0)) as f64
     }
 

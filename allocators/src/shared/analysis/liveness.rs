@@ -23,7 +23,7 @@ use crate::{
 pub struct Liveness {
     pub(crate) columns: Columns,
     pub(crate) live_in: BlockSets,
-    pub(super) live_out: BlockSets,
+    pub(crate) live_out: BlockSets,
     /// By block: the words that it does not write.
     pub(super) unwritten: BlockSets,
     /// By block: its reads of the words that enter it, in order.

@@ -21,6 +21,7 @@ use rabench_allocators::{CheckError, Features, InvalidProblem, Problem};
 use self::erased::{AnyBackend, AnyPosed, AnyProgram, Configured};
 pub use self::measure::{access_cost, best_tier};
 pub use self::verification::{Coverage, Verification};
+use crate::bound::spill_bound;
 use crate::reduce::Reduced;
 use crate::{Adversary, Backend, DriverOutput, Error, File, Found, Labels, Metric, Metrics};
 use crate::{Observer, Pass, Recipe, Settings, Stages};
@@ -119,8 +120,9 @@ impl Program {
         posed.problem().validate()?;
         stages.ended("validate-problem");
         let pressure = Liveness::new(posed.problem()).peak_pressure();
+        
         stages.ended("measure");
-        Ok(Front { posed, driver: self.driver, pressure, pose_time: stages.allocation_time })
+        Ok(Front { posed, driver: self.driver, pressure, bound: None, pose_time: stages.allocation_time })
     }
 }
 
@@ -147,6 +149,8 @@ pub struct Front {
     posed: Box<dyn AnyPosed>,
     driver: Arc<DriverOutput>,
     pressure: usize,
+    /// On the cost of spilling, if it was asked for.
+    bound: Option<u64>,
     /// Posing is done once, but counts towards every allocator's time.
     pose_time: Duration,
 }
@@ -172,6 +176,12 @@ impl Front {
         self.pressure
     }
 
+    /// The same, with `spill_bound` among the metrics of each compilation.
+    #[must_use]
+    pub fn bounded(self) -> Self {
+        Self { bound: Some(spill_bound(self.problem())), ..self }
+    }
+
     pub fn labels(&self) -> Labels {
         self.posed.label()
     }
@@ -195,6 +205,7 @@ impl Front {
         check(&shown, &allocation, &mut stages)?;
 
         let mut compiled = self.posed.finish(allocation, self.pressure, &mut stages)?;
+        self.add_bound(&mut compiled);
         if !problem.features().is_empty() {
             let is_lowered = !allocator.features().contains(problem.features());
             compiled.metrics.push((Metric::Version1Form, is_lowered.into()));
@@ -210,7 +221,13 @@ impl Front {
     /// [`back`](Self::back), with the driver's own allocation. Nothing is timed.
     pub fn adopt(&self, observe: Observer) -> Result<Compiled, Failure> {
         let listing = self.driver.listing.as_ref().ok_or(Failure::NoDriver)?;
-        self.posed.adopt(listing, self.pressure, &mut Stages::new(observe))
+        let mut compiled = self.posed.adopt(listing, self.pressure, &mut Stages::new(observe))?;
+        self.add_bound(&mut compiled);
+        Ok(compiled)
+    }
+
+    fn add_bound(&self, compiled: &mut Compiled) {
+        compiled.metrics.extend(self.bound.map(|bound| (Metric::SpillBound, bound as f64)));
     }
 }
 

@@ -105,10 +105,9 @@ fn a_problem_that_must_spill_is_not_proven() {
         b.inst(&[Operand::new(value)], &[]);
     }
     b.branch(&[], &[]);
-    let allocation = allocate(&b.finish(), AMPLE).unwrap();
-    assert_eq!(
-        (Score::of(&problem, &allocation).memory_accesses, allocation.proven),
-        (2, Some(false))
+    let problem = b.finish();
+    let allocation = allocate(&problem, AMPLE).unwrap();
+    assert_eq!((Score::of(&problem, &allocation).spill_cost, allocation.proven), (20, Some(false))
     );
 }
 

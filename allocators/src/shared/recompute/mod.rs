@@ -1,0 +1,153 @@
+//! Lowers pressure by running instructions again, before anything is spilled.
+//!
+//! Before: a problem whose pressure is too high for a tier. After: one in which chosen reads have a
+//! [repeat](Repeats) of their own just before them, so that the first result need not wait in a
+//! register. Any allocator can solve that.
+//!
+//! ```text
+//! a = x + 1              a = x + 1
+//! use a                  use a
+//! ... crowded ...        ... one word fewer ...
+//! use a, x               a' = x + 1
+//!                        use a', x
+//! ```
+//!
+//! A repeat reads only words that are live there anyway, or that other repeats make from such words, so
+//! it makes no live range longer. Results are taken in order of the crowded points that they relieve
+//! for their cost. Where the tier may spill, each word also competes at the cost of spilling it, so that
+//! a result is not recomputed in a loop if an idle word could leave instead. Those spills are only
+//! counted: the allocator chooses its own.
+
+mod copies;
+mod ranges;
+#[cfg(test)]
+mod tests;
+
+use std::collections::BinaryHeap;
+
+use log::{debug, trace};
+
+use self::copies::{Copies, Way};
+use self::ranges::LiveRanges;
+use crate::contract::problem::{Prices, Repeats};
+use crate::shared::analysis::Liveness;
+use crate::shared::excess::Excess;
+use crate::{Allocation, Error, Inst, Kind, Origin, Problem, Tier, Word};
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Recomputer {
+    excess: Excess,
+    ranges: LiveRanges,
+    copies: Copies,
+    /// The best first, each as it was when last weighed.
+    queue: BinaryHeap<(u32, Way)>,
+    repeats: Repeats,
+    /// That of the derived problem.
+    liveness: Liveness,
+}
+
+impl Recomputer {
+    /// What `solve` makes of `problem` in `tier`, or of a derived problem with less pressure. It is
+    /// given that with its liveness, and whether it is the derived one.
+    pub fn allocate(
+        &mut self,
+        (problem, liveness): (&Problem, &Liveness),
+        tier: &Tier,
+        solve: impl FnOnce(&Problem, &Liveness, bool) -> Result<Allocation, Error>,
+    ) -> Result<Allocation, Error> {
+        if !(problem.has_repeatable() && liveness.exceeds(problem, tier) && self.plan(problem, liveness, tier)) {
+            return solve(problem, liveness, false);
+        }
+        let derived = self.repeats.derive(problem);
+        self.liveness.compute(derived);
+        debug!("recomputing lowers the pressure to {}", self.liveness.peak_pressure());
+        match solve(derived, &self.liveness, true) {
+            Ok(answer) => Ok(self.repeats.raise(problem, &answer)),
+            Err(Error::DoesNotFit(place)) => Err(Error::DoesNotFit(self.repeats.raise_obstacle(place))),
+            Err(error) => Err(error),
+        }
+    }
+
+    /// Chooses the repeats, and says whether they are worth having.
+    fn plan(&mut self, problem: &Problem, liveness: &Liveness, tier: &Tier) -> bool {
+        // Seldom can a third of the live words be recomputed.
+        if !tier.may_spill && 2 * liveness.peak_pressure() > 3 * tier.allowed.len() {
+            return false;
+        }
+        let index = problem.tiers().iter().position(|it| it == tier).unwrap_or(0);
+        let prices = problem.prices(index).unwrap_or(UNPRICED);
+        self.excess.compute(problem, liveness, tier.allowed);
+        self.ranges.compute(problem, liveness, &self.excess);
+        self.copies.start(problem, prices);
+        self.repeats.reset(problem);
+        self.queue.clear();
+        for word in (0..problem.word_count()).map(Word::new) {
+            let own = repeatable_origin(problem, word);
+            let words = own.map(|inst| problem.repeated_words(inst)).filter(|all| all[0] == word);
+            let is_crowded = |word: &Word| !self.ranges.runs(*word).is_empty();
+            let recompute = own.filter(|_| words.is_some_and(|all| all.iter().any(is_crowded)));
+            let spill = (tier.may_spill && is_crowded(&word)).then_some(word);
+            for way in recompute.map(Way::Recompute).into_iter().chain(spill.map(Way::Spill)) {
+                let merit = self.weigh(problem, liveness, way);
+                self.queue.extend(merit.map(|(merit, _)| (merit, way)));
+            }
+        }
+        let cost = self.choose(problem, liveness);
+        !self.repeats.is_empty()
+            && (tier.may_spill || self.excess.is_gone() && gains(problem, liveness, index, prices.runtime + cost))
+    }
+
+    /// Takes the best ways until no point is crowded, and returns the cost of the repeats. Relief
+    /// only lowers the benefit of the others, so one that is still first when weighed again is the best.
+    fn choose(&mut self, problem: &Problem, liveness: &Liveness) -> f64 {
+        let mut total = 0.0;
+        while let Some((_, way)) = self.queue.pop().filter(|_| !self.excess.is_gone()) {
+            let Some((merit, cost)) = self.weigh(problem, liveness, way) else { continue };
+            if self.queue.peek().is_some_and(|&(next, _)| merit < next) {
+                self.queue.push((merit, way));
+                continue;
+            }
+            self.copies.relieved().iter().for_each(|run| self.excess.relieve(run.clone()));
+            self.copies.commit(problem, &self.ranges, way, &mut self.repeats);
+            if let Way::Recompute(inst) = way {
+                trace!("{inst} is run again for its later reads, at a cost of {cost:.3}");
+                total += cost;
+            }
+        }
+        total
+    }
+
+    /// The benefit of `way` for its cost, in bits that order as it does, and the cost.
+    fn weigh(&mut self, problem: &Problem, liveness: &Liveness, way: Way) -> Option<(u32, f64)> {
+        let cost = self.copies.place(problem, liveness, &self.ranges, &self.excess, way)?;
+        let benefit: u32 = self.copies.relieved().iter().map(|run| self.excess.count(run.clone())).sum();
+        // Moving an instruction down to its one reader costs nothing. The longest moves go first.
+        let merit = f64::from(benefit) / cost.max(self.copies.least_cost());
+        (benefit > 0).then_some(((merit as f32).to_bits(), cost))
+    }
+}
+
+/// For a problem without a core: an access is taken to be as dear as eight other instructions.
+const UNPRICED: Prices = {
+    let mut by_kind = [8.0; Kind::ALL.len()];
+    by_kind[Kind::Arithmetic as usize] = 1.0;
+    Prices { runtime: 0.0, by_kind, spill: 8.0, fill: 8.0 }
+};
+
+/// Whether this `runtime` in the tier `index` beats the next tier that has room with no repeat.
+fn gains(problem: &Problem, liveness: &Liveness, index: usize, runtime: f64) -> bool {
+    let mut later = problem.tiers().iter().enumerate().skip(index + 1);
+    let rival = later.find(|(_, tier)| !liveness.exceeds(problem, tier));
+    rival.and_then(|(index, _)| problem.worth(index)).is_none_or(|worth| {
+        debug!("about {runtime:.3} cycles with repeats, against {:.3} in a later tier", worth.runtime);
+        runtime <= worth.runtime
+    })
+}
+
+/// The instruction that would recompute `word`.
+fn repeatable_origin(problem: &Problem, word: Word) -> Option<Inst> {
+    match problem.origin(word) {
+        Origin::Result(inst) if problem.is_repeatable(inst) => Some(inst),
+        _ => None,
+    }
+}
