@@ -13,6 +13,7 @@ mod shared;
 #[cfg(test)]
 mod testing;
 
+pub use algorithms::Evicting;
 pub use contract::allocation::{Allocation, Edit, Obstacle, Recomputation, Slot};
 pub use contract::allocator::{Allocator, Error, fastest_tier, first_tier_that_fits};
 pub use contract::checker::{CheckError, Fault, Loss, Place, check};

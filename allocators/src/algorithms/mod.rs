@@ -10,6 +10,7 @@ mod linear_scan;
 mod regalloc2_adapter;
 mod ssa;
 
+pub use self::ssa::Evicting;
 use crate::Entry;
 
 /// In the order in which reports show them.

@@ -6,11 +6,13 @@
 //! that does not fit moves live words out of its way.
 
 mod assign;
+mod evicting;
 #[cfg(test)]
 mod tests;
 
 use self::assign::{Assigner, Choices};
-use crate::shared::analysis::{Liveness, Spiller};
+pub use self::evicting::Evicting;
+use crate::shared::analysis::{ByGain, Liveness, Ranking, Spiller};
 use crate::shared::halves;
 use crate::shared::intervals::Intervals;
 use crate::shared::walk::Walker;
@@ -36,9 +38,22 @@ impl Allocator for Ssa {
     }
 
     fn allocate(&mut self, problem: &Problem) -> Result<Allocation, Error> {
-        if problem.features().contains(Features::HALVES) {
-            return halves::allocate(problem, problem.tiers(), |part| self.allocate(part));
+        match problem.features().contains(Features::HALVES) {
+            true => {
+                halves::allocate(problem, problem.tiers(), |part| self.solve(part, &mut ByGain))
+            }
+            false => self.solve(problem, &mut ByGain),
         }
+    }
+}
+
+impl Ssa {
+    /// Allocates a problem without halves.
+    fn solve(
+        &mut self,
+        problem: &Problem,
+        ranking: &mut impl Ranking,
+    ) -> Result<Allocation, Error> {
         let Self { liveness, intervals, spiller, choices, walker } = self;
         liveness.compute(problem);
         intervals.compute(problem, liveness);
@@ -49,7 +64,7 @@ impl Allocator for Ssa {
                 return Err(Error::DoesNotFit(obstacle));
             }
             let residency = match tier.may_spill && liveness.exceeds(problem, tier) {
-                true => spiller.plan(problem, liveness, tier.allowed),
+                true => spiller.plan_by(problem, liveness, tier.allowed, ranking),
                 false => liveness.residency(),
             };
             Assigner::new(problem, liveness, residency, tier, intervals, choices).run(walker)

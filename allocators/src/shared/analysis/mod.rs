@@ -15,4 +15,5 @@ pub use liveness::Liveness;
 pub use next_use::NextUses;
 pub use residency::Residency;
 pub(crate) use sets::{BlockSets, ones};
-pub use spiller::Spiller;
+pub(crate) use spiller::{ByGain, ByPolicy, Ranking};
+pub use spiller::{Candidate, EvictionPolicy, Spiller};

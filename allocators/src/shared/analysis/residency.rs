@@ -1,7 +1,7 @@
 //! Which words are meant to be in registers where.
 
 use super::{BlockSets, Columns};
-use crate::{Block, OperandId, Plain, Word};
+use crate::{Block, Inst, OperandId, Plain, Problem, Word};
 
 /// The parts of their live ranges that words spend in registers.
 ///
@@ -60,4 +60,16 @@ impl<'a> Residency<'a> {
     pub(crate) fn released_of(&self, plain: &Plain<'_>) -> &'a [u64] {
         &self.released[plain.operands.clone()]
     }
+}
+
+/// Makes each access to `word` by `inst` release it, and says whether there is any.
+pub(super) fn release_at(problem: &Problem, released: &mut [u64], inst: Inst, word: Word) -> bool {
+    let mut is_accessed = false;
+    for operand in problem.sources(inst).chain(problem.results(inst)) {
+        for (component, &other) in problem.operand_words(operand).iter().enumerate() {
+            released[operand.index()] |= u64::from(other == word) << component;
+            is_accessed |= other == word;
+        }
+    }
+    is_accessed
 }

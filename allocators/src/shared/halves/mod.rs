@@ -44,17 +44,29 @@ pub(crate) fn allocate(
     tiers: &[Tier],
     mut solve: impl FnMut(&Problem) -> Result<Allocation, Error>,
 ) -> Result<Allocation, Error> {
+    allocate_parts(problem, tiers, |part, _| solve(part))
+}
+
+/// [`allocate`], where `solve` also gets a problem that is fit to show to a user: a valid one, which
+/// numbers its words and instructions as the first does.
+pub(crate) fn allocate_parts(
+    problem: &Problem,
+    tiers: &[Tier],
+    mut solve: impl FnMut(&Problem, &Problem) -> Result<Allocation, Error>,
+) -> Result<Allocation, Error> {
     let liveness = Liveness::new(problem);
     let parts = [Size::Whole, Size::Half].map(|size| Part::new(problem, size));
     crate::contract::allocator::first_that_fits(tiers, |tier| {
         if let Some(obstacle) = liveness.rules_out(problem, tier) {
             return Err(Error::DoesNotFit(obstacle));
         }
-        match in_two_rounds(problem, tier, &parts, &mut solve) {
+        match in_two_rounds(problem, tier, &parts, &mut |part| solve(part, problem)) {
             Err(Error::DoesNotFit(obstacle)) => {
                 log::debug!("two rounds do not fit, so each half takes a whole register");
-                version_1::allocate(problem, &[*tier], Lowered::OnlyHalves, &mut solve)
-                    .map_err(|_| Error::DoesNotFit(obstacle))
+                version_1::allocate(problem, &[*tier], Lowered::OnlyHalves, |form| {
+                    solve(form, form)
+                })
+                .map_err(|_| Error::DoesNotFit(obstacle))
             }
             outcome => outcome,
         }

@@ -7,7 +7,7 @@
 
 use std::cmp::Reverse;
 
-use super::Spiller;
+use super::{Candidate, Ranking, Spiller};
 use crate::shared::analysis::{Liveness, NextUses};
 use crate::{Block, Problem, Word};
 
@@ -17,6 +17,8 @@ pub(super) struct EntryCandidate {
     distance: u32,
     /// How many of the predecessors seen so far would have to fill it.
     absences: u32,
+    /// The lowest is kept first.
+    rank: u64,
 }
 
 impl Spiller {
@@ -26,14 +28,18 @@ impl Spiller {
         liveness: &Liveness,
         block: Block,
         limit: usize,
+        ranking: &mut impl Ranking,
     ) {
         let (columns, earlier) = (&liveness.columns, problem.earlier_predecessors(block));
         let offered = self.offered.row_mut(block);
         offered.copy_from_slice(liveness.live_in.row(block));
         if let Some(&latch) = problem.predecessors(block)[earlier.len()..].last() {
             let pressure = loop_pressure(problem, liveness, block, latch);
-            return self
-                .select(problem, liveness, block, |all| rank_for_loop(all, limit, pressure));
+            self.gather(problem, liveness, block);
+            let kept = room_in_loop(&mut self.candidates, limit, pressure);
+            return self.select(problem, liveness, (block, kept), ranking, |it| {
+                (it.rank, Reverse(it.word))
+            });
         }
         // A word that some edge lacks can wait in its slot until it is read. A phi has no slot
         // yet, and filling its source is cheaper than copying that from one slot to another.
@@ -42,22 +48,16 @@ impl Spiller {
             offered.iter_mut().zip(kept).for_each(|(it, (exit, phis))| *it &= exit | phis);
         }
         if self.offered.count(block) > limit && !earlier.is_empty() {
-            self.select(problem, liveness, block, |all| {
-                all.sort_unstable_by_key(|it| (it.absences, it.distance, it.word));
-                limit
+            self.gather(problem, liveness, block);
+            self.select(problem, liveness, (block, limit), ranking, |it| {
+                (it.absences, it.rank, it.word)
             });
         }
         self.inherit_slots(problem, liveness, block);
     }
 
-    /// Cuts down the offer. `rank` puts the words to keep first, and says how many there are.
-    fn select(
-        &mut self,
-        problem: &Problem,
-        liveness: &Liveness,
-        block: Block,
-        rank: impl FnOnce(&mut Vec<EntryCandidate>) -> usize,
-    ) {
+    /// Makes a candidate of each word that `block` is offered.
+    fn gather(&mut self, problem: &Problem, liveness: &Liveness, block: Block) {
         let mut candidates = std::mem::take(&mut self.candidates);
         candidates.extend(self.offered.words(&liveness.columns, block).map(|word| {
             let lacks = |&&predecessor: &&Block| self.lacks(problem, liveness, predecessor, word);
@@ -66,10 +66,33 @@ impl Spiller {
                 word,
                 distance: self.next_uses.at_entry(liveness, block, word),
                 absences,
+                rank: 0,
             }
         }));
-        let kept = rank(&mut candidates);
-        for EntryCandidate { word, distance, absences } in candidates.drain(kept..) {
+        self.candidates = candidates;
+    }
+
+    /// Cuts down the offer to the `kept` candidates that come first in `order`.
+    fn select<K: Ord>(
+        &mut self,
+        problem: &Problem,
+        liveness: &Liveness,
+        (block, kept): (Block, usize),
+        ranking: &mut impl Ranking,
+        order: impl Fn(&EntryCandidate) -> K,
+    ) {
+        let mut candidates = std::mem::take(&mut self.candidates);
+        if candidates.len() > kept {
+            let at = problem.first_inst(block);
+            let shown = |&EntryCandidate { word, distance, .. }: &EntryCandidate| {
+                let stored = self.in_memory.contains(word.index());
+                Candidate { word, at, block, entering: true, distance, stored }
+            };
+            ranking.prepare(candidates.iter().map(shown));
+            candidates.iter_mut().for_each(|it| it.rank = ranking.rank(shown(it)));
+            candidates.sort_unstable_by_key(order);
+        }
+        for EntryCandidate { word, distance, absences, .. } in candidates.drain(kept..) {
             log::trace!(
                 "{block}: {word} enters in memory, behind {kept} better words: its next read is \
                  {distance} ahead, and {absences} edges lack it"
@@ -108,17 +131,16 @@ impl Spiller {
     }
 }
 
-/// Puts first the words that the loop reads, nearest first, then as many of those that only pass
-/// through as can stay in their registers all the way round. Returns how many that makes.
+/// How many words enter a loop in registers: those that it reads, and as many of those that only
+/// pass through as can stay all the way round. Drops the latter if an edge would have to fill them.
 ///
 /// With a limit of 8, a pressure of 10 and four words passing through, the loop needs 6 for itself
 /// and two of the four can stay. A third would be evicted inside and filled again on the back edge.
-fn rank_for_loop(candidates: &mut Vec<EntryCandidate>, limit: usize, pressure: usize) -> usize {
+fn room_in_loop(candidates: &mut Vec<EntryCandidate>, limit: usize, pressure: usize) -> usize {
     let passes_through = |candidate: &EntryCandidate| candidate.distance >= NextUses::LOOP_EXIT;
     let passing = candidates.iter().filter(|candidate| passes_through(candidate)).count();
     let read = candidates.len() - passing;
     candidates.retain(|candidate| !passes_through(candidate) || candidate.absences == 0);
-    candidates.sort_unstable_by_key(|candidate| (candidate.distance, Reverse(candidate.word)));
     let spare = limit.saturating_sub(pressure.saturating_sub(passing));
     limit.min(read + spare).min(candidates.len())
 }

@@ -11,16 +11,23 @@
 //! that is already in memory is the cheaper victim. And an eviction takes effect at the victim's
 //! last access instead of at the point of need, which leaves slack for the assignment.
 //!
+//! An [`EvictionPolicy`] can choose the victims instead.
+//!
 //! Most blocks evict nothing. A bound on the pressure shows that, and they are passed with a few
 //! operations on sets.
 
 mod entry;
+mod policy;
+mod ranking;
 #[cfg(test)]
 mod tests;
 mod trim;
 
 use smallvec::SmallVec;
 
+pub use self::policy::{Candidate, EvictionPolicy};
+pub(crate) use self::ranking::{ByGain, ByPolicy, Ranking};
+use super::residency::release_at;
 use super::sets::count_ones;
 use super::{BlockSets, Liveness, NextUses, Residency};
 use crate::shared::lists::{Marks, reset};
@@ -71,6 +78,15 @@ struct Resident {
     last_access: Option<Inst>,
 }
 
+/// The instruction that the scan has reached.
+#[derive(Clone, Copy, Debug)]
+struct Point {
+    block: Block,
+    inst: Inst,
+    /// Counted from the start of the block.
+    offset: u32,
+}
+
 impl Spiller {
     /// Plans for the registers `allowed`.
     ///
@@ -82,6 +98,31 @@ impl Spiller {
         problem: &Problem,
         liveness: &'a Liveness,
         allowed: RegSet,
+    ) -> Residency<'a> {
+        self.plan_by(problem, liveness, allowed, &mut ByGain)
+    }
+
+    /// [`plan`](Self::plan), with `policy` to choose the words that go to memory.
+    ///
+    /// It also ranks the words that enter a loop, and those that enter a join which lacks room for
+    /// all. It cannot keep a word there that an edge would have to fill, unless that is a phi or the
+    /// loop reads it. At a join, the phis that more edges would have to fill go first.
+    pub fn plan_with<'a>(
+        &'a mut self,
+        problem: &Problem,
+        liveness: &'a Liveness,
+        allowed: RegSet,
+        policy: &mut (impl EvictionPolicy + ?Sized),
+    ) -> Residency<'a> {
+        self.plan_by(problem, liveness, allowed, &mut ByPolicy::new(problem, policy))
+    }
+
+    pub(crate) fn plan_by<'a>(
+        &'a mut self,
+        problem: &Problem,
+        liveness: &'a Liveness,
+        allowed: RegSet,
+        ranking: &mut impl Ranking,
     ) -> Residency<'a> {
         let columns = &liveness.columns;
         self.next_uses.compute(problem, liveness);
@@ -95,9 +136,9 @@ impl Spiller {
         liveness.residency().released.clone_into(&mut self.released);
         for block in problem.blocks() {
             let at_entry = allowed - problem.reserved_at_entry(block).unwrap_or_default();
-            self.enter(problem, liveness, block, at_entry.len());
+            self.enter(problem, liveness, block, at_entry.len(), ranking);
             if !self.pass_without_evicting(problem, liveness, block, allowed) {
-                self.scan_block(problem, liveness, block, allowed);
+                self.scan_block(problem, liveness, block, allowed, ranking);
             }
         }
         self.trim(problem, liveness);
@@ -154,6 +195,7 @@ impl Spiller {
         liveness: &Liveness,
         block: Block,
         allowed: RegSet,
+        ranking: &mut impl Ranking,
     ) {
         for word in self.offered.words(&liveness.columns, block) {
             self.position[word.index()] = self.resident.len() as u32;
@@ -170,7 +212,8 @@ impl Spiller {
                     self.needed.insert(block, column);
                 }
             });
-            self.step(problem, inst, offset as u32, problem.usable_at(inst, allowed));
+            let point = Point { block, inst, offset: offset as u32 };
+            self.step(problem, point, problem.usable_at(inst, allowed), ranking);
         }
         debug_assert!(self.next_reads.is_empty(), "each component in {block} has taken its own");
         for Resident { word, last_access, .. } in self.resident.drain(..) {
@@ -212,8 +255,14 @@ impl Spiller {
 
     /// Makes room twice: for the sources, and then for the results, which can take the registers of
     /// sources that die or are evicted once read.
-    fn step(&mut self, problem: &Problem, inst: Inst, offset: u32, allowed: RegSet) {
-        let limit = allowed.len();
+    fn step(
+        &mut self,
+        problem: &Problem,
+        point: Point,
+        allowed: RegSet,
+        ranking: &mut impl Ranking,
+    ) {
+        let (Point { inst, offset, .. }, limit) = (point, allowed.len());
         let mut read = SmallVec::<[(Word, u32); 8]>::new();
         for word in words(problem, problem.sources(inst)) {
             let next_read = self.next_reads.pop().expect("one for each component");
@@ -226,7 +275,7 @@ impl Spiller {
             Some(plain) if plain.sources == read.len() => 0,
             _ => extra_for_sources(problem, inst, read.len()),
         };
-        self.evict_down_to(problem, inst, limit.saturating_sub(extra), offset);
+        self.evict_down_to(problem, point, limit.saturating_sub(extra), ranking);
         for (word, next_read) in read {
             match next_read {
                 NEVER => self.remove(word),
@@ -237,7 +286,7 @@ impl Spiller {
             Some(plain) => limit.saturating_sub(plain.words.len() - plain.sources),
             None => room_across(problem, inst, allowed),
         };
-        self.evict_down_to(problem, inst, room, offset);
+        self.evict_down_to(problem, point, room, ranking);
         for word in words(problem, problem.results(inst)) {
             let next_read = self.next_reads.pop().expect("one for each component");
             if next_read != NEVER {
@@ -268,18 +317,21 @@ impl Spiller {
         }
     }
 
-    /// Evicts words that are read after `now` until `limit` are left.
-    fn evict_down_to(&mut self, problem: &Problem, inst: Inst, limit: usize, now: u32) {
+    /// Evicts words that are read after `point` until `limit` are left.
+    fn evict_down_to(
+        &mut self,
+        problem: &Problem,
+        point: Point,
+        limit: usize,
+        ranking: &mut impl Ranking,
+    ) {
+        let Point { inst, offset: now, .. } = point;
+        if self.resident.len() > limit {
+            ranking.prepare(self.evictable(point).map(|(_, candidate)| candidate));
+        }
         while self.resident.len() > limit {
-            // Distance gained for each instruction spent: a fill, and a store unless it is paid
-            // for. So a stored word that is read 6 ahead goes before a fresh one that is read 10
-            // ahead.
-            let gain = |candidate: &&Resident| {
-                u64::from(candidate.next_read - now)
-                    << u8::from(self.in_memory.contains(candidate.word.index()))
-            };
-            let candidates = self.resident.iter().filter(|candidate| candidate.next_read > now);
-            let Some(&victim) = candidates.max_by_key(|it| (gain(it), it.word)) else { return };
+            let highest = self.evictable(point).max_by_key(|&(_, it)| (ranking.rank(it), it.word));
+            let Some((&victim, _)) = highest else { return };
             let needs_store = self.in_memory.insert(victim.word.index());
             log::trace!(
                 "{inst}: {} is evicted, as only {limit} words fit: its next read is {} ahead{}",
@@ -292,24 +344,23 @@ impl Spiller {
         }
     }
 
+    /// The resident words that the instruction at `point` has no more need to read.
+    #[inline]
+    fn evictable(&self, point: Point) -> impl Iterator<Item = (&Resident, Candidate)> {
+        let Point { block, inst: at, offset } = point;
+        self.resident.iter().filter(move |it| it.next_read > offset).map(move |resident| {
+            let (word, distance) = (resident.word, resident.next_read - offset);
+            let stored = self.in_memory.contains(word.index());
+            (resident, Candidate { word, at, block, entering: false, distance, stored })
+        })
+    }
+
     /// Ends a residency at its last access. An entry that is never accessed is trimmed later.
     fn release(&mut self, problem: &Problem, resident: Resident) {
         let Some(inst) = resident.last_access else { return };
         let is_accessed = release_at(problem, &mut self.released, inst, resident.word);
         debug_assert!(is_accessed, "{inst} is the last access to {}", resident.word);
     }
-}
-
-/// Makes each access to `word` by `inst` release it, and says whether there is any.
-fn release_at(problem: &Problem, released: &mut [u64], inst: Inst, word: Word) -> bool {
-    let mut is_accessed = false;
-    for operand in problem.sources(inst).chain(problem.results(inst)) {
-        for (component, &other) in problem.operand_words(operand).iter().enumerate() {
-            released[operand.index()] |= u64::from(other == word) << component;
-            is_accessed |= other == word;
-        }
-    }
-    is_accessed
 }
 
 /// The components of `operands` that have to be kept somewhere.

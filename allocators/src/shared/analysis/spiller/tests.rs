@@ -84,6 +84,17 @@ fn a_word_that_only_passes_through_a_loop_is_kept_if_there_is_room_all_the_way_r
         assert_eq!(residency.at_entry(header), expected);
     }
     assert_eq!(replay(&problem, 2).fills, [(6, 0)]);
+
+    // A policy is asked which of the two enters in memory, and can choose the other.
+    let mut asked = Vec::new();
+    let mut nearest = |_: &Problem, it: &Candidate| {
+        asked.extend(it.entering.then_some((it.word, it.block, it.distance)));
+        -f64::from(it.distance)
+    };
+    spiller.plan_with(&problem, &liveness, RegSet::range(0..2), &mut nearest);
+    asked.sort_unstable();
+    assert_eq!(asked, [(Word(0), header, 2 + NextUses::LOOP_EXIT), (Word(1), header, 1)]);
+    assert_eq!(Vec::from_iter(spiller.offered.words(&liveness.columns, header)), [Word(0)]);
 }
 
 #[test]

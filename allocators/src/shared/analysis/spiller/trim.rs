@@ -5,7 +5,8 @@
 //! liveness over again, for registers instead of words. It only shortens residencies, so the
 //! pressure stays within the limit.
 
-use super::{Spiller, release_at};
+use super::Spiller;
+use crate::shared::analysis::residency::release_at;
 use crate::shared::analysis::{Liveness, ones};
 use crate::{Block, Problem};
 
