@@ -9,6 +9,8 @@ mod algorithms;
 mod contract;
 mod options;
 mod registry;
+#[cfg(feature = "serve")]
+mod serve;
 mod shared;
 #[cfg(test)]
 mod testing;
@@ -28,5 +30,7 @@ pub use contract::problem::{
 pub use contract::register::{Reg, RegClass, RegSet, Size};
 pub use options::{OptionInfo, Options};
 pub use registry::{Entry, Factory, Registry, SpecError};
+#[cfg(feature = "serve")]
+pub use serve::serve;
 pub use shared::homes::Mender;
 pub use shared::{analysis, edits};
