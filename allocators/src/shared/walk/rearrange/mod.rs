@@ -15,7 +15,7 @@ use smallvec::SmallVec;
 
 use super::{Plan, Task, Walker, preferably};
 use crate::shared::edits::Source;
-use crate::shared::placement::Placement;
+use crate::shared::placement::{Placement, SearchLimit};
 use crate::{Edit, Inst, Obstacle, OperandId, Problem, Reg, RegSet, Slot, Word};
 
 const HAS_ROOM: &str = "the placement was accepted only with room for the scalars and survivors";
@@ -52,10 +52,17 @@ impl Walker {
             }
         }
         let (placement, survivors) = loop {
-            if let Some(found) = required.place(&self.file) {
+            if let Some(found) = required.place(&self.file, SearchLimit::Brief) {
                 break found;
             }
-            let victim = self.choose_victim(task, required.surviving, inst)?;
+            let victim = match self.choose_victim(task, required.surviving, inst) {
+                Ok(victim) => victim,
+                // Nothing is left to evict, and a tier that may spill is usually the last chance.
+                Err(obstacle) if task.tier.may_spill => {
+                    break required.place(&self.file, SearchLimit::Thorough).ok_or(obstacle)?;
+                }
+                Err(obstacle) => return Err(obstacle),
+            };
             required.surviving.remove(victim);
             // A victim that is a source keeps its register until it has been read.
             if !read.contains(victim) {

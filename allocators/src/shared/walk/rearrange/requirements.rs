@@ -115,11 +115,11 @@ impl<'a> Requirements<'a> {
     }
 
     /// A base for each of `constrained` that leaves room for everything else.
-    pub fn place(&self, file: &RegisterFile) -> Option<(Placement, Survivors)> {
+    pub fn place(&self, file: &RegisterFile, limit: SearchLimit) -> Option<(Placement, Survivors)> {
         let dying = self.dying(file);
         let survivors = |placed: &Placement, vacate| self.survivors(file, placed, dying, vacate);
         let placement = Placement::new(self.problem.clobbers(self.inst)).search(
-            SearchLimit::Brief,
+            limit,
             self.constrained.iter().map(|it| it.request),
             |index, _| self.candidates(file, &self.constrained[index]),
             |placed| survivors(placed, true).is_some(),
