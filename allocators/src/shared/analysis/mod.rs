@@ -6,6 +6,7 @@ mod columns;
 mod liveness;
 mod next_use;
 mod residency;
+mod residency_builder;
 mod sets;
 mod spiller;
 
@@ -14,6 +15,7 @@ pub(crate) use columns::Columns;
 pub use liveness::Liveness;
 pub use next_use::NextUses;
 pub use residency::Residency;
+pub use residency_builder::ResidencyBuilder;
 pub(crate) use sets::{BlockSets, ones};
 pub(crate) use spiller::{ByGain, ByPolicy, Ranking};
 pub use spiller::{Candidate, EvictionPolicy, Spiller};

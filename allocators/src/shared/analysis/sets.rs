@@ -64,6 +64,14 @@ impl BlockSets {
         self.bits[block.index() * self.limbs + column / 64] &= !(1 << (column % 64));
     }
 
+    /// Takes `word` out of one set.
+    pub(super) fn remove_from(&mut self, columns: &Columns, block: Block, word: Word) {
+        if let Some(column) = columns.at(block, word) {
+            self.remove(block, column);
+            self.lists.take();
+        }
+    }
+
     /// Takes `word` out of every set.
     pub fn remove_word(&mut self, columns: &Columns, word: Word) {
         if let Some(column) = columns.of(word) {
