@@ -53,7 +53,13 @@ fn the_rust_examples_are_excerpts_of_code_that_is_built() {
     };
     for (page, source) in [
         (CONTRACT, include_str!("../src/contract/allocator/mod.rs")),
-        (GUIDE, include_str!("../../examples/first-fit.rs")),
+        (
+            GUIDE,
+            concat!(
+                include_str!("../examples/furthest.rs"),
+                include_str!("../../examples/first-fit.rs")
+            ),
+        ),
     ] {
         let excerpts: Vec<_> = blocks(page, "rust").map(code).collect();
         assert!(!excerpts.is_empty());
@@ -78,7 +84,7 @@ fn the_objects_in_the_text_are_edits_and_obstacles() {
 
 #[test]
 fn the_reply_of_the_protocol_solves_its_request() {
-    let lines = blocks(GUIDE, "text").flat_map(str::lines);
+    let lines = blocks(GUIDE, "text").take(2).flat_map(str::lines);
     let messages: Vec<Json> =
         lines.map(|line| line.trim_start_matches(['→', '←']).parse().unwrap()).collect();
     let [hello, echo, request, reply] = messages.try_into().unwrap();

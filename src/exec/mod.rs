@@ -4,8 +4,10 @@
 //! process. A thread has one instance of an allocator at a time, and therefore one process. The
 //! idle ones end with the last [`Entry`] or factory that could use them.
 
+mod evictions;
 #[cfg(unix)]
 mod group;
+mod homes;
 mod process;
 mod protocol;
 
@@ -19,7 +21,7 @@ use rabench_allocators::{
 };
 
 use self::process::Process;
-use self::protocol::Session;
+use self::protocol::{Decides, Session};
 
 pub(crate) const NAME: &str = "exec";
 
@@ -30,7 +32,7 @@ pub(crate) fn entry() -> Entry {
     let idle = Idle::default();
     let summary = "Your own program, in any language: exec:[timeout=SECONDS,]COMMAND";
     Entry::new(NAME, summary, move |options| External::new(options, idle.clone()))
-        .option("timeout", "10", "How many seconds it has to start, and for each problem")
+        .option("timeout", "10", "How many seconds it has to start, and for each reply")
         .trailing("command")
         .only_on_request()
 }
@@ -97,10 +99,18 @@ impl Allocator for External {
             Some(session) => session,
             None => self.connect().unwrap_or_else(|error| Err(error.to_string())),
         };
-        let session = session.map_err(Error::Failed)?;
-        let (session, answer) = session.ask(problem, self.timeout).map_err(Error::Failed)?;
-        self.session = Some(Ok(session));
-        answer
+        let mut session = session.map_err(Error::Failed)?;
+        let outcome = match session.decides() {
+            Decides::Allocations => session.allocate(problem, self.timeout),
+            Decides::Evictions => evictions::allocate(&mut session, problem, self.timeout),
+        };
+        match outcome {
+            Ok(answer) => {
+                self.session = Some(Ok(session));
+                answer
+            }
+            Err(fault) => Err(Error::Failed(session.abandon(fault))),
+        }
     }
 }
 

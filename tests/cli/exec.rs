@@ -4,7 +4,7 @@ use std::fs;
 use std::io::Read;
 use std::process::{Command, Stdio};
 
-use crate::folder::{Folder, Output};
+use crate::folder::{Folder, Output, column};
 
 /// One instruction, without operands.
 const PROBLEM: &str = r#"{"version": 1, "values": [],
@@ -132,6 +132,7 @@ fn a_failed_handshake_is_named() {
             r#"echo '{"protocol": 2, "features": ["half"]}'"#,
             "unknown feature `half`; choose from halves",
         ),
+        (r#"echo '{"protocol": 2, "decides": "all"}'"#, "expected `allocations` or `evictions`"),
         ("yes", "bad JSON"),
         ("exit 1", "exit status: 1"),
     ] {
@@ -231,5 +232,131 @@ fn a_program_sees_only_the_features_and_the_version_that_it_states() {
         assert_eq!(heard["problem"]["version"], version, "{hello}");
         assert_eq!(heard["problem"].get("advice").is_some(), version == 2, "{hello}");
         assert!(log.contains(&format!("{form} version_1_form")), "{log}");
+    }
+}
+
+/// Three words, of which the first two are read in turn once the third is written.
+fn crowded(tiers: &str) -> String {
+    format!(
+        r#"{{"version": 1, "tiers": [{tiers}],
+        "values": [{{"words": [0], "origin": {{"result": 0}}}}, {{"words": [1], "origin": {{"result": 1}}}},
+                   {{"words": [2], "origin": {{"result": 2}}}}],
+        "blocks": [{{"loop_depth": 0, "phis": [], "successors": [], "phi_sources": [], "insts": [
+            {{"sources": [], "results": [{{"value": 0}}]}}, {{"sources": [], "results": [{{"value": 1}}]}},
+            {{"sources": [], "results": [{{"value": 2}}]}},
+            {{"sources": [{{"value": 0}}], "results": []}}, {{"sources": [{{"value": 1}}], "results": []}}]}}]}}"#
+    )
+}
+
+const TWO_REGISTERS: &str = r#"{"allowed": [0, 1], "may_spill": true}"#;
+const EVICTIONS: &str = r#"{"protocol": 2, "decides": "evictions"}"#;
+
+impl Setup {
+    /// Three [`crowded`] problems, and a script that greets with `hello`.
+    fn deciding(hello: &str, tiers: &str, body: &str) -> Self {
+        let setup = Self::serving(body);
+        setup.0.write("mine.sh", &setup.0.read("mine.sh").replace(r#"{"protocol": 1}"#, hello));
+        for name in ["a", "b", "c"] {
+            setup.0.write(&format!("{name}.problem.json"), &crowded(tiers));
+        }
+        setup
+    }
+}
+
+#[test]
+fn homes_are_completed_in_the_first_tier_that_has_them_and_fits() {
+    let tiers = r#"{"allowed": [0, 1], "may_spill": false}, {"allowed": [0, 1, 2], "may_spill": false},
+        {"allowed": [0, 1, 2, 3], "may_spill": false}"#;
+    for (tiers, homes, tier, fills) in [
+        (tiers, "[0, 1, 1]", "1", "0"),
+        (tiers, "[0, 1, 3]", "2", "0"),
+        (tiers, "[null, 200, 0]", "1", "0"),
+        (TWO_REGISTERS, "[0, 1, 2]", "0", "1"),
+    ] {
+        let body = format!(r#"answer '"homes": {homes}'"#);
+        let setup = Setup::deciding(r#"{"protocol": 2}"#, tiers, &body);
+        let [csv, _] = setup.expect(0, "run a.problem.json --format csv", "exec:sh mine.sh");
+        assert_eq!([column(&csv, "tier"), column(&csv, "fills")], [[tier], [fills]], "{homes}");
+    }
+}
+
+#[test]
+fn a_policy_is_asked_as_the_manual_shows() {
+    let manual = include_str!("../../docs/writing-an-allocator.md");
+    let shown =
+        manual.lines().find_map(|it| it.strip_prefix("→ ").filter(|it| it.contains("candidates")));
+    let body = r#"printf %s "$request" > heard; answer '"priorities": [1, 2]'"#;
+    let setup = Setup::deciding(EVICTIONS, TWO_REGISTERS, body);
+    setup.expect(0, "run . --jobs 1", "exec:sh mine.sh");
+    let json = |text: &str| text.parse::<serde_json::Value>().unwrap();
+    // The third question is the first about its problem.
+    let mut expected = json(&shown.unwrap().replace('…', &crowded(TWO_REGISTERS)));
+    expected["id"] = 3.into();
+    assert_eq!(json(&setup.0.read("heard")), expected);
+}
+
+#[test]
+fn a_bad_partial_answer_fails_one_shader() {
+    let policy = (EVICTIONS, r#"answer '"priorities": [1, 2]'"#);
+    let homes = (r#"{"protocol": 2}"#, r#"answer '"homes": [0, 1, 0]'"#);
+    let old = (r#"{"protocol": 1, "decides": "evictions"}"#, r#"answer '"failed": ""'"#);
+    for ((hello, good), fault, cause, processes) in [
+        (policy, r#"answer '"priorities": [1]'"#, "1 `priorities` for 2 candidates", 2),
+        (policy, r#"answer '"priorities": [1, null]'"#, "null, expected f64", 2),
+        (policy, homes.1, "exactly one of `priorities`, `does_not_fit`", 2),
+        (policy, "echo oops >&2; exit 3", "ends with:\n  | oops", 2),
+        (policy, "sleep 600", "within the time limit of 3 s", 2),
+        (policy, r#"answer '"failed": "no luck"'"#, "no luck", 1),
+        (homes, r#"answer '"homes": [0]'"#, "1 `homes` for 3 words", 2),
+        (homes, r#"answer '"homes": [0, 1, 256]'"#, "`256`, expected u8", 2),
+        (homes, policy.1, "exactly one of `allocation`, `homes`,", 2),
+        (old, homes.1, "`homes` needs protocol 2", 2),
+    ] {
+        let body = format!("if [ $(wc -l < asked) -eq 2 ]; then {fault}; else {good}; fi");
+        let setup = Setup::deciding(hello, TWO_REGISTERS, &body);
+        let causes = setup.causes("exec:timeout=3,sh mine.sh");
+        assert!(causes[1].contains(cause), "{fault}: {causes:?}");
+        assert_eq!((&*causes[0], &*causes[2], setup.processes()), ("", "", processes), "{fault}");
+    }
+}
+
+/// Builds the example, since a run of only these tests does not.
+#[cfg(feature = "glsl")]
+fn rust_example() -> String {
+    let mut cargo = Command::new(env!("CARGO"));
+    cargo.args("build --offline --workspace --example furthest --message-format json".split(' '));
+    let messages = Output::of(cargo, 0).stdout;
+    let mut messages = messages.lines().map(|line| line.parse::<serde_json::Value>().unwrap());
+    messages.find_map(|it| Some(it["executable"].as_str()?.to_owned())).unwrap()
+}
+
+#[test]
+#[cfg(feature = "glsl")]
+fn the_example_policies_are_short_and_spill_about_as_little_as_ssa() {
+    let root = env!("CARGO_MANIFEST_DIR");
+    let script = format!("{root}/examples/python/furthest.py");
+    for source in [&script, &format!("{root}/allocators/examples/furthest.rs")] {
+        assert!(fs::read_to_string(source).unwrap().lines().count() < 30, "{source}");
+    }
+    let has_python = Command::new("python3").arg("--version").output().is_ok();
+    let (setup, program) = (Setup::with_script(""), rust_example());
+    for target in ["bifrost --registers 24", "a630 --registers 24", "tgl --registers 48"] {
+        let run = |spec: &str| {
+            let [csv, _] = setup.expect(0, &format!("run --format csv --target {target}"), spec);
+            csv
+        };
+        let costs = |csv: &str| -> Vec<u64> {
+            column(csv, "spill_cost").iter().map(|cost| cost.parse().unwrap()).collect()
+        };
+        let rust = run(&format!("exec:timeout=300,'{program}'"));
+        let [ours, ssa] = [&rust, &run("ssa")].map(|csv| costs(csv).iter().sum::<u64>());
+        assert!(ssa > 0 && ours.abs_diff(ssa) * 50 <= ssa, "{target}: {ours} against {ssa}");
+        if has_python {
+            let python = run(&format!("exec:timeout=300,python3 '{script}'"));
+            assert_eq!(costs(&python), costs(&rust), "{target}");
+            if !target.starts_with("bifrost") {
+                assert!(column(&python, "version_1_form").iter().all(|it| it == "0"), "{target}");
+            }
+        }
     }
 }

@@ -26,12 +26,14 @@ fn blocks(page: &str) -> impl Iterator<Item = (&str, &str)> {
 fn stand_ins() -> Folder {
     let copy = |path| fs::read_to_string(path).unwrap();
     let (source, script) = (copy("corpus/post/fxaa.frag"), "examples/python/spill_all.py");
+    let policy = "examples/python/furthest.py";
     let folder = Folder::with(&[
         ("blur.frag", &source),
         ("shaders/blur.frag", &source),
         ("shader-db/shaders/blur.frag", &source),
         ("crash.bir", &copy("tests/files/reduce/failure.bir")),
         (script, &copy(script)),
+        (policy, &copy(policy)),
         ("dumps/blur.txt", crate::samples::DUMP),
         ("freedreno.txt", include_str!("a630.txt")),
     ]);
