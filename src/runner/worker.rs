@@ -83,7 +83,8 @@ impl<'a> Worker<'a> {
             return Err("a saved problem has its own tiers, weights and latencies".to_owned());
         }
         let front = isolate(|| program.front(&mut |_, _| {}))?;
-        let front = if plan.provenance.bound { isolate(|| anyhow::Ok(front.bounded()))? } else { front };
+        let front =
+            if plan.provenance.bound { isolate(|| anyhow::Ok(front.bounded()))? } else { front };
         let back = |instance: &mut Instance| {
             let Compiled { metrics, verification, .. } = instance.back(&front, &mut |_, _| {})?;
             Ok((metrics, verification))

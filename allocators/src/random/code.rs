@@ -14,8 +14,8 @@ use super::layout::{Layout, Reservation};
 use super::{Style, below, chance, flow, pick};
 use crate::analysis::Dominators;
 use crate::{
-    Block, Component, Core, EditCosts, Kind, IdentityKind, Operand, Problem, ProblemBuilder, RegSet, Size,
-    Tier, Value, Word,
+    Block, Component, Core, EditCosts, IdentityKind, Kind, Operand, Problem, ProblemBuilder,
+    RegSet, Size, Tier, Value, Word,
 };
 
 pub(super) struct ProblemWriter<'a> {
@@ -47,7 +47,8 @@ impl<'a> ProblemWriter<'a> {
         if style.has_advice {
             builder.edit_costs(EditCosts { swap: 2, ..EditCosts::default() });
             builder.threads((1..=tiers.len() as u32).rev());
-            builder.core(Core::new(1).with_latency(Kind::Texture, 50).with_latency(Kind::Memory, 20));
+            builder
+                .core(Core::new(1).with_latency(Kind::Texture, 50).with_latency(Kind::Memory, 20));
         }
         let (row, size, latest) = (Vec::new(), Size::Whole, [None; 2]);
         Self { rng, style, builder, constants, half_constant, row, size, latest }
@@ -298,8 +299,10 @@ impl<'a> ProblemWriter<'a> {
                 .timing(inst, crate::Timing::new(1 + inst.index() as u16 % 7).holding(hold));
         }
         let is_whole = |it: &Operand| self.builder.value_size(it.value) == Size::Whole;
-        let is_free = |it: &Operand| *it == Operand::new(it.value).aligned_to(it.align) && is_whole(it);
-        let is_repeatable = matches!(&results[..], [(result, _)] if is_free(result)) && sources.iter().all(is_free);
+        let is_free =
+            |it: &Operand| *it == Operand::new(it.value).aligned_to(it.align) && is_whole(it);
+        let is_repeatable =
+            matches!(&results[..], [(result, _)] if is_free(result)) && sources.iter().all(is_free);
         for (result, size) in results {
             self.size = size;
             self.keep(result.value);

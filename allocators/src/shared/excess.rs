@@ -45,7 +45,8 @@ impl Excess {
             let at_entry = (allowed - problem.reserved_at_entry(block).unwrap_or_default()).len();
             let mut entry = liveness.live_in.count(block) as i32 - at_entry as i32;
             for inst in problem.insts(block) {
-                let has_room = is_plain_file && liveness.pressure(inst) + most_waste(problem, inst) <= count;
+                let has_room =
+                    is_plain_file && liveness.pressure(inst) + most_waste(problem, inst) <= count;
                 let [before, after] = match has_room {
                     true => [0, 0],
                     false => around(problem, liveness, inst, problem.usable_at(inst, allowed)),
@@ -76,7 +77,9 @@ impl Excess {
     /// How many points of `run` are still crowded.
     #[inline]
     pub fn count(&self, Run { start, end }: Run) -> u32 {
-        let below = |point: u32| (self.crowded[point as usize / 64] & ((1 << (point % 64)) - 1)).count_ones();
+        let below = |point: u32| {
+            (self.crowded[point as usize / 64] & ((1 << (point % 64)) - 1)).count_ones()
+        };
         let whole = &self.crowded[start as usize / 64..end as usize / 64];
         whole.iter().map(|limb| limb.count_ones()).sum::<u32>() + below(end) - below(start)
     }
@@ -116,7 +119,11 @@ fn around(problem: &Problem, liveness: &Liveness, inst: Inst, allowed: RegSet) -
     let (mut written, mut early) = (0, 0);
     for result in problem.results(inst).map(|id| problem.operand(id)) {
         written += problem.width(result.value);
-        early += if result.early_clobber && result.tied.is_none() { problem.width(result.value) } else { 0 };
+        early += if result.early_clobber && result.tied.is_none() {
+            problem.width(result.value)
+        } else {
+            0
+        };
     }
     // The pressure is what lives across, and the larger of what ends and what begins. Constants end.
     let across = liveness.pressure(inst) - written.max(ending + early);

@@ -13,6 +13,7 @@ pub(crate) mod intervals;
 pub(crate) mod lists;
 pub(crate) mod placement;
 pub(crate) mod recompute;
+pub(crate) mod tiers;
 pub(crate) mod version_1;
 pub(crate) mod vreg;
 pub(crate) mod walk;

@@ -94,7 +94,7 @@ pub struct Settings {
     pub spill_for_occupancy: bool,
     /// Whether blocks are weighted by how often the simulator runs them.
     pub profile: bool,
-    
+
     /// The user's, in place of the [table's](crate::runtime::LATENCIES).
     pub latencies: Vec<(Kind, u16)>,
 }
@@ -107,7 +107,7 @@ impl Settings {
         verify: Some(0),
         spill_for_occupancy: false,
         profile: false,
-        
+
         latencies: Vec::new(),
     };
 

@@ -79,7 +79,6 @@ pub struct Compilation {
     /// Replace a latency of `runtime`, as in memory=400 (`rabench list` shows them); may be repeated
     #[arg(long, value_name = "KIND=CYCLES", value_delimiter = ',', value_parser = latency)]
     latency: Vec<(Kind, u16)>,
-    
 }
 
 fn latency(setting: &str) -> anyhow::Result<(Kind, u16)> {

@@ -132,8 +132,8 @@ impl Workload {
     }
 
     fn provenance(&self) -> Provenance {
-        let Compilation {
-            registers, no_opt, ref disable, spill_for_occupancy, profile, .. } = self.compilation;
+        let Compilation { registers, no_opt, ref disable, spill_for_occupancy, profile, .. } =
+            self.compilation;
         Provenance {
             target: self.compilation.target().to_string(),
             allocator: String::new(),

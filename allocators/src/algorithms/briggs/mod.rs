@@ -29,8 +29,7 @@ use crate::shared::analysis::{Liveness, Residency};
 use crate::shared::vreg::VReg;
 use crate::shared::walk::{Home, Plan, Task, Walker};
 use crate::{
-    Allocation, Allocator, Block, Entry, Error, OperandId, Problem, Tier, Word,
-    first_tier_that_fits,
+    Allocation, Allocator, Block, Entry, Error, OperandId, Problem, Tier, Word, fastest_tier,
 };
 
 /// Bounds the time for a tier. What is uncoloured after these is left to the walk.
@@ -51,7 +50,7 @@ struct Briggs {
 impl Allocator for Briggs {
     fn allocate(&mut self, problem: &Problem) -> Result<Allocation, Error> {
         self.liveness.compute(problem);
-        first_tier_that_fits(problem, |tier| self.allocate_tier(problem, tier))
+        fastest_tier(problem, |tier| self.allocate_tier(problem, tier))
     }
 }
 

@@ -37,13 +37,14 @@ use coalesce::Coalescer;
 use graph::{ConstraintGraph, GraphBuilder};
 use solve::{Solution, Solver};
 
-use crate::shared::analysis::{Liveness, Spiller};
+
+use crate::shared::analysis::Spiller;
+use crate::shared::tiers::{Attempt, Tiers};
 
 use crate::shared::halves;
 use crate::shared::walk::{Home, Plan, Task, Walker};
 use crate::{
-    Allocation, Allocator, Block, Entry, Error, Features, OperandId, Problem, RegSet, Tier, Word,
-    first_tier_that_fits,
+    Allocation, Allocator, Block, Entry, Error, Features, OperandId, Problem, RegSet, Word,
 };
 
 pub(crate) fn entry() -> Entry {
@@ -55,7 +56,7 @@ pub(crate) fn entry() -> Entry {
             spread: options.switch("spread")?,
             straight: options.switch("straight")?,
         };
-        Ok(Lcra { options, ..Lcra::default() })
+        Ok(Lcra { steps: Steps { options, ..Steps::default() }, ..Lcra::default() })
     })
     .option("coalesce", "on", "Place the two sides of a copy together")
     .option("straight", "on", "Try a short cut first on a program of one block")
@@ -75,10 +76,15 @@ struct LcraOptions {
 
 #[derive(Debug, Default)]
 struct Lcra {
-    options: LcraOptions,
+    tiers: Tiers,
     straight: straight::Straight,
+    steps: Steps,
+}
 
-    liveness: Liveness,
+/// What one tier takes, with its buffers.
+#[derive(Debug, Default)]
+struct Steps {
+    options: LcraOptions,
     spiller: Spiller,
     builder: GraphBuilder,
     /// Whether the builder's graph is that of the current problem with nothing spilled.
@@ -98,46 +104,49 @@ impl Allocator for Lcra {
     }
 
     fn allocate(&mut self, problem: &Problem) -> Result<Allocation, Error> {
-        // Words of either size order the instructions, so the parts share one forecast.
-        if self.options.spread {
-            self.builder.forecast.compute(problem);
+        if !problem.features().contains(Features::HALVES) {
+            return self.allocate_words(problem, None);
         }
-        match problem.features().contains(Features::HALVES) {
-            true => halves::allocate(problem, problem.tiers(), |part| self.allocate_words(part)),
-            false => self.allocate_words(problem),
-        }
+        halves::allocate_parts(problem, problem.tiers(), |part, whole| {
+            self.allocate_words(part, Some(whole))
+        })
     }
 }
 
 impl Lcra {
-    fn allocate_words(&mut self, problem: &Problem) -> Result<Allocation, Error> {
-        let LcraOptions { straight, coalesce, spread, .. } = self.options;
+    /// `whole` is the problem that this is a part of.
+    fn allocate_words(
+        &mut self,
+        problem: &Problem,
+        whole: Option<&Problem>,
+    ) -> Result<Allocation, Error> {
+        let LcraOptions { straight, coalesce, spread, .. } = self.steps.options;
         if let Some(best) = problem.tiers().first().filter(|_| straight && coalesce)
             && let Some(allocation) = self.straight.allocate(problem, best, spread)
         {
             return Ok(allocation);
         }
-        self.liveness.compute(problem);
-        self.has_plain_graph = false;
-        let pressure = self.liveness.peak_pressure();
-        first_tier_that_fits(problem, |tier| self.allocate_tier(problem, tier, pressure))
+        self.tiers.allocate(problem, |attempt| {
+            if attempt.is_new {
+                self.steps.has_plain_graph = false;
+                // Words of either size order the instructions, so a part has the forecast of the whole.
+                if spread {
+                    self.steps.builder.forecast.compute(whole.unwrap_or(attempt.problem));
+                }
+            }
+            self.steps.allocate(attempt)
+        })
     }
+}
 
-    fn allocate_tier(
+impl Steps {
+    fn allocate(
         &mut self,
-        problem: &Problem,
-        tier: &Tier,
-        pressure: usize,
+        Attempt { problem, liveness, tier, .. }: Attempt,
     ) -> Result<Allocation, Error> {
-        let liveness = &self.liveness;
-        // With more live words than registers, no order of placing nodes could succeed.
-        let is_crowded = liveness.exceeds(problem, tier);
+        let pressure = liveness.peak_pressure();
         let is_wide = problem.features().contains(Features::WIDE_VALUES);
-        if is_crowded && let Some(obstacle) = liveness.rules_out(problem, tier) {
-            debug!("{} registers cannot hold a pressure of {}", tier.allowed.len(), { pressure });
-            return Err(Error::DoesNotFit(obstacle));
-        }
-        let prespill = is_crowded && tier.may_spill && self.options.prespill;
+        let prespill = tier.may_spill && self.options.prespill && liveness.exceeds(problem, tier);
         let residency = match prespill {
             true => self.spiller.plan(problem, liveness, tier.allowed),
             false => liveness.residency(),

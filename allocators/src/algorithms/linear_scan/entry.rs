@@ -36,7 +36,7 @@ impl Scan<'_> {
             self.content.fill(Word::UNDEFINED);
             self.constants = RegSet::EMPTY;
         }
-        let live_in = self.analyses.liveness.live_in(block);
+        let live_in = self.liveness.live_in(block);
         match *predecessors {
             [] => {
                 for &word in live_in {
@@ -48,7 +48,7 @@ impl Scan<'_> {
             [only] => {
                 for (word, reg) in self.rewriter.exit_of(only).collect::<Vec<_>>() {
                     self.write(reg, word);
-                    if self.analyses.liveness.residency().enters(block, word) {
+                    if self.liveness.residency().enters(block, word) {
                         self.activate(word, reg);
                     }
                 }
@@ -110,7 +110,7 @@ impl Scan<'_> {
     }
 
     fn live_ins(&mut self, block: Block) -> Vec<LiveIn> {
-        let (problem, liveness) = (self.problem, &self.analyses.liveness);
+        let (problem, liveness) = (self.problem, self.liveness);
         let live_in =
             |&word| LiveIn { word, register: None, is_disputed: false, present: 0, absent: 0 };
         let mut live_ins: Vec<_> = liveness.live_in(block).iter().map(live_in).collect();
@@ -176,7 +176,7 @@ impl Scan<'_> {
         let (first, last) = (self.problem.first_inst(header), self.problem.terminator(latch));
         let is_read = |a: &LiveIn| self.next_use[a.word.index()] - first.0 < NextUses::LOOP_EXIT;
         let passing = live_ins.iter().filter(|live_in| !is_read(live_in)).count();
-        let pressures = (first.0..=last.0).map(|n| self.analyses.liveness.pressure(Inst(n)));
+        let pressures = (first.0..=last.0).map(|n| self.liveness.pressure(Inst(n)));
         let own_pressure = pressures.max().unwrap_or(0).saturating_sub(passing);
         let fits = own_pressure <= self.tier.allowed.len();
         let mut room = self.tier.allowed.len().saturating_sub(own_pressure);

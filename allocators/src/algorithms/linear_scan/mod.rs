@@ -18,11 +18,12 @@ mod tests;
 
 use self::scan::Scan;
 use crate::contract::allocator::FixedRegisters;
-use crate::shared::analysis::{Liveness, NextUses};
+use crate::shared::analysis::NextUses;
 use crate::shared::edits::Rewriter;
 use crate::shared::halves;
 use crate::shared::intervals::Intervals;
-use crate::{Allocation, Allocator, Entry, Error, Features, Problem, first_tier_that_fits};
+use crate::shared::tiers::{Attempt, Tiers};
+use crate::{Allocation, Allocator, Entry, Error, Features, Problem};
 
 pub(crate) fn entry() -> Entry {
     let summary = "Linear scan on SSA form, with lifetime holes, interval splitting and hints";
@@ -31,6 +32,7 @@ pub(crate) fn entry() -> Entry {
 
 #[derive(Default)]
 struct LinearScan {
+    tiers: Tiers,
     analyses: Analyses,
     rewriter: Rewriter,
 }
@@ -38,7 +40,6 @@ struct LinearScan {
 /// What is known about a problem before any tier is tried.
 #[derive(Default)]
 struct Analyses {
-    liveness: Liveness,
     next_uses: NextUses,
     intervals: Intervals,
     fixed: FixedRegisters,
@@ -53,20 +54,16 @@ impl Allocator for LinearScan {
         if problem.features().contains(Features::HALVES) {
             return halves::allocate(problem, problem.tiers(), |part| self.allocate(part));
         }
-        let Self { analyses, rewriter } = self;
-        analyses.liveness.compute(problem);
-        analyses.next_uses.compute(problem, &analyses.liveness);
-        analyses.intervals.compute(problem, &analyses.liveness);
-        analyses.fixed = FixedRegisters::new(problem);
-        first_tier_that_fits(problem, |tier| {
+        let Self { tiers, analyses, rewriter } = self;
+        tiers.allocate(problem, |Attempt { problem, liveness, tier, is_new, .. }| {
+            if is_new {
+                analyses.next_uses.compute(problem, liveness);
+                analyses.intervals.compute(problem, liveness);
+                analyses.fixed = FixedRegisters::new(problem);
+            }
             rewriter.start(problem);
-            let registers = Scan::new(problem, analyses, *tier, rewriter).run();
-            rewriter.finish(
-                problem,
-                &analyses.liveness,
-                tier,
-                registers.map_err(Error::DoesNotFit)?,
-            )
+            let registers = Scan::new(problem, liveness, analyses, *tier, rewriter).run();
+            rewriter.finish(problem, liveness, tier, registers.map_err(Error::DoesNotFit)?)
         })
     }
 }

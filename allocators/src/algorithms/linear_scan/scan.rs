@@ -11,6 +11,7 @@
 use smallvec::SmallVec;
 
 use super::Analyses;
+use crate::shared::analysis::Liveness;
 use crate::shared::edits::{ParallelCopy, Rewriter};
 use crate::shared::hints::Claims;
 use crate::shared::intervals::{read_position, write_position};
@@ -24,6 +25,7 @@ pub(super) const UNUSED: u32 = u32::MAX;
 
 pub(super) struct Scan<'a> {
     pub problem: &'a Problem,
+    pub liveness: &'a Liveness,
     pub analyses: &'a Analyses,
     /// The tier, less the registers that are `reserved` at this point.
     pub tier: Tier,
@@ -58,6 +60,7 @@ pub(super) struct Scan<'a> {
 impl<'a> Scan<'a> {
     pub fn new(
         problem: &'a Problem,
+        liveness: &'a Liveness,
         analyses: &'a Analyses,
         tier: Tier,
         rewriter: &'a mut Rewriter,
@@ -66,6 +69,7 @@ impl<'a> Scan<'a> {
         copies.set_costs(problem.edit_costs());
         Self {
             problem,
+            liveness,
             analyses,
             tier,
             reserved: RegSet::EMPTY,
@@ -106,7 +110,8 @@ impl<'a> Scan<'a> {
 
     /// Sets `next_use` for the start of `block`, and stacks up what each read will change it to.
     fn find_next_uses(&mut self, block: Block) {
-        let (problem, Analyses { liveness, next_uses, .. }) = (self.problem, self.analyses);
+        let (problem, liveness, next_uses) =
+            (self.problem, self.liveness, &self.analyses.next_uses);
         let results = problem.insts(block).flat_map(|inst| words(problem, problem.results(inst)));
         for word in liveness.live_in(block).iter().copied().chain(results) {
             self.next_use[word.index()] = UNUSED;

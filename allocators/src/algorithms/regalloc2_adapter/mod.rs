@@ -26,9 +26,7 @@ use self::order::BlockOrder;
 use self::plan::WindowPlanner;
 use self::windows::Windows;
 use crate::shared::analysis::Liveness;
-use crate::{
-    Allocation, Allocator, Entry, Error, Inst, Obstacle, Problem, Tier, first_tier_that_fits,
-};
+use crate::{Allocation, Allocator, Entry, Error, Inst, Obstacle, Problem, Tier, fastest_tier};
 
 pub(crate) fn entry() -> Entry {
     let summary = "The regalloc2 crate's backtracking allocator, with vectors pinned to registers";
@@ -66,7 +64,7 @@ impl Allocator for Adapter {
             (true, Algorithm::Ion) => self.order.keep(problem),
             _ => self.order.compute(problem),
         }
-        first_tier_that_fits(problem, |tier| self.allocate_tier(problem, tier))
+        fastest_tier(problem, |tier| self.allocate_tier(problem, tier))
     }
 }
 

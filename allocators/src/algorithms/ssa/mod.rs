@@ -12,11 +12,12 @@ mod tests;
 
 use self::assign::{Assigner, Choices};
 pub use self::evicting::Evicting;
-use crate::shared::analysis::{ByGain, Liveness, Ranking, Spiller};
+use crate::shared::analysis::{ByGain, Ranking, Spiller};
 use crate::shared::halves;
 use crate::shared::intervals::Intervals;
+use crate::shared::tiers::{Attempt, Tiers};
 use crate::shared::walk::Walker;
-use crate::{Allocation, Allocator, Entry, Error, Features, Problem, first_tier_that_fits};
+use crate::{Allocation, Allocator, Entry, Error, Features, Problem};
 
 pub(crate) fn entry() -> Entry {
     let summary = "Spills first, then assigns in dominance order, like today's GPU compilers";
@@ -25,7 +26,7 @@ pub(crate) fn entry() -> Entry {
 
 #[derive(Default)]
 struct Ssa {
-    liveness: Liveness,
+    tiers: Tiers,
     intervals: Intervals,
     spiller: Spiller,
     choices: Choices,
@@ -54,14 +55,11 @@ impl Ssa {
         problem: &Problem,
         ranking: &mut impl Ranking,
     ) -> Result<Allocation, Error> {
-        let Self { liveness, intervals, spiller, choices, walker } = self;
-        liveness.compute(problem);
-        intervals.compute(problem, liveness);
-        let demand = liveness.peak_pressure();
-        log::debug!("the demand is {demand} registers");
-        first_tier_that_fits(problem, |tier| {
-            if let Some(obstacle) = liveness.rules_out(problem, tier) {
-                return Err(Error::DoesNotFit(obstacle));
+        let Self { tiers, intervals, spiller, choices, walker } = self;
+        tiers.allocate(problem, |Attempt { problem, repeats, liveness, tier, is_new }| {
+            if is_new {
+                intervals.compute(problem, liveness);
+                ranking.set_repeats(repeats);
             }
             let residency = match tier.may_spill && liveness.exceeds(problem, tier) {
                 true => spiller.plan_by(problem, liveness, tier.allowed, ranking),

@@ -16,10 +16,10 @@ use serde::{Deserialize, Serialize};
 use advice::Advice;
 pub use advice::{EditCosts, Timing};
 pub use builder::ProblemBuilder;
+pub(crate) use repeats::Repeats;
 pub use validate::InvalidProblem;
 pub(crate) use worth::Prices;
 pub use worth::Worth;
-pub(crate) use repeats::Repeats;
 
 use crate::{Block, Features, Ids, Inst, OperandId, Reg, RegClass, RegSet, Size, Value, Word};
 

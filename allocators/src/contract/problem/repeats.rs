@@ -67,14 +67,20 @@ impl Repeats {
         self.renames.push(Rename { inst, repeat, old, new });
     }
 
-    /// `problem` with the repeats in it.
-    pub fn derive(&mut self, problem: &Problem) -> &Problem {
+    pub fn derived(&self) -> &Problem {
+        &self.derived
+    }
+
+    /// Makes the [`derived`](Self::derived) problem: `problem` with the repeats in it.
+    pub fn derive(&mut self, problem: &Problem) {
         self.repeats.sort_unstable_by_key(|it| (it.before, it.first));
         self.renames.sort_unstable();
         self.derived.start_from(problem, self.next_word);
-        let (derived, mut repeats, mut renames) = (&mut self.derived, &self.repeats[..], &self.renames[..]);
+        let (derived, mut repeats, mut renames) =
+            (&mut self.derived, &self.repeats[..], &self.renames[..]);
         let mut renames_of = |inst: Inst, repeat: Word| {
-            let count = renames.iter().take_while(|it| (it.inst, it.repeat) == (inst, repeat)).count();
+            let count =
+                renames.iter().take_while(|it| (it.inst, it.repeat) == (inst, repeat)).count();
             renames.split_off(..count).expect("they have been counted")
         };
         for block in problem.blocks() {
@@ -84,24 +90,27 @@ impl Repeats {
                     && *before == inst
                 {
                     let count = problem.repeated_words(*original).len();
-                    let result = derived.add_value((0..count).map(|offset| Word::new(first.index() + offset)));
+                    let result = derived
+                        .add_value((0..count).map(|offset| Word::new(first.index() + offset)));
                     derived.copy_inst(problem, *original, renames_of(inst, *first), Some(result));
                     repeats = rest;
                 }
                 own = renames_of(inst, Word::UNDEFINED);
                 derived.copy_inst(problem, inst, own, None);
             }
-            for source in problem.blocks[block.index()].phi_sources.range().filter(|_| !own.is_empty()) {
+            for source in
+                problem.blocks[block.index()].phi_sources.range().filter(|_| !own.is_empty())
+            {
                 derived.phi_sources[source] = derived.renamed(problem.phi_sources[source], own);
             }
             derived.blocks[block.index()].insts = Span::new(start, derived.insts.len());
         }
-        &self.derived
     }
 
     /// The answer to `problem` that `answer` to the derived one stands for.
     pub fn raise(&self, problem: &Problem, answer: &Allocation) -> Allocation {
-        let mut raised = Allocation::new(0, Vec::with_capacity(problem.operand_count()), Vec::new());
+        let mut raised =
+            Allocation::new(0, Vec::with_capacity(problem.operand_count()), Vec::new());
         let (mut edits, mut copied) = (answer.edits.iter().peekable(), 0);
         let mut raise_edits = |until: Inst, shift: usize, raised: &mut Allocation| {
             let due = std::iter::from_fn(|| edits.next_if(|it| it.0 <= until));
@@ -125,11 +134,24 @@ impl Repeats {
 
     /// The place in the problem that one in the derived problem stands for.
     pub fn raise_obstacle(&self, obstacle: Obstacle) -> Obstacle {
-        let raise = |inst: Inst| {
-            let is_earlier = |&(n, it): &(usize, &Repeat)| it.before.index() + n < inst.index();
-            Inst::new(inst.index() - self.repeats.iter().enumerate().take_while(is_earlier).count())
-        };
-        Obstacle { value: None, at: obstacle.at.map(raise) }
+        Obstacle { value: None, at: obstacle.at.map(|inst| self.raise_inst(inst)) }
+    }
+
+    /// The instruction that `inst` of the derived problem is, or precedes.
+    pub fn raise_inst(&self, inst: Inst) -> Inst {
+        let is_earlier = |&(n, it): &(usize, &Repeat)| it.before.index() + n < inst.index();
+        Inst::new(inst.index() - self.repeats.iter().enumerate().take_while(is_earlier).count())
+    }
+
+    /// The word of `problem` that one of the derived problem is equal to.
+    pub fn raise_word(&self, problem: &Problem, word: Word) -> Word {
+        match self.derived.origin(word) {
+            Origin::Result(inst) if word.index() >= problem.word_count() => {
+                let repeat = self.repeats[inst.index() - self.raise_inst(inst).index()];
+                problem.repeated_words(repeat.original)[word.index() - repeat.first.index()]
+            }
+            _ => word,
+        }
     }
 }
 
@@ -160,7 +182,13 @@ impl Problem {
 
     /// Appends `inst` of `problem`, perhaps with another `result`.
     #[inline]
-    fn copy_inst(&mut self, problem: &Problem, inst: Inst, renames: &[Rename], result: Option<Value>) {
+    fn copy_inst(
+        &mut self,
+        problem: &Problem,
+        inst: Inst,
+        renames: &[Rename],
+        result: Option<Value>,
+    ) {
         let (data, start) = (problem.insts[inst.index()], self.operands.len());
         let operands = data.first_source as usize..data.end as usize;
         self.operands.extend_from_slice(&problem.operands[operands.clone()]);

@@ -7,6 +7,7 @@ mod liveness;
 mod next_use;
 mod residency;
 mod residency_builder;
+pub(crate) mod room;
 mod sets;
 mod spiller;
 
@@ -15,6 +16,7 @@ pub(crate) use columns::Columns;
 pub use liveness::Liveness;
 pub use next_use::NextUses;
 pub use residency::Residency;
+pub(crate) use residency::release_at;
 pub use residency_builder::ResidencyBuilder;
 pub(crate) use sets::{BlockSets, ones};
 pub(crate) use spiller::{ByGain, ByPolicy, Ranking};

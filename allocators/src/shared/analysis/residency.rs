@@ -63,7 +63,7 @@ impl<'a> Residency<'a> {
 }
 
 /// Makes each access to `word` by `inst` release it, and says whether there is any.
-pub(super) fn release_at(problem: &Problem, released: &mut [u64], inst: Inst, word: Word) -> bool {
+pub(crate) fn release_at(problem: &Problem, released: &mut [u64], inst: Inst, word: Word) -> bool {
     let mut is_accessed = false;
     for operand in problem.sources(inst).chain(problem.results(inst)) {
         for (component, &other) in problem.operand_words(operand).iter().enumerate() {

@@ -55,7 +55,7 @@ impl BlockSets {
     }
 
     #[inline]
-    pub(super) fn insert(&mut self, block: Block, column: usize) {
+    pub fn insert(&mut self, block: Block, column: usize) {
         self.bits[block.index() * self.limbs + column / 64] |= 1 << (column % 64);
     }
 

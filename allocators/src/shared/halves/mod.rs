@@ -32,12 +32,13 @@ mod tests;
 use self::band::Band;
 use self::occupancy::Used;
 use crate::analysis::Liveness;
+use crate::contract::allocator::{fastest_tier, first_that_fits};
 use crate::shared::version_1::{self, Lowered};
 use crate::{
     Allocation, Edit, Error, Inst, Obstacle, Operand, OperandId, Problem, Reg, RegSet, Size, Tier,
 };
 
-/// The allocation in the first of `tiers` that fits. `solve` is given problems of one tier,
+/// The allocation in the fastest of `tiers` that fits. `solve` is given problems of one tier,
 /// without halves.
 pub(crate) fn allocate(
     problem: &Problem,
@@ -56,7 +57,7 @@ pub(crate) fn allocate_parts(
 ) -> Result<Allocation, Error> {
     let liveness = Liveness::new(problem);
     let parts = [Size::Whole, Size::Half].map(|size| Part::new(problem, size));
-    crate::contract::allocator::first_that_fits(tiers, |tier| {
+    let attempt = |tier: &Tier| {
         if let Some(obstacle) = liveness.rules_out(problem, tier) {
             return Err(Error::DoesNotFit(obstacle));
         }
@@ -70,7 +71,12 @@ pub(crate) fn allocate_parts(
             }
             outcome => outcome,
         }
-    })
+    };
+    if tiers == problem.tiers() {
+        fastest_tier(problem, attempt)
+    } else {
+        first_that_fits(tiers, attempt)
+    }
 }
 
 /// The words of one size.

@@ -61,7 +61,9 @@ impl Copies {
     pub fn start(&mut self, problem: &Problem, prices: Prices) {
         self.prices = Some(prices);
         self.dominators = (problem.blocks().len() > 1).then(|| Dominators::of(problem));
-        [&mut self.gone, &mut self.recomputed, &mut self.pinned].map(|it| it.reset(problem.word_count()));
+        for marks in [&mut self.gone, &mut self.recomputed, &mut self.pinned] {
+            marks.reset(problem.word_count());
+        }
         reset(&mut self.headers, problem.blocks().len(), None);
         reset(&mut self.outer_headers, problem.blocks().len(), None);
         let mut open = Vec::new();
@@ -98,7 +100,9 @@ impl Copies {
         way: Way,
     ) -> Option<f64> {
         let (words, is_spill) = (words_of(problem, &way), matches!(way, Way::Spill(_)));
-        let is_taken = |word: &Word| self.gone.contains(word.index()) || !is_spill && self.pinned.contains(word.index());
+        let is_taken = |word: &Word| {
+            self.gone.contains(word.index()) || !is_spill && self.pinned.contains(word.index())
+        };
         if words.iter().any(is_taken) {
             return None;
         }
@@ -121,19 +125,30 @@ impl Copies {
                 let Copy { before, block, .. } = self.copies[copy];
                 let mut chain = SmallVec::new();
                 if let Way::Recompute(inst) = way {
-                    self.extend_chain(problem, liveness, ranges, (inst, before), &mut chain, LONGEST_CHAIN)?;
+                    self.extend_chain(
+                        problem,
+                        liveness,
+                        ranges,
+                        (inst, before),
+                        &mut chain,
+                        LONGEST_CHAIN,
+                    )?;
                 }
                 let repeats: f64 = chain.iter().map(|&inst| self.price(problem, inst)).sum();
-                cost += problem.frequency(block) * if is_spill { self.prices().fill } else { repeats };
+                cost +=
+                    problem.frequency(block) * if is_spill { self.prices().fill } else { repeats };
                 self.copies[copy].chain = chain;
             }
         }
-        cost += problem.frequency(block) * match way {
-            Way::Spill(_) => self.prices().spill,
-            // The back end drops a first run that nothing reads.
-            Way::Recompute(inst) if self.reads.iter().all(|read| read.1 > 0) => -self.price(problem, inst),
-            Way::Recompute(_) => 0.0,
-        };
+        cost += problem.frequency(block)
+            * match way {
+                Way::Spill(_) => self.prices().spill,
+                // The back end drops a first run that nothing reads.
+                Way::Recompute(inst) if self.reads.iter().all(|read| read.1 > 0) => {
+                    -self.price(problem, inst)
+                }
+                Way::Recompute(_) => 0.0,
+            };
         self.holes.clear();
         self.holes.extend(self.copies.iter().map(|copy| copy.kept.clone()));
         self.holes.sort_unstable_by_key(|run| run.start);
@@ -154,16 +169,25 @@ impl Copies {
 
     /// The headers of the loops around `block` that begin after `earlier`, innermost first.
     fn loops_entered(&self, earlier: Block, block: Block) -> impl Iterator<Item = Block> {
-        let around = std::iter::successors(self.headers[block.index()], |it| self.outer_headers[it.index()]);
+        let around =
+            std::iter::successors(self.headers[block.index()], |it| self.outer_headers[it.index()]);
         around.take_while(move |&header| header > earlier)
     }
 
     /// The copy that serves `read`, and whether it is a new one.
-    fn copy_for(&mut self, problem: &Problem, ranges: &LiveRanges, excess: &Excess, read: Inst) -> (usize, bool) {
+    fn copy_for(
+        &mut self,
+        problem: &Problem,
+        ranges: &LiveRanges,
+        excess: &Excess,
+        read: Inst,
+    ) -> (usize, bool) {
         let block = ranges.block_of(read);
         let mut recent = (0..self.copies.len()).rev().take(RECENT_COPIES);
-        let latest = recent.find(|&copy| self.dominates(self.copies[copy].block, block)).unwrap_or(0);
-        let past = |header| excess.rank(problem.terminator(last_latch(problem, header)), Side::Past);
+        let latest =
+            recent.find(|&copy| self.dominates(self.copies[copy].block, block)).unwrap_or(0);
+        let past =
+            |header| excess.rank(problem.terminator(last_latch(problem, header)), Side::Past);
         // A copy from outside a loop is kept all the way round it.
         let outermost = self.loops_entered(self.copies[latest].block, block).last();
         let (kept, here) = (self.copies[latest].kept.end, excess.rank(read, Side::Before));
@@ -172,13 +196,19 @@ impl Copies {
             self.copies[latest].kept.end = needed.max(excess.rank(read, Side::After));
             return (latest, false);
         }
-        let mut copy = Copy { before: read, block, kept: here..excess.rank(read, Side::After), chain: SmallVec::new() };
+        let mut copy = Copy {
+            before: read,
+            block,
+            kept: here..excess.rank(read, Side::After),
+            chain: SmallVec::new(),
+        };
         for header in self.loops_entered(self.copies[latest].block, block) {
             let whole = excess.rank(problem.first_inst(header), Side::Entry)..past(header);
             match *problem.earlier_predecessors(header) {
-                [from] if excess.count(whole.clone()) == 0
-                    && self.dominates(from, block)
-                    && self.dominates(self.copies[0].block, from) =>
+                [from]
+                    if excess.count(whole.clone()) == 0
+                        && self.dominates(from, block)
+                        && self.dominates(self.copies[0].block, from) =>
                 {
                     (copy.before, copy.block, copy.kept) = (problem.terminator(from), from, whole);
                 }
@@ -201,11 +231,22 @@ impl Copies {
     ) -> Option<()> {
         let room = room.checked_sub(1)?;
         for source in problem.sources(inst) {
-            for &word in problem.operand_words(source).iter().filter(|&&word| problem.is_variable(word)) {
-                if self.recomputed.contains(word.index()) || !ranges.is_live_before(liveness, word, before) {
+            for &word in
+                problem.operand_words(source).iter().filter(|&&word| problem.is_variable(word))
+            {
+                if self.recomputed.contains(word.index())
+                    || !ranges.is_live_before(liveness, word, before)
+                {
                     let origin = repeatable_origin(problem, word)?;
                     if !chain.contains(&origin) {
-                        self.extend_chain(problem, liveness, ranges, (origin, before), chain, room)?;
+                        self.extend_chain(
+                            problem,
+                            liveness,
+                            ranges,
+                            (origin, before),
+                            chain,
+                            room,
+                        )?;
                     }
                 }
             }
@@ -215,7 +256,13 @@ impl Copies {
     }
 
     /// Takes `way`, which was placed last.
-    pub fn commit(&mut self, problem: &Problem, ranges: &LiveRanges, way: Way, repeats: &mut Repeats) {
+    pub fn commit(
+        &mut self,
+        problem: &Problem,
+        ranges: &LiveRanges,
+        way: Way,
+        repeats: &mut Repeats,
+    ) {
         let words = words_of(problem, &way);
         words.iter().for_each(|word| _ = self.gone.insert(word.index()));
         if matches!(way, Way::Spill(_)) {
@@ -229,16 +276,23 @@ impl Copies {
             let mut first = Word::UNDEFINED;
             for &inst in chain {
                 first = repeats.add(problem, inst, *before);
-                problem.for_each_word_read(inst, |word| match made.iter().find(|it| it.0 == word) {
-                    Some(&(old, new)) => repeats.rename_in_repeat(*before, first, old, new),
-                    None => _ = self.pinned.insert(word.index()),
+                problem.for_each_word_read(inst, |word| {
+                    match made.iter().find(|it| it.0 == word) {
+                        Some(&(old, new)) => repeats.rename_in_repeat(*before, first, old, new),
+                        None => _ = self.pinned.insert(word.index()),
+                    }
                 });
-                made.extend((0..).zip(problem.repeated_words(inst)).map(|(at, &old)| (old, plus(first, at))));
+                made.extend(
+                    (0..)
+                        .zip(problem.repeated_words(inst))
+                        .map(|(at, &old)| (old, plus(first, at))),
+                );
             }
             firsts.push(first);
         }
         for &(read, copy) in self.reads.iter().filter(|read| read.1 > 0) {
-            let is_read = |(_, word): &(usize, &Word)| ranges.reads(**word).binary_search(&read).is_ok();
+            let is_read =
+                |(_, word): &(usize, &Word)| ranges.reads(**word).binary_search(&read).is_ok();
             for (offset, &word) in words.iter().enumerate().filter(is_read) {
                 repeats.rename(read, word, plus(firsts[copy], offset));
             }

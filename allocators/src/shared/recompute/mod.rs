@@ -32,7 +32,7 @@ use self::ranges::LiveRanges;
 use crate::contract::problem::{Prices, Repeats};
 use crate::shared::analysis::Liveness;
 use crate::shared::excess::Excess;
-use crate::{Allocation, Error, Inst, Kind, Origin, Problem, Tier, Word};
+use crate::{Inst, Kind, Origin, Problem, Tier, Word};
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Recomputer {
@@ -42,34 +42,25 @@ pub(crate) struct Recomputer {
     /// The best first, each as it was when last weighed.
     queue: BinaryHeap<(u32, Way)>,
     repeats: Repeats,
-    /// That of the derived problem.
-    liveness: Liveness,
 }
 
 impl Recomputer {
-    /// What `solve` makes of `problem` in `tier`, or of a derived problem with less pressure. It is
-    /// given that with its liveness, and whether it is the derived one.
-    pub fn allocate(
+    /// The repeats that are worth having in `tier`, if any are.
+    #[inline]
+    pub fn plan(
         &mut self,
-        (problem, liveness): (&Problem, &Liveness),
+        problem: &Problem,
+        liveness: &Liveness,
         tier: &Tier,
-        solve: impl FnOnce(&Problem, &Liveness, bool) -> Result<Allocation, Error>,
-    ) -> Result<Allocation, Error> {
-        if !(problem.has_repeatable() && liveness.exceeds(problem, tier) && self.plan(problem, liveness, tier)) {
-            return solve(problem, liveness, false);
-        }
-        let derived = self.repeats.derive(problem);
-        self.liveness.compute(derived);
-        debug!("recomputing lowers the pressure to {}", self.liveness.peak_pressure());
-        match solve(derived, &self.liveness, true) {
-            Ok(answer) => Ok(self.repeats.raise(problem, &answer)),
-            Err(Error::DoesNotFit(place)) => Err(Error::DoesNotFit(self.repeats.raise_obstacle(place))),
-            Err(error) => Err(error),
-        }
+    ) -> Option<&Repeats> {
+        let is_wanted = problem.has_repeatable() && liveness.exceeds(problem, tier);
+        (is_wanted && self.find_repeats(problem, liveness, tier)).then(|| {
+            self.repeats.derive(problem);
+            &self.repeats
+        })
     }
 
-    /// Chooses the repeats, and says whether they are worth having.
-    fn plan(&mut self, problem: &Problem, liveness: &Liveness, tier: &Tier) -> bool {
+    fn find_repeats(&mut self, problem: &Problem, liveness: &Liveness, tier: &Tier) -> bool {
         // Seldom can a third of the live words be recomputed.
         if !tier.may_spill && 2 * liveness.peak_pressure() > 3 * tier.allowed.len() {
             return false;
@@ -94,7 +85,8 @@ impl Recomputer {
         }
         let cost = self.choose(problem, liveness);
         !self.repeats.is_empty()
-            && (tier.may_spill || self.excess.is_gone() && gains(problem, liveness, index, prices.runtime + cost))
+            && (tier.may_spill
+                || self.excess.is_gone() && gains(problem, liveness, index, prices.runtime + cost))
     }
 
     /// Takes the best ways until no point is crowded, and returns the cost of the repeats. Relief
@@ -120,7 +112,8 @@ impl Recomputer {
     /// The benefit of `way` for its cost, in bits that order as it does, and the cost.
     fn weigh(&mut self, problem: &Problem, liveness: &Liveness, way: Way) -> Option<(u32, f64)> {
         let cost = self.copies.place(problem, liveness, &self.ranges, &self.excess, way)?;
-        let benefit: u32 = self.copies.relieved().iter().map(|run| self.excess.count(run.clone())).sum();
+        let benefit: u32 =
+            self.copies.relieved().iter().map(|run| self.excess.count(run.clone())).sum();
         // Moving an instruction down to its one reader costs nothing. The longest moves go first.
         let merit = f64::from(benefit) / cost.max(self.copies.least_cost());
         (benefit > 0).then_some(((merit as f32).to_bits(), cost))
@@ -139,7 +132,10 @@ fn gains(problem: &Problem, liveness: &Liveness, index: usize, runtime: f64) -> 
     let mut later = problem.tiers().iter().enumerate().skip(index + 1);
     let rival = later.find(|(_, tier)| !liveness.exceeds(problem, tier));
     rival.and_then(|(index, _)| problem.worth(index)).is_none_or(|worth| {
-        debug!("about {runtime:.3} cycles with repeats, against {:.3} in a later tier", worth.runtime);
+        debug!(
+            "about {runtime:.3} cycles with repeats, against {:.3} in a later tier",
+            worth.runtime
+        );
         runtime <= worth.runtime
     })
 }

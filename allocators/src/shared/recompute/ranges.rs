@@ -29,12 +29,18 @@ impl LiveRanges {
         let mut previous = None;
         for block in problem.blocks() {
             self.blocks.resize(problem.terminator(block).index() + 1, block);
-            self.cross(liveness, previous.replace(block), block, excess.rank(problem.first_inst(block), Side::Entry));
+            self.cross(
+                liveness,
+                previous.replace(block),
+                block,
+                excess.rank(problem.first_inst(block), Side::Entry),
+            );
             problem.insts(block).for_each(|inst| self.step(problem, liveness, excess, inst));
             let given = problem.phi_copies(block).filter(|&(phi, source)| {
                 problem.is_variable(source) && liveness.is_live(problem, phi)
             });
-            self.found_reads.extend(given.map(|(_, source)| (source.index(), problem.terminator(block))));
+            self.found_reads
+                .extend(given.map(|(_, source)| (source.index(), problem.terminator(block))));
         }
         if let Some(last) = previous {
             let end = excess.rank(problem.terminator(last), Side::Past);
@@ -67,7 +73,9 @@ impl LiveRanges {
         let first = self.found_reads.len();
         for source in problem.sources(inst) {
             for (component, &word) in problem.operand_words(source).iter().enumerate() {
-                if problem.is_variable(word) && !self.found_reads[first..].contains(&(word.index(), inst)) {
+                if problem.is_variable(word)
+                    && !self.found_reads[first..].contains(&(word.index(), inst))
+                {
                     self.found_reads.push((word.index(), inst));
                     if liveness.wide_ending(source) >> component & 1 != 0 {
                         self.end(word, excess.rank(inst, Side::Before));

@@ -1,8 +1,11 @@
 use crate::testing::{allocate, define, finish, read};
-use crate::{Core, Edit, Features, Kind, Operand, Problem, ProblemBuilder, RegSet, Tier, Value, random};
+use crate::{
+    Core, Edit, Features, Kind, Operand, Problem, ProblemBuilder, RegSet, Tier, Value, random,
+};
 
 fn compute(builder: &mut ProblemBuilder, sources: &[Value]) -> Value {
-    let (result, sources) = (builder.result(1), Vec::from_iter(sources.iter().copied().map(Operand::new)));
+    let (result, sources) =
+        (builder.result(1), Vec::from_iter(sources.iter().copied().map(Operand::new)));
     let inst = builder.inst(&sources, &[Operand::new(result)]);
     builder.describe(inst, Kind::Arithmetic, true);
     result
@@ -66,7 +69,8 @@ fn random_problems_are_recomputed_correctly_and_fill_less() {
             let both = [&problem, &problem.without_recomputation()].map(|it| allocate(spec, it));
             repeats += both[0].recomputations(&problem).count();
             for (count, allocation) in fills.iter_mut().zip(both) {
-                *count += allocation.edits.iter().filter(|it| matches!(it.1, Edit::Fill { .. })).count();
+                *count +=
+                    allocation.edits.iter().filter(|it| matches!(it.1, Edit::Fill { .. })).count();
             }
         }
     }

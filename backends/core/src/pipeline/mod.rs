@@ -120,9 +120,15 @@ impl Program {
         posed.problem().validate()?;
         stages.ended("validate-problem");
         let pressure = Liveness::new(posed.problem()).peak_pressure();
-        
+
         stages.ended("measure");
-        Ok(Front { posed, driver: self.driver, pressure, bound: None, pose_time: stages.allocation_time })
+        Ok(Front {
+            posed,
+            driver: self.driver,
+            pressure,
+            bound: None,
+            pose_time: stages.allocation_time,
+        })
     }
 }
 

@@ -107,8 +107,7 @@ fn a_problem_that_must_spill_is_not_proven() {
     b.branch(&[], &[]);
     let problem = b.finish();
     let allocation = allocate(&problem, AMPLE).unwrap();
-    assert_eq!((Score::of(&problem, &allocation).spill_cost, allocation.proven), (20, Some(false))
-    );
+    assert_eq!((Score::of(&problem, &allocation).spill_cost, allocation.proven), (20, Some(false)));
 }
 
 #[test]

@@ -4,10 +4,15 @@
 //! generic over the two, it does not pay for one.
 
 use super::{Candidate, EvictionPolicy};
-use crate::Problem;
+use crate::contract::problem::Repeats;
 use crate::shared::lists::reset;
+use crate::{Problem, Word};
 
 pub(crate) trait Ranking {
+    /// Says that the spiller's problem is one that `repeats` has derived, or else the user's.
+    #[inline]
+    fn set_repeats(&mut self, _: Option<&Repeats>) {}
+
     /// Shows all the candidates of a choice, before any is ranked.
     #[inline]
     fn prepare(&mut self, _: impl Iterator<Item = Candidate>) {}
@@ -31,8 +36,12 @@ impl Ranking for ByGain {
 
 /// Asks a policy once for each choice, however many words that evicts.
 pub(crate) struct ByPolicy<'a, P: ?Sized> {
-    /// What the policy is shown. It numbers words and instructions as the spiller's problem does.
+    /// What the policy is shown. It numbers words and instructions as the spiller's problem does, but
+    /// for `repeats`.
     problem: &'a Problem,
+    repeats: Option<Repeats>,
+    /// The spiller's words of the candidates.
+    words: Vec<Word>,
     policy: &'a mut P,
     candidates: Vec<Candidate>,
     priorities: Vec<f64>,
@@ -42,26 +51,36 @@ pub(crate) struct ByPolicy<'a, P: ?Sized> {
 
 impl<'a, P: ?Sized> ByPolicy<'a, P> {
     pub fn new(problem: &'a Problem, policy: &'a mut P) -> Self {
-        Self { problem, policy, candidates: Vec::new(), priorities: Vec::new(), ranks: Vec::new() }
+        let (words, candidates, priorities, ranks) = Default::default();
+        Self { problem, repeats: None, words, policy, candidates, priorities, ranks }
     }
 }
 
 impl<P: EvictionPolicy + ?Sized> Ranking for ByPolicy<'_, P> {
+    fn set_repeats(&mut self, repeats: Option<&Repeats>) {
+        self.repeats = repeats.cloned();
+    }
+
     fn prepare(&mut self, all: impl Iterator<Item = Candidate>) {
-        let Self { problem, policy, candidates, priorities, ranks } = self;
+        let Self { problem, repeats, words, policy, candidates, priorities, ranks } = self;
         candidates.clear();
         candidates.extend(all);
-        if candidates.is_empty() {
-            return;
-        }
+        words.clear();
+        words.extend(candidates.iter().map(|candidate| candidate.word));
+        let Some(highest) = words.iter().max() else { return };
         if ranks.is_empty() {
-            ranks.resize(problem.word_count(), 0);
             policy.start(problem);
+        }
+        ranks.resize(ranks.len().max(highest.index() + 1), 0);
+        if let Some(repeats) = repeats {
+            for Candidate { word, at, .. } in candidates.iter_mut() {
+                (*word, *at) = (repeats.raise_word(problem, *word), repeats.raise_inst(*at));
+            }
         }
         reset(priorities, candidates.len(), 0.0);
         policy.prioritise(problem, candidates, priorities);
-        for (candidate, &priority) in candidates.iter().zip(&*priorities) {
-            ranks[candidate.word.index()] = rank_of(priority);
+        for (word, &priority) in words.iter().zip(&*priorities) {
+            ranks[word.index()] = rank_of(priority);
         }
     }
 
