@@ -37,7 +37,14 @@ pub(crate) struct Excess {
 }
 
 impl Excess {
-    pub fn compute(&mut self, problem: &Problem, liveness: &Liveness, allowed: RegSet) {
+    /// Of the `allowed` registers, a `margin` is held back.
+    pub fn compute(
+        &mut self,
+        problem: &Problem,
+        liveness: &Liveness,
+        allowed: RegSet,
+        margin: usize,
+    ) {
         self.ranks.clear();
         self.words.clear();
         let (count, is_plain_file) = (allowed.len(), !problem.reserves_registers());
@@ -45,13 +52,15 @@ impl Excess {
             let at_entry = (allowed - problem.reserved_at_entry(block).unwrap_or_default()).len();
             let mut entry = liveness.live_in.count(block) as i32 - at_entry as i32;
             for inst in problem.insts(block) {
-                let has_room =
-                    is_plain_file && liveness.pressure(inst) + most_waste(problem, inst) <= count;
+                let has_room = is_plain_file
+                    && liveness.pressure(inst) + most_waste(problem, inst) + margin <= count;
                 let [before, after] = match has_room {
-                    true => [0, 0],
+                    true => [i32::MIN; 2],
                     false => around(problem, liveness, inst, problem.usable_at(inst, allowed)),
                 };
-                for excess in [std::mem::take(&mut entry), before, after] {
+                for excess in [std::mem::replace(&mut entry, i32::MIN), before, after]
+                    .map(|it| it + margin as i32)
+                {
                     self.ranks.push(self.words.len() as u32);
                     self.words.extend((excess > 0).then_some(excess));
                 }
@@ -92,14 +101,23 @@ impl Excess {
         }
     }
 
-    /// Whether a word could stay in the registers all along `run`.
-    pub fn has_room(&self, run: Run) -> bool {
-        self.words[run.start as usize..run.end as usize].iter().all(|&excess| excess < 0)
+    /// Whether so many more `words` could be in the registers all along `run`.
+    pub fn has_room(&self, run: Run, words: usize) -> bool {
+        self.words[run.start as usize..run.end as usize]
+            .iter()
+            .all(|&excess| excess + words as i32 <= 0)
     }
 
-    /// Undoes [`relieve`](Self::relieve), where there [is room](Self::has_room).
-    pub fn take_room(&mut self, run: Run) {
-        self.words[run.start as usize..run.end as usize].iter_mut().for_each(|excess| *excess += 1);
+    /// Puts them there, where there [is room](Self::has_room).
+    pub fn take_room(&mut self, run: Run, words: usize) {
+        self.words[run.start as usize..run.end as usize]
+            .iter_mut()
+            .for_each(|excess| *excess += words as i32);
+    }
+
+    /// Gives back the registers that [`compute`](Self::compute) held back, once the excess is gone.
+    pub fn release(&mut self, margin: usize) {
+        self.words.iter_mut().for_each(|excess| *excess -= margin as i32);
     }
 }
 
@@ -146,13 +164,13 @@ mod tests {
         let words = [(); 4].map(|()| define(&mut b));
         words.into_iter().for_each(|word| read(&mut b, &[word]));
         let (problem, mut excess) = (finish(b), Excess::default());
-        excess.compute(&problem, &Liveness::new(&problem), RegSet::range(0..2));
+        excess.compute(&problem, &Liveness::new(&problem), RegSet::range(0..2), 0);
         // After the third definition, around the fourth and the first read, and before the second.
         assert_eq!(excess.words, [1, 1, 2, 2, 1, 1]);
         assert_eq!([excess.rank(Inst(3), Side::After), excess.rank(Inst(4), Side::Past)], [2, 5]);
         excess.relieve(0..6);
         assert_eq!((excess.count(0..6), excess.count(3..6), excess.is_gone()), (2, 1, false));
         excess.relieve(1..4);
-        assert!(excess.is_gone() && excess.has_room(1..2) && !excess.has_room(1..3));
+        assert!(excess.is_gone() && excess.has_room(1..2, 1) && !excess.has_room(1..3, 1));
     }
 }

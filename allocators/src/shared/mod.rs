@@ -3,6 +3,7 @@
 pub mod analysis;
 pub mod edits;
 
+pub(crate) mod chains;
 pub(crate) mod coalesce;
 pub(crate) mod excess;
 pub(crate) mod forecast;

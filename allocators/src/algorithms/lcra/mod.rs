@@ -23,8 +23,8 @@
 mod coalesce;
 mod graph;
 mod mask;
-
 mod solve;
+mod spill;
 mod straight;
 #[cfg(test)]
 mod tests;
@@ -36,12 +36,10 @@ use log::debug;
 use coalesce::Coalescer;
 use graph::{ConstraintGraph, GraphBuilder};
 use solve::{Solution, Solver};
-
-
-use crate::shared::analysis::Spiller;
-use crate::shared::tiers::{Attempt, Tiers};
+use spill::Spills;
 
 use crate::shared::halves;
+use crate::shared::tiers::{Attempt, Tiers};
 use crate::shared::walk::{Home, Plan, Task, Walker};
 use crate::{
     Allocation, Allocator, Block, Entry, Error, Features, OperandId, Problem, RegSet, Word,
@@ -85,7 +83,7 @@ struct Lcra {
 #[derive(Debug, Default)]
 struct Steps {
     options: LcraOptions,
-    spiller: Spiller,
+    spills: Spills,
     builder: GraphBuilder,
     /// Whether the builder's graph is that of the current problem with nothing spilled.
     has_plain_graph: bool,
@@ -147,15 +145,15 @@ impl Steps {
         let pressure = liveness.peak_pressure();
         let is_wide = problem.features().contains(Features::WIDE_VALUES);
         let prespill = tier.may_spill && self.options.prespill && liveness.exceeds(problem, tier);
-        let residency = match prespill {
-            true => self.spiller.plan(problem, liveness, tier.allowed),
-            false => liveness.residency(),
+        let (residency, batches) = match prespill {
+            true => self.spills.plan(problem, liveness, tier.allowed),
+            false => (liveness.residency(), &[][..]),
         };
         if !std::mem::replace(&mut self.has_plain_graph, !prespill) || prespill {
             self.builder.build(
                 problem,
                 liveness,
-                residency,
+                (residency, batches),
                 tier.allowed.len(),
                 self.options.coalesce,
             );

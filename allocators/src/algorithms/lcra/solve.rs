@@ -188,7 +188,11 @@ impl<M: RegMask> Solver<M> {
     fn mark_coalesced(&mut self, graph: &ConstraintGraph) {
         for affinity in graph.affinities.items() {
             let Home { register, firm } = self.solution.homes[affinity.own.index()];
-            if !firm && register.is_some() && register == self.solution.register(affinity.other) {
+            if !firm
+                && affinity.distance == 0
+                && register.is_some()
+                && register == self.solution.register(affinity.other)
+            {
                 let node = &graph.nodes[graph.node_of(affinity.own)];
                 node.vregs().for_each(|vreg| self.solution.homes[vreg.index()].firm = true);
             }
@@ -273,7 +277,11 @@ impl<M: RegMask> Solver<M> {
         for member in members {
             for affinity in graph.affinities.get(member.id) {
                 let Some(reg) = self.solution.register(affinity.other) else { continue };
-                let base = reg.shifted(-member.offset - graph.offset_of(affinity.own) as isize);
+                let base = reg.shifted(
+                    -member.offset
+                        - graph.offset_of(affinity.own) as isize
+                        - isize::from(affinity.distance),
+                );
                 let Some(base) = base.filter(|&base| candidates.has(base)) else { continue };
                 match savings.iter_mut().find(|saving| saving.0 == base) {
                     Some(saving) => saving.1 += u64::from(affinity.weight),

@@ -127,7 +127,7 @@ impl ParallelCopy {
                 _ => None,
             });
         let should_swap = between_registers.is_some_and(|(_, _, to)| self.is_cheaper_by_swaps(to));
-        let spare = self.spare_register(usable).filter(|_| !should_swap);
+        let spare = self.spare_register(usable, 0).filter(|_| !should_swap);
         let (from, parking) = match (between_registers, spare) {
             (Some((index, from, to)), None) => {
                 emit(Edit::Swap(from, to));
@@ -165,14 +165,16 @@ impl ParallelCopy {
         self.pending.iter_mut().filter(|copy| copy.0 == from).for_each(|copy| copy.0 = to.into());
     }
 
-    fn spare_register(&self, usable: RegSet) -> Option<Reg> {
+    /// One that is `offset` into a run of spare ones, if there is such a run.
+    fn spare_register(&self, usable: RegSet, offset: usize) -> Option<Reg> {
         let mut spare = usable - self.settled;
         for copy in &self.pending {
             if let Source::At(Location::Register(reg)) = copy.0 {
                 spare.remove(reg);
             }
         }
-        spare.first()
+        let run = spare.bases(Edit::MAX_WORDS, 2).first();
+        run.map(|base| base.plus(offset)).or(spare.first())
     }
 
     /// Emits one copy. Memory is written from a register, which is borrowed if none is spare.
@@ -193,16 +195,19 @@ impl ParallelCopy {
         match (from, to) {
             (_, Location::Register(to)) => emit(load(to)),
             (Source::At(Location::Register(from)), Location::Slot(to)) => emit(store(from, to)),
-            (_, Location::Slot(to)) => match self.spare_register(usable) {
-                Some(spare) => [load(spare), store(spare, to)].into_iter().for_each(emit),
-                None => {
-                    let lent = usable.first().expect("a copy to a slot has a usable register");
-                    let restore = Edit::Fill { from: save_slot, to: lent, words: 1 };
-                    [store(lent, save_slot), load(lent), store(lent, to), restore]
-                        .into_iter()
-                        .for_each(emit);
+            // Neighbouring slots go through neighbouring registers, so that their spills can be joined.
+            (_, Location::Slot(to)) => {
+                match self.spare_register(usable, to.index() % Edit::MAX_WORDS) {
+                    Some(spare) => [load(spare), store(spare, to)].into_iter().for_each(emit),
+                    None => {
+                        let lent = usable.first().expect("a copy to a slot has a usable register");
+                        let restore = Edit::Fill { from: save_slot, to: lent, words: 1 };
+                        [store(lent, save_slot), load(lent), store(lent, to), restore]
+                            .into_iter()
+                            .for_each(emit);
+                    }
                 }
-            },
+            }
         }
     }
 }

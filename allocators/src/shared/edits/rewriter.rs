@@ -8,6 +8,7 @@
 //! fill, on any path. That is why an eviction needs no code. No edge is critical, so an edge's
 //! parallel copy has a block end to itself.
 
+use super::merge::Merger;
 use super::slots::Slots;
 use super::snapshots::{Snapshots, for_each_missing};
 use super::{ParallelCopy, Source};
@@ -16,6 +17,9 @@ use crate::shared::lists::{Lists, Marks};
 use crate::{
     Allocation, Block, Edit, Error, Inst, Obstacle, Origin, Problem, Reg, RegSet, Slot, Tier, Word,
 };
+
+/// How many slots a [`ParallelCopy`] may use for itself.
+const SPARE_SLOTS: usize = 2;
 
 /// Completes an allocation whose author decides only about registers.
 ///
@@ -31,6 +35,7 @@ pub struct Rewriter {
     exits: Snapshots,
     pending: Vec<(Inst, PendingEdit)>,
     slots: Slots,
+    merger: Merger,
     copies: ParallelCopy,
     /// For each edge that is resolved, in order: the registers that do not hold what they must.
     edge_copies: Lists<EdgeCopy>,
@@ -199,7 +204,12 @@ impl Rewriter {
             out_of.into_iter().for_each(|edge| resolve(self, edge, last, &mut edits));
         }
         if self.slots.any_wanted() {
-            merge_memory_accesses(&mut edits);
+            self.merger.merge(
+                problem,
+                &registers,
+                self.slots.end().index() + SPARE_SLOTS,
+                &mut edits,
+            );
         }
         debug_assert_eq!(next_edge, self.edge_copies.count(), "both passes see the same edges");
         Ok(Allocation::new(0, registers, edits))
@@ -357,26 +367,4 @@ fn store(slots: &Slots, words: &[Word], base: Reg, before: Inst, edits: &mut Vec
             edits.push((before, Edit::Spill { from: base.plus(offset), to, words: 1 }));
         }
     }
-}
-
-/// Joins successive spills, or fills, whose registers and slots both continue each other.
-fn merge_memory_accesses(edits: &mut Vec<(Inst, Edit)>) {
-    edits.dedup_by(|(place, next), (last_place, last)| {
-        let (reg, slot, next_reg, next_slot, words) = match (last, *next) {
-            (Edit::Spill { from: reg, to: slot, words }, Edit::Spill { from, to, words: 1 }) => {
-                (*reg, *slot, from, to, words)
-            }
-            (Edit::Fill { from: slot, to: reg, words }, Edit::Fill { from, to, words: 1 }) => {
-                (*reg, *slot, to, from, words)
-            }
-            _ => return false,
-        };
-        let count = *words as usize;
-        let continues = place == last_place
-            && count < Edit::MAX_WORDS
-            && next_reg.index() == reg.index() + count
-            && next_slot == slot.plus(count);
-        *words += u8::from(continues);
-        continues
-    });
 }

@@ -14,6 +14,7 @@ use smallvec::SmallVec;
 use super::blocks::BoundaryVRegs;
 use super::gather::Gathered;
 use super::{Affinity, ConstraintGraph, Node, Tick, VRegData};
+use crate::algorithms::lcra::spill::Batch;
 use crate::shared::analysis::{Liveness, Residency, ones};
 use crate::shared::forecast::Forecast;
 use crate::shared::lists::reset;
@@ -36,7 +37,9 @@ pub(in crate::algorithms::lcra) struct GraphBuilder {
     /// The nodes that were fixed when they were made.
     fixed: Vec<u32>,
     /// The weight of the current block.
-    weight: u32,
+    pub(super) weight: u32,
+    /// By instruction, if there are batches: its first tick.
+    pub(super) ticks: Vec<Tick>,
 }
 
 impl GraphBuilder {
@@ -44,7 +47,7 @@ impl GraphBuilder {
         &mut self,
         problem: &Problem,
         liveness: &Liveness,
-        residency: Residency<'_>,
+        (residency, batches): (Residency<'_>, &[Batch]),
         registers: usize,
         coalesce: bool,
     ) {
@@ -62,6 +65,7 @@ impl GraphBuilder {
         self.boundary.start(liveness.columns.count());
         self.affinities.clear();
         self.fixed.clear();
+        self.ticks.clear();
         for block in problem.blocks() {
             self.weight = problem.weight(block) as u32;
             self.gathered.clear();
@@ -71,6 +75,9 @@ impl GraphBuilder {
             for inst in problem.insts(block) {
                 // A source that dies here is last live in the tick before.
                 let start = self.graph.now.saturating_sub(1);
+                if !batches.is_empty() {
+                    self.ticks.push(self.graph.now);
+                }
                 match problem.plain(inst) {
                     Some(plain) => self.add_plain_inst(problem, liveness, residency, plain),
                     None => self.add_inst(problem, liveness, residency, inst),
@@ -90,6 +97,7 @@ impl GraphBuilder {
         if !coalesce {
             self.affinities.clear();
         }
+        batches.iter().for_each(|batch| self.add_batch(problem, liveness, batch));
         let ConstraintGraph { nodes, vregs, affinities, reuse, operand_vregs, .. } =
             &mut self.graph;
         reuse.compute(problem, &self.forecast, operand_vregs, vregs.len());
@@ -306,12 +314,21 @@ impl GraphBuilder {
     /// Notes a copy between two nodes. Within one node, no placement could save it.
     #[inline]
     pub(super) fn add_affinity(&mut self, own: VReg, other: VReg) {
+        self.add_bias(own, other, 0);
+    }
+
+    /// Notes that it saves an instruction if `other` is `distance` registers after `own`.
+    #[inline]
+    pub(super) fn add_bias(&mut self, own: VReg, other: VReg, distance: i8) {
         if own != VReg::NONE
             && other != VReg::NONE
             && self.graph.node_of(own) != self.graph.node_of(other)
         {
-            let affinity = Affinity { own, other, weight: self.weight };
-            self.affinities.extend([affinity, Affinity { own: other, other: own, ..affinity }]);
+            let affinity = Affinity { own, other, distance, weight: self.weight };
+            self.affinities.extend([
+                affinity,
+                Affinity { own: other, other: own, distance: -distance, ..affinity },
+            ]);
         }
     }
 

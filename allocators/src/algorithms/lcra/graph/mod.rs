@@ -9,6 +9,7 @@
 //! overlap. A [`Timeline`](super::timeline::Timeline) turns that into a mask of forbidden biases.
 //! The graph so grows with the program, where pairs would grow with the pressure as well.
 
+mod batches;
 mod blocks;
 mod build;
 mod gather;
@@ -78,12 +79,14 @@ impl Segment {
     }
 }
 
-/// A copy between two vregs, which vanishes if they get the same register. It weighs as much as its
-/// block, and is listed at both its ends.
+/// A bias between two vregs that saves an instruction: a copy if they get the same register, or an
+/// access if they get neighbouring ones. It weighs as much as its block, and is listed at both its ends.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Affinity {
     pub own: VReg,
     pub other: VReg,
+    /// How many registers `other` wants to be after `own`.
+    pub distance: i8,
     pub weight: u32,
 }
 
@@ -150,7 +153,8 @@ impl ConstraintGraph {
     /// How far the other node of an affinity starts after its own, if it is satisfied.
     #[inline]
     pub fn bias(&self, affinity: &Affinity) -> i32 {
-        self.offset_of(affinity.own) as i32 - self.offset_of(affinity.other) as i32
+        self.offset_of(affinity.own) as i32 + i32::from(affinity.distance)
+            - self.offset_of(affinity.other) as i32
     }
 
     /// Notes that `vreg` is live in the ticks from `start` to just before `end`.

@@ -4,8 +4,9 @@ use super::super::coalesce::Coalescer;
 use super::super::graph::{Affinity, ConstraintGraph, GraphBuilder, Node, Segment};
 use super::super::mask::RegMask;
 use super::super::solve::{Solution, Solver};
+use super::super::spill::{Batch, Spills};
 use super::super::{LcraOptions, SolvedGraph};
-use crate::shared::analysis::{Liveness, Residency, Spiller};
+use crate::shared::analysis::{Liveness, Residency};
 use crate::shared::vreg::VReg;
 use crate::shared::walk::{Repairs, Task, Walker};
 use crate::testing::{builder, collect, define, read};
@@ -23,13 +24,13 @@ const ALL_ON: LcraOptions =
 fn residency<'a>(
     problem: &Problem,
     liveness: &'a Liveness,
-    spiller: &'a mut Spiller,
+    spills: &'a mut Spills,
     tier: &Tier,
     options: LcraOptions,
-) -> (Residency<'a>, usize) {
+) -> ((Residency<'a>, &'a [Batch]), usize) {
     match options.prespill && tier.may_spill && liveness.peak_pressure() > tier.allowed.len() {
-        true => (spiller.plan(problem, liveness, tier.allowed), tier.allowed.len()),
-        false => (liveness.residency(), liveness.peak_pressure()),
+        true => (spills.plan(problem, liveness, tier.allowed), tier.allowed.len()),
+        false => ((liveness.residency(), &[]), liveness.peak_pressure()),
     }
 }
 
@@ -41,8 +42,8 @@ struct Solved {
 
 impl Solved {
     fn new<M: RegMask>(problem: &Problem, tier: &Tier, options: LcraOptions) -> Self {
-        let (liveness, mut spiller) = (Liveness::new(problem), Spiller::default());
-        let (residency, pressure) = residency(problem, &liveness, &mut spiller, tier, options);
+        let (liveness, mut spills) = (Liveness::new(problem), Spills::default());
+        let (residency, pressure) = residency(problem, &liveness, &mut spills, tier, options);
         let allowed = tier.allowed;
         let (mut builder, mut coalescer) = (GraphBuilder::default(), Coalescer::<u64>::default());
         builder.forecast.compute(problem);
@@ -237,9 +238,9 @@ fn the_walk_repairs_nothing_in_a_complete_solution() {
             continue;
         }
         complete += 1;
-        let (liveness, mut spiller, mut walker) =
-            (&Liveness::new(problem), Spiller::default(), Walker::default());
-        let (residency, _) = residency(problem, liveness, &mut spiller, tier, options(seed));
+        let (liveness, mut spills, mut walker) =
+            (&Liveness::new(problem), Spills::default(), Walker::default());
+        let ((residency, _), _) = residency(problem, liveness, &mut spills, tier, options(seed));
         let plan = &SolvedGraph { graph: &solved.graph, solution: &solved.solution };
         walker.walk(&Task { problem, liveness, residency, tier, plan }).unwrap();
         assert_eq!(walker.repairs(), Repairs::default(), "seed {seed}\n{problem}");
