@@ -51,21 +51,52 @@ impl Conflicts {
     }
 }
 
+/// Every base of a class is `phase` more than a multiple of `align`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Alignment {
+    align: u8,
+    phase: u8,
+}
+
+impl Alignment {
+    /// That of a node that starts `count` registers after this one.
+    pub fn advanced_by(self, count: isize) -> Self {
+        Self { phase: self.phase.wrapping_add(count as u8) % self.align, ..self }
+    }
+
+    /// The paper's q: the most bases that one `neighbour` can block.
+    #[inline]
+    pub fn blocked_by(self, neighbour: Self, conflicts: Conflicts) -> u32 {
+        if self.align == 1 {
+            return conflicts.0.count_ones();
+        }
+        // Only distances that lead to an aligned base block one. Which those are depends on where
+        // the neighbour is, so take the worst that its own alignment allows.
+        let multiples = u64::MAX / ((1 << self.align) - 1);
+        let step = self.align.min(neighbour.align);
+        let residues =
+            (neighbour.phase.wrapping_sub(self.phase) % step..self.align).step_by(step.into());
+        residues.map(|residue| (conflicts.0 & multiples << residue).count_ones()).max().unwrap_or(0)
+    }
+}
+
 /// Where a node can start.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Class {
     bases: RegSet,
     size: u32,
-    /// Every base is `phase` more than a multiple of `align`.
-    align: u8,
-    phase: u8,
+    alignment: Alignment,
 }
 
 impl Class {
     /// `bases` must be multiples of `align` apart.
     pub fn new(bases: RegSet, align: u8) -> Self {
         let phase = bases.first().map_or(0, |first| first.0 % align);
-        Self { bases, size: bases.len() as u32, align, phase }
+        Self { bases, size: bases.len() as u32, alignment: Alignment { align, phase } }
+    }
+
+    pub fn alignment(&self) -> Alignment {
+        self.alignment
     }
 
     pub fn bases(&self) -> RegSet {
@@ -82,31 +113,10 @@ impl Class {
         self.size = self.bases.len() as u32;
     }
 
-    /// The class of a node that starts `count` registers before this one.
-    pub fn preceded_by(&self, count: isize) -> Self {
-        let (bases, phase) =
-            (self.bases.lowered_by(count), self.phase.wrapping_sub(count as u8) % self.align);
-        Self { bases, size: bases.len() as u32, align: self.align, phase }
-    }
-
     /// The class of a node that has each of `parts` at its offset.
     pub fn joined(parts: [(&Class, isize); 2]) -> Self {
         let [(a, a_offset), (b, b_offset)] = parts;
-        Self::new(a.bases.lowered_by(a_offset) & b.bases.lowered_by(b_offset), a.align.max(b.align))
-    }
-
-    /// The paper's q: the most bases that one `neighbour` can block.
-    #[inline]
-    pub fn blocked_by(&self, neighbour: &Class, conflicts: Conflicts) -> u32 {
-        if self.align == 1 {
-            return conflicts.0.count_ones();
-        }
-        // Only distances that lead to an aligned base block one. Which those are depends on where
-        // the neighbour is, so take the worst that its own alignment allows.
-        let multiples = u64::MAX / ((1 << self.align) - 1);
-        let step = self.align.min(neighbour.align);
-        let residues =
-            (neighbour.phase.wrapping_sub(self.phase) % step..self.align).step_by(step.into());
-        residues.map(|residue| (conflicts.0 & multiples << residue).count_ones()).max().unwrap_or(0)
+        let align = a.alignment.align.max(b.alignment.align);
+        Self::new(a.bases.lowered_by(a_offset) & b.bases.lowered_by(b_offset), align)
     }
 }

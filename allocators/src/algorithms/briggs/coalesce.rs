@@ -11,14 +11,13 @@ use std::fmt;
 
 use log::trace;
 
-use super::class::{Class, Conflicts, MAX_SPAN};
-use super::groups::{GroupState, Neighbours};
-use super::simplify::{MoveState, Simplifier};
+use super::class::{Class, MAX_SPAN};
+use super::edges::Test;
+use super::groups::GroupState;
+use super::moves::MoveState;
+use super::simplify::Simplifier;
 use crate::Reg;
 use crate::shared::coalesce::{Membership, register_at};
-
-/// A neighbour of two groups that might be merged, and its conflicts with each of them.
-type JointNeighbour = (usize, [Conflicts; 2]);
 
 enum Attempt {
     Coalesced,
@@ -74,96 +73,57 @@ impl Simplifier<'_> {
         let Some(base) = base.filter(|&base| bases.contains(base)) else {
             return Attempt::Impossible("the fixed register is not in the class");
         };
-        let neighbours = self.groups.neighbours(self.graph, own.group);
-        let is_harmed = |&&(other, conflicts): &&(usize, Conflicts)| {
-            let other = &self.groups[other];
-            other.is_significant() && !(other.class.bases() & conflicts.around(base)).is_empty()
-        };
-        match neighbours.iter().filter(is_harmed).count() {
+        match self.groups.edges.score(own.group, Test::George(base)) {
             0 => {
                 self.precolour(own.group, base);
                 Attempt::Coalesced
             }
-            harmed => Attempt::Unsafe(harmed as u32),
+            harmed => Attempt::Unsafe(harmed),
         }
     }
 
     fn try_to_merge(&mut self, a: Membership, b: Membership) -> Attempt {
         // Each group's offset in the merged one, which lines up the two vregs.
         let meeting = a.offset.max(b.offset);
-        let parts = [a, b].map(|end| Membership { offset: meeting - end.offset, ..end });
+        let mut parts = [a, b].map(|end| Membership { offset: meeting - end.offset, ..end });
         let class = Class::joined(parts.map(|part| (&self.groups[part.group].class, part.offset)));
         let is_too_wide = |part: &Membership| part.offset + self.groups[part.group].span > MAX_SPAN;
         if class.size() == 0 || parts.iter().any(is_too_wide) {
             return Attempt::Impossible("the group would have no base, or be too wide");
         }
-        let lists = parts.map(|part| self.groups.neighbours(self.graph, part.group));
-        let distance = a.offset - b.offset;
-        if lists[0]
-            .iter()
-            .any(|&(other, conflicts)| other == b.group && conflicts.contains(distance))
-        {
+        if self.groups.edges.between(a.group, b.group).contains(a.offset - b.offset) {
             return Attempt::Impossible("its ends interfere");
         }
-        let shared = line_up(parts, &lists);
-        match self.briggs_excess(&class, &shared) {
-            0 => {
-                self.merge(parts, class, &shared);
-                Attempt::Coalesced
-            }
-            excess => Attempt::Unsafe(excess),
+        if self.groups.bulk(a.group) < self.groups.bulk(b.group) {
+            parts.reverse();
         }
+        // Briggs's test: the significant neighbours must leave the merged group a base.
+        let excess = (self.briggs_score(parts, &class) + 1).saturating_sub(class.size());
+        if excess > 0 {
+            return Attempt::Unsafe(excess);
+        }
+        self.groups[parts[0].group].leader = self.groups[a.group].leader;
+        for other in self.groups.merge(parts, class) {
+            self.notice_change(other);
+        }
+        self.advance_moves(parts[0].group, u32::MAX);
+        Attempt::Coalesced
     }
 
-    /// By how much Briggs's test fails: the significant neighbours must leave the merged group a base.
-    fn briggs_excess(&self, class: &Class, shared: &[JointNeighbour]) -> u32 {
-        let significant = shared.iter().filter(|(other, _)| self.groups[*other].is_significant());
-        let blocked = significant
-            .map(|&(other, [a, b])| class.blocked_by(&self.groups[other].class, a.union(b)));
-        (blocked.sum::<u32>() + 1).saturating_sub(class.size())
+    /// The most bases of a merged group that its significant neighbours could block. Only those of
+    /// the smaller part are visited.
+    fn briggs_score(&mut self, [large, small]: [Membership; 2], class: &Class) -> u32 {
+        let edges = &mut self.groups.edges;
+        let unshifted = Test::Briggs(class.alignment().advanced_by(large.offset));
+        let inner = edges.share(unshifted, small.group, edges.between(large.group, small.group));
+        let outer = edges.score(large.group, unshifted) - inner;
+        let test = Test::Briggs(class.alignment());
+        let others = edges.of(small.group).filter(|&(other, _)| other != large.group);
+        let added = others.map(|(other, conflicts)| {
+            let counted = edges.between(large.group, other).shifted(large.offset);
+            let joint = counted.union(conflicts.shifted(small.offset));
+            edges.share(test, other, joint) - edges.share(test, other, counted)
+        });
+        outer + added.sum::<u32>()
     }
-
-    fn merge(&mut self, parts: [Membership; 2], class: Class, shared: &[JointNeighbour]) {
-        let mut relieved = Vec::new();
-        let (group, before) = (parts[0].group, parts.map(|part| self.groups[part.group].class));
-        // The classes as they would be if they started where the merged group does.
-        let before = [0, 1].map(|side| before[side].preceded_by(parts[side].offset));
-        self.groups.merge(parts, class);
-        self.groups[group].degree = 0;
-        for &(other, [a, b]) in shared {
-            let own = self.groups[other].class;
-            let blocked = |class, conflicts: Conflicts| own.blocked_by(class, conflicts.reversed());
-            if self.groups[other].is_significant() {
-                relieved.push(other);
-            }
-            self.groups[other].degree += blocked(&class, a.union(b));
-            self.groups[other].degree -= blocked(&before[0], a) + blocked(&before[1], b);
-            self.groups[group].degree += class.blocked_by(&own, a.union(b));
-        }
-        relieved.into_iter().for_each(|other| self.notice_relief(other, true));
-        self.advance_moves(group, u32::MAX);
-    }
-}
-
-/// The neighbours of either part, with their conflicts measured from the start of the merged group.
-fn line_up(parts: [Membership; 2], lists: &[Neighbours; 2]) -> Vec<JointNeighbour> {
-    let mut shared = Vec::with_capacity(lists[0].len() + lists[1].len());
-    for side in 0..2 {
-        for &(other, conflicts) in
-            lists[side].iter().filter(|entry| entry.0 != parts[1 - side].group)
-        {
-            let mut both = [Conflicts::default(); 2];
-            both[side] = conflicts.shifted(parts[side].offset);
-            shared.push((other, both));
-        }
-    }
-    shared.sort_by_key(|entry| entry.0);
-    shared.dedup_by(|second, first| {
-        let is_same = second.0 == first.0;
-        if is_same {
-            first.1[1] = second.1[1];
-        }
-        is_same
-    });
-    shared
 }

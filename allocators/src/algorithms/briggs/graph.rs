@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use super::class::Class;
+use super::class::{Class, Conflicts};
 use super::spills::Cut;
 use crate::Word;
 use crate::shared::lists::Lists;
@@ -51,6 +51,22 @@ pub(super) struct InterferenceGraph {
 }
 
 impl InterferenceGraph {
+    /// The nodes that interfere with `node`. `scratch` is by node, and empty between calls.
+    pub fn conflicts(&self, node: usize, scratch: &mut [Conflicts]) -> Vec<(usize, Conflicts)> {
+        let mut found = Vec::new();
+        for (vreg, offset) in self.nodes[node].vregs.clone().zip(0..) {
+            for neighbour in self.neighbours.get(vreg as usize) {
+                let other = self.node_of[neighbour.index()];
+                let other_offset = (neighbour.0 - self.nodes[other].vregs.start) as isize;
+                if scratch[other].is_empty() {
+                    found.push(other);
+                }
+                scratch[other] = scratch[other].union(Conflicts::between(offset, other_offset));
+            }
+        }
+        found.into_iter().map(|other| (other, std::mem::take(&mut scratch[other]))).collect()
+    }
+
     /// Names a move for the log. The end in a fixed register may hold no word of its own.
     pub fn name_move(&self, copy: usize) -> String {
         let [to, from] = self.moves[copy].ends.map(|end| {

@@ -1,15 +1,15 @@
 //! Nodes as coalescing has joined them.
 //!
-//! The graph's edges are between vregs and never change. A group's edges are derived from them when
-//! they are needed, so a merge only has to renumber the vregs. Every offset is zero or more: a group's
-//! base is its lowest register.
+//! A merge moves the vregs, edges and moves of the smaller group, so a large one grows at the cost of
+//! what it gains. Every offset is zero or more: a group's base is its lowest register.
 
 use std::ops::{Index, IndexMut};
 
-use smallvec::SmallVec;
-
 use super::class::{Class, Conflicts};
+use super::edges::Edges;
 use super::graph::InterferenceGraph;
+use super::moves::OpenMoves;
+use super::work;
 use crate::shared::coalesce::{Groups, Membership};
 use crate::shared::vreg::VReg;
 use crate::{Reg, Word};
@@ -26,8 +26,9 @@ pub(super) enum GroupState {
 /// Nodes at fixed offsets from each other, which are coloured or spilled as one.
 #[derive(Clone, Debug)]
 pub(super) struct CoalescedNode {
-    /// The moves that have an end in it, and perhaps some that have both.
-    pub moves: SmallVec<[usize; 2]>,
+    /// One of its vregs, which stands for it in the queues whichever group a merge keeps.
+    pub leader: VReg,
+    pub moves: OpenMoves,
     /// How many registers it spans.
     pub span: isize,
     pub class: Class,
@@ -45,24 +46,22 @@ impl CoalescedNode {
     }
 }
 
-pub(super) type Neighbours = Vec<(usize, Conflicts)>;
-
 /// Each group has the number of one of its nodes.
 pub(super) struct CoalescedNodes {
     /// The members are vregs.
     groups: Groups<CoalescedNode>,
-    /// By group. All are empty between calls.
-    scratch: Vec<Conflicts>,
+    pub edges: Edges,
 }
 
 impl CoalescedNodes {
-    /// A group for each node, with no degrees yet.
+    /// A group for each node.
     pub fn new(graph: &InterferenceGraph) -> Self {
         let mut groups = Groups::default();
         groups.reset(graph.node_of.len());
         for node in &graph.nodes {
             let group = groups.add_group(CoalescedNode {
-                moves: SmallVec::new(),
+                leader: VReg(node.vregs.start),
+                moves: OpenMoves::default(),
                 span: node.vregs.len() as isize,
                 class: node.class,
                 state: GroupState::InGraph,
@@ -75,9 +74,19 @@ impl CoalescedNodes {
             }
         }
         for (number, copy) in graph.moves.iter().enumerate() {
-            copy.ends.iter().for_each(|end| groups[graph.node_of[end.index()]].moves.push(number));
+            for end in copy.ends {
+                groups[graph.node_of[end.index()]].moves.add(number, copy.weight);
+            }
         }
-        Self { scratch: vec![Conflicts::default(); groups.count()], groups }
+        let mut scratch = vec![Conflicts::default(); graph.nodes.len()];
+        let lists = (0..graph.nodes.len()).map(|node| graph.conflicts(node, &mut scratch));
+        let mut nodes = Self { groups, edges: Edges::new(lists) };
+        for group in 0..nodes.count() {
+            let blocked = |(other, conflicts)| nodes.blocked(group, other, conflicts);
+            nodes[group].degree = nodes.edges.of(group).map(blocked).sum();
+            nodes.publish(group);
+        }
+        nodes
     }
 
     pub fn count(&self) -> usize {
@@ -86,11 +95,18 @@ impl CoalescedNodes {
 
     #[inline]
     pub fn of(&self, vreg: VReg) -> Membership {
+        work::count(1);
         self.groups.of(vreg.index()).expect("every vreg is in a group")
+    }
+
+    /// The group that has `leader`, unless a merge has given it another.
+    pub fn led_by(&self, leader: VReg) -> Option<usize> {
+        Some(self.of(leader).group).filter(|&group| self[group].leader == leader)
     }
 
     /// The vregs of a group, each with its offset.
     pub fn vregs(&self, group: usize) -> impl Iterator<Item = (VReg, isize)> + Clone {
+        work::count(self.groups.size(group));
         self.groups.members(group).map(|member| (VReg(member.id as u32), member.offset))
     }
 
@@ -103,39 +119,70 @@ impl CoalescedNodes {
         words
     }
 
-    /// The other groups in the graph that interfere with `group`.
-    pub fn neighbours(&mut self, graph: &InterferenceGraph, group: usize) -> Neighbours {
-        let (mut found, mut scratch) = (Neighbours::new(), std::mem::take(&mut self.scratch));
-        for (vreg, offset) in self.vregs(group) {
-            for other in graph.neighbours.get(vreg.index()).iter().map(|&other| self.of(other)) {
-                let conflicts = &mut scratch[other.group];
-                if conflicts.is_empty() {
-                    found.push((other.group, Conflicts::default()));
-                }
-                *conflicts = conflicts.union(Conflicts::between(offset, other.offset));
-            }
-        }
-        found.retain_mut(|(other, conflicts)| {
-            *conflicts = std::mem::take(&mut scratch[*other]);
-            *other != group && self[*other].state == GroupState::InGraph
-        });
-        self.scratch = scratch;
-        found
+    /// How much of `group` a merge would have to move.
+    pub fn bulk(&self, group: usize) -> usize {
+        self.groups.size(group) + self.edges.of(group).len() + self[group].moves.count()
     }
 
-    /// Makes two groups the first of them, each at the offset that is given with it.
-    pub fn merge(&mut self, [kept, absorbed]: [Membership; 2], class: Class) {
+    /// The most bases of `group` that `other` can block.
+    pub fn blocked(&self, group: usize, other: usize, conflicts: Conflicts) -> u32 {
+        self[group].class.alignment().blocked_by(self[other].class.alignment(), conflicts)
+    }
+
+    /// Must follow a change to the degree or class of `group`, before the next conservative test.
+    /// Returns whether it was significant until then.
+    pub fn publish(&mut self, group: usize) -> bool {
+        let node = &self.groups[group];
+        self.edges.publish(group, node.is_significant().then_some(&node.class))
+    }
+
+    /// Makes two groups the first of them, each at the offset that is given with it. Returns the
+    /// neighbours whose degrees may have changed, which are yet to be published.
+    pub fn merge(&mut self, [kept, absorbed]: [Membership; 2], class: Class) -> Vec<usize> {
         debug_assert_eq!(kept.offset.min(absorbed.offset), 0, "the base is the lowest register");
-        self.groups.shift(kept.group, kept.offset);
+        let mut edges = Vec::new();
+        self.take_edges(absorbed, &mut edges);
+        // A group's span and alignment only grow, so this is rare.
+        if kept.offset != 0 || class.alignment() != self[kept.group].class.alignment() {
+            self.take_edges(kept, &mut edges);
+            work::count(self.groups.size(kept.group));
+            self.groups.shift(kept.group, kept.offset);
+        }
+        work::count(self.groups.size(absorbed.group));
         self.groups.merge(kept.group, absorbed.group, absorbed.offset);
         self[absorbed.group].state = GroupState::Removed;
-        let other = self[absorbed.group].clone();
+        let moves = std::mem::take(&mut self[absorbed.group].moves);
+        let CoalescedNode { span, spill_cost, can_spill, .. } = self[absorbed.group];
         let group = &mut self[kept.group];
-        group.moves.extend(other.moves);
-        group.span = (group.span + kept.offset).max(other.span + absorbed.offset);
+        group.moves.append(moves);
+        group.span = (group.span + kept.offset).max(span + absorbed.offset);
         group.class = class;
-        group.spill_cost += other.spill_cost;
-        group.can_spill |= other.can_spill;
+        group.spill_cost += spill_cost;
+        group.can_spill |= can_spill;
+        edges.retain(|&(other, _)| other != kept.group);
+        for &(other, conflicts) in &edges {
+            self.add_conflicts(kept.group, other, conflicts);
+        }
+        self.publish(kept.group);
+        edges.into_iter().map(|(other, _)| other).collect()
+    }
+
+    /// Moves the edges of `part` to `taken`, measured from the start of the merged group.
+    fn take_edges(&mut self, part: Membership, taken: &mut Vec<(usize, Conflicts)>) {
+        self[part.group].degree = 0;
+        for (other, conflicts) in self.edges.isolate(part.group) {
+            self[other].degree -= self.blocked(other, part.group, conflicts.reversed());
+            taken.push((other, conflicts.shifted(part.offset)));
+        }
+    }
+
+    fn add_conflicts(&mut self, group: usize, other: usize, conflicts: Conflicts) {
+        let old = self.edges.between(group, other);
+        let new = old.union(conflicts);
+        self.edges.set(group, other, new);
+        self[group].degree += self.blocked(group, other, new) - self.blocked(group, other, old);
+        self[other].degree +=
+            self.blocked(other, group, new.reversed()) - self.blocked(other, group, old.reversed());
     }
 }
 

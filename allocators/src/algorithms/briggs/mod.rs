@@ -11,13 +11,16 @@
 mod build;
 mod class;
 mod coalesce;
+mod edges;
 mod graph;
 mod groups;
+mod moves;
 mod select;
 mod simplify;
 mod spills;
 #[cfg(test)]
 mod tests;
+mod work;
 
 use log::debug;
 

@@ -46,6 +46,8 @@ struct Selector<'a> {
     partners: Lists<MovePartner>,
     /// By group.
     bases: Vec<Option<Reg>>,
+    /// By group: the bases of its class that no coloured neighbour blocks.
+    free: Vec<RegSet>,
     /// By group: where it would match a coloured group, through one move or several.
     hints: Vec<Option<Reg>>,
     /// By vreg.
@@ -71,10 +73,11 @@ pub(super) fn select(
         groups,
         partners,
         bases: vec![None; groups.count()],
+        free: (0..groups.count()).map(|group| groups[group].class.bases()).collect(),
         hints: vec![None; groups.count()],
         registers: vec![None; graph.node_of.len()],
     };
-    for group in 0..groups.count() {
+    for group in graph.nodes.iter().filter_map(|node| groups.led_by(VReg(node.vregs.start))) {
         if let GroupState::Precoloured(base) = groups[group].state {
             selector.colour(group, base);
         }
@@ -107,7 +110,14 @@ impl Selector<'_> {
     fn colour(&mut self, group: usize, base: Reg) {
         self.bases[group] = Some(base);
         for (vreg, offset) in self.groups.vregs(group) {
-            self.registers[vreg.index()] = Some(register_at(base, offset));
+            let register = register_at(base, offset);
+            self.registers[vreg.index()] = Some(register);
+            for &neighbour in self.graph.neighbours.get(vreg.index()) {
+                let other = self.groups.of(neighbour);
+                if let Some(blocked) = register.shifted(-other.offset) {
+                    self.free[other.group].remove(blocked);
+                }
+            }
         }
         self.hints[group] = Some(base);
         let mut pending: SmallVec<[(usize, Reg); 8]> = [(group, base)].into_iter().collect();
@@ -126,7 +136,7 @@ impl Selector<'_> {
 
     /// A base for `group`, and the reason for it.
     fn choose(&self, group: usize) -> Option<(Reg, &'static str)> {
-        let mut candidates = self.free_bases(group);
+        let mut candidates = self.free[group];
         let partners = self.partners.get(group);
         let matching =
             |partner: &MovePartner| self.bases[partner.group]?.shifted(-partner.distance);
@@ -146,21 +156,18 @@ impl Selector<'_> {
             }
         };
         for partner in partners.iter().filter(|partner| self.bases[partner.group].is_none()) {
-            narrow(self.free_bases(partner.group).lowered_by(partner.distance));
+            narrow(self.free[partner.group].lowered_by(partner.distance));
         }
-        narrow(!self.blocked(group, |vreg| {
-            let own = self.groups.of(vreg);
-            self.hints[own.group].map(|hint| register_at(hint, own.offset))
-        }));
+        narrow(!self.hoped_for(group));
         Some((candidates.first()?, "the lowest that suits its moves and its neighbours' hints"))
     }
 
-    fn free_bases(&self, group: usize) -> RegSet {
-        self.groups[group].class.bases() - self.blocked(group, |vreg| self.registers[vreg.index()])
-    }
-
-    /// The bases at which a group would collide with a neighbour that is in its `register`.
-    fn blocked(&self, group: usize, register: impl Fn(VReg) -> Option<Reg>) -> RegSet {
+    /// The bases at which a group would collide with a neighbour that followed its hint.
+    fn hoped_for(&self, group: usize) -> RegSet {
+        let register = |vreg| {
+            let own = self.groups.of(vreg);
+            self.hints[own.group].map(|hint| register_at(hint, own.offset))
+        };
         self.groups.vregs(group).fold(RegSet::EMPTY, |blocked, (vreg, offset)| {
             let neighbours = self.graph.neighbours.get(vreg.index()).iter();
             let taken: RegSet = neighbours.filter_map(|&other| register(other)).collect();

@@ -14,21 +14,13 @@ use std::collections::BinaryHeap;
 
 use log::trace;
 
-use super::graph::InterferenceGraph;
-use super::groups::{CoalescedNodes, GroupState, Neighbours};
+use super::graph::{InterferenceGraph, Move};
+use super::groups::{CoalescedNodes, GroupState};
+use super::moves::MoveState;
 use crate::Reg;
+use crate::shared::vreg::VReg;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum MoveState {
-    /// It is due to be tested.
-    Ready,
-    /// It is unsafe until significant neighbours that block this many bases are gone.
-    Waiting(u32),
-    /// It is coalesced, or has been given up.
-    Settled,
-}
-
-/// The queues can hold stale entries, so each is checked as it comes out.
+/// The queues hold groups by their leaders. Entries can be stale, so each is checked as it comes out.
 pub(super) struct Simplifier<'a> {
     pub graph: &'a InterferenceGraph,
     pub groups: CoalescedNodes,
@@ -36,9 +28,9 @@ pub(super) struct Simplifier<'a> {
     pub move_states: Vec<MoveState>,
     ready_moves: BinaryHeap<Reverse<usize>>,
     /// Latest first, so that select tends to follow the program, as suits SSA form.
-    removable: BinaryHeap<usize>,
-    freezable: BinaryHeap<(Reverse<u64>, usize)>,
-    significant: BinaryHeap<(Reverse<u64>, usize)>,
+    removable: BinaryHeap<VReg>,
+    freezable: BinaryHeap<(Reverse<u64>, VReg)>,
+    significant: BinaryHeap<(Reverse<u64>, VReg)>,
     stack: Vec<usize>,
 }
 
@@ -61,10 +53,6 @@ pub(super) fn simplify(graph: &InterferenceGraph) -> (CoalescedNodes, Vec<usize>
 
 impl Simplifier<'_> {
     fn start(&mut self) {
-        for group in 0..self.groups.count() {
-            let neighbours = self.groups.neighbours(self.graph, group);
-            self.groups[group].degree = self.degree_among(group, &neighbours);
-        }
         for (group, node) in self.graph.nodes.iter().enumerate() {
             if let Some(base) = node.class.bases().first().filter(|_| node.is_precoloured) {
                 self.precolour(group, base);
@@ -75,23 +63,23 @@ impl Simplifier<'_> {
 
     /// Returns false once the graph is empty.
     fn step(&mut self) -> bool {
-        let is_in_graph =
-            |groups: &CoalescedNodes, group: usize| groups[group].state == GroupState::InGraph;
-        if let Some(group) = self.removable.pop() {
-            if is_in_graph(&self.groups, group) {
+        if let Some(leader) = self.removable.pop() {
+            if let Some(group) = self.in_graph(leader) {
                 self.remove(group);
             }
         } else if let Some(Reverse(copy)) = self.ready_moves.pop() {
             if self.move_states[copy] == MoveState::Ready {
                 self.try_to_coalesce(copy);
             }
-        } else if let Some((_, group)) = self.freezable.pop() {
-            if is_in_graph(&self.groups, group) && !self.groups[group].is_significant() {
+        } else if let Some((_, leader)) = self.freezable.pop() {
+            if let Some(group) = self.in_graph(leader)
+                && !self.groups[group].is_significant()
+            {
                 self.remove(group);
             }
-        } else if let Some((Reverse(price), group)) = self.significant.pop() {
-            match is_in_graph(&self.groups, group) {
-                true if price == self.spill_price(group) => {
+        } else if let Some((Reverse(price), leader)) = self.significant.pop() {
+            match self.in_graph(leader) {
+                Some(group) if price == self.spill_price(group) => {
                     trace!(
                         "{:?} may be spilled: its cost {} over its degree {} is the least",
                         self.groups.words(self.graph, group),
@@ -101,8 +89,8 @@ impl Simplifier<'_> {
                     self.remove(group);
                 }
                 // Its degree has changed since it was queued.
-                true => self.enqueue(group),
-                false => {}
+                Some(group) => self.enqueue(group),
+                None => {}
             }
         } else {
             return false;
@@ -120,12 +108,8 @@ impl Simplifier<'_> {
         }
     }
 
-    fn degree_among(&self, group: usize, neighbours: &Neighbours) -> u32 {
-        let class = &self.groups[group].class;
-        neighbours
-            .iter()
-            .map(|&(other, conflicts)| class.blocked_by(&self.groups[other].class, conflicts))
-            .sum()
+    fn in_graph(&self, leader: VReg) -> Option<usize> {
+        self.groups.led_by(leader).filter(|&group| self.groups[group].state == GroupState::InGraph)
     }
 
     /// Puts a group in the queue that suits it now.
@@ -133,24 +117,23 @@ impl Simplifier<'_> {
         if self.groups[group].state != GroupState::InGraph {
             return;
         }
-        self.groups[group].moves.retain(|&mut copy| self.move_states[copy] != MoveState::Settled);
-        let moves = &self.groups[group].moves;
-        if self.groups[group].is_significant() {
-            self.significant.push((Reverse(self.spill_price(group)), group));
-        } else if moves.is_empty() {
-            self.removable.push(group);
+        let node = &self.groups[group];
+        if node.is_significant() {
+            self.significant.push((Reverse(self.spill_price(group)), node.leader));
+        } else if node.moves.count() == 0 {
+            self.removable.push(node.leader);
         } else {
-            let weight = moves.iter().map(|&copy| self.graph.moves[copy].weight).sum();
-            self.freezable.push((Reverse(weight), group));
+            self.freezable.push((Reverse(node.moves.weight()), node.leader));
         }
     }
 
     pub fn settle(&mut self, copy: usize) {
         if std::mem::replace(&mut self.move_states[copy], MoveState::Settled) != MoveState::Settled
         {
-            for end in self.graph.moves[copy].ends {
-                self.enqueue(self.groups.of(end).group);
-            }
+            let Move { ends, weight, .. } = self.graph.moves[copy];
+            let groups = ends.map(|end| self.groups.of(end).group);
+            groups.iter().for_each(|&group| self.groups[group].moves.close(weight));
+            groups.iter().for_each(|&group| self.enqueue(group));
         }
     }
 
@@ -159,7 +142,7 @@ impl Simplifier<'_> {
         self.groups[group].state = GroupState::Removed;
         self.stack.push(group);
         self.detach(group, None);
-        for copy in std::mem::take(&mut self.groups[group].moves) {
+        for copy in self.groups[group].moves.take_listed() {
             self.settle(copy);
         }
     }
@@ -173,51 +156,37 @@ impl Simplifier<'_> {
 
     /// Takes a group out of its neighbours' degrees and, if it has a `base`, their classes.
     fn detach(&mut self, group: usize, base: Option<Reg>) {
-        let (class, was_significant) =
-            (self.groups[group].class, self.groups[group].is_significant());
-        for (other, conflicts) in self.groups.neighbours(self.graph, group) {
-            let blocked = self.groups[other].class.blocked_by(&class, conflicts.reversed());
+        let was_significant = self.groups[group].is_significant();
+        for (other, conflicts) in self.groups.edges.isolate(group) {
+            let blocked = self.groups.blocked(other, group, conflicts.reversed());
             if was_significant {
                 self.advance_moves(other, blocked);
             }
-            let other_was_significant = self.groups[other].is_significant();
             if let Some(base) = base {
                 self.groups[other].class.remove(conflicts.around(base));
             }
             self.groups[other].degree -= blocked;
-            self.notice_relief(other, other_was_significant);
+            self.notice_change(other);
         }
     }
 
-    /// If a group has just stopped being significant, moves around it may have become safe.
-    pub fn notice_relief(&mut self, group: usize, was_significant: bool) {
+    /// Follows a change to a group's degree or class. If it has just stopped being significant,
+    /// moves around it may have become safe.
+    pub fn notice_change(&mut self, group: usize) {
+        let was_significant = self.groups.publish(group);
         if !was_significant || self.groups[group].is_significant() {
             return;
         }
         self.enqueue(group);
         self.advance_moves(group, u32::MAX);
-        let class = self.groups[group].class;
-        for (other, conflicts) in self.groups.neighbours(self.graph, group) {
-            self.advance_moves(
-                other,
-                self.groups[other].class.blocked_by(&class, conflicts.reversed()),
-            );
+        for (other, conflicts) in self.groups.edges.of(group).collect::<Vec<_>>() {
+            self.advance_moves(other, self.groups.blocked(other, group, conflicts.reversed()));
         }
     }
 
     /// Credits the waiting moves of a group with `freed` bases.
     pub fn advance_moves(&mut self, group: usize, freed: u32) {
-        for &copy in &self.groups[group].moves {
-            match self.move_states[copy] {
-                MoveState::Waiting(excess) if excess > freed => {
-                    self.move_states[copy] = MoveState::Waiting(excess - freed);
-                }
-                MoveState::Waiting(_) => {
-                    self.move_states[copy] = MoveState::Ready;
-                    self.ready_moves.push(Reverse(copy));
-                }
-                MoveState::Ready | MoveState::Settled => {}
-            }
-        }
+        let wake = |copy| self.ready_moves.push(Reverse(copy));
+        self.groups[group].moves.advance(&mut self.move_states, freed, wake);
     }
 }

@@ -39,7 +39,9 @@ fn what_a_neighbour_blocks_depends_on_widths_and_alignments() {
             (0..other_width).map(move |b| Conflicts::between(a as isize, b as isize))
         });
         let conflicts = pairs.fold(Conflicts::default(), Conflicts::union);
-        class(width, align).blocked_by(&class(other_width, other_align), conflicts)
+        class(width, align)
+            .alignment()
+            .blocked_by(class(other_width, other_align).alignment(), conflicts)
     };
     assert_eq!(q((1, 1), (1, 1)), 1);
     assert_eq!(q((4, 1), (2, 1)), 5);
