@@ -7,6 +7,7 @@ use std::ops::Range;
 
 use super::class::{Class, Conflicts};
 use super::spills::Cut;
+use super::work;
 use crate::Word;
 use crate::shared::lists::Lists;
 use crate::shared::vreg::VReg;
@@ -55,6 +56,7 @@ impl InterferenceGraph {
     pub fn conflicts(&self, node: usize, scratch: &mut [Conflicts]) -> Vec<(usize, Conflicts)> {
         let mut found = Vec::new();
         for (vreg, offset) in self.nodes[node].vregs.clone().zip(0..) {
+            work::count(self.neighbours.get(vreg as usize).len());
             for neighbour in self.neighbours.get(vreg as usize) {
                 let other = self.node_of[neighbour.index()];
                 let other_offset = (neighbour.0 - self.nodes[other].vregs.start) as isize;

@@ -5,6 +5,8 @@
 //! 3. [`select`] puts them back in reverse, and gives each a register if one is left.
 //! 4. [`spills`] sends the others to memory, and the next round starts from the shorter ranges.
 //!
+//! Where the pressure would make the first graph huge, [`thin`] spills ahead of it.
+//!
 //! Each round but the last cuts a live range and no cut is undone, so the rounds end. The shared walk
 //! then turns the colouring into edits, and finds room for what could be neither coloured nor cut.
 
@@ -14,12 +16,15 @@ mod coalesce;
 mod edges;
 mod graph;
 mod groups;
+#[cfg(test)]
+mod growth_tests;
 mod moves;
 mod select;
 mod simplify;
 mod spills;
 #[cfg(test)]
 mod tests;
+mod thin;
 mod work;
 
 use log::debug;
@@ -69,6 +74,7 @@ impl Briggs {
             return Err(Error::DoesNotFit(obstacle));
         }
         let mut spills = Spills::new(problem, liveness);
+        spills.apply(problem, liveness, &thin::cuts(problem, liveness, &spills, tier));
         let mut round = 1;
         loop {
             let graph = build::build(problem, liveness, &spills, tier);

@@ -17,6 +17,7 @@ use log::trace;
 use super::graph::{InterferenceGraph, Move};
 use super::groups::{CoalescedNodes, GroupState};
 use super::moves::MoveState;
+use super::spills::spill_price;
 use crate::Reg;
 use crate::shared::vreg::VReg;
 
@@ -98,12 +99,11 @@ impl Simplifier<'_> {
         true
     }
 
-    /// Spill cost over degree, in fixed point: a cheap range that is in the way of many goes first.
-    /// Those that cannot be spilled go last, so that select colours them first.
+    /// The cheapest goes first. Those that cannot be spilled go last, so that select colours them first.
     fn spill_price(&self, group: usize) -> u64 {
         let group = &self.groups[group];
         match group.can_spill {
-            true => group.spill_cost.saturating_mul(1 << 16) / (u64::from(group.degree) + 1),
+            true => spill_price(group.spill_cost, group.degree.into()),
             false => u64::MAX - u64::from(group.degree),
         }
     }

@@ -80,6 +80,11 @@ impl Spills {
     }
 }
 
+/// Spill cost over degree, in fixed point: a cheap range that is in the way of many has the least.
+pub(super) fn spill_price(cost: u64, degree: u64) -> u64 {
+    cost.saturating_mul(1 << 16) / (degree + 1)
+}
+
 /// The cuts that spill every uncoloured group.
 ///
 /// A range that crosses blocks is at first cut only between them, which leaves one load in a block.

@@ -1,5 +1,7 @@
 use super::class::{Class, Conflicts};
+use super::edges::{Edges, Test};
 use super::groups::GroupState;
+use super::moves::{MoveState, OpenMoves};
 use super::spills::Spills;
 use super::{build, select, simplify};
 use crate::shared::analysis::Liveness;
@@ -147,4 +149,38 @@ fn a_constant_keeps_a_spare_register_and_is_the_first_to_lose_it() {
     };
     assert_eq!(with_registers(3), [0, 1, 0, 0]);
     assert_eq!(with_registers(2), [0, 2, 0, 0]);
+}
+
+#[test]
+fn a_score_follows_the_edges_and_the_significant_neighbours() {
+    let class = Class::new(RegSet::range(0..8), 1);
+    let (same, next) = (Conflicts::between(0, 0), Conflicts::between(1, 0));
+    let mut edges = Edges::new([vec![(1, same)], vec![(0, same)], vec![]].into_iter());
+    let scores = |edges: &mut Edges| {
+        [Test::Briggs(class.alignment()), Test::George(Reg(3))].map(|test| edges.score(0, test))
+    };
+    assert_eq!(scores(&mut edges), [0, 0]);
+    edges.publish(1, Some(&class));
+    edges.publish(2, Some(&class));
+    assert_eq!(scores(&mut edges), [1, 1]);
+    edges.set(0, 2, same.union(next));
+    assert_eq!(scores(&mut edges), [3, 2]);
+    edges.publish(2, Some(&Class::new(RegSet::range(0..3), 1)));
+    assert_eq!(scores(&mut edges), [3, 1]);
+    assert_eq!(edges.isolate(1).count(), 1);
+    assert_eq!(scores(&mut edges), [2, 0]);
+    edges.publish(2, None);
+    assert_eq!(scores(&mut edges), [0, 0]);
+}
+
+#[test]
+fn a_group_with_many_moves_wakes_them_in_turns() {
+    let (mut moves, mut states) = (OpenMoves::default(), [MoveState::Waiting(1); 100]);
+    (0..states.len()).for_each(|copy| moves.add(copy, 1));
+    let woken = [(); 2].map(|()| {
+        let mut woken = 0;
+        moves.advance(&mut states, 1, |_| woken += 1);
+        woken
+    });
+    assert_eq!(woken, [64, 36]);
 }
