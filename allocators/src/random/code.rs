@@ -46,6 +46,8 @@ impl<'a> ProblemWriter<'a> {
         }
         if style.has_advice {
             builder.edit_costs(EditCosts { swap: 2, ..EditCosts::default() });
+            let even = (!RegSet::EMPTY).bases(0, 2);
+            builder.banks([even, !even]);
             builder.threads((1..=tiers.len() as u32).rev());
             builder
                 .core(Core::new(1).with_latency(Kind::Texture, 50).with_latency(Kind::Memory, 20));
@@ -297,6 +299,10 @@ impl<'a> ProblemWriter<'a> {
             let hold = if sources.len() > 2 { 10 } else { 0 };
             self.builder
                 .timing(inst, crate::Timing::new(1 + inst.index() as u16 % 7).holding(hold));
+            let is_whole = |it: &Operand| self.builder.value_size(it.value) == Size::Whole;
+            if sources.len() > 1 && sources[..2].iter().all(is_whole) {
+                self.builder.banked_sources(inst, [0, 1]);
+            }
         }
         let is_whole = |it: &Operand| self.builder.value_size(it.value) == Size::Whole;
         let is_free =

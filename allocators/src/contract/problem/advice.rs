@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Core, Edit, Inst, Kind, Origin, Problem, Reg, Slot, Word};
+use crate::{Core, Edit, Inst, Kind, OperandId, Origin, Problem, Reg, RegSet, Slot, Word};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields, expecting = "advice")]
@@ -29,6 +29,11 @@ pub(super) struct Advice {
     pub weights: Vec<u32>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub core: Option<Core>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub banks: Vec<RegSet>,
+    /// By instruction, or empty. Bit `n` stands for source `n`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub banked_sources: Vec<u32>,
 }
 
 impl Advice {
@@ -38,13 +43,26 @@ impl Advice {
 
     /// Keeps its memory.
     pub fn clear(&mut self) {
-        let Self { wishes, edit_costs, threads, timings, kinds, repeatable, weights, core } = self;
+        let Self {
+            wishes,
+            edit_costs,
+            threads,
+            timings,
+            kinds,
+            repeatable,
+            weights,
+            core,
+            banks,
+            banked_sources,
+        } = self;
         wishes.clear();
         threads.clear();
         timings.clear();
         kinds.clear();
         repeatable.clear();
         weights.clear();
+        banks.clear();
+        banked_sources.clear();
         (*edit_costs, *core) = Default::default();
     }
 }
@@ -189,6 +207,21 @@ impl Problem {
     #[inline]
     pub fn kind(&self, inst: Inst) -> Option<Kind> {
         self.advice.kinds.get(inst.index()).copied()
+    }
+
+    /// The banks of its register file, which are disjoint. There are none if the problem does not say.
+    #[inline]
+    pub fn banks(&self) -> &[RegSet] {
+        &self.advice.banks
+    }
+
+    /// The sources of `inst` that are read at once, which takes longer if two of them start at
+    /// different registers of one [bank](Self::banks). Avoiding that is worth less than a copy.
+    #[inline]
+    pub fn banked_sources(&self, inst: Inst) -> impl Iterator<Item = OperandId> + Clone {
+        let bits = self.advice.banked_sources.get(inst.index()).copied().unwrap_or(0);
+        let numbered = self.sources(inst).zip(0..u32::BITS - bits.leading_zeros());
+        numbered.filter_map(move |(source, number)| (bits >> number & 1 == 1).then_some(source))
     }
 
     /// The core that runs it, if the problem says.

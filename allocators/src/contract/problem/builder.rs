@@ -243,6 +243,9 @@ impl ProblemBuilder {
         if (1..insts.len()).contains(&advice.timings.len()) {
             advice.timings.resize(insts.len(), Default::default());
         }
+        if (1..insts.len()).contains(&advice.banked_sources.len()) {
+            advice.banked_sources.resize(insts.len(), 0);
+        }
         if (1..insts.len()).contains(&advice.kinds.len()) {
             advice.kinds.resize(insts.len(), Kind::Control);
         }
@@ -400,6 +403,20 @@ impl ProblemBuilder {
         let timings = &mut self.problem.advice.timings;
         timings.resize(timings.len().max(inst.index() + 1), Default::default());
         timings[inst.index()] = timing;
+    }
+
+    /// Divides the registers into [banks](Problem::banks).
+    pub fn banks(&mut self, banks: impl IntoIterator<Item = RegSet>) {
+        self.problem.advice.banks = banks.into_iter().collect();
+    }
+
+    /// Gives the numbers of the [banked sources](Problem::banked_sources) of `inst`. Those from 32 on
+    /// are ignored.
+    pub fn banked_sources(&mut self, inst: Inst, numbers: impl IntoIterator<Item = u8>) {
+        let banked = &mut self.problem.advice.banked_sources;
+        banked.resize(banked.len().max(inst.index() + 1), 0);
+        let bits = numbers.into_iter().filter_map(|number| 1u32.checked_shl(number.into()));
+        banked[inst.index()] = bits.fold(0, |all, bit| all | bit);
     }
 
     /// Takes what a stored problem states as a whole. Its classes may repeat each other.

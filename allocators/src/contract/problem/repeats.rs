@@ -174,10 +174,11 @@ impl Problem {
         self.operands.clear();
         self.scalar_words.clear();
         self.advice.clear();
-        let Advice { wishes, edit_costs, weights, core, .. } = &problem.advice;
+        let Advice { wishes, edit_costs, weights, core, banks, .. } = &problem.advice;
         (self.advice.edit_costs, self.advice.core) = (*edit_costs, *core);
         self.advice.wishes.clone_from(wishes);
         self.advice.weights.clone_from(weights);
+        self.advice.banks.clone_from(banks);
     }
 
     /// Appends `inst` of `problem`, perhaps with another `result`.
@@ -208,6 +209,7 @@ impl Problem {
         self.insts.push(InstData { first_source, first_result, end, ..data });
         self.advice.timings.extend(problem.timing(inst));
         self.advice.kinds.extend(problem.kind(inst));
+        self.advice.banked_sources.extend(problem.advice.banked_sources.get(inst.index()));
     }
 
     fn set_value(&mut self, operand: usize, value: Value) {

@@ -57,6 +57,7 @@ impl Problem {
             (advice.timings.len(), "timings", insts, "instructions"),
             (advice.kinds.len(), "kinds", insts, "instructions"),
             (advice.repeatable.len(), "marks of what is repeatable", insts, "instructions"),
+            (advice.banked_sources.len(), "sets of banked sources", insts, "instructions"),
             (advice.weights.len(), "weights", self.blocks.len(), "blocks"),
         ] {
             ensure!([0, count].contains(&given), "{given} {things} are given for {count} {parts}");
@@ -79,6 +80,18 @@ impl Problem {
             ensure!(
                 self.sources(inst).chain(self.results(inst)).all(is_free),
                 "{inst} is repeatable, so its operands must be whole, and constrained only by alignment"
+            );
+        }
+        let mut banked = RegSet::EMPTY;
+        for &bank in self.banks() {
+            ensure!((bank & banked).is_empty(), "two banks share {:?}", bank & banked);
+            banked |= bank;
+        }
+        for (inst, bits) in (0..).map(Inst).zip(&advice.banked_sources) {
+            let is_whole = |&id: &_| self.value_size(self.operand(id).value) == Size::Whole;
+            ensure!(
+                self.banked_sources(inst).filter(is_whole).count() == bits.count_ones() as usize,
+                "a banked source of {inst} is missing, or is not whole"
             );
         }
         for wish in self.wishes() {

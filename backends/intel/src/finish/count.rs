@@ -1,5 +1,6 @@
 //! Mesa's statistics, and a few that it does not print.
 
+use rabench_allocators::{Reg, RegSet};
 use rabench_backend::{Metric, Metrics, runtime};
 
 use super::Code;
@@ -99,11 +100,24 @@ fn is_sync_nop(inst: &Inst) -> bool {
     inst.op == Op::Sync && is_zero(&inst.srcs[0])
 }
 
+/// The bits of a register's number that choose its bank.
+const BANK: usize = 1 << 6 | 1;
+
+/// The even and the odd registers of each half of the file.
+pub(crate) fn banks() -> [RegSet; 4] {
+    let bank = |bits| (0..128).map(Reg).filter(|reg| reg.index() & BANK == bits).collect();
+    [0, 1, BANK - 1, BANK].map(bank)
+}
+
+/// Whether `inst` has three sources, of which the last two are read at once.
+pub(crate) fn reads_banks(inst: &Inst) -> bool {
+    matches!(inst.op, Op::Mad | Op::Csel | Op::Bfe | Op::Bfi2 | Op::Dp4a)
+}
+
 /// Whether the last two of three sources are read from one bank, which costs a cycle for each
 /// register. A register that is named twice is read once.
 pub(super) fn has_bank_conflict(inst: &Inst) -> bool {
-    const BANK: usize = 1 << 6 | 1;
-    if !matches!(inst.op, Op::Mad | Op::Csel | Op::Bfe | Op::Bfi2 | Op::Dp4a) {
+    if !reads_banks(inst) {
         return false;
     }
     let [first, Some(second), Some(third)] = [0, 1, 2].map(|it| inst.srcs[it].registers().next())

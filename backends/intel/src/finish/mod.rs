@@ -7,6 +7,7 @@ mod steps;
 #[cfg(test)]
 pub(crate) mod tests;
 
+pub(crate) use count::{banks, reads_banks};
 pub(crate) use steps::{kind, timing};
 
 use std::fmt;

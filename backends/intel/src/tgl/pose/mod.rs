@@ -195,6 +195,7 @@ impl Poser<'_> {
         // Each message is preceded by the move of its offset into the header.
         (costs.spill, costs.fill) = (2, 2);
         self.builder.edit_costs(costs);
+        self.builder.banks(crate::finish::banks());
         self.builder.allow_wide_values();
         for run in payload {
             let value = self.builder.preload(Reg(run.start as u8), run.len());
@@ -362,7 +363,12 @@ impl Poser<'_> {
         })
     }
 
-    fn push(&mut self, sources: &[contract::Operand], results: &[contract::Operand], step: Step) {
+    fn push(
+        &mut self,
+        sources: &[contract::Operand],
+        results: &[contract::Operand],
+        step: Step,
+    ) -> contract::Inst {
         let posed = self.builder.inst(sources, results);
         if let Step::Inst { index, .. } = step {
             self.builder.timing(posed, crate::finish::timing(self.insts[index]));
@@ -370,6 +376,7 @@ impl Poser<'_> {
         }
         self.operand_count += sources.len() + results.len();
         self.steps.push(step);
+        posed
     }
 }
 

@@ -57,7 +57,7 @@ impl Poser<'_> {
 
         let is_apart = sources.iter().filter(|source| source.is_payload).count() == 2;
         self.fill_holes(&mut sources, usize::from(is_tied), is_apart);
-        let first = self.operand_count;
+        let (first, banked) = (self.operand_count, banked_sources(inst, &places));
         let bind = |(at, shift)| Binding { operand: OperandId::new(first + at), shift };
         let result = (!written.is_empty()).then_some((sources.len(), 0));
         let bindings = [result].into_iter().chain(places).map(|it| it.map(bind)).collect();
@@ -77,7 +77,10 @@ impl Poser<'_> {
             self.define(written, operand.value);
             operand
         });
-        self.push(&sources, result.as_slice(), Step::Inst { index, bindings });
+        let posed = self.push(&sources, result.as_slice(), Step::Inst { index, bindings });
+        if let Some(numbers) = banked {
+            self.builder.banked_sources(posed, numbers);
+        }
     }
 
     /// Gives words to the undefined registers of sources, from number `first` on, that take room
@@ -98,6 +101,14 @@ impl Poser<'_> {
             self.push(&[], &[Operand::new(value)], Step::Filler(binding));
         }
     }
+}
+
+/// The two sources of the Problem that can be in conflict for a bank. `places` has the number of each
+/// of the instruction's own, and how far into that it starts.
+fn banked_sources(inst: &Inst, places: &[Option<(usize, usize)>]) -> Option<[u8; 2]> {
+    let &[first, Some(second @ (a, 0)), Some(third @ (b, 0))] = places else { return None };
+    let is_read_once = a == b || first == Some(second) || first == Some(third);
+    (crate::finish::reads_banks(inst) && !is_read_once).then_some([a as u8, b as u8])
 }
 
 /// Whether the result must keep clear of the sources, other than by being one of them.
