@@ -12,7 +12,7 @@ use crate::shared::coalesce::{Groups, Membership, OffsetRange, RangeGroup, regis
 use crate::shared::forecast::{MARGIN, Slot};
 use crate::shared::intervals::{Intervals, LiveRange, NEVER, Position, inst_at};
 use crate::shared::wishes::Wishes;
-use crate::{Problem, Reg, RegSet, Word};
+use crate::{Inst, Problem, Reg, RegSet, Word};
 
 pub(crate) struct Claims<'a> {
     intervals: &'a Intervals,
@@ -27,6 +27,8 @@ pub(crate) struct Claims<'a> {
     claimant: Vec<Option<Reg>>,
     /// By register, where the current range of its word ends.
     busy_until: [Position; Reg::LIMIT],
+    /// The latest instruction at which words have ended, and their registers.
+    vacated: (Inst, RegSet),
     /// Scratch space for the ranges that are looking for registers.
     wanted: Vec<OffsetRange>,
     pub now: Position,
@@ -45,6 +47,7 @@ impl<'a> Claims<'a> {
             claimed: vec![VecDeque::new(); Reg::LIMIT],
             claimant: vec![None; problem.word_count()],
             busy_until: [0; Reg::LIMIT],
+            vacated: (Inst::new(0), RegSet::EMPTY),
             wanted: Vec::new(),
             now: 0,
         };
@@ -67,8 +70,8 @@ impl<'a> Claims<'a> {
     }
 
     /// The best of `candidates` as the first register for `words`. Of equally good ones, those that
-    /// are not `unwelcome` come first, then those that grant a wish or are cheap to reuse, and
-    /// then the lowest.
+    /// are not `unwelcome` come first, then those that grant a wish or are cheap to reuse,
+    /// such as a dying source's, and then the lowest.
     pub fn choose(&mut self, words: &[Word], candidates: RegSet, unwelcome: RegSet) -> Option<Reg> {
         if let Some(hint) = self.hint(words).filter(|&hint| candidates.contains(hint)) {
             return Some(hint);
@@ -123,7 +126,13 @@ impl<'a> Claims<'a> {
             priced.sort_by_cached_key(|&base| price(base));
         }
         let unpriced = if priced.is_empty() { welcome } else { RegSet::EMPTY };
-        let in_order = (unpriced & wished).iter().chain((unpriced - wished).iter());
+        // The instruction follows the writer of a dying source anyway, so that register binds a
+        // scheduler least.
+        let dying =
+            if self.vacated.0 == inst_at(self.now) { self.vacated.1 } else { RegSet::EMPTY };
+        let (plain, chaining) = (unpriced - wished, dying.lowered_by(written.start));
+        let in_order = [unpriced & wished, plain & chaining, plain - chaining];
+        let in_order = in_order.into_iter().flat_map(|bases| bases.iter());
         for base in priced.into_iter().chain(in_order).chain(last.iter()) {
             let mut until = NEVER;
             for &OffsetRange { range, offset } in &self.wanted {
@@ -182,6 +191,10 @@ impl<'a> Claims<'a> {
     /// Notes that `reg` holds no live word.
     pub fn vacate(&mut self, reg: Reg) {
         self.busy_until[reg.index()] = 0;
+        if self.vacated.0 != inst_at(self.now) {
+            self.vacated = (inst_at(self.now), RegSet::EMPTY);
+        }
+        self.vacated.1.insert(reg);
     }
 
     /// Gives up the claims of a word.
