@@ -42,6 +42,17 @@ pub(super) trait RegMask:
         self == Self::default()
     }
 
+    #[inline(always)]
+    fn union(masks: &[Self]) -> Self {
+        masks.iter().copied().fold(Self::default(), Self::bitor)
+    }
+
+    /// The members that are also in `better`, or all if none is.
+    #[inline(always)]
+    fn preferring(self, better: Self) -> Self {
+        if (self & better).is_none() { self } else { self & better }
+    }
+
     #[inline]
     fn has(self, reg: Reg) -> bool {
         !(self & Self::single(reg)).is_none()
@@ -76,6 +87,11 @@ pub(super) struct RoundRobin<M> {
 impl<M: RegMask> RoundRobin<M> {
     pub fn new(spread: bool) -> Self {
         Self { spread, upcoming: M::default() }
+    }
+
+    #[inline]
+    pub fn spreads(&self) -> bool {
+        self.spread
     }
 
     #[inline]

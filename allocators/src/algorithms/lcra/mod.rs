@@ -11,8 +11,8 @@
 //! 2. [`graph`] turns those parts into nodes, with their constraints and with affinities where a copy
 //!    could be saved. One graph serves all tiers that do not spill.
 //! 3. [`coalesce`] groups the nodes whose affinities can be met together.
-//! 4. [`solve`] gives each node a register, testing all candidates at once as a mask. If the problem
-//!    has timings, it takes the one whose reuse binds the scheduler least.
+//! 4. [`solve`] gives each node a register, testing all candidates at once as a mask. It takes the one
+//!    whose reuse binds a scheduler least.
 //! 5. [`victims`] weighs cost against benefit to decide which nodes go without.
 //! 6. The shared walk sends words to their registers, and splits or spills the victims.
 //!
@@ -26,6 +26,7 @@ mod mask;
 mod solve;
 mod spill;
 mod straight;
+mod surroundings;
 #[cfg(test)]
 mod tests;
 mod timeline;

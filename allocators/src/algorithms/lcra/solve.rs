@@ -16,8 +16,9 @@
 //! 3. Short-lived scalars, in program order, in the gaps.
 //! 4. The nodes that found nothing may [evict](super::victims) others.
 //!
-//! Where the problem has timings, each takes a candidate whose reuse costs least. That scatters the
-//! large nodes, so if it loses a register or a copy they are also tried packed from the bottom.
+//! Each takes the candidate that costs the machine least. That scatters the large nodes, so in a file
+//! that is over half full they pack from the bottom instead. Where the problem has timings they are
+//! scattered all the same, and also tried packed if that loses a register or a copy.
 
 use std::cmp::Reverse;
 
@@ -27,6 +28,7 @@ use smallvec::SmallVec;
 use super::LcraOptions;
 use super::graph::{ConstraintGraph, Node};
 use super::mask::{RegMask, RoundRobin};
+use super::surroundings::Surroundings;
 use super::timeline::Timeline;
 use super::victims::Assignments;
 use crate::shared::coalesce::{Groups, Member, register_at};
@@ -225,8 +227,8 @@ impl<M: RegMask> Solver<M> {
                 narrowed.is_none()
             });
             let hint = self.best_hint(graph, &part, common);
-            if hint.is_none() && self.scatters && !graph.reuse.is_empty() {
-                common = graph.reuse.cheapest(graph, &self.solution, &part, common, M::default());
+            if hint.is_none() && self.scatters {
+                common = self.cheapest(graph, &part, common, M::default());
             }
             self.splits += usize::from(!waiting.is_empty());
             let width = part.first().map_or(1, |first| graph.nodes[first.id].width);
@@ -246,23 +248,51 @@ impl<M: RegMask> Solver<M> {
     #[inline(always)]
     fn preferred(&self, graph: &ConstraintGraph, id: usize, minds_reuse: bool) -> M {
         let candidates = self.candidates(graph, &graph.nodes[id]);
-        if graph.wishes.is_empty() && graph.reuse.is_empty() {
-            return candidates;
+        let wished = match graph.wishes.is_empty() {
+            true => M::default(),
+            false => self.wished(graph, &graph.nodes[id], candidates),
+        };
+        match minds_reuse {
+            true => self.cheapest(graph, &[Member { id, offset: 0 }], candidates, wished),
+            false => candidates.preferring(wished),
         }
-        let wished = graph.wished(graph.nodes[id].first);
+    }
+
+    /// The first of the `candidates` that would put `node` next to a placed partner, if any would.
+    fn wished(&self, graph: &ConstraintGraph, node: &Node, candidates: M) -> M {
+        let wished = graph.wished(node.first);
         let mut bases =
             wished.filter_map(|(other, distance)| self.solution.register(other)?.shifted(distance));
-        let wished = bases.find(|&base| candidates.has(base)).map(M::single);
-        match minds_reuse && !graph.reuse.is_empty() {
-            true => graph.reuse.cheapest(
-                graph,
-                &self.solution,
-                &[Member { id, offset: 0 }],
-                candidates,
-                wished.unwrap_or_default(),
-            ),
-            false => wished.unwrap_or(candidates),
+        bases.find(|&base| candidates.has(base)).map(M::single).unwrap_or_default()
+    }
+
+    /// Those of the `candidates` for the base of `members` that cost the machine least. Banks come
+    /// first, since a conflict is certain to cost time and a reuse only may.
+    #[inline(always)]
+    fn cheapest(
+        &self,
+        graph: &ConstraintGraph,
+        members: &[Member],
+        mut candidates: M,
+        wished: M,
+    ) -> M {
+        if !graph.banks.is_empty() {
+            candidates = graph.banks.least_contested(graph, &self.solution, members, candidates);
         }
+        if !graph.reuse.is_empty() {
+            return graph.reuse.cheapest(graph, &self.solution, members, candidates, wished);
+        }
+        let mut surroundings = Surroundings::default();
+        if self.round_robin.spreads() {
+            for member in members {
+                for (vreg, offset) in graph.nodes[member.id].vregs().zip(member.offset..) {
+                    for segment in graph.segments(vreg) {
+                        self.timeline.busy.survey(segment.ticks(), offset, &mut surroundings);
+                    }
+                }
+            }
+        }
+        surroundings.best(candidates.preferring(wished))
     }
 
     /// The candidate for a large node or group that has no affinity to satisfy.
@@ -292,7 +322,7 @@ impl<M: RegMask> Solver<M> {
         savings.iter().max_by_key(|saving| saving.1).map(|saving| saving.0)
     }
 
-    fn start(&mut self, graph: &ConstraintGraph, allowed: RegSet, options: LcraOptions) {
+    pub fn start(&mut self, graph: &ConstraintGraph, allowed: RegSet, options: LcraOptions) {
         reset(&mut self.solution.homes, graph.vregs.len(), Home::default());
         self.failed.clear();
         self.splits = 0;

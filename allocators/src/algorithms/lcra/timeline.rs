@@ -6,39 +6,77 @@
 //! A mask does not say who has a register, and need not. While a vreg is in it, only a copy of the
 //! same word can be too, and each segment names the vreg with which it may share.
 
+use std::ops::Range;
+
 use super::graph::ConstraintGraph;
 use super::mask::RegMask;
+use super::surroundings::{REST, Surroundings};
 use crate::shared::lists::reset;
 use crate::shared::vreg::VReg;
 
+/// The registers that are taken at each tick. The short cut uses it too.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Busy<M> {
+    /// There are [`REST`] idle ticks at either end, so that every life has whole surroundings.
+    masks: Vec<M>,
+}
+
+impl<M: RegMask> Busy<M> {
+    pub fn reset(&mut self, ticks: usize) {
+        reset(&mut self.masks, ticks + 2 * REST, M::default());
+    }
+
+    /// The registers that are taken in any of `ticks`.
+    #[inline(always)]
+    pub fn during(&self, ticks: Range<usize>) -> M {
+        M::union(&self.masks[ticks.start + REST..ticks.end + REST])
+    }
+
+    #[inline(always)]
+    pub fn take(&mut self, ticks: Range<usize>, registers: M) {
+        self.masks_mut(ticks).iter_mut().for_each(|busy| *busy |= registers);
+    }
+
+    /// Adds to `surroundings` those of a life in `ticks`, at `offset` from the base.
+    #[inline(always)]
+    pub fn survey(&self, ticks: Range<usize>, offset: isize, surroundings: &mut Surroundings<M>) {
+        let window = |at: usize| self.masks[at..].first_chunk().expect("the ends are padded");
+        surroundings.add(window(ticks.start), window(ticks.end + REST), offset);
+    }
+
+    #[inline(always)]
+    fn masks_mut(&mut self, ticks: Range<usize>) -> &mut [M] {
+        &mut self.masks[ticks.start + REST..ticks.end + REST]
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 pub(super) struct Timeline<M> {
-    /// By tick.
-    busy: Vec<M>,
+    pub busy: Busy<M>,
     /// By vreg: its register, as a mask.
     taken: Vec<M>,
 }
 
 impl<M: RegMask> Timeline<M> {
     pub fn reset(&mut self, graph: &ConstraintGraph) {
-        reset(&mut self.busy, graph.now as usize, M::default());
+        self.busy.reset(graph.now as usize);
         reset(&mut self.taken, graph.vregs.len(), M::default());
     }
 
     pub fn is_empty(&self) -> bool {
-        self.busy.iter().all(|busy| busy.is_none())
+        M::union(&self.busy.masks).is_none()
     }
 
     /// A clobber acts as a neighbour that is live for one tick, in all its registers. So do reserved
     /// registers, for longer.
     pub fn add_clobbers(&mut self, graph: &ConstraintGraph) {
         for &(tick, registers) in &graph.clobbers {
-            debug_assert!(self.busy[tick as usize].is_none(), "a clobber has a tick of its own");
-            self.busy[tick as usize] = M::from_set(registers);
+            let ticks = tick as usize..tick as usize + 1;
+            debug_assert!(self.busy.during(ticks.clone()).is_none(), "a clobber has its own tick");
+            self.busy.take(ticks, M::from_set(registers));
         }
         for (ticks, registers) in &graph.reserved {
-            let busy = &mut self.busy[ticks.start as usize..ticks.end as usize];
-            busy.iter_mut().for_each(|busy| *busy |= M::from_set(*registers));
+            self.busy.take(ticks.start as usize..ticks.end as usize, M::from_set(*registers));
         }
     }
 
@@ -47,7 +85,7 @@ impl<M: RegMask> Timeline<M> {
     pub fn forbidden(&self, graph: &ConstraintGraph, vreg: VReg) -> M {
         let mut forbidden = M::default();
         for segment in graph.segments(vreg) {
-            let busy = self.busy[segment.ticks()].iter().copied().fold(M::default(), M::bitor);
+            let busy = self.busy.during(segment.ticks());
             forbidden |=
                 busy & !self.taken.get(segment.same_word.index()).copied().unwrap_or_default();
         }
@@ -58,7 +96,7 @@ impl<M: RegMask> Timeline<M> {
     pub fn occupy(&mut self, graph: &ConstraintGraph, vreg: VReg, register: M) {
         self.taken[vreg.index()] = register;
         for segment in graph.segments(vreg) {
-            self.busy[segment.ticks()].iter_mut().for_each(|busy| *busy |= register);
+            self.busy.take(segment.ticks(), register);
         }
     }
 
@@ -67,7 +105,7 @@ impl<M: RegMask> Timeline<M> {
     pub fn erase(&mut self, graph: &ConstraintGraph, vreg: VReg) {
         self.taken[vreg.index()] = M::default();
         for segment in graph.segments(vreg) {
-            self.busy[segment.ticks()].fill(M::default());
+            self.busy.masks_mut(segment.ticks()).fill(M::default());
         }
     }
 
@@ -77,7 +115,10 @@ impl<M: RegMask> Timeline<M> {
         let others = !std::mem::take(&mut self.taken[vreg.index()]);
         for segment in graph.segments(vreg) {
             let same_word = self.taken.get(segment.same_word.index()).copied().unwrap_or_default();
-            self.busy[segment.ticks()].iter_mut().for_each(|busy| *busy &= others | same_word);
+            self.busy
+                .masks_mut(segment.ticks())
+                .iter_mut()
+                .for_each(|busy| *busy &= others | same_word);
         }
     }
 }

@@ -98,9 +98,10 @@ impl GraphBuilder {
             self.affinities.clear();
         }
         batches.iter().for_each(|batch| self.add_batch(problem, liveness, batch));
-        let ConstraintGraph { nodes, vregs, affinities, reuse, operand_vregs, .. } =
+        let ConstraintGraph { nodes, vregs, affinities, reuse, banks, operand_vregs, .. } =
             &mut self.graph;
         reuse.compute(problem, &self.forecast, operand_vregs, vregs.len());
+        banks.compute(problem, operand_vregs, vregs.len());
         let by_node = |affinity: Affinity| (vregs[affinity.own.index()].node as usize, affinity);
         affinities.group(nodes.len(), self.affinities.iter().copied().map(by_node));
     }

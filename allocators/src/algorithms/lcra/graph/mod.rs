@@ -9,6 +9,7 @@
 //! overlap. A [`Timeline`](super::timeline::Timeline) turns that into a mask of forbidden biases.
 //! The graph so grows with the program, where pairs would grow with the pressure as well.
 
+mod banks;
 mod batches;
 mod blocks;
 mod build;
@@ -109,6 +110,7 @@ pub(super) struct ConstraintGraph {
     pub affinity_masks: Vec<RegSet>,
     pub wishes: Wishes,
     pub reuse: reuse::Reuse,
+    pub banks: banks::Banks,
     /// By word, if there are wishes: the vreg to which it is written.
     pub definitions: Vec<VReg>,
     /// The vreg at which each operand starts.

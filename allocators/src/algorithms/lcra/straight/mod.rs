@@ -1,12 +1,12 @@
 //! A short cut for the commonest shader: one block that fits its best tier without splitting.
 //!
-//! It is the same model. But in one block a word's life is a single interval, known after one pass,
-//! and nothing needs repairing afterwards, so there is no liveness, no graph and no walk.
+//! It is the same method, on the same [masks](Busy). But in one block a word's life is a single
+//! interval, known after one pass, and nothing needs repairing afterwards, so there is no liveness, no
+//! graph and no walk.
 //!
 //! 1. [`coalesce`] groups what vectors, ties and fixed operands relate.
-//! 2. The groups are placed against a timeline, as in the full solver.
-//! 3. The other words are placed in the order of their starts, as in linear scan. Those placed
-//!    earlier and still live are then all live *now*, so one mask stands for them.
+//! 2. The groups are placed, and then the other words in the order of their starts. As in the full
+//!    solver, each takes the candidate with the best [surroundings](super::surroundings).
 //!
 //! After: a complete allocation, in which no two overlapping intervals share a register. If anything
 //! finds no register, the short cut declines and the full allocator starts afresh.
@@ -17,17 +17,19 @@
 mod coalesce;
 
 use std::fmt;
+use std::iter::once;
 
 use log::{Level, debug, log_enabled, trace};
 
 use super::mask::{RegMask, RoundRobin};
+use super::surroundings::Surroundings;
+use super::timeline::Busy;
 use crate::shared::coalesce::{Groups, Member, register_at};
-use crate::shared::lists::reset;
 use crate::{Allocation, Edit, Features, Inst, OperandId, Origin, Problem, Reg, Tier, Word};
 
 /// The life of a word, or of a copy that is made for a single instruction.
 #[derive(Clone, Copy, Debug)]
-struct Interval {
+pub(super) struct Interval {
     /// It is live in the ticks from `start` to just before `end`.
     start: u32,
     end: u32,
@@ -41,7 +43,7 @@ impl Interval {
     }
 
     #[inline]
-    fn ticks(&self) -> std::ops::Range<usize> {
+    pub fn ticks(&self) -> std::ops::Range<usize> {
         self.start as usize..self.end as usize
     }
 }
@@ -56,7 +58,7 @@ struct Anchor {
 
 /// Why the short cut leaves a problem to the full allocator.
 #[derive(Clone, Copy, Debug)]
-enum Declined {
+pub(super) enum Declined {
     Operand(Inst),
     RepeatedCopy(Word),
     NoRegister(Word),
@@ -76,9 +78,9 @@ impl fmt::Display for Declined {
 pub(super) struct Straight {
     allowed: u64,
     /// The words, then the copies.
-    intervals: Vec<Interval>,
+    pub intervals: Vec<Interval>,
     /// The members are intervals. Each group has its affinity mask: the bases that it can have.
-    groups: Groups<u64>,
+    pub groups: Groups<u64>,
     /// For each copy: of which word.
     copies: Vec<Word>,
     /// The instructions that are not plain.
@@ -87,9 +89,8 @@ pub(super) struct Straight {
     anchors: Vec<Anchor>,
     /// In order of their instructions.
     clobbers: Vec<(u32, u64)>,
-    /// By tick: the registers of the groups, and those that other words give up.
-    timeline: Vec<u64>,
-    freed: Vec<u64>,
+    timeline: Busy<u64>,
+    round_robin: RoundRobin<u64>,
 }
 
 impl Straight {
@@ -99,12 +100,13 @@ impl Straight {
         let is_simple = (problem.features() - Features::INPUTS).is_empty()
             && !problem.reserves_registers()
             && problem.wishes().len() == 0
+            && problem.banks().is_empty()
             && problem.timing(Inst::new(0)).is_none();
         if !is_simple || problem.blocks().len() != 1 || tier.allowed.last()?.index() >= 64 {
             return None;
         }
-        self.allowed = u64::from_set(tier.allowed);
-        match self.solve(problem, spread) {
+        self.round_robin = RoundRobin::new(spread);
+        match self.solve(problem, u64::from_set(tier.allowed)) {
             Ok(loads) => {
                 if log_enabled!(Level::Debug) {
                     self.log_solution(problem);
@@ -120,13 +122,19 @@ impl Straight {
 
     /// Gives every interval its register, and returns the loads of constants.
     #[inline]
-    fn solve(&mut self, problem: &Problem, spread: bool) -> Result<Vec<(Inst, Edit)>, Declined> {
+    fn solve(&mut self, problem: &Problem, allowed: u64) -> Result<Vec<(Inst, Edit)>, Declined> {
+        self.start(problem, allowed)?;
+        self.place_groups(problem)?;
+        self.place_words(problem)
+    }
+
+    /// Finds the intervals and their groups, and places nothing.
+    #[inline]
+    pub fn start(&mut self, problem: &Problem, allowed: u64) -> Result<(), Declined> {
+        self.allowed = allowed;
+        self.timeline.reset(problem.inst_count() + 1);
         self.find_intervals(problem);
-        self.coalesce(problem)?;
-        let mut round_robin = RoundRobin::new(spread);
-        reset(&mut self.timeline, problem.inst_count() + 1, 0);
-        self.place_groups(problem, &mut round_robin)?;
-        self.place_words(problem, &mut round_robin)
+        self.coalesce(problem)
     }
 
     /// A dead result still needs a register for one tick. A constant is live from its first read.
@@ -156,11 +164,39 @@ impl Straight {
         }
     }
 
-    /// The registers that the groups placed so far and the clobbers forbid `interval`.
-    #[inline]
-    fn forbidden(&self, interval: &Interval) -> u64 {
-        let ticks = &self.timeline[interval.ticks()];
-        ticks.iter().fold(self.clobbered(interval), |all, busy| all | busy)
+    /// Those of the `bases` of `members` that no placed interval and no clobber forbids.
+    #[inline(always)]
+    pub fn candidates(&self, members: impl Iterator<Item = Member>, bases: u64) -> u64 {
+        members.fold(bases, |candidates, Member { id, offset }| {
+            let interval = &self.intervals[id];
+            let forbidden = self.timeline.during(interval.ticks()) | self.clobbered(interval);
+            candidates & (!forbidden).lowered(offset)
+        })
+    }
+
+    /// Those of the `candidates` for the base of `members` that bind a scheduler least.
+    #[inline(always)]
+    fn cheapest(&self, members: impl Iterator<Item = Member>, candidates: u64) -> u64 {
+        let mut surroundings = Surroundings::default();
+        if self.round_robin.spreads() {
+            for Member { id, offset } in members {
+                self.timeline.survey(self.intervals[id].ticks(), offset, &mut surroundings);
+            }
+        }
+        surroundings.best(candidates)
+    }
+
+    #[inline(always)]
+    pub fn place(&mut self, Member { id, offset }: Member, base: Reg) {
+        let interval = &mut self.intervals[id];
+        interval.register = register_at(base, offset);
+        let bit = 1 << interval.register.0;
+        debug_assert_eq!(
+            self.timeline.during(interval.ticks()) & bit,
+            0,
+            "two intervals interfere"
+        );
+        self.timeline.take(interval.ticks(), bit);
     }
 
     /// The registers clobbered by the instructions that `interval` lives across.
@@ -171,47 +207,42 @@ impl Straight {
     }
 
     /// Those that have no choice go first, before another takes their registers.
-    fn place_groups(
-        &mut self,
-        problem: &Problem,
-        round_robin: &mut RoundRobin<u64>,
-    ) -> Result<(), Declined> {
-        for is_fixed in [true, false] {
-            for group in 0..self.groups.count() {
-                let (bases, members) = (self.groups[group], self.groups.members(group));
+    fn place_groups(&mut self, problem: &Problem) -> Result<(), Declined> {
+        let groups = std::mem::take(&mut self.groups);
+        let placed = [true, false].into_iter().try_for_each(|is_fixed| {
+            for group in (0..groups.count()).filter(|&it| groups[it].is_power_of_two() == is_fixed)
+            {
+                let members = groups.members(group);
                 let Some(first) = members.clone().next() else { continue };
-                if bases.is_power_of_two() != is_fixed {
-                    continue;
-                }
-                let candidates =
-                    members.clone().fold(bases, |candidates, Member { id, offset }| {
-                        candidates & (!self.forbidden(&self.intervals[id])).lowered(offset)
-                    });
-                let base =
-                    if is_fixed { candidates.lowest() } else { round_robin.choose(candidates, 1) };
+                let candidates = self.candidates(members.clone(), groups[group]);
+                let base = match is_fixed {
+                    true => candidates.lowest(),
+                    false => self.round_robin.choose(self.cheapest(members.clone(), candidates), 1),
+                };
                 let base =
                     base.ok_or_else(|| Declined::NoRegister(self.word(problem, first.id)))?;
-                for Member { id, offset } in members {
-                    let interval = &mut self.intervals[id];
-                    interval.register = register_at(base, offset);
-                    let bit = 1 << interval.register.0;
-                    for busy in &mut self.timeline[interval.ticks()] {
-                        debug_assert_eq!(*busy & bit, 0, "coalescing lets two members interfere");
-                        *busy |= bit;
-                    }
-                }
+                members.for_each(|member| self.place(member, base));
             }
+            Ok(())
+        });
+        self.groups = groups;
+        placed
+    }
+
+    /// The register of `word`, which it is given now unless it is in a group.
+    #[inline(always)]
+    fn place_word(&mut self, word: Word) -> Result<Reg, Declined> {
+        let member = Member { id: word.index(), offset: 0 };
+        if self.groups.of(member.id).is_none() {
+            let candidates = self.candidates(once(member), self.allowed);
+            let register = self.round_robin.choose(self.cheapest(once(member), candidates), 1);
+            self.place(member, register.ok_or(Declined::NoRegister(word))?);
         }
-        Ok(())
+        Ok(self.intervals[member.id].register)
     }
 
     /// Places the words that are in no group, as they begin, and returns the loads of constants.
-    fn place_words(
-        &mut self,
-        problem: &Problem,
-        round_robin: &mut RoundRobin<u64>,
-    ) -> Result<Vec<(Inst, Edit)>, Declined> {
-        reset(&mut self.freed, problem.inst_count() + 2, 0);
+    fn place_words(&mut self, problem: &Problem) -> Result<Vec<(Inst, Edit)>, Declined> {
         let words = (0..problem.word_count()).map(Word::new);
         let is_loaded = |&word: &Word| {
             problem.origin(word) == Origin::Constant && self.intervals[word.index()].end > 0
@@ -223,24 +254,6 @@ impl Straight {
         edits.extend(words.clone().filter(is_loaded).map(load));
         edits.sort_by_key(|&(inst, _)| inst);
 
-        let (mut free, mut now) = (self.allowed, 0);
-        let mut place = |word: Word| {
-            let interval = self.intervals[word.index()];
-            if self.groups.of(word.index()).is_some() {
-                return Ok(interval.register);
-            }
-            debug_assert!(now <= interval.start, "`free` is right only for words in order");
-            while now < interval.start {
-                now += 1;
-                free |= self.freed[now as usize];
-            }
-            let candidates = free & !self.forbidden(&interval);
-            let register = round_robin.choose(candidates, 1).ok_or(Declined::NoRegister(word))?;
-            free &= !(1 << register.0);
-            self.freed[interval.end as usize] |= 1 << register.0;
-            self.intervals[word.index()].register = register;
-            Ok(register)
-        };
         // Results are numbered in program order, so merging in the loads orders all by their starts.
         let mut loads = edits.iter_mut().peekable();
         let results = words.filter_map(|word| match problem.origin(word) {
@@ -249,10 +262,10 @@ impl Straight {
         });
         for (result, inst) in results.chain([(None, Inst(u32::MAX))]) {
             while let Some((_, Edit::Remat { word, to })) = loads.next_if(|load| load.0 <= inst) {
-                *to = place(*word)?;
+                *to = self.place_word(*word)?;
             }
             if let Some(word) = result {
-                place(word)?;
+                self.place_word(word)?;
             }
         }
         Ok(edits)

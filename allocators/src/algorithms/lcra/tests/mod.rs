@@ -1,3 +1,4 @@
+mod choice;
 mod solver;
 
 use crate::testing::{allocate, builder, collect, define, edits, finish, read};
