@@ -17,7 +17,7 @@ use crate::{
 
 const SEEDS: u64 = 1000;
 
-const ALL_ON: LcraOptions =
+pub(super) const ALL_ON: LcraOptions =
     LcraOptions { coalesce: true, prespill: true, victims: true, spread: true, straight: false };
 
 /// What `lcra` keeps in the registers of `tier`, and the pressure of that.
