@@ -6,19 +6,18 @@
 //! *affinity mask* has the registers at which it may start. Together these state vectors, alignment
 //! and partly dead values without a register class for each.
 //!
-//! 1. If the tier may spill and the pressure is too high for it, the shared spiller decides which
-//!    parts of which live ranges stay in registers.
-//! 2. [`graph`] turns those parts into nodes, with their constraints and with affinities where a copy
-//!    could be saved. One graph serves all tiers that do not spill.
+//! 1. If the pressure is too high for the tier, results are recomputed where that pays. If the tier
+//!    may spill, [`spill`] then weighs cost against benefit to choose the parts of live ranges that
+//!    go to memory, and the words that go or return together.
+//! 2. [`graph`] turns the other parts into nodes, with their constraints, and with affinities where a
+//!    copy or an access could be saved. One graph serves all tiers that do not spill.
 //! 3. [`coalesce`] groups the nodes whose affinities can be met together.
-//! 4. [`solve`] gives each node a register, testing all candidates at once as a mask. It takes the one
-//!    whose reuse binds a scheduler least.
-//! 5. [`victims`] weighs cost against benefit to decide which nodes go without.
-//! 6. The shared walk sends words to their registers, and splits or spills the victims.
+//! 4. [`solve`] gives each node a register, testing all candidates at once as a mask, and taking the
+//!    one that costs the machine least.
+//! 5. The shared walk sends words to their registers, and finds room for nodes that have none.
 //!
 //! The walk is correct for any solution, so the steps before it decide only how good the code is. No
-//! step runs more than three times for a tier, so the time is bounded by the size of the graph. A program of one
-//! block first tries [`straight`].
+//! step runs more than three times for a tier. A program of one block first tries [`straight`].
 
 mod coalesce;
 mod graph;
@@ -30,7 +29,6 @@ mod surroundings;
 #[cfg(test)]
 mod tests;
 mod timeline;
-mod victims;
 
 use log::debug;
 
@@ -47,28 +45,31 @@ use crate::{
 };
 
 pub(crate) fn entry() -> Entry {
-    Entry::new("lcra", "LCRA with coalescing, splitting and cost-benefit victims", |options| {
-        let options = LcraOptions {
-            coalesce: options.switch("coalesce")?,
-            prespill: options.switch("prespill")?,
-            victims: options.switch("victims")?,
-            spread: options.switch("spread")?,
-            straight: options.switch("straight")?,
-        };
-        Ok(Lcra { steps: Steps { options, ..Steps::default() }, ..Lcra::default() })
-    })
+    Entry::new(
+        "lcra",
+        "LCRA that coalesces, and spills parts of live ranges by cost against benefit",
+        |options| {
+            options.switch("victims")?;
+            let options = LcraOptions {
+                coalesce: options.switch("coalesce")?,
+                prespill: options.switch("prespill")?,
+                spread: options.switch("spread")?,
+                straight: options.switch("straight")?,
+            };
+            Ok(Lcra { steps: Steps { options, ..Steps::default() }, ..Lcra::default() })
+        },
+    )
     .option("coalesce", "on", "Place the two sides of a copy together")
     .option("straight", "on", "Try a short cut first on a program of one block")
-    .option("prespill", "on", "Split live ranges with the shared spiller before solving")
-    .option("victims", "on", "Let a node without a register evict neighbours that need one less")
+    .option("prespill", "on", "Choose what to spill by cost against benefit, before solving")
     .option("spread", "on", "Choose registers that spare a scheduler false dependencies")
+    .option("victims", "on", "No effect: it is accepted for the sake of stored commands")
 }
 
 #[derive(Clone, Copy, Debug, Default)]
 struct LcraOptions {
     coalesce: bool,
     prespill: bool,
-    victims: bool,
     spread: bool,
     straight: bool,
 }

@@ -14,7 +14,6 @@
 //!    that stays free for long, and each small node placed earlier could spoil one. Four scalars
 //!    in `r1`, `r3`, `r5` and `r7` leave half of eight registers free, and no room for a pair.
 //! 3. Short-lived scalars, in program order, in the gaps.
-//! 4. The nodes that found nothing may [evict](super::victims) others.
 //!
 //! Each takes the candidate that costs the machine least. That scatters the large nodes, so in a file
 //! that is over half full they pack from the bottom instead. Where the problem has timings they are
@@ -30,7 +29,6 @@ use super::graph::{ConstraintGraph, Node};
 use super::mask::{RegMask, RoundRobin};
 use super::surroundings::Surroundings;
 use super::timeline::Timeline;
-use super::victims::Assignments;
 use crate::shared::coalesce::{Groups, Member, register_at};
 use crate::shared::lists::reset;
 use crate::shared::vreg::VReg;
@@ -69,19 +67,16 @@ enum Placeable {
 #[derive(Clone, Debug, Default)]
 pub(super) struct Solver<M> {
     pub solution: Solution,
-    pub allowed: RegSet,
     /// Holds the clobbers, and the placed nodes of `solution`.
     timeline: Timeline<M>,
-    pub assignments: Assignments,
     /// The affinity mask of a scalar.
     scalar_bases: M,
     round_robin: RoundRobin<M>,
     /// Whether large nodes are chosen for like small ones, although that fragments the file.
     /// Otherwise they pack from the bottom.
     scatters: bool,
-    /// The nodes that have found no register, and how many groups have been split.
-    failed: Vec<usize>,
-    splits: usize,
+    /// How many nodes have found no register, and groups have been split.
+    losses: usize,
     order: Vec<(Reverse<u64>, Placeable)>,
     /// The members of a group that are still to be placed, and those that are placed next.
     waiting: Vec<Member>,
@@ -108,10 +103,6 @@ impl<M: RegMask> Solver<M> {
             && self.place_all(graph, groups, allowed, options, false) >= loss
         {
             self.place_all(graph, groups, allowed, options, true);
-        }
-        if options.victims && !self.failed.is_empty() {
-            let failed = std::mem::take(&mut self.failed);
-            self.choose_victims(graph, &failed, pressure > allowed.len());
         }
         &self.solution
     }
@@ -144,15 +135,15 @@ impl<M: RegMask> Solver<M> {
                         "{} gets no register: its neighbours forbid them all",
                         graph.name(index)
                     );
-                    // Loading a constant again is cheaper than any eviction.
-                    self.failed.extend((!node.is_constant).then_some(index));
+                    // Loading a constant again is cheaper than a move or a spill.
+                    self.losses += usize::from(!node.is_constant);
                     continue;
                 };
                 self.place(graph, node, base);
                 trace_choice(graph, node, candidates, base);
             }
         }
-        self.failed.len() + self.splits
+        self.losses
     }
 
     fn place_large(&mut self, graph: &ConstraintGraph, groups: &Groups<()>) {
@@ -230,7 +221,7 @@ impl<M: RegMask> Solver<M> {
             if hint.is_none() && self.scatters {
                 common = self.cheapest(graph, &part, common, M::default());
             }
-            self.splits += usize::from(!waiting.is_empty());
+            self.losses += usize::from(!waiting.is_empty());
             let width = part.first().map_or(1, |first| graph.nodes[first.id].width);
             if let Some(base) = hint.or_else(|| self.without_hint(common, width)) {
                 trace_part(graph, &part, &waiting, base, hint.is_some());
@@ -324,12 +315,11 @@ impl<M: RegMask> Solver<M> {
 
     pub fn start(&mut self, graph: &ConstraintGraph, allowed: RegSet, options: LcraOptions) {
         reset(&mut self.solution.homes, graph.vregs.len(), Home::default());
-        self.failed.clear();
-        self.splits = 0;
+        self.losses = 0;
         self.timeline.reset(graph);
         self.timeline.add_clobbers(graph);
         self.round_robin = RoundRobin::new(options.spread);
-        (self.allowed, self.scalar_bases) = (allowed, M::from_set(allowed));
+        self.scalar_bases = M::from_set(allowed);
     }
 
     #[inline]
@@ -364,15 +354,6 @@ impl<M: RegMask> Solver<M> {
             let (vreg, reg) = (node.first.plus(offset), base.plus(offset));
             self.solution.homes[vreg.index()] = Home { register: Some(reg), firm: false };
             self.timeline.occupy(graph, vreg, M::single(reg));
-        }
-    }
-
-    pub fn evict(&mut self, graph: &ConstraintGraph, node: &Node) {
-        // Fixed nodes may collide, and the timeline could not tell whose bit it clears.
-        debug_assert!(node.fixed.is_none() && self.is_placed(node));
-        for vreg in node.vregs() {
-            self.solution.homes[vreg.index()] = Home::default();
-            self.timeline.vacate(graph, vreg);
         }
     }
 }

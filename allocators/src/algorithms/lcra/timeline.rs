@@ -108,17 +108,4 @@ impl<M: RegMask> Timeline<M> {
             self.busy.masks_mut(segment.ticks()).fill(M::default());
         }
     }
-
-    /// Undoes [`occupy`](Self::occupy). The register stays busy where a copy shares it.
-    #[inline]
-    pub fn vacate(&mut self, graph: &ConstraintGraph, vreg: VReg) {
-        let others = !std::mem::take(&mut self.taken[vreg.index()]);
-        for segment in graph.segments(vreg) {
-            let same_word = self.taken.get(segment.same_word.index()).copied().unwrap_or_default();
-            self.busy
-                .masks_mut(segment.ticks())
-                .iter_mut()
-                .for_each(|busy| *busy &= others | same_word);
-        }
-    }
 }

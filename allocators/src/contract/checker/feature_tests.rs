@@ -48,7 +48,10 @@ fn example() -> (Problem, Allocation) {
 
 fn fault_after(corrupt: impl FnOnce(&mut Allocation)) -> Fault {
     let (problem, mut allocation) = example();
-    assert_eq!(problem.features(), Features::VERSION_2 - Features::WIDE_VALUES);
+    assert_eq!(
+        problem.features(),
+        Features::VERSION_2 - Features::RECOMPUTATION - Features::WIDE_VALUES
+    );
     assert_eq!((problem.validate(), check(&problem, &allocation)), (Ok(()), Ok(())));
     corrupt(&mut allocation);
     check(&problem, &allocation).unwrap_err().fault

@@ -278,7 +278,7 @@ mod tests {
 
     /// Two words are stored from `r0` and `r1` to slots far apart, and filled there for two reads.
     /// Between those, a third word is written to the register `between`.
-    fn merged(between: u16) -> Vec<Edit> {
+    fn merged(between: u8) -> Vec<Edit> {
         let mut b = builder(4);
         let [x, y] = [(); 2].map(|()| define(&mut b));
         define(&mut b);
@@ -286,7 +286,7 @@ mod tests {
         define(&mut b);
         read(&mut b, &[y]);
         let problem = finish(b);
-        let registers = [0, 1, 2, 0, between, 1].map(|reg| Reg::new(reg.into())).to_vec();
+        let registers = [0, 1, 2, 0, between, 1].map(Reg).to_vec();
         let spill = |reg, slot| Edit::Spill { from: Reg(reg), to: Slot(slot), words: 1 };
         let fill = |reg, slot| Edit::Fill { from: Slot(slot), to: Reg(reg), words: 1 };
         let mut edits = vec![

@@ -243,10 +243,7 @@ impl GraphBuilder {
     #[inline]
     fn read(&mut self, problem: &Problem, word: Word) -> VReg {
         match self.current(word) {
-            Some(vreg) => {
-                self.charge(vreg);
-                vreg
-            }
+            Some(vreg) => vreg,
             None if word.is_defined() => self.load(problem, word),
             None => VReg::NONE,
         }
@@ -291,7 +288,6 @@ impl GraphBuilder {
             align,
             fixed,
             mask: None,
-            cost: self.weight,
             is_constant: false,
             area: 0,
         });
@@ -303,13 +299,6 @@ impl GraphBuilder {
     #[inline]
     pub(super) fn tick(&mut self) {
         self.graph.now += 1;
-    }
-
-    /// Counts an access towards the cost of leaving a node without a register.
-    #[inline]
-    pub(super) fn charge(&mut self, vreg: VReg) {
-        let node = self.graph.node_of(vreg);
-        self.graph.nodes[node].cost = self.graph.nodes[node].cost.saturating_add(self.weight);
     }
 
     /// Notes a copy between two nodes. Within one node, no placement could save it.

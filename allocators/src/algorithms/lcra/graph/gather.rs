@@ -56,7 +56,7 @@ impl GraphBuilder {
         let words = problem.words(operand.value);
         if let Some(first) = self.already_in_a_row(operand, words).filter(|_| tie.is_none()) {
             self.graph.operand_vregs[source.index()] = first;
-            return self.charge(first);
+            return;
         }
         let written = result.map_or(0, |result| problem.width(result.value));
         let align = result.map_or(1, |result| result.align).max(operand.align);

@@ -36,8 +36,6 @@ pub(super) struct Node {
     pub fixed: Option<Reg>,
     /// Its place in [`ConstraintGraph::affinity_masks`], if a class limits it.
     pub mask: Option<u32>,
-    /// Its reads and writes, each weighted by its block.
-    pub cost: u32,
     /// Whether it only keeps a constant, which is loaded again if it has no register.
     pub is_constant: bool,
     /// In how many ticks its vregs are live, all added up.
@@ -64,6 +62,8 @@ pub(super) struct VRegData {
 /// A time in which a vreg is live.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Segment {
+    /// The solver reaches segments through their vregs. Its tests compare all pairs.
+    #[cfg(test)]
     pub vreg: VReg,
     pub start: Tick,
     pub end: Tick,
@@ -177,7 +177,14 @@ impl ConstraintGraph {
             }
             _ => {
                 let earlier = std::mem::replace(&mut data.segment, self.segments.len() as u32);
-                self.segments.push(Segment { vreg, start, end, same_word, earlier });
+                self.segments.push(Segment {
+                    #[cfg(test)]
+                    vreg,
+                    start,
+                    end,
+                    same_word,
+                    earlier,
+                });
             }
         }
     }

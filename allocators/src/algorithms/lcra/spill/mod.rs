@@ -118,7 +118,7 @@ impl Spills {
             self.parts.ids().filter(|&it| self.ledger.is_absent(it)).count(),
             self.parts.count()
         );
-        self.residency(problem, liveness)
+        self.residency(problem, liveness, allowed)
     }
 
     #[inline]
@@ -269,6 +269,7 @@ impl Spills {
         &'a mut self,
         problem: &Problem,
         liveness: &'a Liveness,
+        allowed: RegSet,
     ) -> (Residency<'a>, &'a [Batch]) {
         let Self { parts, ledger, entries, released, stored_phis, batches, .. } = self;
         let live = liveness.residency();
@@ -287,6 +288,17 @@ impl Spills {
                         stored_phis.push((block, parts[part].word));
                     }
                 }
+            }
+        }
+        // A word that arrives outside the tier frees no register by leaving, and could not return there.
+        for &(value, base) in problem.preloads() {
+            let words = problem.words(value).iter().enumerate();
+            let outside = words.filter(|&(offset, _)| !allowed.contains(base.plus(offset)));
+            for (_, &word) in outside.filter(|it| liveness.is_live(problem, *it.1)) {
+                live.columns
+                    .of(word)
+                    .into_iter()
+                    .for_each(|column| entries.insert(Block(0), column));
             }
         }
         (Residency { columns: live.columns, entries, released, stored_phis }, &batches.all)

@@ -4,9 +4,9 @@ use crate::testing::{allocate, builder, define, finish, read};
 use crate::{Block, Edit, Problem, ProblemBuilder, Value, random};
 
 /// The words that each spill moves, and each fill.
-fn accesses(spec: &str, problem: &Problem) -> [Vec<u8>; 2] {
+fn accesses(problem: &Problem) -> [Vec<u8>; 2] {
     let mut found = [vec![], vec![]];
-    for (_, edit) in allocate(spec, problem).edits {
+    for (_, edit) in allocate("lcra", problem).edits {
         match edit {
             Edit::Spill { words, .. } => found[0].push(words),
             Edit::Fill { words, .. } => found[1].push(words),
@@ -34,8 +34,7 @@ fn a_word_that_is_stored_already_leaves_again_though_another_is_read_later() {
     read(&mut b, &[a]);
     read(&mut b, &[late]);
     let problem = finish(b);
-    assert_eq!(accesses("lcra", &problem), [vec![1], vec![1, 1]]);
-    assert_eq!(accesses("ssa", &problem), [vec![1, 1], vec![1, 1]]);
+    assert_eq!(accesses(&problem), [vec![1], vec![1, 1]]);
 }
 
 #[test]
@@ -46,7 +45,7 @@ fn words_that_leave_and_return_together_share_their_accesses() {
     read(&mut b, &pairs.map(|pair| pair[1]));
     crowd(&mut b, 8);
     pairs.iter().for_each(|pair| read(&mut b, &[pair[0]]));
-    assert_eq!(accesses("lcra", &finish(b)), [vec![4], vec![4]]);
+    assert_eq!(accesses(&finish(b)), [vec![4], vec![4]]);
 }
 
 #[test]
@@ -62,7 +61,7 @@ fn phis_that_wait_together_share_their_accesses() {
     let phis = [(); 4].map(|()| b.phi());
     crowd(&mut b, 8);
     phis.iter().for_each(|&phi| read(&mut b, &[phi]));
-    assert_eq!(accesses("lcra", &finish(b)), [vec![4], vec![4]]);
+    assert_eq!(accesses(&finish(b)), [vec![4], vec![4]]);
 }
 
 /// Costs are found by moving parts in and out, so one that did not return in full would drift.

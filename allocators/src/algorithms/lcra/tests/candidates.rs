@@ -145,7 +145,7 @@ fn the_solver_has_the_candidates_of_the_pairwise_bitfields() {
         let problem = random::solvable(seed);
         let (liveness, mut builder) = (Liveness::new(&problem), GraphBuilder::default());
         let allowed = problem.tiers().last().unwrap().allowed;
-        builder.build(&problem, &liveness, liveness.residency(), allowed.len(), true);
+        builder.build(&problem, &liveness, (liveness.residency(), &[]), allowed.len(), true);
         let graph = &builder.graph;
         let is_narrow = allowed.last() < Some(Reg(64))
             && graph.nodes.iter().all(|node| usize::from(node.width) <= u64::WIDEST_NODE);

@@ -18,7 +18,7 @@ use crate::{
 const SEEDS: u64 = 1000;
 
 pub(super) const ALL_ON: LcraOptions =
-    LcraOptions { coalesce: true, prespill: true, victims: true, spread: true, straight: false };
+    LcraOptions { coalesce: true, prespill: true, spread: true, straight: false };
 
 /// What `lcra` keeps in the registers of `tier`, and the pressure of that.
 fn residency<'a>(
@@ -178,8 +178,8 @@ fn hold_one_word(a: &Segment, b: &Segment) -> bool {
 
 /// Each combination of the options that the solver heeds, in turn.
 fn options(seed: u64) -> LcraOptions {
-    let [coalesce, prespill, victims, spread] = [1, 2, 4, 8].map(|bit| seed & bit == 0);
-    LcraOptions { coalesce, prespill, victims, spread, ..ALL_ON }
+    let [coalesce, prespill, spread] = [1, 2, 4].map(|bit| seed & bit == 0);
+    LcraOptions { coalesce, prespill, spread, ..ALL_ON }
 }
 
 #[test]
@@ -202,9 +202,7 @@ fn a_node_is_unplaced_only_if_every_base_is_forbidden() {
     let mut unplaced = 0;
     for seed in 0..SEEDS / 4 {
         let problem = random::solvable(seed);
-        // An eviction can free a register after a node has had its turn.
-        let options = LcraOptions { victims: false, ..options(seed) };
-        let solved = Solved::new::<RegSet>(&problem, &problem.tiers()[0], options);
+        let solved = Solved::new::<RegSet>(&problem, &problem.tiers()[0], options(seed));
         for node in solved.unplaced() {
             unplaced += 1;
             for base in solved.allowed.iter().filter(|&it| solved.is_in_affinity_mask(node, it)) {
@@ -310,17 +308,6 @@ fn a_group_follows_its_affinity_to_a_fixed_node() {
     read(&mut b, &[vector]);
     b.inst(&[Operand::new(x).fixed_at(Reg(6))], &[]);
     assert_eq!(homes(b, ALL_ON, [x, y]), [Some(6), Some(5)]);
-}
-
-#[test]
-fn a_word_that_is_read_often_evicts_one_that_is_not() {
-    let mut b = builder(1);
-    let [cold, hot] = [(); 2].map(|()| define(&mut b));
-    (0..3).for_each(|_| read(&mut b, &[hot]));
-    read(&mut b, &[cold]);
-    let options = LcraOptions { prespill: false, ..ALL_ON };
-    assert_eq!(homes(b.clone(), options, [cold, hot]), [None, Some(0)]);
-    assert_eq!(homes(b, LcraOptions { victims: false, ..options }, [cold, hot]), [Some(0), None]);
 }
 
 #[test]
