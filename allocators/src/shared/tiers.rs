@@ -19,6 +19,8 @@ pub(crate) struct Attempt<'a> {
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Tiers {
+    /// Whether to save the time of recomputing in a tier that may spill instead.
+    pub spills_at_once: bool,
     liveness: Liveness,
     recomputer: Recomputer,
     derived_liveness: Liveness,
@@ -31,7 +33,7 @@ impl Tiers {
         problem: &Problem,
         mut solve: impl FnMut(Attempt) -> Result<Allocation, Error>,
     ) -> Result<Allocation, Error> {
-        let Self { liveness, recomputer, derived_liveness } = self;
+        let Self { spills_at_once, liveness, recomputer, derived_liveness } = self;
         liveness.compute(problem);
         log::debug!("the pressure is {}", liveness.peak_pressure());
         let mut was_derived = true;
@@ -46,7 +48,10 @@ impl Tiers {
                 solve(Attempt { problem, repeats, liveness, tier, is_new })
             };
         fastest_tier(problem, |tier| {
-            let Some(repeats) = recomputer.plan(problem, liveness, tier) else {
+            let recomputes = !(*spills_at_once && tier.may_spill);
+            let Some(repeats) =
+                recomputes.then(|| recomputer.plan(problem, liveness, tier)).flatten()
+            else {
                 return attempt(problem, None, liveness, tier);
             };
             derived_liveness.compute(repeats.derived());

@@ -37,6 +37,7 @@ use graph::{ConstraintGraph, GraphBuilder};
 use solve::{Solution, Solver};
 use spill::Spills;
 
+use crate::shared::analysis::Spiller;
 use crate::shared::halves;
 use crate::shared::tiers::{Attempt, Tiers};
 use crate::shared::walk::{Home, Plan, Task, Walker};
@@ -45,24 +46,24 @@ use crate::{
 };
 
 pub(crate) fn entry() -> Entry {
-    Entry::new(
-        "lcra",
-        "LCRA that coalesces, and spills parts of live ranges by cost against benefit",
-        |options| {
-            options.switch("victims")?;
-            let options = LcraOptions {
-                coalesce: options.switch("coalesce")?,
-                prespill: options.switch("prespill")?,
-                spread: options.switch("spread")?,
-                straight: options.switch("straight")?,
-            };
-            Ok(Lcra { steps: Steps { options, ..Steps::default() }, ..Lcra::default() })
-        },
-    )
+    Entry::new("lcra", "LCRA with coalescing, and spilling by cost against benefit", |options| {
+        options.switch("victims")?;
+        let options = LcraOptions {
+            coalesce: options.switch("coalesce")?,
+            prespill: options.switch("prespill")?,
+            spread: options.switch("spread")?,
+            straight: options.switch("straight")?,
+            effort: options.choice("effort", &[("low", Effort::Low), ("full", Effort::Full)])?,
+        };
+        let mut lcra = Lcra { steps: Steps { options, ..Steps::default() }, ..Lcra::default() };
+        lcra.tiers.spills_at_once = options.effort == Effort::Low;
+        Ok(lcra)
+    })
     .option("coalesce", "on", "Place the two sides of a copy together")
     .option("straight", "on", "Try a short cut first on a program of one block")
     .option("prespill", "on", "Choose what to spill by cost against benefit, before solving")
     .option("spread", "on", "Choose registers that spare a scheduler false dependencies")
+    .option("effort", "full", "With `low`, save time: spill by next use, and recompute less")
     .option("victims", "on", "No effect: it is accepted for the sake of stored commands")
 }
 
@@ -72,6 +73,15 @@ struct LcraOptions {
     prespill: bool,
     spread: bool,
     straight: bool,
+    effort: Effort,
+}
+
+/// How much time a program that spills is worth.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+enum Effort {
+    Low,
+    #[default]
+    Full,
 }
 
 #[derive(Debug, Default)]
@@ -86,6 +96,7 @@ struct Lcra {
 struct Steps {
     options: LcraOptions,
     spills: Spills,
+    spiller: Spiller,
     builder: GraphBuilder,
     /// Whether the builder's graph is that of the current problem with nothing spilled.
     has_plain_graph: bool,
@@ -148,6 +159,9 @@ impl Steps {
         let is_wide = problem.features().contains(Features::WIDE_VALUES);
         let prespill = tier.may_spill && self.options.prespill && liveness.exceeds(problem, tier);
         let (residency, batches) = match prespill {
+            true if self.options.effort == Effort::Low => {
+                (self.spiller.plan(problem, liveness, tier.allowed), &[][..])
+            }
             true => self.spills.plan(problem, liveness, tier.allowed),
             false => (liveness.residency(), &[][..]),
         };

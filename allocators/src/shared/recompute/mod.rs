@@ -39,7 +39,7 @@ pub(crate) struct Recomputer {
     excess: Excess,
     ranges: LiveRanges,
     copies: Copies,
-    /// The best first, each as it was when last weighed.
+    /// The best first, each as it was when last weighed, or better.
     queue: BinaryHeap<(u32, Way)>,
     repeats: Repeats,
 }
@@ -77,10 +77,16 @@ impl Recomputer {
             let words = own.map(|inst| problem.repeated_words(inst)).filter(|all| all[0] == word);
             let is_crowded = |word: &Word| !self.ranges.runs(*word).is_empty();
             let recompute = own.filter(|_| words.is_some_and(|all| all.iter().any(is_crowded)));
-            let spill = (tier.may_spill && is_crowded(&word)).then_some(word);
-            for way in recompute.map(Way::Recompute).into_iter().chain(spill.map(Way::Spill)) {
+            if let Some(way) = recompute.map(Way::Recompute) {
                 let merit = self.weigh(problem, liveness, way);
                 self.queue.extend(merit.map(|(merit, _)| (merit, way)));
+            }
+            // Most words are too short-lived ever to come up, so at first a spill counts only its store.
+            if tier.may_spill && !self.ranges.runs(word).is_empty() {
+                let points = self.ranges.runs(word).iter().map(|&(start, end)| end - start).sum();
+                let store =
+                    prices.spill * problem.frequency(self.ranges.definition(problem, word).0);
+                self.queue.push((self.merit(points, store), Way::Spill(word)));
             }
         }
         let cost = self.choose(problem, liveness);
@@ -114,9 +120,12 @@ impl Recomputer {
         let cost = self.copies.place(problem, liveness, &self.ranges, &self.excess, way)?;
         let benefit: u32 =
             self.copies.relieved().iter().map(|run| self.excess.count(run.clone())).sum();
-        // Moving an instruction down to its one reader costs nothing. The longest moves go first.
-        let merit = f64::from(benefit) / cost.max(self.copies.least_cost());
-        (benefit > 0).then_some(((merit as f32).to_bits(), cost))
+        (benefit > 0).then_some((self.merit(benefit, cost), cost))
+    }
+
+    /// Moving an instruction down to its one reader costs nothing. The longest moves go first.
+    fn merit(&self, benefit: u32, cost: f64) -> u32 {
+        ((f64::from(benefit) / cost.max(self.copies.least_cost())) as f32).to_bits()
     }
 }
 

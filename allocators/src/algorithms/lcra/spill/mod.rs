@@ -29,11 +29,11 @@ use self::batches::Batches;
 pub(super) use self::batches::{Access, Batch, Site};
 
 use self::ledger::Ledger;
-use self::parts::{End, PartId, Parts};
+use self::parts::{End, Part, PartId, Parts};
 use self::queue::{Merit, Queue};
 use crate::shared::analysis::{BlockSets, Liveness, Residency, ones, release_at};
 use crate::shared::excess::Excess;
-use crate::shared::lists::{Marks, reset};
+use crate::shared::lists::Marks;
 use crate::{Block, Edit, Problem, RegSet, Word};
 
 /// How many registers are held back while choosing. What is not taken back afterwards is the room in
@@ -52,7 +52,7 @@ struct Choice {
 #[derive(Clone, Copy, Debug)]
 struct Step {
     /// The step that has led to it.
-    from: usize,
+    from: u32,
     cost: i64,
     benefit: u32,
 }
@@ -70,10 +70,12 @@ pub(super) struct Spills {
     /// For the latest choice that was followed: a step for each of its parts, and the parts to come
     /// with the steps that lead to them.
     steps: Vec<Step>,
-    stack: Vec<(PartId, usize)>,
-    /// The parts that the latest weighing has passed, and by part, the best merit that it saw.
-    tried: Vec<PartId>,
-    glimpses: Vec<Merit>,
+    stack: Vec<(PartId, u32)>,
+    /// The same for the parts beyond the edges at which it has stopped.
+    beyond: Vec<(PartId, u32)>,
+    /// By step: the sum of those that it has led to, and the same before any edge was crossed.
+    sums: Vec<Step>,
+    stopping_sums: Vec<Step>,
     /// The parts that have become cheaper, and the words that are stored.
     cheaper: Vec<PartId>,
     stored: Marks,
@@ -97,7 +99,6 @@ impl Spills {
         self.trail.clear();
         self.choices.clear();
         self.queue.reset(self.parts.count());
-        reset(&mut self.glimpses, self.parts.count(), Merit::NONE);
         for part in self.parts.ids().rev() {
             match self.parts[part].end {
                 End::Read { weight, .. } => {
@@ -153,10 +154,15 @@ impl Spills {
 
     fn take(&mut self, choice: Choice) {
         let start = self.trail.len();
-        let (cost, benefit) = self.follow(choice);
+        self.follow_from(choice.part);
+        if choice.crosses_edges {
+            self.cross_edges();
+        }
         trace!(
-            "{} goes to memory: it relieves {benefit} points for a cost of {cost}",
-            self.parts.name(choice.part)
+            "{} goes to memory: it relieves {} points for a cost of {}",
+            self.parts.name(choice.part),
+            self.steps.iter().map(|step| step.benefit).sum::<u32>(),
+            self.steps.iter().map(|step| step.cost).sum::<i64>()
         );
         self.choices.push(start..self.trail.len());
         for &part in &self.trail[start..] {
@@ -171,64 +177,72 @@ impl Spills {
         }
     }
 
-    /// The better choice that starts with `part`, and its merit.
+    /// The better choice that starts with `part`, and its merit. It is not taken.
+    ///
+    /// The steps that a later part has led to give a glimpse of that part's own merit, which mostly
+    /// spares it a walk. Only the parts before the first edges are seen both stopping and crossing.
     fn weigh(&mut self, part: PartId) -> (Merit, Choice) {
-        let stopping = Choice { part, crosses_edges: false };
-        let mut best = (self.try_out(stopping), stopping);
-        let count = self.tried.len();
-        if self.tried.iter().any(|&it| matches!(self.parts[it].end, End::Edge { .. })) {
-            let crossing = Choice { part, crosses_edges: true };
-            best = best.max((self.try_out(crossing), crossing));
+        let start = self.trail.len();
+        self.follow_from(part);
+        let (mut best, count) = ((self.sum_steps(), false), self.steps.len());
+        std::mem::swap(&mut self.sums, &mut self.stopping_sums);
+        let has_edges = self.cross_edges();
+        if has_edges {
+            best = best.max((self.sum_steps(), true));
         }
-        // Only the parts before the edges have been seen both ways.
-        for &part in &self.tried[..count] {
-            self.queue.lower(part, self.glimpses[part.index()]);
+        self.trail[start..].iter().for_each(|&part| _ = self.ledger.flip(&self.parts, part));
+        for (index, part) in self.trail.drain(start..).take(count).enumerate().skip(1) {
+            let store = match self.parts[part] {
+                Part { end: End::Phi, .. } => 0,
+                Part { word, .. } => i64::from(self.ledger.store_cost(word)),
+            };
+            let merit = |sum: Step| Merit::new(sum.benefit, sum.cost.max(1) + store);
+            let crossing = if has_edges { merit(self.sums[index]) } else { Merit::NONE };
+            self.queue.lower(part, merit(self.stopping_sums[index]).max(crossing));
         }
-        self.tried.drain(..).for_each(|part| self.glimpses[part.index()] = Merit::NONE);
-        best
+        (best.0, Choice { part, crosses_edges: best.1 })
     }
 
-    /// The merit of `choice`, which is not taken. Each later part of it gets a glimpse of its own merit
-    /// from the steps that it has led to, which mostly spares it a walk of its own.
-    fn try_out(&mut self, choice: Choice) -> Merit {
-        let (cost, benefit) = self.follow(choice);
-        while let Some(Step { from, cost, benefit }) = self.steps.pop() {
-            let part = self.trail.pop().expect("there is one for each step");
-            self.ledger.flip(&self.parts, part);
-            self.tried.push(part);
-            if let Some(earlier) = self.steps.get_mut(from) {
-                (earlier.cost, earlier.benefit) = (earlier.cost + cost, earlier.benefit + benefit);
-            }
-            let store = i64::from(self.ledger.store_cost(self.parts[part].word));
-            let glimpse = &mut self.glimpses[part.index()];
-            *glimpse = Merit::new(benefit, cost.max(1) + store).max(*glimpse);
+    /// Adds up, for each step, those that it has led to. Returns the merit of them all.
+    fn sum_steps(&mut self) -> Merit {
+        self.sums.clone_from(&self.steps);
+        for index in (1..self.sums.len()).rev() {
+            let Step { from, cost, benefit } = self.sums[index];
+            self.sums[from as usize].cost += cost;
+            self.sums[from as usize].benefit += benefit;
         }
-        Merit::new(benefit, cost)
+        Merit::new(self.sums[0].benefit, self.sums[0].cost)
     }
 
-    /// Puts the parts of `choice` in memory and on the trail. Returns their cost and benefit.
-    fn follow(&mut self, Choice { part, crosses_edges }: Choice) -> (i64, u32) {
+    /// Puts `part` in memory and on the trail, with the parts that must follow it up to the edges.
+    fn follow_from(&mut self, part: PartId) {
         self.steps.clear();
-        self.stack.push((part, usize::MAX));
+        self.beyond.clear();
+        self.stack.push((part, 0));
+        self.follow(false);
+    }
+
+    /// Goes on from the edges at which that has stopped, if there are any.
+    fn cross_edges(&mut self) -> bool {
+        std::mem::swap(&mut self.stack, &mut self.beyond);
+        let has_edges = !self.stack.is_empty();
+        self.follow(true);
+        has_edges
+    }
+
+    fn follow(&mut self, crosses_edges: bool) {
         while let Some((part, from)) = self.stack.pop() {
             if self.ledger.is_absent(part) {
                 continue;
             }
-            if crosses_edges || !matches!(self.parts[part].end, End::Edge { .. }) {
-                self.stack.extend(
-                    self.parts.successors(part).iter().map(|&next| (next, self.steps.len())),
-                );
-            }
-            self.steps.push(Step {
-                from,
-                cost: self.ledger.flip(&self.parts, part),
-                benefit: self.benefit(part),
-            });
+            let stops = !crosses_edges && matches!(self.parts[part].end, End::Edge { .. });
+            let step = self.steps.len() as u32;
+            let next = self.parts.successors(part).iter().map(|&next| (next, step));
+            if stops { &mut self.beyond } else { &mut self.stack }.extend(next);
+            let (cost, benefit) = (self.ledger.flip(&self.parts, part), self.benefit(part));
+            self.steps.push(Step { from, cost, benefit });
             self.trail.push(part);
         }
-        self.steps
-            .iter()
-            .fold((0, 0), |(cost, benefit), step| (cost + step.cost, benefit + step.benefit))
     }
 
     /// Brings back each choice for which there is room after all, the latest first, if that saves accesses.

@@ -120,10 +120,11 @@ fn the_short_cut_is_right_whenever_it_answers() {
 }
 
 #[test]
-fn each_option_can_be_switched_off() {
+fn each_option_can_be_changed() {
     for option in super::entry().options() {
         for seed in 0..150 {
-            allocate(&format!("lcra:{}=off", option.name), &random::solvable(seed));
+            let value = if option.default == "on" { "off" } else { "low" };
+            allocate(&format!("lcra:{}={value}", option.name), &random::solvable(seed));
         }
     }
 }

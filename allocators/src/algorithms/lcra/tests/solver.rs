@@ -5,7 +5,7 @@ use super::super::graph::{Affinity, ConstraintGraph, GraphBuilder, Node, Segment
 use super::super::mask::RegMask;
 use super::super::solve::{Solution, Solver};
 use super::super::spill::{Batch, Spills};
-use super::super::{LcraOptions, SolvedGraph};
+use super::super::{Effort, LcraOptions, SolvedGraph};
 use crate::shared::analysis::{Liveness, Residency};
 use crate::shared::vreg::VReg;
 use crate::shared::walk::{Repairs, Task, Walker};
@@ -17,8 +17,13 @@ use crate::{
 
 const SEEDS: u64 = 1000;
 
-pub(super) const ALL_ON: LcraOptions =
-    LcraOptions { coalesce: true, prespill: true, spread: true, straight: false };
+pub(super) const ALL_ON: LcraOptions = LcraOptions {
+    coalesce: true,
+    prespill: true,
+    spread: true,
+    straight: false,
+    effort: Effort::Full,
+};
 
 /// What `lcra` keeps in the registers of `tier`, and the pressure of that.
 fn residency<'a>(
