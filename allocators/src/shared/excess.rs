@@ -37,13 +37,13 @@ pub(crate) struct Excess {
 }
 
 impl Excess {
-    /// Of the `allowed` registers, a `margin` is held back.
+    /// Of the `allowed` registers, some are `held` for other ends, before and after each instruction.
     pub fn compute(
         &mut self,
         problem: &Problem,
         liveness: &Liveness,
         allowed: RegSet,
-        margin: usize,
+        held: impl Fn(Inst) -> [usize; 2],
     ) {
         self.ranks.clear();
         self.words.clear();
@@ -52,15 +52,16 @@ impl Excess {
             let at_entry = (allowed - problem.reserved_at_entry(block).unwrap_or_default()).len();
             let mut entry = liveness.live_in.count(block) as i32 - at_entry as i32;
             for inst in problem.insts(block) {
+                let [early, late] = held(inst);
                 let has_room = is_plain_file
-                    && liveness.pressure(inst) + most_waste(problem, inst) + margin <= count;
+                    && liveness.pressure(inst) + most_waste(problem, inst) + early.max(late)
+                        <= count;
                 let [before, after] = match has_room {
                     true => [i32::MIN; 2],
                     false => around(problem, liveness, inst, problem.usable_at(inst, allowed)),
                 };
-                for excess in [std::mem::replace(&mut entry, i32::MIN), before, after]
-                    .map(|it| it + margin as i32)
-                {
+                let entry = std::mem::replace(&mut entry, i32::MIN);
+                for excess in [entry + early as i32, before + early as i32, after + late as i32] {
                     self.ranks.push(self.words.len() as u32);
                     self.words.extend((excess > 0).then_some(excess));
                 }
@@ -115,7 +116,7 @@ impl Excess {
             .for_each(|excess| *excess += words as i32);
     }
 
-    /// Gives back the registers that [`compute`](Self::compute) held back, once the excess is gone.
+    /// Gives back so many of the registers that were held at every point, once the excess is gone.
     pub fn release(&mut self, margin: usize) {
         self.words.iter_mut().for_each(|excess| *excess -= margin as i32);
     }
@@ -164,7 +165,7 @@ mod tests {
         let words = [(); 4].map(|()| define(&mut b));
         words.into_iter().for_each(|word| read(&mut b, &[word]));
         let (problem, mut excess) = (finish(b), Excess::default());
-        excess.compute(&problem, &Liveness::new(&problem), RegSet::range(0..2), 0);
+        excess.compute(&problem, &Liveness::new(&problem), RegSet::range(0..2), |_| [0, 0]);
         // After the third definition, around the fourth and the first read, and before the second.
         assert_eq!(excess.words, [1, 1, 2, 2, 1, 1]);
         assert_eq!([excess.rank(Inst(3), Side::After), excess.rank(Inst(4), Side::Past)], [2, 5]);

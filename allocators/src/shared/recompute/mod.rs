@@ -67,7 +67,7 @@ impl Recomputer {
         }
         let index = problem.tiers().iter().position(|it| it == tier).unwrap_or(0);
         let prices = problem.prices(index).unwrap_or(UNPRICED);
-        self.excess.compute(problem, liveness, tier.allowed, 0);
+        self.excess.compute(problem, liveness, tier.allowed, |_| [0, 0]);
         self.ranges.compute(problem, liveness, &self.excess);
         self.copies.start(problem, prices);
         self.repeats.reset(problem);

@@ -131,7 +131,7 @@ impl Ledger {
         self.absent[part.index()] = is_leaving;
         let step = if is_leaving { 1 } else { -1 };
         let mut fills = match parts[part].end {
-            End::Read { weight, .. } => i64::from(weight),
+            End::Read { weight, .. } | End::Constant { weight } => i64::from(weight),
             End::Edge { weight, .. } if self.resident_successors[part.index()] > 0 => weight.into(),
             _ => 0,
         };

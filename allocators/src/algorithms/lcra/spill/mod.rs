@@ -15,6 +15,7 @@
 //! An early choice can be made needless by later ones, so at the end each is tried without.
 
 mod batches;
+mod constants;
 mod ledger;
 mod parts;
 mod queue;
@@ -28,6 +29,7 @@ use log::{debug, trace};
 use self::batches::Batches;
 pub(super) use self::batches::{Access, Batch, Site};
 
+use self::constants::Constants;
 use self::ledger::Ledger;
 use self::parts::{End, Part, PartId, Parts};
 use self::queue::{Merit, Queue};
@@ -60,6 +62,7 @@ struct Step {
 #[derive(Clone, Debug, Default)]
 pub(super) struct Spills {
     excess: Excess,
+    constants: Constants,
     parts: Parts,
     ledger: Ledger,
     batches: Batches,
@@ -92,8 +95,11 @@ impl Spills {
         liveness: &'a Liveness,
         allowed: RegSet,
     ) -> (Residency<'a>, &'a [Batch]) {
-        self.excess.compute(problem, liveness, allowed, MARGIN);
-        self.parts.compute(problem, liveness, &self.excess);
+        self.constants.compute(problem);
+        self.excess.compute(problem, liveness, allowed, |inst| {
+            self.constants.kept(inst).map(|it| it + MARGIN)
+        });
+        self.parts.compute(problem, liveness, &self.excess, &self.constants.stretches);
         self.ledger.start(problem, &self.parts);
         self.stored.reset(problem.word_count());
         self.trail.clear();
@@ -105,6 +111,9 @@ impl Spills {
                     let cost = i64::from(weight)
                         + i64::from(self.ledger.store_cost(self.parts[part].word));
                     self.queue.rate(part, Merit::new(self.benefit(part), cost));
+                }
+                End::Constant { weight } => {
+                    self.queue.rate(part, Merit::new(self.benefit(part), weight.into()))
                 }
                 _ => self.weigh_later(part),
             }
@@ -169,7 +178,13 @@ impl Spills {
             self.parts.runs(part).iter().for_each(|&(start, end)| self.excess.relieve(start..end));
             let word = self.parts[part].word;
             let is_first = self.stored.insert(word.index());
-            self.cheaper.extend(if is_first { self.parts.of_word(word) } else { &[] });
+            self.cheaper.extend(
+                if is_first && !matches!(self.parts[part].end, End::Constant { .. }) {
+                    self.parts.of_word(word)
+                } else {
+                    &[]
+                },
+            );
             self.cheaper.extend(self.parts.predecessors(part));
         }
         while let Some(part) = self.cheaper.pop() {

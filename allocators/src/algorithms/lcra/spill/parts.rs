@@ -19,6 +19,7 @@
 use std::fmt;
 use std::ops::Index;
 
+use super::constants::Stretch;
 use crate::shared::analysis::{Liveness, ones};
 use crate::shared::excess::{Excess, Side};
 use crate::shared::lists::{Lists, reset};
@@ -47,6 +48,8 @@ pub(super) enum End {
     Edge { from: Block, weight: u32 },
     /// The part is the arrival of a phi. Its sources are stored, and its successor is in memory too.
     Phi,
+    /// Another read of a constant, which is loaded again for it.
+    Constant { weight: u32 },
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -88,7 +91,13 @@ impl Index<PartId> for Parts {
 }
 
 impl Parts {
-    pub fn compute(&mut self, problem: &Problem, liveness: &Liveness, excess: &Excess) {
+    pub fn compute(
+        &mut self,
+        problem: &Problem,
+        liveness: &Liveness,
+        excess: &Excess,
+        constants: &[Stretch],
+    ) {
         let columns = liveness.columns.count();
         self.parts.clear();
         self.starts.clear();
@@ -122,6 +131,13 @@ impl Parts {
             self.enter(problem, liveness, excess, block);
         }
         (0..columns).for_each(|column| self.switch(column, PartId::NONE, 0, 0));
+        for &Stretch { word, from, to, weight } in constants {
+            let run = (excess.rank(from, Side::After), excess.rank(to, Side::Before));
+            if run.0 < run.1 {
+                let part = self.add(word, End::Constant { weight });
+                self.found_runs.push((part.index(), run));
+            }
+        }
 
         let count = self.parts.len();
         self.runs.group(count, self.found_runs.iter().copied());
@@ -326,6 +342,7 @@ impl Parts {
         let Part { word, end } = self[id];
         let end = match end {
             End::Read { .. } => "before a read",
+            End::Constant { .. } => "before it is loaded again",
             End::Fork => "before a branch",
             End::Edge { .. } => "before an edge",
             End::Phi => "as it arrives",
@@ -334,7 +351,10 @@ impl Parts {
     }
 }
 
+/// How many loads of a constant one word's spill or fill is taken to cost.
+const ACCESS: u32 = 4;
+
 /// What an access costs in `block`.
 pub(super) fn weight(problem: &Problem, block: Block) -> u32 {
-    problem.weight(block) as u32
+    (problem.weight(block) as u32).saturating_mul(ACCESS)
 }

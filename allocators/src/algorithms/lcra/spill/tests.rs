@@ -64,6 +64,22 @@ fn phis_that_wait_together_share_their_accesses() {
     assert_eq!(accesses(&finish(b)), [vec![4], vec![4]]);
 }
 
+#[test]
+fn an_idle_word_makes_room_for_a_constant_only_if_that_is_read_often() {
+    for (reads, spills) in [(2, 1), (40, 2)] {
+        let mut b = builder(3);
+        let idle = [(); 2].map(|()| define(&mut b));
+        let constant = b.constant();
+        for _ in 0..reads {
+            read(&mut b, &[constant]);
+            crowd(&mut b, 2);
+        }
+        idle.iter().for_each(|&word| read(&mut b, &[word]));
+        let [spilled, _] = accesses(&finish(b));
+        assert_eq!(spilled.iter().sum::<u8>(), spills, "{reads} reads");
+    }
+}
+
 /// Costs are found by moving parts in and out, so one that did not return in full would drift.
 #[test]
 fn what_parts_cost_does_not_depend_on_their_order() {
