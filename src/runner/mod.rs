@@ -7,9 +7,11 @@ mod input;
 #[cfg(test)]
 mod tests;
 mod variants;
+mod watch;
 mod worker;
 
 use std::collections::BTreeMap;
+use std::io::{self, Write};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -21,6 +23,7 @@ use rabench_allocators::Factory;
 use rabench_backend::Share;
 use rabench_backend::pipeline::{Coverage, Pipeline, Verification};
 pub(crate) use variants::is_manifest;
+use watch::{Activity, watching};
 use worker::Batch;
 pub(crate) use worker::{FIXED_BUDGET, Instance, Worker};
 
@@ -88,15 +91,20 @@ impl Plan<'_> {
         let style = ProgressStyle::with_template("{wide_bar} {pos}/{len} {msg}, {eta} left")?;
         let progress = ProgressBar::new(count as u64).with_style(style).with_message(things);
         let next = AtomicUsize::new(0);
+        let activities =
+            Vec::from_iter((0..pool.current_num_threads()).map(|_| Activity::default()));
         // Taking them one at a time, in order, balances the load and keeps few rows waiting.
-        pool.broadcast(|_| {
+        let take_turns = |thread: rayon::BroadcastContext| {
             let mut worker = Worker::new(self.allocators);
+            worker.activity = activities[thread.index()].clone();
             let numbers = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
             for number in numbers.take_while(|&number| number < count) {
                 work(&mut worker, number);
                 progress.inc(1);
             }
-        });
+        };
+        let say = |line| progress.suspend(|| _ = writeln!(io::stderr(), "{line}"));
+        watching(&activities, say, || _ = pool.broadcast(take_turns));
         progress.finish_and_clear();
         Ok(())
     }

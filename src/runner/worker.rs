@@ -4,9 +4,11 @@ use rabench_allocators::{Allocator, Factory};
 use rabench_backend::pipeline::{Compiled, Failure, Front, Program, Verification};
 use rabench_backend::{Metrics, Observer, UNKNOWN_STAGE, isolate};
 
+use super::watch::Activity;
 use super::{Input, Plan, Shader};
 use crate::driver::is_driver;
 use crate::results::{Miss, Provenance, Row};
+use crate::text::Printable;
 
 /// Why a saved problem takes no budget.
 pub(crate) const FIXED_BUDGET: &str = "a saved problem lists its own registers: drop --registers";
@@ -26,15 +28,19 @@ type Measured = (Metrics, Option<Verification>);
 /// One thread's allocators.
 pub(crate) struct Worker<'a> {
     pub allocators: Vec<Instance<'a>>,
+    pub(super) activity: Activity,
 }
 
 impl<'a> Worker<'a> {
     pub fn new(allocators: &'a [Factory]) -> Self {
-        Self { allocators: allocators.iter().map(Instance::new).collect() }
+        let allocators = allocators.iter().map(Instance::new).collect();
+        Self { allocators, activity: Activity::default() }
     }
 
     pub(super) fn input(&mut self, plan: &Plan, input: &Input) -> Batch {
-        let contents = match isolate(|| input.read(plan.pipeline)) {
+        let reading = format!("{}, being read", input.name.escape_debug());
+        let contents = match self.activity.during(reading, || isolate(|| input.read(plan.pipeline)))
+        {
             Ok(contents) => contents,
             Err(cause) => {
                 let (shader, stage) = (input.name.clone(), UNKNOWN_STAGE.to_owned());
@@ -59,7 +65,8 @@ impl<'a> Worker<'a> {
                     verification,
                 )
             };
-            match program.and_then(|program| self.shader(plan, program).map_err(Miss::Failed)) {
+            let title = format!("{} ({stage})", name.escape_debug());
+            match program.and_then(|it| self.shader(plan, &title, it).map_err(Miss::Failed)) {
                 Ok(outcomes) => {
                     rows.extend(outcomes.into_iter().map(|one| row(one.map_err(Miss::Failed))))
                 }
@@ -73,6 +80,7 @@ impl<'a> Worker<'a> {
     fn shader(
         &mut self,
         plan: &Plan,
+        title: &str,
         program: Program,
     ) -> Result<Vec<Result<Measured, String>>, String> {
         if program.is_bare() && plan.provenance.registers.is_some() {
@@ -82,11 +90,17 @@ impl<'a> Worker<'a> {
         if program.is_bare() && (spill_for_occupancy || profile || !latencies.is_empty()) {
             return Err("a saved problem has its own tiers, weights and latencies".to_owned());
         }
-        let front = isolate(|| program.front(&mut |_, _| {}))?;
-        let front =
-            if plan.provenance.bound { isolate(|| anyhow::Ok(front.bounded()))? } else { front };
+        let mut front = self.activity.during(format!("{title}, before allocation"), || {
+            isolate(|| program.front(&mut |_, _| {}))
+        })?;
+        if plan.provenance.bound {
+            let bounded = || isolate(|| anyhow::Ok(front.bounded()));
+            front = self.activity.during(format!("{title}, for --bound"), bounded)?;
+        }
         let back = |instance: &mut Instance| {
-            let Compiled { metrics, verification, .. } = instance.back(&front, &mut |_, _| {})?;
+            let name = format!("{title}, with {}", Printable(instance.spec()));
+            let Compiled { metrics, verification, .. } =
+                self.activity.during(name, || instance.back(&front, &mut |_, _| {}))?;
             Ok((metrics, verification))
         };
         Ok(self.allocators.iter_mut().map(back).collect())

@@ -1,10 +1,10 @@
 //! `--allocator exec:COMMAND`, with shell scripts that keep to the protocol or break it.
 
 use std::fs;
-use std::io::Read;
+use std::io::{BufRead, BufReader, Read};
 use std::process::{Command, Stdio};
 
-use crate::folder::{Folder, Output, column};
+use crate::folder::{Folder, Output, STILL_RUNNING, column};
 
 /// One instruction, without operands.
 const PROBLEM: &str = r#"{"version": 1, "values": [],
@@ -106,6 +106,22 @@ fn a_child_that_never_reads_or_never_stops_complaining_runs_out_of_time() {
             assert!(cause.contains("within the time limit of 0.2 s") && cause.len() < 10_000);
         }
     }
+}
+
+#[test]
+fn a_slow_shader_is_named_with_its_allocator_while_it_runs() {
+    // The script answers only once the test has read the name, so no clock decides the outcome.
+    let setup = Setup::serving(&format!("until [ -e go ]; do sleep 0.1; done; {SOLVE}"));
+    let spec = "exec:timeout=300,sh mine.sh";
+    let mut command = setup.command("run b.problem.json", spec);
+    let mut child = command.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut lines = BufReader::new(child.stderr.take().unwrap()).lines().map(Result::unwrap);
+    let line = lines.find(|line| line.contains(spec)).unwrap();
+    setup.0.write("go", "");
+    assert!(child.wait().unwrap().success());
+    assert!(line.starts_with(&format!("{STILL_RUNNING}b.problem.json (")), "{line}");
+    assert!(line.ends_with(&format!("), with {spec}")), "{line}");
+    assert_eq!(lines.filter(|line| line.starts_with(STILL_RUNNING)).count(), 0);
 }
 
 #[test]

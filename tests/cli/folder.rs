@@ -9,6 +9,8 @@ use tempfile::TempDir;
 
 pub const RABENCH: &str = env!("CARGO_BIN_EXE_rabench");
 
+pub const STILL_RUNNING: &str = "still running after 3 s: ";
+
 pub struct Folder(TempDir);
 
 pub struct Output {
@@ -22,7 +24,10 @@ impl Output {
     pub fn of(command: Command, status: i32) -> Self {
         let run = assert_cmd::Command::from(command).assert().code(status);
         let text = |bytes: &[u8]| String::from_utf8(bytes.to_vec()).unwrap();
-        Self { stdout: text(&run.get_output().stdout), stderr: text(&run.get_output().stderr) }
+        let stderr = text(&run.get_output().stderr);
+        // On a busy machine, any shader can be slow enough to be named.
+        let lines = stderr.split_inclusive('\n').filter(|line| !line.starts_with(STILL_RUNNING));
+        Self { stdout: text(&run.get_output().stdout), stderr: lines.collect() }
     }
 }
 
@@ -84,6 +89,18 @@ impl Folder {
             self.stdout(&line)
         };
         column(&csv, name)
+    }
+
+    /// The same, as numbers.
+    #[track_caller]
+    pub fn figures(&self, arguments: &str, name: &str) -> Vec<f64> {
+        self.column(arguments, name).iter().map(|cell| cell.parse().unwrap()).collect()
+    }
+
+    /// The one line of JSON that a command prints.
+    #[track_caller]
+    pub fn json(&self, line: &str) -> serde_json::Value {
+        serde_json::from_str(&self.stdout(line)).unwrap()
     }
 }
 
