@@ -1,6 +1,6 @@
 //! Selecting instructions, placing constants, and what allocation adds.
 
-use rabench_allocators::{Allocation, Edit, IdentityKind, Inst, Reg, Registry, Slot};
+use rabench_allocators::{Edit, IdentityKind, Reg, Registry, Slot};
 use rabench_backend::{Metric, Settings};
 use rabench_mali_ir::backend::{Compiler, Target};
 use rabench_mali_ir::ir::{Program, parse};
@@ -141,9 +141,7 @@ fn every_stand_in_for_a_constant_gives_its_bits() {
 fn a_spill_is_split_at_an_odd_register_and_at_sixteen_bytes() {
     let pieces = |reg, slot, words| {
         let edit = Edit::Spill { from: Reg(reg), to: Slot(slot), words };
-        let mut allocation = Allocation::new(0, Vec::new(), vec![(Inst::new(0), edit)]);
-        Valhall::new(64).split_accesses(&mut allocation);
-        let pieces = allocation.edits.into_iter().map(|(_, edit)| match edit {
+        let pieces = Valhall::new(64).edit_costs().pieces(edit).map(|piece| match piece {
             Edit::Spill { from, to, words } => (from.0, to.0, words),
             _ => panic!("a spill stays one"),
         });

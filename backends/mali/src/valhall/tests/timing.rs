@@ -58,7 +58,8 @@ fn pin(stage: Stage, text: &str, show: impl Fn(String, Flow) -> String) -> Synch
 /// What the machine says of `code` after `corrupt`.
 #[track_caller]
 fn fault(code: &Synchronised, corrupt: impl FnOnce(&mut Listing)) -> (String, Synchronised) {
-    let mut code = Synchronised { listing: code.listing.clone(), ..*code };
+    let mut code =
+        Synchronised { listing: code.listing.clone(), origins: code.origins.clone(), ..*code };
     corrupt(&mut code.listing);
     (run(&code).expect_err(&format!("the machine accepts\n{code}")), code)
 }
