@@ -7,13 +7,16 @@ mod dumps;
 #[cfg(unix)]
 mod exec;
 mod explain;
+mod export;
 mod folder;
 mod gate;
 mod inputs;
 mod library;
+mod limits;
 #[cfg(all(unix, feature = "glsl"))]
 mod manual;
 mod results;
+mod runtime;
 mod samples;
 #[cfg(feature = "glsl")]
 mod sources;
