@@ -10,7 +10,7 @@ use super::flags::{DEFAULT_ALLOCATOR, OneFile, resolve_all};
 use super::{complain, deliver, print, remark, remark_skipped};
 use crate::explain::{Study, write_page};
 use crate::results::Miss;
-use crate::runner::{FIXED_BUDGET, Worker};
+use crate::runner::Worker;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -37,7 +37,6 @@ pub fn run(mut args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
         let title = shader.title();
         let study = match shader.program {
             Ok(program) => {
-                ensure!(!(program.is_bare() && args.file.has_budget()), "{title}: {FIXED_BUDGET}");
                 let study = Study::new(&title, program, worker, &[0, 1][..allocators.len()]);
                 study.map_err(|cause| format!("{title}: {cause}"))
             }

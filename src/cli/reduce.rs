@@ -13,7 +13,7 @@ use super::flags::{DEFAULT_ALLOCATOR, OneFile};
 use super::{prepare_output, print, remark};
 use crate::reduce::{Goal, Verdict};
 use crate::results::{Miss, write_whole};
-use crate::runner::{FIXED_BUDGET, Shader};
+use crate::runner::Shader;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -84,9 +84,6 @@ fn first_to_meet(
     for shader in shaders {
         let name = shader.title();
         let program = match shader.program {
-            Ok(program) if program.is_bare() && args.file.has_budget() => {
-                bail!("{name}: {FIXED_BUDGET}")
-            }
             Ok(program) => program,
             Err(Miss::Failed(cause) | Miss::Skipped(cause)) => {
                 reasons += &format!("\n  {name} gives no program: {cause}");

@@ -25,7 +25,7 @@ use rabench_backend::pipeline::{Coverage, Pipeline, Verification};
 pub(crate) use variants::is_manifest;
 use watch::{Activity, watching};
 use worker::Batch;
-pub(crate) use worker::{FIXED_BUDGET, Instance, Worker};
+pub(crate) use worker::{FIXED_ADVICE, FIXED_BUDGET, Instance, Worker};
 
 use crate::results::{Miss, Part, Provenance, ResultSet, Shard};
 

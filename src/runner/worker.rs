@@ -12,6 +12,8 @@ use crate::text::Printable;
 
 /// Why a saved problem takes no budget.
 pub(crate) const FIXED_BUDGET: &str = "a saved problem lists its own registers: drop --registers";
+/// Why it takes no flag that changes advice.
+pub(crate) const FIXED_ADVICE: &str = "a saved problem has its own tiers, weights and latencies";
 
 /// The rows of one input.
 pub(super) struct Batch {
@@ -88,7 +90,7 @@ impl<'a> Worker<'a> {
         }
         let Provenance { spill_for_occupancy, profile, ref latencies, .. } = plan.provenance;
         if program.is_bare() && (spill_for_occupancy || profile || !latencies.is_empty()) {
-            return Err("a saved problem has its own tiers, weights and latencies".to_owned());
+            return Err(FIXED_ADVICE.to_owned());
         }
         let mut front = self.activity.during(format!("{title}, before allocation"), || {
             isolate(|| program.front(&mut |_, _| {}))

@@ -55,11 +55,18 @@ fn a_bad_shader_is_named_and_the_rest_go_on() {
 fn a_saved_problem_replays_to_the_same_allocation() {
     let folder = Folder::with(&[]);
     folder.write("s.bir", &folder.stdout("generate --pressure 40 --count 2"));
-    folder.write("saved/s.problem.json", &folder.stdout("compile s.bir -r 24 --emit problem"));
-    for metric in ["spills", "fills", "moves", "registers", "pressure"] {
+    folder.write(
+        "saved/s.problem.json",
+        &folder.stdout("compile s.bir -r 24 --emit problem --advice"),
+    );
+    for metric in ["spills", "fills", "moves", "recomputes", "registers", "pressure"] {
         assert_eq!(folder.column("saved", metric), folder.column("s.bir -r 24", metric));
     }
     assert!(folder.expect(1, "run saved -r 32").stderr.contains("drop --registers"));
+    for command in ["compile --emit allocation", "explain", "reduce"] {
+        folder.refuses(&format!("{command} saved/s.problem.json -r 32"), "drop --registers");
+        folder.refuses(&format!("{command} saved/s.problem.json --profile"), "its own tiers");
+    }
     assert!(folder.expect(2, "compile saved/s.problem.json").stderr.contains("rabench run"));
 }
 

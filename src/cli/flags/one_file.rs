@@ -6,13 +6,13 @@ use std::path::PathBuf;
 use anyhow::{Context, ensure};
 use rabench_allocators::Factory;
 use rabench_backend::SourceOptions;
-use rabench_backend::pipeline::Pipeline;
+use rabench_backend::pipeline::{Pipeline, Program};
 use rabench_sources::InFolder;
 
 use super::sources::SourceFlags;
 use super::{Compilation, Verify};
 use crate::cli::report_caveats;
-use crate::runner::{self, Caveats, Input, Shader};
+use crate::runner::{self, Caveats, FIXED_ADVICE, FIXED_BUDGET, Input, Shader};
 
 // The shaders of one file, and how to compile them.
 #[derive(clap::Args)]
@@ -45,10 +45,6 @@ impl OneFile {
         self.compilation.changes_advice()
     }
 
-    pub fn has_budget(&self) -> bool {
-        self.compilation.registers.is_some()
-    }
-
     /// The pipeline, and at least one shader.
     pub fn open(&mut self, allocators: &[Factory]) -> anyhow::Result<(Pipeline, Vec<Shader>)> {
         self.compilation.settle(&[Input::file(&self.file)], allocators);
@@ -66,6 +62,11 @@ impl OneFile {
         let (taken, others): (Vec<_>, _) = shaders.into_iter().partition(|it| self.takes(it));
         let titles = || others.iter().map(Shader::title).collect::<Vec<_>>().join(", ");
         ensure!(!taken.is_empty(), "no shader matches --stage and --nth; there are: {}", titles());
+        if let Some(saved) = taken.iter().find(|it| it.program.as_ref().is_ok_and(Program::is_bare))
+        {
+            ensure!(self.compilation.registers.is_none(), "{}: {FIXED_BUDGET}", saved.title());
+            ensure!(!self.changes_advice(), "{}: {FIXED_ADVICE}", saved.title());
+        }
         let mut caveats = Caveats::default();
         taken.iter().for_each(|shader| caveats.add(shader.caveat, &shader.name));
         report_caveats(&caveats);
