@@ -72,7 +72,8 @@ fn differing(pairs: impl IntoIterator<Item = Pair>) -> Vec<Pair> {
 
 /// Without the times, so that the same command always says the same.
 fn metrics([a, b]: [&Metrics; 2]) -> Vec<Pair> {
-    let exact = a.iter().filter(|(metric, _)| metric.unit() != Unit::Nanoseconds);
+    let exact =
+        a.iter().filter(|(metric, _)| metric.unit() != Unit::Nanoseconds && !metric.is_auxiliary());
     differing(
         exact.filter_map(|(it, value)| Some(Pair::new(it.label(), [*value, value_of(b, it)?]))),
     )
