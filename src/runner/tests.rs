@@ -43,7 +43,7 @@ fn inputs(sizes: &[usize]) -> Vec<Input> {
             .generate(&Recipe {
                 seed,
                 instructions,
-                pressure: 20 + 2 * seed as usize,
+                pressure: 20 + 8 * seed as usize,
                 ..Recipe::default()
             })
             .unwrap();

@@ -56,10 +56,12 @@ fn pressure_costs_threads_and_then_spills() {
     for pressure in [12, 44, 90] {
         folder.stdout(&format!("generate --pressure {pressure} --out shaders"));
     }
-    assert_eq!(folder.column("shaders --no-opt", "pressure"), ["12", "44", "90"]);
-    assert_eq!(folder.column("shaders --no-opt", "threads"), ["2", "1", "1"]);
+    // Most of a generated program's live words could be recomputed instead.
+    let shaders = "shaders --no-opt --disable recompute";
+    assert_eq!(folder.column(shaders, "pressure"), ["12", "44", "90"]);
+    assert_eq!(folder.column(shaders, "threads"), ["2", "1", "1"]);
     let spills = |flags| -> Vec<_> {
-        let counts = folder.column(&format!("shaders --no-opt {flags}"), "spills");
+        let counts = folder.column(&format!("{shaders} {flags}"), "spills");
         counts.iter().map(|count| count != "0").collect()
     };
     assert_eq!(spills(""), [false, false, true]);

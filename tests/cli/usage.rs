@@ -14,7 +14,7 @@ fn bad_usage_says_what_would_be_right() {
         ("run --allocator lcra:fast=on", "unknown option `fast`"),
         ("run --target mali", "bifrost-v6"),
         ("run --registers 8", "20 to 64"),
-        ("run --disable dce", "pressure, depth, free-moves"),
+        ("run --disable dce", "pressure, depth, recompute, free-moves"),
         ("run --disable legalise", "required"),
         ("run missing", "cannot read missing"),
         ("run empty", ".bir"),
