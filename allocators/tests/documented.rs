@@ -22,7 +22,7 @@ fn documented() -> [Json; 2] {
 #[test]
 fn the_example_of_version_2_is_written_and_solved_as_shown() {
     let forms: Vec<Json> = blocks(CONTRACT, "json").map(|text| text.parse().unwrap()).collect();
-    let [_, _, problem, allocation] = forms.try_into().unwrap();
+    let [_, _, problem, allocation, _, _] = forms.try_into().unwrap();
     let read =
         (Problem::deserialize(&problem).unwrap(), Allocation::deserialize(&allocation).unwrap());
     assert_eq!(check(&read.0, &read.1), Ok(()));
@@ -67,6 +67,16 @@ fn the_rust_examples_are_excerpts_of_code_that_is_built() {
             assert!(code(source).windows(excerpt.len()).any(|run| run == excerpt), "{excerpt:#?}");
         }
     }
+}
+
+#[test]
+fn the_example_of_recomputation_is_right_only_with_its_source_in_place() {
+    let forms: Vec<Json> = blocks(CONTRACT, "json").map(|text| text.parse().unwrap()).collect();
+    let problem = Problem::deserialize(&forms[4]).unwrap();
+    let mut allocation = Allocation::deserialize(&forms[5]).unwrap();
+    assert_eq!(check(&problem, &allocation), Ok(()));
+    allocation.remat_sources[0].0 = 1;
+    assert!(check(&problem, &allocation).unwrap_err().to_string().contains("recomputing"));
 }
 
 #[test]
