@@ -15,7 +15,7 @@ enum {
    REGISTERS = 256,
    MOST_WORDS = 16,
    /* Of the search for one instruction's registers. */
-   MOST_STEPS = 100000,
+   MOST_STEPS = 10000,
 };
 
 /* The answer's arrays, which are reused from problem to problem. */

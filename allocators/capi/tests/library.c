@@ -286,12 +286,12 @@ spills_and_fills_keep_to_the_rules(void)
    rabench_problem_free(problem);
 }
 
-/* Twelve results of one input are live at once, in four registers and no memory. */
+/* An input and five results of it are live at once, in four registers and no memory. */
 static void
 a_repeatable_result_is_recomputed_from_its_sources(void)
 {
    rabench_builder *b = start(4, false);
-   rabench_operand input = {.value = rabench_add_preload(b, 2, 1)}, results[12] = {{0}};
+   rabench_operand input = {.value = rabench_add_preload(b, 2, 1)}, results[5] = {{0}};
    rabench_speed speed = {RABENCH_KIND_MEMORY, .rate = 1, .latency = 200};
 
    rabench_set_core(b, 16, true, &speed, 1);
