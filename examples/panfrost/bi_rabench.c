@@ -841,8 +841,11 @@ bi_rabench_allocate(bi_context *ctx)
    bool is_shown = !ctx->nir->info.internal || (bifrost_debug & BIFROST_DBG_INTERNAL);
 
    /* From Mesa 26 on, a verbose dump has the allocator's input. rabench looks for it here. */
-   if (is_shown && (bifrost_debug & BIFROST_DBG_SHADERS) && (bifrost_debug & BIFROST_DBG_VERBOSE))
+   if (is_shown && (bifrost_debug & BIFROST_DBG_SHADERS) && (bifrost_debug & BIFROST_DBG_VERBOSE)) {
       bi_print_shader(ctx, stdout);
+      /* Or what follows on standard error could land within a line. */
+      fflush(stdout);
+   }
 
    bool is_timed = is_shown && getenv("RABENCH_TIME");
    int64_t start = is_timed ? thread_time_ns() : 0;

@@ -51,10 +51,11 @@ class Run:
     allocating: float = 0
     compiling: float = 0
 
-    def add(self, file: Path, output: str) -> None:
+    def add(self, file: Path, output: str, seconds: float) -> None:
         if refusal := re.search(r"^rabench: falling back.*", output, re.MULTILINE):
             sys.exit(f"error: {file}: {refusal[0]}")
         self.files += 1
+        self.compiling += seconds
         self.allocating += sum(map(int, re.findall(r"rabench: allocated in (\d+) ns", output))) / 1e9
         for stage, line in re.findall(r"(MESA_SHADER_\w+) shader: (.*spills:fills)", output):
             counts = {name: int(n) for n, name in re.findall(r"\b(\d+) (inst|tuples|clauses|threads)", line)}
@@ -74,12 +75,12 @@ def compile_all(shaders: Path, folders: dict[str, Path]) -> dict[str, Run]:
             dump, start = folders[allocator] / name, time.process_time()
             with printing_to(dump):
                 is_linked = link(gl, text)
-            if is_linked:
-                runs[allocator].compiling += time.process_time() - start
-                runs[allocator].add(name, dump.read_text("latin-1"))
+            seconds, output = time.process_time() - start, dump.read_text("latin-1")
+            if is_linked and "spills:fills" in output:
+                runs[allocator].add(name, output, seconds)
             else:
                 dump.unlink()
-                print(f"passed over, as it does not link: {test}", file=sys.stderr)
+                print(f"passed over, as it gives no program: {test}", file=sys.stderr)
     return runs
 
 
@@ -98,6 +99,7 @@ def in_mesa(arguments: argparse.Namespace, gpu: str, debug: str, folders: dict[s
         "MESA_GLSL_VERSION_OVERRIDE": "460",
         "allow_glsl_extension_directive_midshader": "true",
         "RABENCH_TIME": "1",
+        "PYTHONUNBUFFERED": "",  # It would make Mesa write its dumps a word at a time.
     }
     spawn = multiprocessing.get_context("spawn")
     with patch.dict(os.environ, variables), ProcessPoolExecutor(1, spawn) as pool:
