@@ -19,6 +19,7 @@ from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from dataclasses import dataclass, field
 from pathlib import Path
+from statistics import median
 from typing import NamedTuple
 from unittest.mock import patch
 
@@ -48,7 +49,7 @@ class Run:
 
     files: int = 0
     programs: list[Program] = field(default_factory=list)
-    allocating: float = 0
+    allocating: list[float] = field(default_factory=list)  # By program.
     compiling: float = 0
 
     def add(self, file: Path, output: str, seconds: float) -> None:
@@ -56,7 +57,7 @@ class Run:
             sys.exit(f"error: {file}: {refusal[0]}")
         self.files += 1
         self.compiling += seconds
-        self.allocating += sum(map(int, re.findall(r"rabench: allocated in (\d+) ns", output))) / 1e9
+        self.allocating += [int(ns) / 1e9 for ns in re.findall(r"rabench: allocated in (\d+) ns", output)]
         for stage, line in re.findall(r"(MESA_SHADER_\w+) shader: (.*spills:fills)", output):
             counts = {name: int(n) for n, name in re.findall(r"\b(\d+) (inst|tuples|clauses|threads)", line)}
             accesses = sum(map(int, line.split()[-2].split(":")))
@@ -155,9 +156,12 @@ def compare(arguments: argparse.Namespace, gpu: str) -> None:
                           for programs in (before.programs, after.programs, predicted))
         if old or new or said:
             print(f"| {title} | {old:,} | {new:,} | {change(old, new)} | {said:,} | {change(said, new)} |")
-    for title, then, now in [("Allocation", before.allocating, after.allocating),
-                             ("Whole compilation", before.compiling, after.compiling)]:
-        print(f"| {title}, s | {then:.2f} | {now:.2f} | {change(then, now)} | | |")
+    for title, then, now in [
+        ("Allocation, s", sum(before.allocating), sum(after.allocating)),
+        ("Allocation of the median program, µs", 1e6 * median(before.allocating), 1e6 * median(after.allocating)),
+        ("Whole compilation, s", before.compiling, after.compiling),
+    ]:
+        print(f"| {title} | {then:.2f} | {now:.2f} | {change(then, now)} | | |")
     print(flush=True)
 
 
