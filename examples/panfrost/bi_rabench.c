@@ -22,6 +22,7 @@
 #include "compiler.h"
 #include "util/hash_table.h"
 #include "util/set.h"
+#include "util/u_atomic.h"
 #include "valhall/valhall.h"
 
 enum {
@@ -756,6 +757,50 @@ tls_size(const bi_context *ctx, const rabench_allocation *allocation)
    return size;
 }
 
+/* Reusing an allocator */
+
+struct named_allocator {
+   char *spec;
+   rabench_allocator *allocator;
+};
+
+/* Making an allocator takes longer than solving a small shader, so one is kept for the next. A
+ * thread that finds it taken makes its own. */
+static struct named_allocator *spare_allocator;
+
+static void
+free_allocator(struct named_allocator *named)
+{
+   if (named)
+      rabench_allocator_free(named->allocator);
+   ralloc_free(named);
+}
+
+static void
+put_back_allocator(struct named_allocator *named)
+{
+   free_allocator(p_atomic_xchg(&spare_allocator, named));
+}
+
+static void __attribute__((destructor))
+free_spare_allocator(void)
+{
+   put_back_allocator(NULL);
+}
+
+static rabench_error *
+take_allocator(const char *spec, struct named_allocator **named)
+{
+   *named = p_atomic_xchg(&spare_allocator, NULL);
+   if (*named && (*named)->allocator && strcmp((*named)->spec, spec) == 0)
+      return NULL;
+
+   free_allocator(*named);
+   *named = ralloc(NULL, struct named_allocator);
+   (*named)->spec = ralloc_strdup(*named, spec);
+   return rabench_allocator_new(spec, &(*named)->allocator);
+}
+
 /* The pass */
 
 static rabench_error *
@@ -786,15 +831,15 @@ allocate_with_library(bi_context *ctx, const char *spec)
    st.input_of_value = _mesa_hash_table_u64_create(NULL);
    util_dynarray_init(&st.insts, st.memory);
 
-   rabench_allocator *allocator = NULL;
+   struct named_allocator *named;
    rabench_problem *problem = NULL;
    const rabench_allocation *allocation = NULL;
 
-   rabench_error *error = rabench_allocator_new(spec, &allocator);
+   rabench_error *error = take_allocator(spec, &named);
    if (!error)
       error = pose(&st, &problem);
    if (!error)
-      error = rabench_allocate(allocator, problem, &allocation);
+      error = rabench_allocate(named->allocator, problem, &allocation);
 #ifndef NDEBUG
    if (!error)
       error = rabench_check(problem, allocation);
@@ -803,7 +848,7 @@ allocate_with_library(bi_context *ctx, const char *spec)
       error = install(&st, allocation);
 
    rabench_problem_free(problem);
-   rabench_allocator_free(allocator);
+   put_back_allocator(named);
    _mesa_hash_table_u64_destroy(st.value_of_input);
    _mesa_hash_table_u64_destroy(st.input_of_value);
    ralloc_free(st.memory);
