@@ -19,6 +19,10 @@ pub(crate) type Slot = i64;
 /// The forecast is rough, so uses of a register that are this close already cost a little.
 pub(crate) const MARGIN: Slot = 16;
 
+/// Without a forecast: for how many instructions a register should rest between two words. A longer
+/// rest leaves too few that have had it.
+pub(crate) const REST: usize = 16;
+
 /// How far an instruction moves up at most. No register file holds the results of much more.
 const FURTHEST_HOIST: Slot = 64;
 

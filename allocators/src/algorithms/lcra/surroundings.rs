@@ -14,9 +14,7 @@
 //! second. Such a *handover* is best of all, since it leaves the rested registers to others.
 
 use super::mask::RegMask;
-
-/// For how many ticks a register should rest. A longer rest leaves too few that have had it.
-pub(super) const REST: usize = 16;
+use crate::shared::forecast::REST;
 
 /// Sets of bases, for something that is placed in one go.
 #[derive(Clone, Copy, Debug, Default)]

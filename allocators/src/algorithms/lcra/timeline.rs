@@ -10,7 +10,8 @@ use std::ops::Range;
 
 use super::graph::ConstraintGraph;
 use super::mask::RegMask;
-use super::surroundings::{REST, Surroundings};
+use super::surroundings::Surroundings;
+use crate::shared::forecast::REST;
 use crate::shared::lists::reset;
 use crate::shared::vreg::VReg;
 

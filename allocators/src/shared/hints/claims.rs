@@ -9,8 +9,9 @@ use std::collections::VecDeque;
 use super::groups::coalesce;
 use super::reuse::Reuse;
 use crate::shared::coalesce::{Groups, Membership, OffsetRange, RangeGroup, register_at};
-use crate::shared::forecast::{MARGIN, Slot};
+use crate::shared::forecast::{MARGIN, REST, Slot};
 use crate::shared::intervals::{Intervals, LiveRange, NEVER, Position, inst_at};
+use crate::shared::lists::Lists;
 use crate::shared::wishes::Wishes;
 use crate::{Inst, Problem, Reg, RegSet, Word};
 
@@ -27,8 +28,11 @@ pub(crate) struct Claims<'a> {
     claimant: Vec<Option<Reg>>,
     /// By register, where the current range of its word ends.
     busy_until: [Position; Reg::LIMIT],
-    /// The latest instruction at which words have ended, and their registers.
-    vacated: (Inst, RegSet),
+    /// The latest instructions at which words have ended, and their registers.
+    vacated: VecDeque<(Inst, RegSet)>,
+    banks: Vec<RegSet>,
+    /// By word: those that would like to be in another bank. It is empty if there are no banks.
+    rivals: Lists<Word>,
     /// Scratch space for the ranges that are looking for registers.
     wanted: Vec<OffsetRange>,
     pub now: Position,
@@ -47,7 +51,9 @@ impl<'a> Claims<'a> {
             claimed: vec![VecDeque::new(); Reg::LIMIT],
             claimant: vec![None; problem.word_count()],
             busy_until: [0; Reg::LIMIT],
-            vacated: (Inst::new(0), RegSet::EMPTY),
+            vacated: VecDeque::new(),
+            banks: problem.banks().to_vec(),
+            rivals: rivals(problem),
             wanted: Vec::new(),
             now: 0,
         };
@@ -70,13 +76,14 @@ impl<'a> Claims<'a> {
     }
 
     /// The best of `candidates` as the first register for `words`. Of equally good ones, those that
-    /// are not `unwelcome` come first, then those that grant a wish or are cheap to reuse,
-    /// such as a dying source's, and then the lowest.
+    /// are not `unwelcome` come first, then those in no rival's bank, then those that grant a wish
+    /// or are cheap to reuse, and then the lowest.
     pub fn choose(&mut self, words: &[Word], candidates: RegSet, unwelcome: RegSet) -> Option<Reg> {
         if let Some(hint) = self.hint(words).filter(|&hint| candidates.contains(hint)) {
             return Some(hint);
         }
         self.wanted.clear();
+        let contested = self.contested(words[0]);
         let wished: RegSet = self
             .wishes
             .partners(words[0])
@@ -94,12 +101,30 @@ impl<'a> Claims<'a> {
                 bases,
                 offset..offset + words.len() as isize,
                 wished.lowered_by(offset),
-                unwelcome.lowered_by(offset),
+                [unwelcome, contested].map(|it| it.lowered_by(offset)),
             )?;
             return Some(register_at(base, offset));
         }
         self.wanted.extend(self.intervals.in_row(words, self.now));
-        self.free_for_longest(candidates, 0..words.len() as isize, wished, unwelcome)
+        self.free_for_longest(candidates, 0..words.len() as isize, wished, [unwelcome, contested])
+    }
+
+    /// The banks in which rivals of `word` are, or have claimed a register.
+    fn contested(&self, word: Word) -> RegSet {
+        let rivals = if self.banks.is_empty() { &[] } else { self.rivals.get(word.index()) };
+        let taken: RegSet =
+            rivals.iter().filter_map(|rival| self.claimant[rival.index()]).collect();
+        let banks = self.banks.iter().filter(|&&bank| !(bank & taken).is_empty());
+        banks.fold(RegSet::EMPTY, |all, &bank| all | bank)
+    }
+
+    /// The registers in which words end at this instruction, and those in which any have just before.
+    fn recently_vacated(&self) -> [RegSet; 2] {
+        let (now, mut found) = (inst_at(self.now), [RegSet::EMPTY; 2]);
+        for &(inst, regs) in self.vacated.iter().filter(|it| it.0.index() + REST >= now.index()) {
+            found[usize::from(inst != now)] |= regs;
+        }
+        found
     }
 
     /// The base at which the wanted ranges meet their first conflict latest. A conflict costs a split,
@@ -109,7 +134,7 @@ impl<'a> Claims<'a> {
         bases: RegSet,
         written: std::ops::Range<isize>,
         wished: RegSet,
-        unwelcome: RegSet,
+        [unwelcome, contested]: [RegSet; 2],
     ) -> Option<Reg> {
         self.wanted.sort_by_key(|wanted| wanted.range.start);
         let mut best = None;
@@ -123,16 +148,21 @@ impl<'a> Claims<'a> {
                 costs.sum::<Slot>() - Slot::from(wished.contains(base)) * MARGIN.pow(2)
             };
             priced.extend(welcome.iter());
-            priced.sort_by_cached_key(|&base| price(base));
+            priced.sort_by_cached_key(|&base| (contested.contains(base), price(base)));
         }
         let unpriced = if priced.is_empty() { welcome } else { RegSet::EMPTY };
         // The instruction follows the writer of a dying source anyway, so that register binds a
-        // scheduler least.
-        let dying =
-            if self.vacated.0 == inst_at(self.now) { self.vacated.1 } else { RegSet::EMPTY };
-        let (plain, chaining) = (unpriced - wished, dying.lowered_by(written.start));
-        let in_order = [unpriced & wished, plain & chaining, plain - chaining];
-        let in_order = in_order.into_iter().flat_map(|bases| bases.iter());
+        // scheduler least. One that has had a rest comes next, but only for a short-lived scalar:
+        // anything larger packs from the bottom, to leave room for vectors.
+        let [dying, warm] = self.recently_vacated().map(|regs| regs.lowered_by(written.start));
+        let soon = inst_at(self.now).index() + REST;
+        let is_small = matches!(self.wanted[..], [only] if inst_at(only.range.end).index() < soon);
+        let warm = if is_small { warm } else { RegSet::EMPTY };
+        let in_order = [unpriced - contested, unpriced & contested].into_iter().flat_map(|bases| {
+            let (chaining, plain) = ((bases - wished) & dying, bases - wished - dying);
+            [bases & wished, chaining, plain - warm, plain & warm]
+        });
+        let in_order = in_order.flat_map(|bases| bases.iter());
         for base in priced.into_iter().chain(in_order).chain(last.iter()) {
             let mut until = NEVER;
             for &OffsetRange { range, offset } in &self.wanted {
@@ -191,10 +221,14 @@ impl<'a> Claims<'a> {
     /// Notes that `reg` holds no live word.
     pub fn vacate(&mut self, reg: Reg) {
         self.busy_until[reg.index()] = 0;
-        if self.vacated.0 != inst_at(self.now) {
-            self.vacated = (inst_at(self.now), RegSet::EMPTY);
+        let now = inst_at(self.now);
+        match self.vacated.back_mut() {
+            Some((inst, regs)) if *inst == now => regs.insert(reg),
+            _ => self.vacated.push_back((now, RegSet::span(reg, 1))),
         }
-        self.vacated.1.insert(reg);
+        if self.vacated.len() > REST {
+            self.vacated.pop_front();
+        }
     }
 
     /// Gives up the claims of a word.
@@ -236,4 +270,20 @@ impl<'a> Claims<'a> {
             claimed.insert(index, range);
         }
     }
+}
+
+/// By word: the first words of the other banked sources, wherever it is the first of one.
+fn rivals(problem: &Problem) -> Lists<Word> {
+    let (mut rivals, mut pairs) = (Lists::default(), Vec::new());
+    if !problem.banks().is_empty() {
+        for inst in (0..problem.inst_count()).map(Inst::new) {
+            let firsts = problem.banked_sources(inst).map(|id| problem.operand_words(id)[0]);
+            let read = firsts.filter(|word| word.is_defined());
+            for own in read.clone() {
+                pairs.extend(read.clone().filter(|&it| it != own).map(|it| (own.index(), it)));
+            }
+        }
+        rivals.group(problem.word_count(), pairs.iter().copied());
+    }
+    rivals
 }
