@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::Mutex;
 
-use anyhow::{Context, Error};
+use anyhow::{Context, Error, ensure};
 use rabench_allocators::Registry;
 use rabench_backend::pipeline::Program;
 use rabench_backend::{Miss, isolate};
@@ -43,6 +43,10 @@ struct Exported {
 
 pub fn run(mut args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
     let allocator = args.allocator.as_deref().map(|spec| registry.resolve(spec)).transpose()?;
+    ensure!(
+        !args.workload.asks_for_results(),
+        "--bound and --verify go with `run`: `export` finishes no code"
+    );
     ensure_fresh(&args.out)?;
     args.workload.settle(allocator.as_slice())?;
     let exported = args.workload.with_plan(allocator.as_slice(), |plan, inputs| {

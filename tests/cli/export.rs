@@ -52,6 +52,7 @@ fn export_writes_each_problem_with_its_answer_and_an_index() {
     }
     assert_eq!(folder.column("out", "shader").len(), 2);
     folder.refuses("export in --out out", "out");
+    folder.refuses("export in --bound --out other", "go with `run`");
 }
 
 #[test]

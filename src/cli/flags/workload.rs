@@ -44,6 +44,11 @@ pub struct Workload {
 }
 
 impl Workload {
+    /// Whether it asks for something that only a row of results can hold.
+    pub fn asks_for_results(&self) -> bool {
+        self.bound || self.verify.verify
+    }
+
     /// Settles what the user has left open. It comes before any plan.
     pub fn settle(&mut self, allocators: &[Factory]) -> anyhow::Result<()> {
         let files =
