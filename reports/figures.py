@@ -30,6 +30,7 @@ Run = dict[tuple[str, str], dict[str, float]]
 Table = Iterator[Sequence[str]]
 """The heading, then the rows."""
 
+CHANGES = ["In sum", "Geometric mean", "Helped", "Hurt"]
 HEADINGS = {
     "inst": "Instructions",
     "tuples": "Tuples",
@@ -118,7 +119,7 @@ class Figures:
             yield [f"`{allocator}`", *totals(self.run(inputs, allocator), metrics)]
 
     def headline(self) -> Table:
-        yield ["", "Mesa 26.1", "`lcra`", "In sum", "Geometric mean"]
+        yield ["", "Mesa 26.1", "`lcra`", *CHANGES[:2]]
         for target, name, metrics in [
             ("bifrost", "Bifrost", "inst tuples clauses spills+fills half"),
             ("valhall", "Valhall", "inst spills+fills half"),
@@ -130,7 +131,7 @@ class Figures:
                 yield [label, *change(*self.mesa_26(target), metric)[:4]]
 
     def against_mesa(self) -> Table:
-        yield "Target|Metric|Mesa 26.1|`lcra`|In sum|Geometric mean|Helped|Hurt".split("|")
+        yield ["Target", "Metric", "Mesa 26.1", "`lcra`", *CHANGES]
         for target, metrics in [("bifrost", "inst tuples clauses"), ("valhall", "inst")]:
             for metric in f"{metrics} spills fills half".split():
                 yield [target.title(), HEADINGS[metric], *change(*self.mesa_26(target), metric)]
@@ -177,7 +178,7 @@ class Figures:
         return self.each("mesa-26/gen12/corpus --no-opt", allocators, "inst syncs bank_conflicts")
 
     def modifier_propagation(self) -> Table:
-        yield ["Metric", "Without", "With", "In sum", "Geometric mean", "Helped", "Hurt"]
+        yield ["Metric", "Without", "With", *CHANGES]
         runs = self.run("shader-db --disable mod-prop", "lcra"), self.run("shader-db", "lcra")
         for metric in ["inst", "tuples", "clauses", "quadwords"]:
             yield [HEADINGS[metric], *change(*runs, metric)]
