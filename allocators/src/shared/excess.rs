@@ -34,6 +34,8 @@ pub(crate) struct Excess {
     words: Vec<i32>,
     /// A bit for each that is still above zero.
     crowded: Vec<u64>,
+    /// How many such bits there are.
+    left: usize,
 }
 
 impl Excess {
@@ -68,6 +70,7 @@ impl Excess {
             }
         }
         self.ranks.push(self.words.len() as u32);
+        self.left = self.words.len();
         self.crowded.clear();
         self.crowded.resize(self.words.len() / 64 + 1, u64::MAX);
         self.crowded[self.words.len() / 64] = (1 << (self.words.len() % 64)) - 1;
@@ -81,7 +84,7 @@ impl Excess {
 
     /// Whether no point is crowded any more.
     pub fn is_gone(&self) -> bool {
-        self.crowded.iter().all(|&limb| limb == 0)
+        self.left == 0
     }
 
     /// How many points of `run` are still crowded.
@@ -98,6 +101,7 @@ impl Excess {
     pub fn relieve(&mut self, run: Run) {
         for point in run.start as usize..run.end as usize {
             self.words[point] -= 1;
+            self.left -= usize::from(self.words[point] == 0);
             self.crowded[point / 64] &= !(u64::from(self.words[point] == 0) << (point % 64));
         }
     }

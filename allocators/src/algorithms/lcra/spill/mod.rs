@@ -42,6 +42,10 @@ use crate::{Block, Edit, Problem, RegSet, Word};
 /// which a batch's other words wait, so it is the most that one access has.
 const MARGIN: usize = Edit::MAX_WORDS - 1;
 
+/// After so many steps for each part, even those beyond an edge make do with a glimpse. A word that
+/// passes many loops would otherwise be walked to its end from each.
+const EXACT_STEPS: usize = 32;
+
 /// A part, with those that must follow it into memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 struct Choice {
@@ -79,6 +83,8 @@ pub(super) struct Spills {
     /// By step: the sum of those that it has led to, and the same before any edge was crossed.
     sums: Vec<Step>,
     stopping_sums: Vec<Step>,
+    /// How many steps have been weighed in all.
+    walked: usize,
     /// The parts that have become cheaper, and the words that are stored.
     cheaper: Vec<PartId>,
     stored: Marks,
@@ -103,6 +109,7 @@ impl Spills {
         self.ledger.start(problem, &self.parts);
         self.stored.reset(problem.word_count());
         self.trail.clear();
+        self.walked = 0;
         self.choices.clear();
         self.queue.reset(self.parts.count());
         for part in self.parts.ids().rev() {
@@ -205,15 +212,21 @@ impl Spills {
         if has_edges {
             best = best.max((self.sum_steps(), true));
         }
+        self.walked += self.steps.len();
+        let seen =
+            if self.walked > EXACT_STEPS * self.parts.count() { self.steps.len() } else { count };
         self.trail[start..].iter().for_each(|&part| _ = self.ledger.flip(&self.parts, part));
-        for (index, part) in self.trail.drain(start..).take(count).enumerate().skip(1) {
+        for (index, part) in self.trail.drain(start..).take(seen).enumerate().skip(1) {
             let store = match self.parts[part] {
                 Part { end: End::Phi, .. } => 0,
                 Part { word, .. } => i64::from(self.ledger.store_cost(word)),
             };
             let merit = |sum: Step| Merit::new(sum.benefit, sum.cost.max(1) + store);
             let crossing = if has_edges { merit(self.sums[index]) } else { Merit::NONE };
-            self.queue.lower(part, merit(self.stopping_sums[index]).max(crossing));
+            self.queue.lower(
+                part,
+                self.stopping_sums.get(index).map_or(crossing, |&sum| merit(sum).max(crossing)),
+            );
         }
         (best.0, Choice { part, crosses_edges: best.1 })
     }

@@ -80,6 +80,27 @@ fn an_idle_word_makes_room_for_a_constant_only_if_that_is_read_often() {
     }
 }
 
+#[test]
+fn the_work_grows_with_the_loops_that_a_word_passes_and_no_faster() {
+    let [few, many] = [200, 800].map(|loops| {
+        let mut b = builder(8);
+        let words = [(); 12].map(|()| define(&mut b));
+        for header in (0..loops).map(|index| 3 * index + 1) {
+            b.jump(Block(header), []);
+            b.block(1);
+            b.branch(&[], &[Block(header + 1), Block(header + 2)]);
+            b.block(1);
+            b.jump(Block(header), []);
+            b.block(0);
+        }
+        words.iter().for_each(|&word| read(&mut b, &[word]));
+        let (problem, mut spills) = (finish(b), Spills::default());
+        spills.plan(&problem, &Liveness::new(&problem), problem.tiers()[0].allowed);
+        spills.walked
+    });
+    assert!(many < 5 * few, "{few} steps, then {many}");
+}
+
 /// Costs are found by moving parts in and out, so one that did not return in full would drift.
 #[test]
 fn what_parts_cost_does_not_depend_on_their_order() {
