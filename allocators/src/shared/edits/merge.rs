@@ -179,7 +179,7 @@ impl Merger {
                 self.chains.want(
                     low.slot.index(),
                     self.accesses[high].slot.index(),
-                    2 * weight >> halved,
+                    (2 * weight) >> halved,
                 );
             }
         }
@@ -303,7 +303,7 @@ mod tests {
     #[test]
     fn accesses_meet_unless_a_register_is_written_between_them() {
         let spill = Edit::Spill { from: Reg(0), to: Slot(0), words: 2 };
-        let fill = |at: u8, words| Edit::Fill { from: Slot(at.into()), to: Reg(at.into()), words };
+        let fill = |at: u8, words| Edit::Fill { from: Slot(at.into()), to: Reg(at), words };
         assert_eq!(merged(2), [spill, fill(0, 2)]);
         assert_eq!(merged(1), [spill, fill(0, 1), fill(1, 1)]);
     }
