@@ -111,7 +111,8 @@ impl<'a> Claims<'a> {
 
     /// The banks in which rivals of `word` are, or have claimed a register.
     fn contested(&self, word: Word) -> RegSet {
-        let rivals = if self.banks.is_empty() { &[] } else { self.rivals.get(word.index()) };
+        let has_rivals = !self.banks.is_empty() && word.is_defined();
+        let rivals = if has_rivals { self.rivals.get(word.index()) } else { &[] };
         let taken: RegSet =
             rivals.iter().filter_map(|rival| self.claimant[rival.index()]).collect();
         let banks = self.banks.iter().filter(|&&bank| !(bank & taken).is_empty());
