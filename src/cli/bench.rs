@@ -134,7 +134,9 @@ impl<'a> Run<'a> {
             recorded.map_or(Ok(()), |it| it.check_against(&outcome.results[0]))?;
             let recorded = recorded.map(|it| &it.results);
             let mut run = Self { recorded, outcome, links: Links::new(), status };
-            print(|out| writeln!(out, "{}", run.bench().table().trim_end()))?;
+            print(|out| {
+                writeln!(out, "{}{}", run.bench().podium(), run.bench().table().trim_end())
+            })?;
             run.links = run.bench().extremes(args.explain)?;
             let requests = run.requests(folder);
             write_pages(plan, &inputs, &run.outcome, &requests)?;

@@ -7,7 +7,7 @@ use super::statistics::Interval;
 use crate::results::{Column, Direction, Metric, ResultSet, Unit};
 
 /// With fewer changed shaders than this, no interval is given.
-const MIN_SAMPLE: usize = 4;
+pub(super) const MIN_SAMPLE: usize = 4;
 
 /// What to compare.
 #[derive(Clone, Debug, Default)]

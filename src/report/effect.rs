@@ -1,6 +1,6 @@
 //! Whether a total moved for the better, in the word that charts and pages use.
 
-use super::comparison::{Comparison, MetricChange};
+use super::comparison::{Comparison, MIN_SAMPLE, MetricChange};
 use super::is_same_total;
 use super::statistics::Interval;
 use crate::results::{Direction, Metric};
@@ -10,6 +10,8 @@ pub(super) enum Effect {
     Unchanged,
     /// The confidence interval includes zero, or an estimate depends on its assumptions.
     Unclear,
+    /// Too few shaders changed for an interval.
+    Untested,
     Helped,
     Hurt,
 }
@@ -28,6 +30,7 @@ impl Effect {
     pub fn of_total<'a>(comparison: &Comparison<'a>, metric: &MetricChange<'a>) -> Self {
         match Self::of(metric.columns.metric(), metric.total) {
             Self::Unchanged => Self::Unchanged,
+            _ if metric.changed() < MIN_SAMPLE => Self::Untested,
             _ if comparison.total_interval(metric).is_some_and(Interval::spans_zero) => {
                 Self::Unclear
             }
@@ -42,6 +45,7 @@ impl Effect {
         match self {
             Self::Unchanged => "",
             Self::Unclear => "unclear",
+            Self::Untested => "untested",
             Self::Helped => "helped",
             Self::Hurt => "hurt",
         }

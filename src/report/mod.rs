@@ -16,6 +16,7 @@ pub(crate) mod markdown;
 mod pairing;
 mod roster;
 mod settings;
+mod standings;
 mod statistics;
 mod sweep;
 mod table;

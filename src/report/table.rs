@@ -3,7 +3,7 @@
 use super::distance::Distance;
 use super::pairing::Pairing;
 use super::warnings::shaders;
-use super::{Bench, run_name, signed_percent};
+use super::{Bench, run_name, signed_percent, standings};
 use crate::results::{Direction, Entry, Metric, ResultSet, Unit};
 use crate::text::{Printable, aligned};
 
@@ -22,6 +22,20 @@ impl Bench<'_> {
             text += &format!("\n{}. {}\n\n{lines}", Distance::HEADING, distance.caption);
         }
         text
+    }
+
+    /// The [standings](Self::standings) and an empty line, unless there are none.
+    pub(crate) fn podium(&self) -> String {
+        let line =
+            |label: String, cells: [String; 6]| Vec::from_iter([label].into_iter().chain(cells));
+        let mut lines = vec![line(String::new(), standings::HEADINGS.map(String::from))];
+        lines.extend(
+            self.standings().into_iter().map(|(metric, cells)| line(heading(metric), cells)),
+        );
+        match lines.len() {
+            1 => String::new(),
+            _ => format!("{}\n\n{}\n", standings::CAPTION, aligned(&lines)),
+        }
     }
 
     /// A caption, then the names and the totals as [lines](Self::line).

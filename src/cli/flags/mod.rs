@@ -38,6 +38,7 @@ pub fn resolve_all(
     registry: &Registry,
 ) -> anyhow::Result<Vec<Factory>> {
     let mut named: Vec<_> = lists.iter().flat_map(|list| registry.split_specs(list)).collect();
+    named = named.iter().map(|spec| grid(spec)).collect::<anyhow::Result<Vec<_>>>()?.concat();
     if named.is_empty() {
         named.extend(registry.defaults().map(Entry::name).map(String::from));
     }
@@ -48,6 +49,34 @@ pub fn resolve_all(
         }
     }
     Ok(allocators)
+}
+
+/// The specs for every combination of the values in `name:this=a|b,that=c|d`.
+fn grid(spec: &str) -> anyhow::Result<Vec<String>> {
+    const MOST: usize = 256;
+    // A command is the user's text, in which a bar is no choice.
+    let Some((name, settings)) =
+        spec.split_once(':').filter(|it| it.0 != "exec" && it.1.contains('|'))
+    else {
+        return Ok(vec![spec.to_owned()]);
+    };
+    let mut grid = vec![Vec::new()];
+    for setting in settings.split(',') {
+        let (option, values) = setting.split_once('=').unwrap_or((setting, ""));
+        anyhow::ensure!(
+            grid.len() * values.split('|').count() <= MOST,
+            "`{spec}` has more than {MOST} combinations"
+        );
+        let extend = |so_far: &Vec<String>| {
+            Vec::from_iter(
+                values
+                    .split('|')
+                    .map(|value| [&so_far[..], &[format!("{option}={value}")]].concat()),
+            )
+        };
+        grid = grid.iter().flat_map(extend).collect();
+    }
+    Ok(grid.iter().map(|settings| format!("{name}:{}", settings.join(","))).collect())
 }
 
 /// How many threads `--jobs` stands for.

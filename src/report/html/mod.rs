@@ -33,6 +33,7 @@ struct Page {
     /// The baseline, then the others.
     names: Vec<String>,
     subtitle: String,
+    standings: Option<Table>,
     verdicts: Vec<Verdict>,
     /// What holds for all allocators at once.
     overviews: Vec<Overview>,
@@ -82,6 +83,7 @@ impl Bench<'_> {
         let folder = sweep.map(|(_, budget)| budget_folder(budget) + "/").unwrap_or_default();
         let link = |run, row| Some(format!("{folder}{}", self.links.get(&row)?.get(&run)?));
         let mut page = Page::new(&roster, names, comparisons, Table::of_bench(self), link)?;
+        page.standings = Table::of_standings(self);
         if let Some(distance) = Distance::new(self) {
             let (heading, table) = (Distance::HEADING, Table::of_distance(&distance, &page.names));
             page.overviews
@@ -116,6 +118,7 @@ impl Page {
             named().zip(1..).map(|((c, names), run)| Details::new(c, names, &|row| link(run, row)));
         Ok(Self {
             subtitle: subtitle(roster),
+            standings: None,
             verdicts: named().map(|(comparison, names)| Verdict::new(comparison, names)).collect(),
             overviews,
             details: details.collect::<Result<_, _>>()?,

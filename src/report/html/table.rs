@@ -8,8 +8,8 @@ use crate::report::effect::Effect;
 use crate::report::sweep::{Budget, Sweep};
 use crate::report::table::{amount, heading};
 use crate::report::warnings::shaders;
-use crate::report::{Bench, run_name, signed_percent};
-use crate::results::Metric;
+use crate::report::{Bench, run_name, signed_percent, standings};
+use crate::results::{Direction, Metric};
 
 #[derive(Template)]
 #[template(path = "table.html")]
@@ -32,6 +32,8 @@ pub(super) struct Cell {
     pub figure: String,
     pub change: String,
     pub effect: Effect,
+    /// Whether no other figure in its row is better, and some are worse.
+    pub is_best: bool,
 }
 
 impl Row {
@@ -41,11 +43,19 @@ impl Row {
 
     /// Each run's total, and its change from the first run's.
     fn of_totals(label: impl ToString, metric: &Metric, totals: &[Option<f64>]) -> Self {
+        let sign = if metric.direction() == Direction::LowerIsBetter { 1.0 } else { -1.0 };
+        let rivals = || totals.iter().flatten().map(|other| sign * other);
+        let is_best = |total: f64| {
+            rivals().all(|it| it >= sign * total) && rivals().any(|it| it > sign * total)
+        };
         let cell = |(run, &total): (usize, &Option<f64>)| {
             let figure = total.map_or("-".to_owned(), |total| amount(metric, total));
-            match totals[0].zip(total).filter(|_| run > 0) {
-                Some(pair) => Cell { figure, ..Cell::between(metric, pair) },
-                None => Cell::figure(figure),
+            let change =
+                totals[0].zip(total).filter(|_| run > 0).map(|pair| Cell::between(metric, pair));
+            Cell {
+                figure,
+                is_best: total.is_some_and(is_best),
+                ..change.unwrap_or_else(|| Cell::figure(""))
             }
         };
         Self::new(label, totals.iter().enumerate().map(cell))
@@ -54,11 +64,16 @@ impl Row {
 
 impl Cell {
     pub fn figure(figure: impl ToString) -> Self {
-        Self { figure: figure.to_string(), change: String::new(), effect: Effect::Unchanged }
+        Self {
+            figure: figure.to_string(),
+            change: String::new(),
+            effect: Effect::Unchanged,
+            is_best: false,
+        }
     }
 
     pub fn change(change: String, effect: Effect) -> Self {
-        Self { figure: String::new(), change, effect }
+        Self { figure: String::new(), change, effect, is_best: false }
     }
 
     pub fn between(metric: &Metric, pair: (f64, f64)) -> Self {
@@ -87,6 +102,15 @@ impl Table {
             misses.map(|(name, counts)| Row::new(name, counts.into_iter().map(Cell::figure))),
         );
         Self::new(caption, "Metric", super::printable(bench.runs().map(run_name)), rows)
+    }
+
+    pub fn of_standings(bench: &Bench) -> Option<Self> {
+        let rows = bench
+            .standings()
+            .into_iter()
+            .map(|(metric, cells)| Row::new(heading(metric), cells.map(Cell::figure)));
+        let table = Self::new(standings::CAPTION.to_owned(), "Metric", standings::HEADINGS, rows);
+        (!table.rows.is_empty()).then_some(table)
     }
 
     pub fn of_distance(distance: &Distance, names: &[String]) -> Self {

@@ -35,10 +35,11 @@ fn the_verdict_comes_first_and_follows_the_figures() {
     let old = numbered("old", &[10, 20, 30, 40]);
     for (counts, verdict) in [
         ([9, 18, 27, 36], "new is better than old<"),
-        ([10, 20, 30, 41], "new is worse than old<"),
+        ([11, 22, 33, 44], "new is worse than old<"),
+        ([10, 20, 30, 41], "new differs in too few shaders for a verdict against old<"),
         ([10, 20, 30, 40], "new gives the same results as old<"),
         ([15, 12, 39, 33], "new is not clearly different from old<"),
-        ([9, 18, 27, 0], "new loses 1 shader, and on the rest is better than old<"),
+        ([9, 18, 27, 0], "new loses 1 shader, and on the rest differs in too few shaders"),
         ([0; 4], "new loses all of old&#39;s 4 shaders<"),
     ] {
         let page = page(&old, &numbered("new", &counts));

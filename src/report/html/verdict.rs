@@ -40,6 +40,9 @@ impl Verdict {
             (true, false) => (Effect::Helped, "is better than"),
             (false, true) => (Effect::Hurt, "is worse than"),
             _ if figures.is_empty() => (Effect::Unchanged, "gives the same results as"),
+            _ if any(Effect::Untested) && !any(Effect::Unclear) => {
+                (Effect::Unclear, "differs in too few shaders for a verdict against")
+            }
             _ => (Effect::Unclear, "is not clearly different from"),
         };
         let mut sentence = match pairing.lost.len() {
