@@ -25,12 +25,15 @@ impl Bench<'_> {
     }
 
     /// The [standings](Self::standings) and an empty line, unless there are none.
+    /// No line begins with a metric's name, since scripts find the totals by that.
     pub(crate) fn podium(&self) -> String {
         let line =
             |label: String, cells: [String; 6]| Vec::from_iter([label].into_iter().chain(cells));
         let mut lines = vec![line(String::new(), standings::HEADINGS.map(String::from))];
         lines.extend(
-            self.standings().into_iter().map(|(metric, cells)| line(heading(metric), cells)),
+            self.standings()
+                .into_iter()
+                .map(|(metric, cells)| line(format!("by {}", heading(metric)), cells)),
         );
         match lines.len() {
             1 => String::new(),

@@ -163,8 +163,8 @@ fn a_grid_runs_every_combination_and_the_best_is_named_first() {
     for stem in ["on-spread-on", "on-spread-off", "off-spread-on", "off-spread-off"] {
         assert!(folder.path(&format!("x/lcra-coalesce-{stem}.json")).is_file(), "{stem}");
     }
-    let first = printed.lines().find(|line| line.starts_with("instructions")).unwrap();
-    assert!(first.split_whitespace().nth(1).unwrap().starts_with("lcra:coalesce=on"), "{printed}");
+    let first = printed.lines().find(|line| line.starts_with("by instructions")).unwrap();
+    assert!(first.split_whitespace().nth(2).unwrap().starts_with("lcra:coalesce=on"), "{printed}");
     assert!(folder.read("x/index.html").contains("<td class=\"best\">"));
     folder.refuses("--out y -a lcra:spread=on|wide a.bir", "wide");
 }
