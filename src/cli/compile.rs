@@ -9,7 +9,7 @@ use rabench_allocators::Registry;
 use rabench_backend::isolate;
 use rabench_backend::pipeline::Verification;
 
-use super::flags::{DEFAULT_ALLOCATOR, OneFile};
+use super::flags::{DEFAULT_ALLOCATOR, OneFile, resolve};
 use super::stopwatch::Stopwatch;
 use super::{complain, print, remark, remark_skipped, warn_unfinished};
 use crate::results::Miss;
@@ -60,9 +60,9 @@ pub fn run(mut args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
     ensure!(!is_mixed, "--print-after would mix text into the JSON of --emit {form}");
     ensure!(!args.advice || args.emit == Emit::Problem, "--advice goes with --emit problem");
     let keeps_advice = args.advice || args.file.changes_advice();
-    let factory = registry.resolve(&args.allocator)?;
+    let allocator = resolve(&args.allocator, registry)?;
     let mut stopwatch = Stopwatch::start();
-    let (pipeline, shaders) = args.file.open(std::slice::from_ref(&factory))?;
+    let (pipeline, shaders) = args.file.open(std::slice::from_ref(&allocator))?;
     let has_no_code = args.emit == Emit::Problem && pipeline.verifies();
     ensure!(!has_no_code, "--emit problem stops before there is any code for --verify to run");
     let mut printed = targets::passes();
@@ -103,8 +103,9 @@ pub fn run(mut args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
                 }
                 Emit::Problem => serde_json::to_string(front.problem())? + "\n",
                 Emit::Listing | Emit::Allocation => {
-                    let compiled =
-                        Instance::new(&factory).back(&front, observe).map_err(Error::msg)?;
+                    let compiled = Instance::new(&allocator.factory)
+                        .back(&front, observe)
+                        .map_err(Error::msg)?;
                     verification = compiled.verification;
                     match args.emit {
                         Emit::Listing => compiled.code.map(|it| it.to_string()).unwrap_or_default(),

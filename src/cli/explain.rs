@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use anyhow::ensure;
 use rabench_allocators::Registry;
 
-use super::flags::{DEFAULT_ALLOCATOR, OneFile, resolve_all};
+use super::flags::{DEFAULT_ALLOCATOR, OneFile, resolve_all, with_first};
 use super::{complain, deliver, print, remark, remark_skipped};
 use crate::explain::{Study, write_page};
 use crate::results::Miss;
@@ -28,7 +28,10 @@ pub struct Args {
 }
 
 pub fn run(mut args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
-    let allocators = resolve_all(args.baseline.as_deref(), &args.allocator, registry)?;
+    let mut allocators = resolve_all(&args.allocator, registry)?;
+    if let Some(baseline) = &args.baseline {
+        allocators = with_first(baseline, allocators, registry)?;
+    }
     ensure!(allocators.len() <= 2, "explain takes one allocator or two; `bench` compares more");
     let (_, shaders) = args.file.open(&allocators)?;
     let worker = &mut Worker::new(&allocators);

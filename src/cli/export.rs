@@ -10,7 +10,7 @@ use rabench_backend::pipeline::Program;
 use rabench_backend::{Miss, isolate};
 
 use super::compile::NO_ANSWER;
-use super::flags::Workload;
+use super::flags::{Workload, resolve};
 use super::{BAD_INPUT, complain, ensure_fresh, print, remark_skipped};
 use crate::report::file_stems;
 use crate::results::write_whole;
@@ -42,10 +42,10 @@ struct Exported {
 }
 
 pub fn run(mut args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
-    let allocator = args.allocator.as_deref().map(|spec| registry.resolve(spec)).transpose()?;
+    let allocator = args.allocator.as_deref().map(|spec| resolve(spec, registry)).transpose()?;
     ensure!(
         !args.workload.asks_for_results(),
-        "--bound and --verify go with `run`: `export` finishes no code"
+        "--bound, --repeat and --verify go with `run`: `export` finishes no code"
     );
     ensure_fresh(&args.out)?;
     args.workload.settle(allocator.as_slice())?;

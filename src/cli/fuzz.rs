@@ -45,7 +45,8 @@ pub struct Args {
 }
 
 pub fn run(args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
-    let allocators = &resolve_all(None, &args.allocator, registry)?;
+    let named = resolve_all(&args.allocator, registry)?;
+    let allocators = &Vec::from_iter(named.into_iter().map(|it| it.factory));
     driver::refuse(allocators.iter())?;
     let (target, budgets) = (args.compilation.target(), &args.compilation.verifying_pipelines()?);
     ensure!(!budgets[0].1.adversaries().is_empty(), "{target} has no generator of programs");

@@ -9,12 +9,13 @@ use anyhow::{Context, anyhow, ensure};
 use clap::Parser;
 use rabench_allocators::Registry;
 
-use super::flags::Workload;
+use super::flags::{Workload, entry_of, resolve};
 use super::{BAD_INPUT, complain, print, remark, report_failures, report_verification};
 use crate::driver::is_driver;
 use crate::exec;
 use crate::report::{Policy, Verdict, different_settings};
 use crate::results::{self, Provenance, ResultSet, Unit, write_whole};
+use crate::runner::Named;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -154,9 +155,12 @@ impl Gate<'_> {
             "it records no settings; write it with `run --format json`, or name a second file",
         )?;
         ensure!(baseline.part.is_none(), "it is one shard of a run; `merge` the shards first");
-        let spec = match &self.args.allocator {
-            Some(spec) => spec,
-            None => self.trusted(&recorded.allocator)?,
+        let allocator = match &self.args.allocator {
+            Some(spec) => resolve(spec, self.registry)?,
+            None => {
+                let factory = self.registry.resolve(self.trusted(&recorded.allocator)?)?;
+                Named { alias: recorded.name.clone(), factory }
+            }
         };
         for input in &recorded.inputs {
             let path = Path::new(input);
@@ -166,19 +170,22 @@ impl Gate<'_> {
             }
         }
         let workload = workload(recorded, self.args.jobs)?;
-        let allocators = [self.registry.resolve(spec)?];
-        let is_fair = recorded.no_opt || !is_driver(&allocators[0]);
+        let expected = Provenance {
+            allocator: allocator.factory.spec().to_owned(),
+            name: allocator.alias.clone(),
+            ..recorded.settings()
+        };
+        let is_fair = recorded.no_opt || !is_driver(&allocator.factory);
         ensure!(is_fair, "`driver` needs a baseline that was made with --no-opt");
-        let mut outcome = workload.with_plan(&allocators, |plan, inputs| plan.run(&inputs))?;
+        let mut outcome = workload.with_plan(&[allocator], |plan, inputs| plan.run(&inputs))?;
         if outcome.has_unreadable {
             report_failures(&outcome);
         }
         ensure!(!outcome.has_unreadable, "an input cannot be read");
         report_verification(&outcome);
         let results = outcome.results.swap_remove(0);
-        let expected = Provenance { allocator: spec.to_owned(), ..recorded.clone() };
         ensure!(
-            results.provenance == Some(expected),
+            results.provenance.as_ref().map(Provenance::settings) == Some(expected),
             "it records settings that cannot be repeated"
         );
         Ok(results)
@@ -187,9 +194,8 @@ impl Gate<'_> {
     /// A baseline may come from anywhere, so it can choose only among the allocators that are
     /// compiled in. A command has to come from the user.
     fn trusted<'s>(&self, spec: &'s str) -> anyhow::Result<&'s str> {
-        let name = spec.split_once(':').map_or(spec, |(name, _)| name);
         ensure!(
-            name != exec::NAME && self.registry.entries().iter().any(|entry| entry.name() == name),
+            entry_of(spec, self.registry).is_some_and(|entry| entry.name() != exec::NAME),
             "its allocator {spec:?} is not built in; name the one to run with --allocator"
         );
         Ok(spec)
@@ -219,6 +225,7 @@ fn workload(recorded: &Provenance, jobs: Option<NonZeroUsize>) -> anyhow::Result
     words.extend(recorded.profile.then(|| "--profile".to_owned()));
     words.extend(recorded.latencies.iter().map(|latency| format!("--latency={latency}")));
     words.extend(recorded.bound.then(|| "--bound".to_owned()));
+    words.extend(recorded.repeat.map(|count| format!("--repeat={count}")));
     words.extend(jobs.map(|jobs| format!("--jobs={jobs}")));
     words.push("--".to_owned());
     words.extend(recorded.inputs.iter().cloned());
@@ -232,7 +239,11 @@ fn equal_but_for_times(a: &ResultSet, b: &ResultSet) -> bool {
     let figures = |set, row| {
         ResultSet::values(set, row).filter(|(metric, _)| metric.unit() != Unit::Nanoseconds)
     };
-    a.provenance == b.provenance
+    // A new rabench that gives the same figures is no reason to touch a stored file.
+    let record = |set: &ResultSet| {
+        set.provenance.as_ref().map(|run| (run.settings(), run.build.files.clone()))
+    };
+    record(a) == record(b)
         && a.entries() == b.entries()
         && (0..a.entries().len()).all(|row| figures(a, row).eq(figures(b, row)))
 }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use super::deliver;
+use super::{deliver, remark};
 use crate::results::{Format, ResultSet, merge};
 
 #[derive(clap::Args)]
@@ -21,7 +21,8 @@ pub struct Args {
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let files = args.shards.iter().map(|path| Ok((&**path, ResultSet::read_shard(path)?)));
-    let whole = merge(&files.collect::<anyhow::Result<Vec<_>>>()?)?;
+    let files = files.collect::<anyhow::Result<Vec<_>>>()?;
+    let whole = merge(&files, |warning| remark(format_args!("warning: {warning}")))?;
     let inputs: Vec<_> = args.shards.iter().collect();
     let output = args.output.as_deref();
     let format = args.format.or(output.and_then(Format::of)).unwrap_or(Format::Json);

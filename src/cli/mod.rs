@@ -1,6 +1,5 @@
 //! The command line: argument parsing and printing.
 
-mod baseline;
 mod bench;
 mod compile;
 mod explain;
@@ -28,7 +27,7 @@ use anyhow::{Context, ensure};
 use clap::Parser;
 use rabench_allocators::Registry;
 
-use crate::results::write_whole;
+use crate::results::{Provenance, write_whole};
 use crate::runner::{Caveats, Outcome};
 use crate::{driver, exec};
 
@@ -229,14 +228,14 @@ fn report_verification(outcome: &Outcome) {
     for (&row, &(allocator, share)) in &outcome.unreached {
         let results = &outcome.results[allocator];
         let (entry, allocator) =
-            (&results.entries()[row], results.provenance.as_ref().map_or("", |it| &it.allocator));
+            (&results.entries()[row], results.provenance.as_ref().map_or("", Provenance::name));
         let (shader, stage) = (entry.shader.escape_debug(), &entry.stage);
         remark(format_args!(
             "warning: {shader} ({stage}), with {allocator}: only {share} spills and fills were reached"
         ));
     }
     for (results, coverage) in outcome.results.iter().zip(&outcome.coverage) {
-        let allocator = results.provenance.as_ref().map_or("", |run| &run.allocator);
+        let allocator = results.provenance.as_ref().map_or("", Provenance::name);
         remark(format_args!("{allocator}: {coverage}"));
     }
 }
@@ -259,7 +258,7 @@ fn report_failures(outcome: &Outcome) -> ExitCode {
     // Every allocator has the same rows.
     for (row, entry) in outcome.results[0].entries().iter().enumerate() {
         let failures = outcome.results.iter().filter_map(|results| {
-            let allocator = &results.provenance.as_ref()?.allocator;
+            let allocator = results.provenance.as_ref()?.name();
             Some((allocator, results.entries()[row].failure.as_deref()?))
         });
         let failures: Vec<_> = failures.collect();
@@ -269,7 +268,7 @@ fn report_failures(outcome: &Outcome) -> ExitCode {
                 // The cause names the file that could not be read.
                 complain(cause);
             } else {
-                let allocators: Vec<_> = alike.iter().map(|(name, _)| name.as_str()).collect();
+                let allocators: Vec<_> = alike.iter().map(|&(name, _)| name).collect();
                 complain(format_args!(
                     "{shader} ({stage}), with {}: {cause}",
                     allocators.join(", ")

@@ -52,6 +52,8 @@ enum Format {
     Csv,
     /// One page with charts, which opens offline
     Html,
+    /// The table of totals, for a paper
+    Latex,
 }
 
 impl Format {
@@ -62,6 +64,7 @@ impl Format {
             "json" => Some(Self::Json),
             "csv" => Some(Self::Csv),
             "html" => Some(Self::Html),
+            "tex" => Some(Self::Latex),
             _ => None,
         }
     }
@@ -84,6 +87,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         Format::Json => comparison.write_json(text, out),
         Format::Csv => comparison.write_csv(text, out),
         Format::Html => comparison.write_html(text, out),
+        Format::Latex => comparison.write_latex(text, out),
     };
     deliver(args.output.as_deref(), &[&args.before, &args.after], write)?;
     for warning in comparison.warnings() {

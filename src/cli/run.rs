@@ -6,14 +6,14 @@ use std::process::ExitCode;
 use rabench_allocators::Registry;
 use rabench_backend::Share;
 
-use super::flags::{DEFAULT_ALLOCATOR, Workload};
+use super::flags::{DEFAULT_ALLOCATOR, Workload, resolve};
 use super::{deliver, prepare_output, remark, report_failures, report_verification};
 use crate::results::{Format, Metric, Shard};
 use crate::runner::Input;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The allocator, with any options: NAME[:OPTION=VALUE,...]
+    /// The allocator, with any options: [NAME=]ALLOCATOR[:OPTION=VALUE,...]
     #[arg(short, long, value_name = "SPEC", default_value = DEFAULT_ALLOCATOR)]
     allocator: String,
     #[command(flatten)]
@@ -30,7 +30,7 @@ pub struct Args {
 }
 
 pub fn run(mut args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
-    let allocators = [registry.resolve(&args.allocator)?];
+    let allocators = [resolve(&args.allocator, registry)?];
     args.workload.settle(&allocators)?;
     let outcome = args.workload.with_plan(&allocators, |plan, inputs| {
         if let Some(output) = &args.output {
@@ -54,7 +54,7 @@ pub fn run(mut args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
             Share { part: claims.iter().filter(|&&it| it == 1.0).count(), whole: claims.len() };
         remark(format_args!(
             "{}: proved {share} optimal without live-range splitting",
-            args.allocator
+            allocators[0].name()
         ));
     }
     Ok(status)

@@ -11,10 +11,11 @@ mod homes;
 mod process;
 mod protocol;
 
-use std::collections::HashMap;
-use std::io;
+use std::collections::{BTreeMap, HashMap};
+use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
+use std::{fs, io};
 
 use rabench_allocators::{
     Allocation, Allocator, Entry, Error, Features, Options, Problem, SpecError,
@@ -22,6 +23,7 @@ use rabench_allocators::{
 
 use self::process::Process;
 use self::protocol::{Decides, Session};
+use crate::results::InputHash;
 
 pub(crate) const NAME: &str = "exec";
 
@@ -35,6 +37,22 @@ pub(crate) fn entry() -> Entry {
         .option("timeout", "10", "How many seconds it has to start, and for each reply")
         .trailing("command")
         .only_on_request()
+}
+
+/// The hash of each file that the command of an `exec:` spec names, alone or as in `--flag=FILE`.
+/// Which other files the program reads, nobody can tell from outside.
+pub(crate) fn files(spec: &str) -> BTreeMap<String, String> {
+    let Some((NAME, settings)) = spec.split_once(':') else { return BTreeMap::new() };
+    let command = match settings.split_once(',') {
+        Some((option, command)) if option.trim_start().starts_with("timeout=") => command,
+        _ => settings,
+    };
+    let words = shlex::split(command).unwrap_or_default();
+    let values = words.iter().filter_map(|word| Some(word.split_once('=')?.1));
+    // Reading a pipe or a device might never end.
+    let paths = words.iter().map(String::as_str).chain(values).filter(|it| Path::new(it).is_file());
+    let hash = |path: &str| Some((path.into(), InputHash::of(&fs::read(path).ok()?).to_string()));
+    paths.filter_map(hash).collect()
 }
 
 /// The sessions that no instance is using, by command.

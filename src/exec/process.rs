@@ -10,6 +10,7 @@ use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread;
 use std::time::Duration;
 
+use rabench_backend::clock;
 use wait_timeout::ChildExt;
 
 /// How long a child has to exit by itself, once it has closed its output or we its input.
@@ -81,8 +82,12 @@ impl Process {
     /// [`abandon`](Self::abandon).
     pub fn exchange(&mut self, mut line: Vec<u8>, timeout: Duration) -> Reply {
         line.push(b'\n');
-        _ = self.requests.as_ref().map(|requests| requests.send(line));
-        match self.replies.recv_timeout(timeout).unwrap_or(Err(Silence::TimedOut(timeout))) {
+        // The child can start before `send` returns.
+        let reply = clock::waiting(|| {
+            _ = self.requests.as_ref().map(|requests| requests.send(line));
+            self.replies.recv_timeout(timeout)
+        });
+        match reply.unwrap_or(Err(Silence::TimedOut(timeout))) {
             Err(Silence::Closed) => Err(self.exit_status().map_or(Silence::Closed, Silence::Ended)),
             reply => reply,
         }

@@ -81,6 +81,14 @@ impl<'a> Comparison<'a> {
         self.pairing.lost.iter().any(|name| name.entry.failure.is_some())
     }
 
+    /// The two allocators' names if they differ, or else "before" and "after".
+    pub(super) fn names(&self) -> [&'a str; 2] {
+        match [self.before, self.after].map(|run| Some(run.provenance.as_ref()?.name())) {
+            [Some(before), Some(after)] if before != after => [before, after],
+            _ => ["before", "after"],
+        }
+    }
+
     pub(super) fn columns(&self, metric: &Metric) -> Option<Columns<'a>> {
         Columns::of(metric, self.before, self.after)
     }
@@ -106,7 +114,7 @@ impl<'a> Comparison<'a> {
             .map(move |(at, pair)| (at, columns.get(pair)))
     }
 
-    fn compare(&self, columns: Columns<'a>) -> MetricChange<'a> {
+    pub(super) fn compare(&self, columns: Columns<'a>) -> MetricChange<'a> {
         let mut result = MetricChange {
             columns,
             total: (0.0, 0.0),
@@ -257,6 +265,25 @@ impl MetricChange<'_> {
 
     pub fn changed(&self) -> usize {
         self.helped.len() + self.hurt.len()
+    }
+
+    /// Whether every change has a percentage, which a rise from zero lacks.
+    pub fn is_relative(&self) -> bool {
+        self.changes().all(|change| change.before > 0.0)
+    }
+
+    /// The helped and the hurt shaders, each with the largest change first: in percent if all have
+    /// one, and otherwise as a difference.
+    pub fn largest_first(&self) -> [Vec<&Change>; 2] {
+        let is_relative = self.is_relative();
+        let size = |it: &Change| if is_relative { it.relative() } else { it.absolute() }.abs();
+        [&self.helped, &self.hurt].map(|changes| {
+            let mut changes = Vec::from_iter(changes);
+            changes.sort_by(|a, b| {
+                size(b).total_cmp(&size(a)).then(b.absolute().abs().total_cmp(&a.absolute().abs()))
+            });
+            changes
+        })
     }
 
     /// The total over the changed shaders, before and after.

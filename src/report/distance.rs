@@ -1,14 +1,14 @@
 //! How far each allocator is from the limit: the tier that the pressure allows, the bound on spill
 //! cost, and the copies of an allocator that proves its answers optimal.
 
+use super::table::{Cell, Row, Table};
 use super::warnings::shaders;
 use super::{Bench, run_name};
 use crate::results::{Metric, ResultSet};
-use crate::text::Printable;
 
 /// Counts over the same shaders as the totals.
 pub(super) struct Distance {
-    pub caption: String,
+    caption: String,
     /// A label, and a count for each run. A run that records no tiers has none.
     rows: Vec<(String, Vec<Option<usize>>)>,
 }
@@ -43,8 +43,6 @@ impl Program {
 }
 
 impl Distance {
-    pub const HEADING: &str = "Distance from the limit";
-
     /// `None` if no run records the tiers that it lost.
     pub fn new(bench: &Bench) -> Option<Self> {
         bench.runs().find_map(|run| run.column(&Metric::TiersLost))?;
@@ -82,7 +80,7 @@ impl Distance {
 
         let prover = bench.runs().zip(&runs).find(|(run, _)| run.column(&Metric::Proven).is_some());
         let Some((prover, best)) = prover else {
-            let caption = "For copies against a proven optimum, add `exact` to --allocator.";
+            let caption = "For copies against a proven optimum, add the allocator \"exact\".";
             return Some(Self { caption: caption.to_owned(), rows });
         };
         let sum = |run: &[Program], term: fn(usize, usize) -> usize| {
@@ -101,17 +99,17 @@ impl Distance {
         ]);
         let caption = format!(
             "{} proved {} of {} optimal without live-range splitting.",
-            Printable(run_name(prover)),
+            run_name(prover),
             best.iter().filter(|program| program.is_proven).count(),
             shaders(best.len()),
         );
         Some(Self { caption, rows })
     }
 
-    /// Each label with its figures, as text.
-    pub fn rows(&self) -> impl Iterator<Item = (&str, Vec<String>)> {
-        let figure = |count: &Option<usize>| count.map_or("-".to_owned(), |n| n.to_string());
-        self.rows.iter().map(move |(label, counts)| (&**label, counts.iter().map(figure).collect()))
+    pub fn table(&self, bench: &Bench) -> Table {
+        let cell = |count: &Option<usize>| count.map_or(Cell::figure("-"), Cell::figure);
+        let rows = self.rows.iter().map(|(label, counts)| Row::new(label, counts.iter().map(cell)));
+        Table::new(&self.caption, "Count", bench.runs().map(run_name), rows)
     }
 }
 
@@ -141,7 +139,8 @@ mod tests {
     }
 
     fn figures(distance: &Distance) -> Vec<String> {
-        distance.rows().map(|(_, figures)| figures.join(" ")).collect()
+        let figure = |count: &Option<usize>| count.map_or("-".to_owned(), |it| it.to_string());
+        distance.rows.iter().map(|it| Vec::from_iter(it.1.iter().map(figure)).join(" ")).collect()
     }
 
     #[test]
@@ -158,7 +157,7 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         bench.write_folder(folder.path()).unwrap();
         let read = |name| std::fs::read_to_string(folder.path().join(name)).unwrap();
-        let text = bench.table().split_whitespace().collect::<Vec<_>>().join(" ");
+        let text = bench.text(false).split_whitespace().collect::<Vec<_>>().join(" ");
         assert!(text.contains("proven copies in those 5 14 -"), "{text}");
         assert!(read("summary.md").contains("| proven copies in those | 5 | 14 | \\- |\n"));
         assert!(read("index.html").contains("proven copies in those</th><td>5</td><td>14</td>"));
@@ -168,6 +167,6 @@ mod tests {
     fn without_proofs_it_says_how_to_get_them() {
         let distance = Distance::new(&Bench::new(&heuristic(), &[])).unwrap();
         assert_eq!(figures(&distance), ["2"]);
-        assert!(distance.caption.contains("add `exact`"));
+        assert!(distance.caption.contains("add the allocator"));
     }
 }

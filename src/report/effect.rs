@@ -8,7 +8,8 @@ use crate::results::{Direction, Metric};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Effect {
     Unchanged,
-    /// The confidence interval includes zero, or an estimate depends on its assumptions.
+    /// The confidence interval includes zero, an estimate depends on its assumptions, or the
+    /// spreads of two times overlap.
     Unclear,
     /// Too few shaders changed for an interval.
     Untested,
@@ -34,6 +35,7 @@ impl Effect {
             _ if comparison.total_interval(metric).is_some_and(Interval::spans_zero) => {
                 Self::Unclear
             }
+            _ if spreads(comparison, metric.columns.metric()).is_some_and(overlap) => Self::Unclear,
             effect if metric.variants.iter().any(|it| Self::of_total(comparison, it) != effect) => {
                 Self::Unclear
             }
@@ -50,6 +52,18 @@ impl Effect {
             Self::Hurt => "hurt",
         }
     }
+}
+
+/// Whether two times, each from its least to its most, have some in common.
+pub(super) fn overlap((a, b): ([f64; 2], [f64; 2])) -> bool {
+    a[0] <= b[1] && b[0] <= a[1]
+}
+
+/// The least and the most of a time's total, before and after.
+fn spreads(comparison: &Comparison, metric: &Metric) -> Option<([f64; 2], [f64; 2])> {
+    let [least, most] =
+        metric.spread()?.map(|end| Some(comparison.compare(comparison.columns(&end)?).total));
+    least.zip(most).map(|(least, most)| ([least.0, most.0], [least.1, most.1]))
 }
 
 #[test]

@@ -29,8 +29,7 @@ const DECISIVE: [Metric; 16] = [
 /// As many as there is room for across a page.
 const MAX_METRICS: usize = 10;
 
-/// For how many of the leading metrics the worst and best shaders are listed, and how many of each.
-const RANKED_METRICS: usize = 3;
+/// How many of the worst shaders are listed for a metric, and how many of the best.
 pub(super) const MAX_SHADERS: usize = 10;
 
 /// The pages that explain shaders, by row of the other runs and then by run, relative to the report.
@@ -44,6 +43,8 @@ pub(super) struct Ranking<'c, 'a> {
     pub first: Vec<&'c Change>,
     /// How many changed in this direction.
     pub count: usize,
+    /// Whether the metric is among the [`leading`] ones.
+    pub is_leading: bool,
 }
 
 /// The decisive metrics that changed or, if none did, the others that did. Times always change.
@@ -57,36 +58,42 @@ pub(super) fn leading<'c, 'a>(comparison: &'c Comparison<'a>) -> Vec<&'c MetricC
     if !decisive.is_empty() {
         return decisive;
     }
-    let is_time = |metric: &MetricChange| metric.columns.metric().unit() == Unit::Nanoseconds;
-    let only_times = comparison.metrics.iter().all(is_time);
-    changed().filter(|metric| only_times || !is_time(metric)).take(MAX_METRICS).collect()
+    changed().filter(|metric| is_ranked(comparison, metric)).take(MAX_METRICS).collect()
 }
 
-/// The largest changes in percent. A rise from zero outranks all, and the difference breaks ties.
-pub(super) fn rankings<'c, 'a>(
-    comparison: &'c Comparison<'a>,
-) -> impl Iterator<Item = Ranking<'c, 'a>> {
-    let sizes =
-        |change: &Change| [change.absolute() / change.before, change.absolute()].map(f64::abs);
-    let metrics = leading(comparison).into_iter().take(RANKED_METRICS);
-    let ends = metrics.flat_map(|it| [(it, "Worst", &it.hurt), (it, "Best", &it.helped)]);
-    ends.filter(|(_, _, changes)| !changes.is_empty()).map(move |(metric, end, changes)| {
-        let mut first: Vec<_> = changes.iter().collect();
-        first.sort_by(|a, b| {
-            let (a, b) = (sizes(a), sizes(b));
-            b[0].total_cmp(&a[0]).then(b[1].total_cmp(&a[1]))
-        });
-        first.truncate(MAX_SHADERS);
-        Ranking { metric, end, first, count: changes.len() }
-    })
+/// Whether its worst and best shaders are named. By a time they are mostly chance, so they are named
+/// only if there is nothing else.
+pub(super) fn is_ranked(comparison: &Comparison, metric: &MetricChange) -> bool {
+    let is_time = |metric: &MetricChange| metric.columns.metric().unit() == Unit::Nanoseconds;
+    !is_time(metric) || comparison.metrics.iter().all(is_time)
+}
+
+/// For the leading metrics, and then for the others.
+pub(super) fn rankings<'c, 'a>(comparison: &'c Comparison<'a>) -> Vec<Ranking<'c, 'a>> {
+    let leading = leading(comparison);
+    let is_leading = |metric| leading.iter().any(|&other| std::ptr::eq(metric, other));
+    let others =
+        comparison.metrics.iter().filter(|it| !is_leading(*it) && is_ranked(comparison, it));
+    let both_ends = |metric: &'c MetricChange<'a>| {
+        let [helped, hurt] = metric.largest_first();
+        [("Worst", hurt), ("Best", helped)].map(|(end, mut first)| {
+            let count = first.len();
+            first.truncate(MAX_SHADERS);
+            Ranking { metric, end, first, count, is_leading: is_leading(metric) }
+        })
+    };
+    leading.iter().copied().chain(others).flat_map(both_ends).filter(|it| it.count > 0).collect()
 }
 
 impl Bench<'_> {
-    /// Names a page for each of the first `count` shaders in each ranking.
+    /// Names a page for each of the first `count` shaders in each ranking by a leading metric. By
+    /// another metric only the very first gets one, which is the shader that charts name.
     pub fn extremes(&self, count: usize) -> io::Result<Links> {
         let mut links = Links::new();
         for (comparison, run) in self.comparisons()?.iter().zip(1..) {
-            for change in rankings(comparison).flat_map(|it| it.first.into_iter().take(count)) {
+            let first = |it: &Ranking| if it.is_leading { count } else { count.min(1) };
+            for change in rankings(comparison).iter().flat_map(|it| it.first.iter().take(first(it)))
+            {
                 let row = comparison.pairing.pairs[change.pair].after;
                 links.entry(row).or_default().insert(run, String::new());
             }

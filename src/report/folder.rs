@@ -4,9 +4,10 @@ use std::collections::HashSet;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use super::sweep::Sweep;
+use super::section::Section;
 use super::warnings::shaders;
-use super::{Bench, Comparison, Options, TextOptions, charts, run_name};
+use super::{Bench, Comparison, Machine, Options, TextOptions};
+use super::{charts, html, markdown, run_name, sweep};
 use crate::results::{Format, Metric, ResultSet, write_whole};
 
 /// Keeps two stems and a suffix within the 255 bytes that file systems allow a name.
@@ -20,60 +21,104 @@ pub(crate) fn budget_folder(registers: u32) -> String {
     format!("registers-{registers}")
 }
 
+/// A folder, and the paths of what has been written into it.
+struct Folder<'a> {
+    path: &'a Path,
+    written: Vec<PathBuf>,
+}
+
+impl<'a> Folder<'a> {
+    fn new(path: &'a Path) -> Self {
+        Self { path, written: Vec::new() }
+    }
+
+    fn write(
+        &mut self,
+        name: &str,
+        fill: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+    ) -> io::Result<()> {
+        let path = self.path.join(name);
+        write_whole(&path, fill).map(|()| self.written.push(path))
+    }
+
+    /// Each chart as SVG, each table as LaTeX, and all tables as Markdown.
+    fn write_sections(&mut self, sections: &[Section]) -> io::Result<()> {
+        for Section { charts, tables, .. } in sections {
+            for (stem, chart) in charts {
+                self.write(&format!("{stem}.svg"), |out| chart.write(out))?;
+            }
+            for (stem, table) in tables {
+                self.write(&format!("{stem}.tex"), |out| table.write_latex(out))?;
+            }
+        }
+        self.write("summary.md", |out| markdown::write_sections(sections, out))
+    }
+}
+
+/// Writes a folder for each register budget. Beside them go the charts against the budget, and the
+/// first budget's page with those in it. Returns the paths written.
+pub(crate) fn write_sweep(benches: &[(u32, Bench)], path: &Path) -> io::Result<Vec<PathBuf>> {
+    let mut folder = Folder::new(path);
+    let Some((budget, first)) = benches.first() else { return Ok(folder.written) };
+    for (registers, bench) in benches {
+        let own = path.join(budget_folder(*registers));
+        folder.written.extend(bench.below_another(true).write_folder(&own)?);
+    }
+    let mut sections = vec![sweep::of_budgets(benches, first.plotted)];
+    folder.write_sections(&sections)?;
+    let (comparisons, below) = (first.comparisons()?, budget_folder(*budget) + "/");
+    sections.extend(first.sections(&comparisons));
+    folder.write(PAGE, |out| first.write_html(&sections, &comparisons, &below, out))?;
+    Ok(folder.written)
+}
+
+/// Writes what leads to the folders of several targets. Returns the paths written.
+pub(crate) fn write_machines(machines: &[Machine], path: &Path) -> io::Result<Vec<PathBuf>> {
+    let plotted = machines.first().map_or(&[][..], |it| it.bench.plotted);
+    let (mut folder, sections) = (Folder::new(path), sweep::of_machines(machines, plotted));
+    folder.write_sections(&sections)?;
+    folder.write(PAGE, |out| html::write_machines(machines, &sections, out))?;
+    Ok(folder.written)
+}
+
 impl<'a> Bench<'a> {
     /// Writes each allocator's results in every format, and for each run but the baseline its comparison
-    /// with the baseline as text and charts, then a summary in Markdown and all of it as a page.
-    /// Returns the paths written.
-    pub fn write_folder(&self, folder: &Path) -> io::Result<Vec<PathBuf>> {
-        let mut paths = Vec::new();
-        let mut write = |name: String, fill: &dyn Fn(&mut dyn Write) -> io::Result<()>| {
-            let path = folder.join(name);
-            write_whole(&path, fill).map(|()| paths.push(path))
-        };
+    /// with the baseline as text and charts, then what sets them all side by side, and all of it as
+    /// a page. Returns the paths written.
+    pub fn write_folder(&self, path: &Path) -> io::Result<Vec<PathBuf>> {
+        let mut folder = Folder::new(path);
         let stems = file_stems(self.runs().map(run_name));
         for (run, stem) in self.runs().zip(&stems).filter(|(run, _)| run.file_name.is_none()) {
             for format in Format::ALL {
-                write(format!("{stem}.{}", format.extension()), &|out| run.write(format, out))?;
+                folder.write(&format!("{stem}.{}", format.extension()), |out| {
+                    run.write(format, out)
+                })?;
             }
         }
         let comparisons = self.comparisons()?;
         for (all, stem) in comparisons.iter().zip(&stems[1..]) {
             let (run, stem) = (all.after, format!("{stem}-vs-{}", stems[0]));
             let text = self.compare(run, Vec::new())?;
-            write(format!("{stem}.txt"), &|out| text.write_text(TextOptions::default(), out))?;
+            folder.write(&format!("{stem}.txt"), |out| {
+                text.write_text(TextOptions::default(), out)
+            })?;
             let changed: Vec<_> =
                 all.metrics.iter().filter(|metric| metric.changed() > 0).collect();
             let mut title = format!("{} against {}", run_name(run), run_name(self.baseline));
             if !all.pairing.lost.is_empty() {
                 title += &format!(", apart from {} lost", shaders(all.pairing.lost.len()));
             }
-            for (kind, svg) in [
-                ("totals", charts::totals(all, &title)?),
-                ("shaders", charts::shaders(all, &changed, &title)?),
-            ] {
-                write(format!("{stem}.{kind}.svg"), &|out| out.write_all(svg.as_bytes()))?;
+            let totals = charts::totals(all, &Vec::from_iter(&all.metrics), &title, 1);
+            for (kind, chart) in
+                [("totals", totals), ("shaders", charts::shaders(all, &changed, &title))]
+            {
+                folder.write(&format!("{stem}.{kind}.svg"), |out| chart.write(out))?;
             }
         }
-        write("summary.md".to_owned(), &|out| self.write_markdown(out))?;
-        write(PAGE.to_owned(), &|out| self.write_html(&comparisons, None, out))?;
-        Ok(paths)
-    }
-
-    /// Writes a folder for each register budget. Beside them go the chart of spill cost against
-    /// the budget, and the first budget's page with that chart in it. Returns the paths written.
-    pub(crate) fn write_sweep(benches: &[(u32, Self)], folder: &Path) -> io::Result<Vec<PathBuf>> {
-        let Some((budget, first)) = benches.first() else { return Ok(Vec::new()) };
-        let mut paths = Vec::new();
-        for (registers, bench) in benches {
-            paths.extend(bench.write_folder(&folder.join(budget_folder(*registers)))?);
-        }
-        let (sweep, comparisons) = (Sweep::new(benches), first.comparisons()?);
-        let svg = charts::budgets(&sweep)?;
-        let (chart, page) = (folder.join("budgets.svg"), folder.join(PAGE));
-        write_whole(&chart, |out| out.write_all(svg.as_bytes()))?;
-        write_whole(&page, |out| first.write_html(&comparisons, Some((&sweep, *budget)), out))?;
-        paths.extend([chart, page]);
-        Ok(paths)
+        let sections = self.sections(&comparisons);
+        folder.write_sections(&sections)?;
+        folder.write(PAGE, |out| self.write_html(&sections, &comparisons, "", out))?;
+        Ok(folder.written)
     }
 
     /// Each other run against the baseline. Naming every shared metric brings in the times.

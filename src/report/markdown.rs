@@ -4,10 +4,11 @@ use std::fmt::Display;
 use std::io::{self, Write};
 
 use super::comparison::{Comparison, MetricChange};
-use super::distance::Distance;
+use super::section::Section;
+use super::table::{Cell, Table};
 use super::text::Number;
 use super::warnings::shaders;
-use super::{Bench, TextOptions, signed_percent};
+use super::{TextOptions, signed_percent};
 use crate::text::Printable;
 
 /// Markdown that shows `text` as it is, in a paragraph, a list or a table's cell. Control
@@ -68,37 +69,31 @@ impl Comparison<'_> {
     }
 }
 
-impl Bench<'_> {
-    /// Writes the tables that the terminal shows.
-    pub(super) fn write_markdown(&self, out: &mut dyn Write) -> io::Result<()> {
-        let (caption, lines) = self.total_lines();
-        write_section("Totals", &caption, &lines, out)?;
-        let Some(distance) = Distance::new(self) else { return Ok(()) };
-        writeln!(out)?;
-        write_section(Distance::HEADING, &distance.caption, &self.distance_lines(&distance), out)
-    }
-}
-
-/// Each line has a label, then a figure and its change for each run. The first has the names.
-fn write_section(
-    heading: &str,
-    caption: &str,
-    lines: &[Vec<String>],
-    out: &mut dyn Write,
-) -> io::Result<()> {
-    writeln!(out, "### {heading}\n\n{}\n", escape(caption))?;
-    for (number, line) in lines.iter().enumerate() {
-        write!(out, "| {} |", escape(&line[0]))?;
-        for cell in line[1..].chunks(2) {
-            let change = if cell[1].is_empty() { String::new() } else { format!(" ({})", cell[1]) };
-            write!(out, " {}{change} |", escape(&cell[0]))?;
-        }
-        writeln!(out)?;
-        if number == 0 {
-            writeln!(out, "|---|{}", "--:|".repeat(line.len() / 2))?;
-        }
+/// Writes the sections' tables, each under its heading.
+pub(super) fn write_sections(sections: &[Section], out: &mut dyn Write) -> io::Result<()> {
+    let mut gap = "";
+    for Section { heading, tables, .. } in sections.iter().filter(|it| !it.tables.is_empty()) {
+        writeln!(out, "{gap}### {}", escape(heading))?;
+        tables.iter().try_for_each(|(_, table)| write_table(table, out))?;
+        gap = "\n";
     }
     Ok(())
+}
+
+fn write_table(table: &Table, out: &mut dyn Write) -> io::Result<()> {
+    let headings = Vec::from_iter(table.columns.iter().map(|it| escape(&it.heading)));
+    let aligns =
+        String::from_iter(table.columns.iter().map(|it| if it.is_text { "---|" } else { "--:|" }));
+    writeln!(out, "\n{}\n", escape(&table.caption))?;
+    writeln!(out, "| {} | {} |\n|---|{aligns}", table.corner, headings.join(" | "))?;
+    let cell = |cell: &Cell| {
+        let stars = if cell.is_best { "**" } else { "" };
+        cell.in_one(format!("{stars}{}{stars}", escape(&cell.figure)), cell.change.clone())
+    };
+    table.rows.iter().try_for_each(|row| {
+        let cells = Vec::from_iter(row.cells.iter().map(cell));
+        writeln!(out, "| {} | {} |", escape(&row.label), cells.join(" | "))
+    })
 }
 
 fn write_total(metric: &MetricChange, out: &mut dyn Write) -> io::Result<()> {

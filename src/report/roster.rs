@@ -36,6 +36,11 @@ impl<'a> Roster<'a> {
         Self { runs, names, rows }
     }
 
+    /// For each name, its row in one run.
+    pub fn rows(&self, run: usize) -> &[Option<usize>] {
+        &self.rows[run]
+    }
+
     /// For each name, its value in one run.
     pub fn values(&self, run: usize, metric: &Metric) -> impl Iterator<Item = Option<f64>> {
         let column = self.runs[run].column(metric);

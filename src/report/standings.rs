@@ -1,33 +1,32 @@
 //! Which allocator is best by each main metric, by how much, and where that comes from.
 
-use std::collections::BTreeMap;
-
 use super::comparison::MIN_SAMPLE;
+use super::effect::{Effect, overlap};
+use super::margin::Margin;
 use super::statistics::Interval;
-use super::warnings::shaders;
+use super::table::{Cell, Row, Table, heading};
 use super::{Bench, is_same_total, run_name, signed_percent};
 use crate::results::{Direction, Metric};
-use crate::text::Printable;
 
-static MAIN: [Metric; 6] = [
+static MAIN: [Metric; 7] = [
     Metric::Runtime,
     Metric::Inst,
     Metric::Tuples,
     Metric::Clauses,
     Metric::SpillCost,
     Metric::Threads,
+    Metric::AllocateNs,
 ];
-
-pub(super) const CAPTION: &str =
-    "The best allocator by each main metric, and its margin over the next.";
-pub(super) const HEADINGS: [&str; 6] =
-    ["best", "next", "in sum", "geometric mean", "tied with the best", "most of the margin"];
 
 /// One run's value for each shader that all have.
 struct Entrant<'a> {
+    /// Its position among the runs.
+    run: usize,
     name: &'a str,
     values: Vec<f64>,
     total: f64,
+    /// The least and the most that the total of a time came to.
+    spread: Option<[f64; 2]>,
 }
 
 impl Entrant<'_> {
@@ -39,79 +38,78 @@ impl Entrant<'_> {
     /// Whether other shaders could well put it ahead of `best`, or too few differ to tell.
     fn is_tied_with(&self, best: &Self) -> bool {
         let pairs = self.against(best);
-        is_same_total(self.total, best.total)
-            || pairs.iter().filter(|(own, other)| own != other).count() < MIN_SAMPLE
+        pairs.iter().filter(|(own, other)| own != other).count() < MIN_SAMPLE
+            || self.spread.zip(best.spread).is_some_and(overlap)
             || Interval::of_total(&pairs).spans_zero()
     }
 }
 
-impl Bench<'_> {
-    /// A cell for each of [`HEADINGS`], for each main metric in which the totals differ.
-    pub(super) fn standings(&self) -> Vec<(&'static Metric, [String; 6])> {
+impl<'a> Bench<'a> {
+    /// A row for each main metric in which the totals differ, if there is one.
+    pub(super) fn standings(&self) -> Option<Table> {
         let rows = self.common_rows();
-        let names =
-            Vec::from_iter(rows[0].iter().map(|&row| &*self.baseline.entries()[row].shader));
+        let names = || rows[0].iter().map(|&row| &*self.baseline.entries()[row].shader);
         let standing = |metric: &Metric| {
-            // A run that compiled nothing has no rows, and so no place.
-            let working = self.runs().zip(&rows).filter(|(_, own)| own.len() == names.len());
-            let mut entrants = Vec::from_iter(working.filter_map(|(run, own)| {
-                let column = run.column(metric)?;
-                let values: Vec<_> =
-                    own.iter().map(|&row| column.get(row)).collect::<Option<_>>()?;
-                Some(Entrant { name: run_name(run), total: values.iter().sum(), values })
-            }));
-            let sign = if metric.direction() == Direction::LowerIsBetter { 1.0 } else { -1.0 };
-            entrants.sort_by(|a, b| (sign * a.total).total_cmp(&(sign * b.total)));
-            let (best, others) = entrants.split_first()?;
-            let (next, last) = (others.first()?, others.last()?);
+            let entrants = self.entrants(metric, &rows)?;
+            let equals = entrants.partition_point(|it| is_same_total(entrants[0].total, it.total));
+            let (winners, others) = entrants.split_at(equals);
+            let (best, next) = (winners.first()?, others.first()?);
             let tied = others.iter().filter(|it| it.is_tied_with(best)).map(|it| it.name);
-            let pairs = next.against(best);
+            let margin = Margin(names().zip(next.against(best)).collect());
             let cells = [
-                best.name.to_owned(),
-                next.name.to_owned(),
-                signed_percent((next.total, best.total)),
-                geometric_mean(&pairs).map_or("-".to_owned(), |ratio| signed_percent((1.0, ratio))),
-                Vec::from_iter(tied).join(", "),
-                source(&names, &pairs).unwrap_or_default(),
+                Cell::figure(Vec::from_iter(winners.iter().map(|it| it.name)).join(", ")),
+                Cell::figure(next.name),
+                Cell::change(signed_percent((next.total, best.total)), Effect::Unchanged),
+                margin.geometric_mean(),
+                Cell::figure(Vec::from_iter(tied).join(", ")),
+                Cell::figure(margin.source().unwrap_or_default()),
             ];
-            (!is_same_total(last.total, best.total))
-                .then(|| cells.map(|it| Printable(&it).to_string()))
+            // Scripts find a metric's totals by the line that starts with its name.
+            Some(Row::new(format!("by {}", heading(metric)), cells))
         };
-        MAIN.iter().filter_map(|metric| Some((metric, standing(metric)?))).collect()
+        let caption = "The best allocator by each main metric, and its margin over the next.";
+        let headings = [
+            "best",
+            "next",
+            "in sum",
+            "geometric mean",
+            "tied with the best",
+            "most of the margin",
+        ];
+        let table = Table::new(caption, "Metric", headings, MAIN.iter().filter_map(standing));
+        (!table.rows.is_empty()).then(|| table.with_text_in(&[0, 1, 4, 5]))
     }
-}
 
-/// Of the shaders' ratios. There is none if a value rises from zero or falls to it.
-fn geometric_mean(pairs: &[(f64, f64)]) -> Option<f64> {
-    let logarithms = Vec::from_iter(
-        pairs.iter().filter(|&&it| it != (0.0, 0.0)).map(|(from, to)| (to / from).ln()),
-    );
-    let mean = logarithms.iter().sum::<f64>() / logarithms.len() as f64;
-    mean.is_finite().then(|| mean.exp())
-}
+    /// The positions of the runs that have a place, best first, by the first metric of the standings.
+    pub(super) fn ranking(&self) -> Vec<usize> {
+        let rows = self.common_rows();
+        let entrants = MAIN.iter().find_map(|metric| self.entrants(metric, &rows));
+        entrants.iter().flatten().map(|it| it.run).collect()
+    }
 
-/// The few shaders, or the one application, that give over half of the changes in the total's direction.
-fn source(names: &[&str], pairs: &[(f64, f64)]) -> Option<String> {
-    let (from, to) = pairs.iter().fold((0.0, 0.0), |sum, it| (sum.0 + it.0, sum.1 + it.1));
-    if is_same_total(from, to) {
-        return None;
+    /// The best first, unless all have the same total.
+    fn entrants(&self, metric: &Metric, rows: &[Vec<usize>]) -> Option<Vec<Entrant<'a>>> {
+        // A run that compiled nothing has no rows, and so no place.
+        let working =
+            self.runs().zip(rows).enumerate().filter(|(_, it)| it.1.len() == rows[0].len());
+        let mut entrants = Vec::from_iter(working.filter_map(|(run, (set, own))| {
+            let values = |metric: &Metric| -> Option<Vec<_>> {
+                let column = set.column(metric)?;
+                own.iter().map(|&row| column.get(row)).collect()
+            };
+            let total = |metric: &Metric| Some(values(metric)?.iter().sum());
+            let spread = match metric.spread() {
+                // A time that was taken once decides nothing.
+                Some([least, most]) => Some([total(&least)?, total(&most)?]),
+                None => None,
+            };
+            let (name, values) = (run_name(set), values(metric)?);
+            Some(Entrant { run, name, total: values.iter().sum(), values, spread })
+        }));
+        let sign = if metric.direction() == Direction::LowerIsBetter { 1.0 } else { -1.0 };
+        entrants.sort_by(|a, b| (sign * a.total).total_cmp(&(sign * b.total)));
+        (!is_same_total(entrants.first()?.total, entrants.last()?.total)).then_some(entrants)
     }
-    let gains = pairs.iter().map(|it| ((it.1 - it.0) * (to - from).signum()).max(0.0));
-    let mut gains = Vec::from_iter(gains.zip(names));
-    gains.sort_by(|a, b| b.0.total_cmp(&a.0));
-    let half = gains.iter().map(|it| it.0).sum::<f64>() / 2.0;
-    let are_most = |&count: &usize| gains.iter().take(count).map(|it| it.0).sum::<f64>() > half;
-    match (1..MIN_SAMPLE).find(are_most) {
-        Some(1) => return Some((*gains[0].1).to_owned()),
-        Some(count) => return Some(shaders(count)),
-        None => {}
-    }
-    let mut applications = BTreeMap::<_, f64>::new();
-    for (gain, name) in gains {
-        *applications.entry(name.split_once('/').map(|(folder, _)| folder)).or_default() += gain;
-    }
-    let (folder, _) = applications.iter().find(|it| applications.len() > 1 && *it.1 > half)?;
-    Some(format!("{}/", (*folder)?))
 }
 
 #[cfg(test)]
@@ -122,7 +120,7 @@ mod tests {
     /// The first eight shaders are one application's, and the others another's.
     fn run(allocator: &str, count: impl Fn(u32) -> u32) -> ResultSet {
         let row = |number| Row {
-            shader: format!("app{}/{number}", number / 8),
+            shader: format!("all/app{}/{number}", number / 8),
             stage: "FS".to_owned(),
             input_hash: None,
             outcome: Ok(vec![(Metric::Inst, count(number).into()), (Metric::Threads, 2.0)]),
@@ -131,13 +129,33 @@ mod tests {
         ResultSet::new(provenance, (0..16).map(row))
     }
 
-    fn standing(others: &[ResultSet]) -> [String; 6] {
-        let baseline = run("base", |_| 100);
-        let [(metric, cells)] = &Bench::new(&baseline, others).standings()[..] else {
-            panic!("only instructions differ")
+    fn only_row(bench: Bench, label: &str) -> Vec<String> {
+        let [row] = &bench.standings().unwrap().rows[..] else { panic!("one metric differs") };
+        assert_eq!(row.label, label);
+        row.cells.iter().map(|cell| cell.figure.clone() + &cell.change).collect()
+    }
+
+    fn standing(others: &[ResultSet]) -> Vec<String> {
+        only_row(Bench::new(&run("base", |_| 100), others), "by instructions")
+    }
+
+    #[test]
+    fn times_count_only_if_repeated_and_are_tied_if_their_spreads_overlap() {
+        let timed = |allocator: &str, times: &[f64]| {
+            let metrics = [Metric::AllocateNs, Metric::AllocateMinNs, Metric::AllocateMaxNs];
+            let row = |number: u32| Row {
+                shader: number.to_string(),
+                stage: "FS".to_owned(),
+                input_hash: None,
+                outcome: Ok(metrics.iter().cloned().zip(times.iter().copied()).collect()),
+            };
+            let provenance = Provenance { allocator: allocator.into(), ..Provenance::default() };
+            ResultSet::new(provenance, (0..16).map(row))
         };
-        assert_eq!(**metric, Metric::Inst);
-        cells.clone()
+        assert!(Bench::new(&timed("a", &[10.0]), &[timed("b", &[20.0])]).standings().is_none());
+        let best = timed("best", &[10.0, 9.0, 12.0]);
+        let others = [timed("near", &[13.0, 11.0, 14.0]), timed("far", &[14.0, 13.0, 15.0])];
+        assert_eq!(only_row(Bench::new(&best, &others), "by allocate (ms)")[4], "near");
     }
 
     #[test]
@@ -147,14 +165,20 @@ mod tests {
     }
 
     #[test]
+    fn equal_totals_share_the_first_place() {
+        let others = [run("one", |_| 80), run("other", |_| 80)];
+        assert_eq!(standing(&others)[..3], ["one, other", "base", "-20.00%"]);
+    }
+
+    #[test]
     fn a_lead_in_one_shader_is_a_tie_and_names_it() {
         let cells = standing(&[run("new", |number| if number == 3 { 20 } else { 100 })]);
-        assert_eq!(cells, ["new", "base", "-5.00%", "-9.57%", "base", "app0/3"]);
+        assert_eq!(cells, ["new", "base", "-5.00%", "-9.57%", "base", "all/app0/3"]);
     }
 
     #[test]
     fn a_margin_from_one_application_names_it() {
         let cells = standing(&[run("new", |number| if number < 8 { 99 } else { 90 })]);
-        assert_eq!(cells[4..], ["", "app1/"]);
+        assert_eq!(cells[4..], ["", "all/app1/"]);
     }
 }

@@ -1,147 +1,143 @@
-//! The table of allocators against a baseline, for a terminal.
+//! A table of figures, apart from how it is shown, and its form in a terminal.
 
-use super::distance::Distance;
-use super::pairing::Pairing;
-use super::warnings::shaders;
-use super::{Bench, run_name, signed_percent, standings};
-use crate::results::{Direction, Entry, Metric, ResultSet, Unit};
-use crate::text::{Printable, aligned};
+use std::fmt;
 
-/// A metric and each run's total.
-type Totals<'a> = (&'a Metric, Vec<Option<f64>>);
+use super::comparison::Columns;
+use super::effect::Effect;
+use super::signed_percent;
+use crate::results::{Direction, Metric, Unit};
+use crate::text::{Printable, columns};
 
-impl Bench<'_> {
-    /// Each metric's total for each allocator, and its change from the baseline's. The totals are
-    /// over the shaders that every allocator compiled, so that failing a hard one gains nothing.
-    /// The distance from the limit follows.
-    pub fn table(&self) -> String {
-        let (caption, lines) = self.total_lines();
-        let mut text = format!("{caption}\n\n{}", aligned(&lines));
-        if let Some(distance) = Distance::new(self) {
-            let lines = aligned(&self.distance_lines(&distance));
-            text += &format!("\n{}. {}\n\n{lines}", Distance::HEADING, distance.caption);
-        }
-        text
+pub(super) struct Table {
+    pub caption: String,
+    /// What the rows' labels are.
+    pub corner: &'static str,
+    pub columns: Vec<Column>,
+    pub rows: Vec<Row>,
+}
+
+pub(super) struct Column {
+    pub heading: String,
+    /// Text is set flush left, and figures flush right.
+    pub is_text: bool,
+}
+
+pub(super) struct Row {
+    pub label: String,
+    /// Where the label leads, relative to the page.
+    pub link: Option<String>,
+    pub cells: Vec<Cell>,
+}
+
+/// A figure, a change or both.
+pub(super) struct Cell {
+    pub figure: String,
+    pub change: String,
+    pub effect: Effect,
+    /// Whether no other figure in its row is better, and some are worse.
+    pub is_best: bool,
+}
+
+impl Table {
+    pub fn new<H: ToString>(
+        caption: impl ToString,
+        corner: &'static str,
+        headings: impl IntoIterator<Item = H>,
+        rows: impl IntoIterator<Item = Row>,
+    ) -> Self {
+        let column = |heading: H| Column { heading: printable(heading), is_text: false };
+        let columns = headings.into_iter().map(column).collect();
+        Self { caption: printable(caption), corner, columns, rows: rows.into_iter().collect() }
     }
 
-    /// The [standings](Self::standings) and an empty line, unless there are none.
-    /// No line begins with a metric's name, since scripts find the totals by that.
-    pub(crate) fn podium(&self) -> String {
-        let line =
-            |label: String, cells: [String; 6]| Vec::from_iter([label].into_iter().chain(cells));
-        let mut lines = vec![line(String::new(), standings::HEADINGS.map(String::from))];
-        lines.extend(
-            self.standings()
-                .into_iter()
-                .map(|(metric, cells)| line(format!("by {}", heading(metric)), cells)),
-        );
-        match lines.len() {
-            1 => String::new(),
-            _ => format!("{}\n\n{}\n", standings::CAPTION, aligned(&lines)),
-        }
+    /// The same, with text in the columns at these positions.
+    pub fn with_text_in(mut self, positions: &[usize]) -> Self {
+        positions.iter().for_each(|&at| self.columns[at].is_text = true);
+        self
     }
+}
 
-    /// A caption, then the names and the totals as [lines](Self::line).
-    pub(super) fn total_lines(&self) -> (String, Vec<Vec<String>>) {
-        let (caption, totals) = self.totals();
-        let mut lines = vec![self.names()];
-        for (metric, totals) in totals {
-            lines.push(self.line(&heading(metric), |at, _| {
-                let change = totals[0].zip(totals[at]).filter(|_| at > 0).map(signed_percent);
-                let total = totals[at].map_or("-".to_owned(), |total| amount(metric, total));
-                (total, change.unwrap_or_default())
-            }));
-        }
-        for (heading, counts) in self.misses() {
-            lines.push(self.line(heading, |at, _| (counts[at].to_string(), String::new())));
-        }
-        (caption, lines)
-    }
-
-    pub(super) fn distance_lines(&self, distance: &Distance) -> Vec<Vec<String>> {
-        let line = |(label, figures): (_, Vec<String>)| {
-            self.line(label, |at, _| (figures[at].clone(), String::new()))
+/// The changes get columns of their own. `{:#}` sets the best figures in bold.
+impl fmt::Display for Table {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let has_bold =
+            f.alternate() && self.rows.iter().flat_map(|row| &row.cells).any(|it| it.is_best);
+        // Every figure gets escapes of the same length, so that the columns stay aligned.
+        let set = |figure: &str, is_best: bool| match has_bold {
+            true => format!("\x1b[{}m{figure}\x1b[0m", u8::from(is_best)),
+            false => figure.to_owned(),
         };
-        std::iter::once(self.names()).chain(distance.rows().map(line)).collect()
+        let headings = self.columns.iter().flat_map(|it| [set(&it.heading, false), String::new()]);
+        let mut lines = vec![Vec::from_iter([String::new()].into_iter().chain(headings))];
+        lines.extend(self.rows.iter().map(|row| {
+            let cells = row.cells.iter().flat_map(|it| match it.figure.is_empty() {
+                true => [set(&it.change, false), String::new()],
+                false => [set(&it.figure, it.is_best), it.change.clone()],
+            });
+            [row.label.clone()].into_iter().chain(cells).collect()
+        }));
+        let is_figure = |at: usize| at > 0 && !self.columns[(at - 1) / 2].is_text;
+        write!(f, "{}\n\n{}", self.caption, columns(&lines, is_figure))
+    }
+}
+
+impl Row {
+    pub fn new(label: impl ToString, cells: impl IntoIterator<Item = Cell>) -> Self {
+        Self { label: printable(label), link: None, cells: cells.into_iter().collect() }
     }
 
-    fn names(&self) -> Vec<String> {
-        self.line("", |_, run| (Printable(run_name(run)).to_string(), String::new()))
-    }
-
-    /// How many shaders failed in each run, and how many were skipped if any were.
-    pub(super) fn misses(&self) -> Vec<(&'static str, Vec<usize>)> {
-        let failed = self.runs().map(|run| run.failures().count()).collect();
-        let skipped: Vec<_> = self.runs().map(|run| run.skipped().count()).collect();
-        let skipped =
-            skipped.iter().any(|&count| count > 0).then_some(("skipped shaders", skipped));
-        std::iter::once(("failed shaders", failed)).chain(skipped).collect()
-    }
-
-    /// A sentence that says what the totals are over, and the totals.
-    pub(super) fn totals(&self) -> (String, Vec<Totals<'_>>) {
-        let rows = self.common_rows();
-        // A driver's log lacks much that is measured here, by which the allocators still compare.
-        let sources = if self.baseline.file_name.is_some() { 2 } else { 1 };
-        let mut totals: Vec<Totals> = Vec::new();
-        for (source, source_rows) in self.runs().zip(&rows).take(sources) {
-            for measured in source.columns().iter().filter(|it| !it.metric().is_auxiliary()) {
-                let total = |(run, own): (&ResultSet, &Vec<usize>)| {
-                    let column = run.column(measured.metric())?;
-                    // A program that never ends has no dynamic counts, whatever the allocator.
-                    let has_value = |&(_, &row): &(_, &usize)| measured.get(row).is_some();
-                    let mut rows = own.iter().zip(source_rows).filter(has_value);
-                    rows.try_fold(0.0, |sum, (&row, _)| Some(sum + column.get(row)?))
-                };
-                if totals.iter().all(|(metric, _)| *metric != measured.metric()) {
-                    totals.push((measured.metric(), self.runs().zip(&rows).map(total).collect()));
-                }
+    /// Each run's total, and its change from the first run's.
+    pub fn of_totals(label: impl ToString, metric: &Metric, totals: &[Option<f64>]) -> Self {
+        let rivals = || totals.iter().flatten();
+        let is_best = |total: f64| {
+            let effects = || rivals().map(|&rival| Effect::of(metric, (rival, total)));
+            effects().all(|it| it != Effect::Hurt) && effects().any(|it| it == Effect::Helped)
+        };
+        let cell = |(run, &total): (usize, &Option<f64>)| {
+            let change =
+                totals[0].zip(total).filter(|_| run > 0).map(|pair| Cell::between(metric, pair));
+            Cell {
+                figure: total.map_or("-".to_owned(), |total| amount(metric, total)),
+                is_best: total.is_some_and(is_best),
+                ..change.unwrap_or_else(|| Cell::figure(""))
             }
-        }
-        let caption = format!(
-            "Totals over the {} that {} compiled, and the change from {}.",
-            shaders(rows[0].len()),
-            if self.runs().all(compiled_any) {
-                "every allocator"
-            } else {
-                "the working allocators"
-            },
-            Printable(run_name(self.baseline)),
-        );
-        (caption, totals)
-    }
-
-    /// A heading, then a figure and its change for each run.
-    fn line(
-        &self,
-        heading: &str,
-        cells: impl Fn(usize, &ResultSet) -> (String, String),
-    ) -> Vec<String> {
-        let cells = self.runs().enumerate().flat_map(|(at, run)| <[_; 2]>::from(cells(at, run)));
-        std::iter::once(heading.to_owned()).chain(cells).collect()
-    }
-
-    /// For each run, its rows for the shaders that all compiled. A run that compiled nothing would
-    /// empty the table, so it has no say.
-    pub(super) fn common_rows(&self) -> Vec<Vec<usize>> {
-        let pairings: Vec<_> = self.runs().map(|run| Pairing::new(self.baseline, run)).collect();
-        let mut compiled_by = vec![0; self.baseline.entries().len()];
-        for pair in pairings.iter().flat_map(|pairing| &pairing.pairs) {
-            compiled_by[pair.before] += 1;
-        }
-        let working = self.runs().filter(|run| compiled_any(run)).count();
-        let common = |pairing: &Pairing| {
-            let pairs = pairing.pairs.iter().filter(|pair| compiled_by[pair.before] == working);
-            pairs.map(|pair| pair.after).collect()
         };
-        pairings.iter().map(common).collect()
+        Self::new(label, totals.iter().enumerate().map(cell))
     }
 }
 
-fn compiled_any(run: &ResultSet) -> bool {
-    run.entries().iter().any(Entry::is_compiled)
+impl Cell {
+    pub fn figure(figure: impl ToString) -> Self {
+        Self { figure: printable(figure), ..Self::change(String::new(), Effect::Unchanged) }
+    }
+
+    pub fn change(change: String, effect: Effect) -> Self {
+        Self { figure: String::new(), change, effect, is_best: false }
+    }
+
+    pub fn between(metric: &Metric, pair: (f64, f64)) -> Self {
+        Self::change(signed_percent(pair), Effect::of(metric, pair))
+    }
+
+    /// For a format without marks or a column of changes, as in `15 (-50.00%, untested)`. It is given
+    /// its figure and change as the format writes them.
+    pub fn in_one(&self, figure: String, change: String) -> String {
+        let is_doubtful = matches!(self.effect, Effect::Unclear | Effect::Untested);
+        let doubt = if is_doubtful { self.effect.word() } else { "" };
+        let parts =
+            Vec::from_iter([&figure, &change, doubt].into_iter().filter(|it| !it.is_empty()));
+        match &parts[..] {
+            [] | [_] => parts.concat(),
+            [first, rest @ ..] => format!("{first} ({})", rest.join(", ")),
+        }
+    }
 }
 
+fn printable(text: impl ToString) -> String {
+    Printable(&text.to_string()).to_string()
+}
+
+/// A metric's name, with what a reader needs to know of its [amounts](amount).
 pub(super) fn heading(metric: &Metric) -> String {
     let label = metric.label();
     match (metric.unit(), metric.direction()) {
@@ -153,10 +149,44 @@ pub(super) fn heading(metric: &Metric) -> String {
     }
 }
 
+/// The same in words, to start a title.
+pub(super) fn title(metric: &Metric) -> String {
+    let mut words = heading(metric).replace('_', " ");
+    words.get_mut(..1).into_iter().for_each(str::make_ascii_uppercase);
+    words
+}
+
+/// The heading for a chart, which has room only for a time's unit.
+pub(super) fn short_heading(columns: Columns) -> String {
+    match columns.metric().unit() {
+        Unit::Nanoseconds => heading(columns.metric()),
+        _ => columns.label().to_owned(),
+    }
+}
+
+/// A total, in the unit of its [`heading`].
 pub(super) fn amount(metric: &Metric, total: f64) -> String {
     match metric.unit() {
         Unit::Nanoseconds => format!("{:.2}", total / 1e6),
         Unit::Cycles => format!("{total:.1}"),
         Unit::Count | Unit::Bytes => format!("{total:.0}"),
     }
+}
+
+/// One shader's value, which can be too small for the digits of a total.
+pub(super) fn shader_amount(metric: &Metric, value: f64) -> String {
+    match metric.unit() {
+        Unit::Nanoseconds => format!("{:.3}", value / 1e6),
+        Unit::Count | Unit::Bytes if value.fract() == 0.0 => format!("{value:.0}"),
+        _ => format!("{value:.2}"),
+    }
+}
+
+#[test]
+fn a_terminal_shows_the_best_in_bold_and_in_its_column() {
+    let row = Row::of_totals("threads", &Metric::Threads, &[Some(8.0), Some(10.0), None]);
+    let table = Table::new("Totals.", "Metric", ["a", "bbb", "c"], [row]);
+    let styled = format!("{table:#}");
+    assert_eq!(styled.split("\x1b[1m").skip(1).map(|it| &it[..2]).collect::<Vec<_>>(), ["10"]);
+    assert_eq!(styled.replace("\x1b[1m", "").replace("\x1b[0m", ""), table.to_string());
 }

@@ -205,7 +205,7 @@ instructions       30     15  -50.00%     40  +33.33%       -
 solve (ms)      30.00  15.00  -50.00%  40.00  +33.33%       -
 failed shaders      0      0               1                3
 ";
-    assert_eq!(Bench::new(&run("old", &[10, 20, 70]), &others).table(), expected);
+    assert_eq!(Bench::new(&run("old", &[10, 20, 70]), &others).table(&[]).to_string(), expected);
 }
 
 #[test]
@@ -214,8 +214,8 @@ fn the_folder_holds_results_text_and_charts() {
     let baseline = run("old", &[10, 20, 30, 40, 50]);
     let others = [run("new:x=../y", &[9, 18, 31, 35, 900]), run("old", &[0; 5])];
     let paths = Bench::new(&baseline, &others).write_folder(folder.path()).unwrap();
-    assert_eq!(paths.len(), 17);
-    assert_eq!(std::fs::read_dir(folder.path()).unwrap().count(), 17);
+    assert_eq!(paths.len(), 19);
+    assert_eq!(std::fs::read_dir(folder.path()).unwrap().count(), 19);
     let read = |name: &str| std::fs::read_to_string(folder.path().join(name)).unwrap();
     for extension in ["log", "csv", "json"] {
         let file = |stem| read(&format!("{stem}.{extension}"));
@@ -224,7 +224,7 @@ fn the_folder_holds_results_text_and_charts() {
     assert!(!read("new-x----y-vs-old.txt").contains("solve_ns"));
     assert!(read("old_3-vs-old.txt").contains("LOST:   5"));
     let totals = read("new-x----y-vs-old.totals.svg");
-    assert!(totals.contains("+562.00%") && totals.contains("solve_ns"));
+    assert!(totals.contains("+562.00%") && totals.contains("solve (ms)"));
     let shaders = read("new-x----y-vs-old.shaders.svg");
     assert!(shaders.contains("instructions: 3 helped, 2 hurt, 0 unchanged"));
     assert!(

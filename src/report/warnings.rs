@@ -42,6 +42,11 @@ impl Comparison<'_> {
     pub(super) fn caveats(&self) -> Vec<String> {
         let mut lines = self.mismatches();
         lines.extend(some("a repeated name and stage is numbered for", &self.pairing.repeats));
+        let version = |set: &ResultSet| set.provenance.as_ref()?.build.version.clone();
+        if let Some((a, b)) = version(self.before).zip(version(self.after)).filter(|(a, b)| a != b)
+        {
+            lines.push(format!("the runs are by rabench {} and {}", Printable(&a), Printable(&b)));
+        }
         if self.options.metrics.is_empty() {
             lines.extend(unshared_metrics("earlier", self.before, self.after));
             lines.extend(unshared_metrics("later", self.after, self.before));

@@ -16,7 +16,7 @@ use std::path::Path;
 
 pub use file::write_whole;
 pub use rabench_backend::{Direction, Metric, Miss, Unit};
-pub use set::{Column, Entry, InputHash, Provenance, ResultSet, Row};
+pub use set::{Build, Column, Entry, InputHash, Provenance, ResultSet, Row};
 pub use shard::{Part, Shard, merge};
 
 /// The names that CSV and JSON give to the parts of a row other than its metrics.

@@ -1,5 +1,6 @@
 //! Rows of results, and the table that holds them.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::num::ParseIntError;
 use std::str::FromStr;
@@ -94,6 +95,39 @@ pub struct Provenance {
     /// Whether `--bound` was given.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub bound: bool,
+    /// The value of `--repeat`, if it was given.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub repeat: Option<u16>,
+    /// The `NAME` of `NAME=SPEC`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
+    /// The code that ran.
+    #[serde(flatten)]
+    pub build: Build,
+}
+
+/// The code that made a run. It is no setting: runs are compared to learn what a change in it does.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Build {
+    /// rabench's version.
+    #[serde(rename = "rabench", skip_serializing_if = "Option::is_none")]
+    pub version: Option<String>,
+    /// The hash of each file that an `exec:` allocator's command names.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub files: BTreeMap<String, String>,
+}
+
+impl Provenance {
+    /// What reports call the allocator.
+    pub fn name(&self) -> &str {
+        self.name.as_ref().unwrap_or(&self.allocator)
+    }
+
+    /// The part that the command line decides.
+    pub fn settings(&self) -> Self {
+        Self { build: Build::default(), ..self.clone() }
+    }
 }
 
 /// Everything about a row but its numbers.

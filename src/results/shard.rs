@@ -7,7 +7,7 @@ use std::str::FromStr;
 use anyhow::{Context, bail, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::{InputHash, Miss, ResultSet, Row};
+use super::{Build, InputHash, Miss, Provenance, ResultSet, Row};
 
 /// How many missing shards an error spells out.
 const MAX_NAMED: usize = 10;
@@ -103,7 +103,8 @@ impl<'a> Piece<'a> {
         if counts[0] != counts[1] {
             return Some(format!("one of {} shards and one of {}", counts[0], counts[1]));
         }
-        let [ours, theirs] = [self, other].map(|piece| serde_json::json!(piece.set.provenance));
+        let settings = |piece: &Self| piece.set.provenance.as_ref().map(Provenance::settings);
+        let [ours, theirs] = [self, other].map(|piece| serde_json::json!(settings(piece)));
         if ours != theirs {
             let mut settings = ours.as_object().into_iter().chain(theirs.as_object()).flatten();
             let (key, _) = settings.find(|&(key, _)| ours[key] != theirs[key])?;
@@ -115,7 +116,7 @@ impl<'a> Piece<'a> {
 }
 
 /// The run of which `files` hold every shard once, in any order, with its rows in their own order.
-pub fn merge(files: &[(&Path, ResultSet)]) -> anyhow::Result<ResultSet> {
+pub fn merge(files: &[(&Path, ResultSet)], warn: impl FnOnce(String)) -> anyhow::Result<ResultSet> {
     let mut pieces = files.iter().map(Piece::new).collect::<anyhow::Result<Vec<_>>>()?;
     pieces.sort_by_key(|piece| piece.part.shard.index);
     let first = pieces.first().context("there are no shards")?;
@@ -130,7 +131,14 @@ pub fn merge(files: &[(&Path, ResultSet)]) -> anyhow::Result<ResultSet> {
         rows.extend(part.positions.iter().enumerate().map(|(row, &at)| (at, row, *set)));
     }
     rows.sort_by_key(|&(position, row, _)| (position, row));
-    let provenance = first.set.provenance.clone().unwrap_or_default();
+    let mut provenance = first.set.provenance.clone().unwrap_or_default();
+    // No reason to refuse: a command can name a file that differs by design, such as its log.
+    let differs = |it: &&Piece| it.set.provenance.as_ref().is_some_and(|it| *it != provenance);
+    if let Some(Piece { file, .. }) = pieces.iter().find(differs) {
+        let what = "rabench's version or the allocator's files, so neither is recorded";
+        warn(format!("{} and {file} differ in {what}", first.file));
+        provenance.build = Build::default();
+    }
     Ok(ResultSet::new(provenance, rows.into_iter().map(|(_, row, set)| copy_row(set, row))))
 }
 

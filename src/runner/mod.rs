@@ -4,6 +4,8 @@ mod caveats;
 mod files;
 mod find;
 mod input;
+mod named;
+mod repeats;
 #[cfg(test)]
 mod tests;
 mod variants;
@@ -19,7 +21,7 @@ pub(crate) use caveats::Caveats;
 pub(crate) use find::{Finds, find};
 use indicatif::{ProgressBar, ProgressStyle};
 pub(crate) use input::{Input, PROBLEM_ENDING, Shader, evident_target, in_folder};
-use rabench_allocators::Factory;
+pub(crate) use named::Named;
 use rabench_backend::Share;
 use rabench_backend::pipeline::{Coverage, Pipeline, Verification};
 pub(crate) use variants::is_manifest;
@@ -32,7 +34,7 @@ use crate::results::{Miss, Part, Provenance, ResultSet, Shard};
 /// What to do with each shader.
 pub(crate) struct Plan<'a> {
     pub pipeline: &'a Pipeline,
-    pub allocators: &'a [Factory],
+    pub allocators: &'a [Named],
     /// The settings to record. Each allocator's results get its own spec.
     pub provenance: Provenance,
     /// How many threads to use.
@@ -131,10 +133,8 @@ struct Collector {
 
 impl Collector {
     fn new(plan: &Plan) -> Self {
-        let results = plan.allocators.iter().map(|factory| {
-            let allocator = factory.spec().to_owned();
-            ResultSet::new(Provenance { allocator, ..plan.provenance.clone() }, [])
-        });
+        let results =
+            plan.allocators.iter().map(|it| ResultSet::new(it.provenance(&plan.provenance), []));
         let verified = if plan.pipeline.verifies() { plan.allocators.len() } else { 0 };
         let outcome = Outcome {
             results: results.collect(),

@@ -32,7 +32,8 @@ fn pipeline() -> Pipeline {
 
 fn run(registry: &Registry, specs: &[&str], inputs: &[Input], jobs: usize) -> Vec<ResultSet> {
     let pipeline = &pipeline();
-    let allocators: Vec<_> = specs.iter().map(|spec| registry.resolve(spec).unwrap()).collect();
+    let allocators: Vec<_> =
+        specs.iter().map(|spec| registry.resolve(spec).unwrap().into()).collect();
     let plan = Plan { pipeline, allocators: &allocators, provenance: Provenance::default(), jobs };
     plan.run(inputs).unwrap().results
 }

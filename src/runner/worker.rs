@@ -5,7 +5,7 @@ use rabench_backend::pipeline::{Compiled, Failure, Front, Program, Verification}
 use rabench_backend::{Metrics, Observer, UNKNOWN_STAGE, isolate};
 
 use super::watch::Activity;
-use super::{Input, Plan, Shader};
+use super::{Input, Named, Plan, Shader, repeats};
 use crate::driver::is_driver;
 use crate::results::{Miss, Provenance, Row};
 use crate::text::Printable;
@@ -27,6 +27,9 @@ pub(super) struct Batch {
 /// What is kept of one compilation.
 type Measured = (Metrics, Option<Verification>);
 
+/// Each allocator's outcome, or why none of them could be run.
+type Outcomes = Result<Vec<Result<Measured, String>>, String>;
+
 /// One thread's allocators.
 pub(crate) struct Worker<'a> {
     pub allocators: Vec<Instance<'a>>,
@@ -34,8 +37,9 @@ pub(crate) struct Worker<'a> {
 }
 
 impl<'a> Worker<'a> {
-    pub fn new(allocators: &'a [Factory]) -> Self {
-        let allocators = allocators.iter().map(Instance::new).collect();
+    pub fn new(allocators: &'a [Named]) -> Self {
+        let instance = |it: &'a Named| Instance { name: it.name(), ..Instance::new(&it.factory) };
+        let allocators = allocators.iter().map(instance).collect();
         Self { allocators, activity: Activity::default() }
     }
 
@@ -78,13 +82,7 @@ impl<'a> Worker<'a> {
         Batch { rows, is_unreadable: false, caveats }
     }
 
-    /// Each allocator's outcome, or why none of them could be run.
-    fn shader(
-        &mut self,
-        plan: &Plan,
-        title: &str,
-        program: Program,
-    ) -> Result<Vec<Result<Measured, String>>, String> {
+    fn shader(&mut self, plan: &Plan, title: &str, program: Program) -> Outcomes {
         if program.is_bare() && plan.provenance.registers.is_some() {
             return Err(FIXED_BUDGET.to_owned());
         }
@@ -92,10 +90,35 @@ impl<'a> Worker<'a> {
         if program.is_bare() && (spill_for_occupancy || profile || !latencies.is_empty()) {
             return Err(FIXED_ADVICE.to_owned());
         }
+        let rounds = plan.provenance.repeat.unwrap_or(1);
+        if rounds == 1 {
+            return self.round(title, program, plan.provenance.bound);
+        }
+        let mut outcomes = self.round(title, program.clone(), plan.provenance.bound)?;
+        // The allocators take turns, so that a busy moment of the machine slows them alike.
+        let mut later = vec![Vec::new(); outcomes.len()];
+        for _ in 1..rounds {
+            let round = self.round(title, program.clone(), false)?;
+            for ((outcome, later), again) in outcomes.iter_mut().zip(&mut later).zip(round) {
+                match again {
+                    Ok((metrics, _)) => later.push(metrics),
+                    Err(cause) if outcome.is_ok() => *outcome = Err(format!("run again: {cause}")),
+                    Err(_) => {}
+                }
+            }
+        }
+        for (outcome, later) in outcomes.iter_mut().zip(later) {
+            outcome.iter_mut().for_each(|(metrics, _)| repeats::summarise(metrics, &later));
+        }
+        Ok(outcomes)
+    }
+
+    /// Compiles it once with each allocator.
+    fn round(&mut self, title: &str, program: Program, with_bound: bool) -> Outcomes {
         let mut front = self.activity.during(format!("{title}, before allocation"), || {
             isolate(|| program.front(&mut |_, _| {}))
         })?;
-        if plan.provenance.bound {
+        if with_bound {
             let bounded = || isolate(|| anyhow::Ok(front.bounded()));
             front = self.activity.during(format!("{title}, for --bound"), bounded)?;
         }
@@ -111,17 +134,18 @@ impl<'a> Worker<'a> {
 
 /// An allocator that is made when first needed, and anew after a panic.
 pub(crate) struct Instance<'a> {
+    name: &'a str,
     factory: &'a Factory,
     allocator: Option<Box<dyn Allocator>>,
 }
 
 impl<'a> Instance<'a> {
     pub fn new(factory: &'a Factory) -> Self {
-        Self { factory, allocator: None }
+        Self { name: factory.spec(), factory, allocator: None }
     }
 
     pub fn spec(&self) -> &str {
-        self.factory.spec()
+        self.name
     }
 
     /// Takes a program to its finished code.

@@ -154,17 +154,3 @@ fn a_reused_folder_loses_the_earlier_runs_files_and_no_others() {
     let warning = folder.expect(0, "bench a.bir -a lcra --out x").stderr;
     assert!(warning.contains("mine.json is not from this run") && exists("x/mine.json"));
 }
-
-#[test]
-fn a_grid_runs_every_combination_and_the_best_is_named_first() {
-    let folder = Folder::with(&[]);
-    folder.write("a.bir", &folder.stdout("generate --pressure 80"));
-    let printed = folder.stdout("--out x -a lcra:coalesce=on|off,spread=on|off a.bir");
-    for stem in ["on-spread-on", "on-spread-off", "off-spread-on", "off-spread-off"] {
-        assert!(folder.path(&format!("x/lcra-coalesce-{stem}.json")).is_file(), "{stem}");
-    }
-    let first = printed.lines().find(|line| line.starts_with("by instructions")).unwrap();
-    assert!(first.split_whitespace().nth(2).unwrap().starts_with("lcra:coalesce=on"), "{printed}");
-    assert!(folder.read("x/index.html").contains("<td class=\"best\">"));
-    folder.refuses("--out y -a lcra:spread=on|wide a.bir", "wide");
-}

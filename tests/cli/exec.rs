@@ -376,3 +376,28 @@ fn the_example_policies_are_short_and_spill_about_as_little_as_ssa() {
         }
     }
 }
+
+#[test]
+fn the_files_of_a_command_are_recorded_and_its_time_is_counted() {
+    let setup = Setup::serving(&format!("sleep 0.05; {SOLVE}"));
+    let run = |weights: &str, shard: &str| {
+        setup.0.write("weights", weights);
+        let line = format!("run . --shard {shard}/2 -o {shard}.json");
+        setup.expect(0, &line, "mine=exec:timeout=60,sh mine.sh --model=weights . /dev/null");
+        serde_json::from_str::<serde_json::Value>(&setup.0.read(&format!("{shard}.json"))).unwrap()
+    };
+    let [first, second] = [run("", "1"), run("a", "2")];
+    let [old, new] = [&first, &second].map(|it| it["run"]["files"].as_object().unwrap());
+    assert_eq!(Vec::from_iter(old.keys()), ["mine.sh", "weights"]);
+    assert_eq!(
+        [&old["weights"], &new["weights"]],
+        ["fnv:cbf29ce484222325", "fnv:af63dc4c8601ec8c"]
+    );
+    assert_eq!(old["mine.sh"], new["mine.sh"]);
+
+    let Output { stdout, stderr } = setup.0.expect(0, "merge 1.json 2.json");
+    assert!(stderr.contains("1.json and 2.json differ") && !stdout.contains("\"files\""));
+    let whole: serde_json::Value = serde_json::from_str(&stdout).unwrap();
+    // A sleep never ends early.
+    assert!(whole["rows"][0]["solve_ns"].as_u64().unwrap() >= 50_000_000);
+}

@@ -6,6 +6,7 @@ mod drivers;
 mod dumps;
 #[cfg(unix)]
 mod exec;
+mod experiments;
 mod explain;
 mod export;
 mod folder;

@@ -8,6 +8,7 @@
 #![doc(hidden)]
 
 pub mod cfg;
+pub mod clock;
 pub mod dataflow;
 pub mod pipeline;
 pub mod reduce;

@@ -198,6 +198,11 @@ metrics! {
     SolveNs = "solve_ns", Nanoseconds, LowerIsBetter;
     /// Time to pose the problem, solve it and apply the edits.
     AllocateNs = "allocate_ns", Nanoseconds, LowerIsBetter;
+    /// The least and the most that each of those took, where it is the median of several runs.
+    SolveMinNs = "solve_min_ns", Nanoseconds, LowerIsBetter;
+    SolveMaxNs = "solve_max_ns", Nanoseconds, LowerIsBetter;
+    AllocateMinNs = "allocate_min_ns", Nanoseconds, LowerIsBetter;
+    AllocateMaxNs = "allocate_max_ns", Nanoseconds, LowerIsBetter;
     /// A Vulkan driver's time for the whole stage, as Fossilize reports it.
     StageNs = "stage_ns" | "stage_duration_(ns)", Nanoseconds, LowerIsBetter;
 }
@@ -217,9 +222,20 @@ impl Metric {
         }
     }
 
+    /// For a time that can be measured repeatedly, the metrics of its least and its most.
+    pub fn spread(&self) -> Option<[Metric; 2]> {
+        match self {
+            Self::SolveNs => Some([Self::SolveMinNs, Self::SolveMaxNs]),
+            Self::AllocateNs => Some([Self::AllocateMinNs, Self::AllocateMaxNs]),
+            _ => None,
+        }
+    }
+
     /// Whether it only serves to judge another, and so is compared only on request.
     pub fn is_auxiliary(&self) -> bool {
-        *self == Self::SpillBound || Self::Runtime.variants().contains(self)
+        use Metric::*;
+        matches!(self, SpillBound | SolveMinNs | SolveMaxNs | AllocateMinNs | AllocateMaxNs)
+            || Runtime.variants().contains(self)
     }
 
     /// Whether it grows when more is spilled.

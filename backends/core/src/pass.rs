@@ -1,7 +1,9 @@
 //! The steps of a compilation, as users name them and watch them.
 
 use std::fmt::Display;
-use std::time::{Duration, Instant};
+use std::time::Duration;
+
+use crate::clock;
 
 /// A step of the compilation.
 pub struct Pass {
@@ -60,9 +62,9 @@ impl<'a> Stages<'a> {
 
     /// Does work that a driver would count as its allocator's, and adds it to `allocate_ns`.
     pub fn allocating<T>(&mut self, work: impl FnOnce() -> T) -> T {
-        let start = Instant::now();
+        let start = clock::now();
         let result = work();
-        self.allocation_time += start.elapsed();
+        self.allocation_time += clock::now() - start;
         result
     }
 }

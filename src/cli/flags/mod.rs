@@ -2,22 +2,24 @@
 
 mod one_file;
 mod sources;
+mod specs;
 mod workload;
 
 use std::num::NonZeroUsize;
 
 use anyhow::{Context, ensure};
 use clap::builder::{PossibleValue, PossibleValuesParser};
-use rabench_allocators::{Entry, Factory, Kind, Registry};
+use rabench_allocators::Kind;
 use rabench_backend::Settings;
 use rabench_backend::pipeline::Pipeline;
 use rabench_backend::runtime::LATENCIES;
 
 pub use self::one_file::OneFile;
+pub use self::specs::{entry_of, resolve, resolve_all, split_name, with_first};
 pub use self::workload::Workload;
 use super::remark;
 use crate::driver::is_driver;
-use crate::runner::{self, Input};
+use crate::runner::{self, Input, Named};
 use crate::targets::{self, Target};
 
 /// The allocator of `run` and `compile`, unless the user names another.
@@ -31,61 +33,13 @@ fn optional_pass_names() -> PossibleValuesParser {
     PossibleValuesParser::new(names)
 }
 
-/// `first`, then the allocators that `lists` name or else the default ones, each once.
-pub fn resolve_all(
-    first: Option<&str>,
-    lists: &[String],
-    registry: &Registry,
-) -> anyhow::Result<Vec<Factory>> {
-    let mut named: Vec<_> = lists.iter().flat_map(|list| registry.split_specs(list)).collect();
-    named = named.iter().map(|spec| grid(spec)).collect::<anyhow::Result<Vec<_>>>()?.concat();
-    if named.is_empty() {
-        named.extend(registry.defaults().map(Entry::name).map(String::from));
-    }
-    let mut allocators: Vec<Factory> = Vec::new();
-    for spec in first.into_iter().chain(named.iter().map(String::as_str)) {
-        if allocators.iter().all(|other| other.spec() != spec) {
-            allocators.push(registry.resolve(spec)?);
-        }
-    }
-    Ok(allocators)
-}
-
-/// The specs for every combination of the values in `name:this=a|b,that=c|d`.
-fn grid(spec: &str) -> anyhow::Result<Vec<String>> {
-    const MOST: usize = 256;
-    // A command is the user's text, in which a bar is no choice.
-    let Some((name, settings)) =
-        spec.split_once(':').filter(|it| it.0 != "exec" && it.1.contains('|'))
-    else {
-        return Ok(vec![spec.to_owned()]);
-    };
-    let mut grid = vec![Vec::new()];
-    for setting in settings.split(',') {
-        let (option, values) = setting.split_once('=').unwrap_or((setting, ""));
-        anyhow::ensure!(
-            grid.len() * values.split('|').count() <= MOST,
-            "`{spec}` has more than {MOST} combinations"
-        );
-        let extend = |so_far: &Vec<String>| {
-            Vec::from_iter(
-                values
-                    .split('|')
-                    .map(|value| [&so_far[..], &[format!("{option}={value}")]].concat()),
-            )
-        };
-        grid = grid.iter().flat_map(extend).collect();
-    }
-    Ok(grid.iter().map(|settings| format!("{name}:{}", settings.join(","))).collect())
-}
-
 /// How many threads `--jobs` stands for.
 pub fn threads(jobs: Option<NonZeroUsize>) -> usize {
     jobs.or_else(|| std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get)
 }
 
 // How to compile.
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 pub struct Compilation {
     /// The machine to compile for [default: the one that the listings are for, or else bifrost]
     #[arg(short, long, value_enum)]
@@ -129,10 +83,10 @@ impl Compilation {
     }
 
     /// Settles what the user has left open, given the files and the allocators.
-    fn settle(&mut self, files: &[Input], allocators: &[Factory]) {
+    fn settle(&mut self, files: &[Input], allocators: &[Named]) {
         self.target.get_or_insert_with(|| runner::evident_target(files).clone());
         // The driver allocated the program as it stands. Passes would help only its rivals.
-        if !self.no_opt && allocators.iter().any(is_driver) {
+        if !self.no_opt && allocators.iter().any(|it| is_driver(&it.factory)) {
             self.no_opt = true;
             if allocators.len() > 1 {
                 remark("note: `driver` implies --no-opt, so that all allocate the same programs");
@@ -206,7 +160,7 @@ impl Compilation {
 }
 
 // Whether to run the code.
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 pub struct Verify {
     /// Run each program and its finished code on the same inputs, and compare what they do
     #[arg(long)]

@@ -4,7 +4,6 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use anyhow::{Context, ensure};
-use rabench_allocators::Factory;
 use rabench_backend::SourceOptions;
 use rabench_backend::pipeline::{Pipeline, Program};
 use rabench_sources::InFolder;
@@ -12,7 +11,7 @@ use rabench_sources::InFolder;
 use super::sources::SourceFlags;
 use super::{Compilation, Verify};
 use crate::cli::report_caveats;
-use crate::runner::{self, Caveats, FIXED_ADVICE, FIXED_BUDGET, Input, Shader};
+use crate::runner::{self, Caveats, FIXED_ADVICE, FIXED_BUDGET, Input, Named, Shader};
 
 // The shaders of one file, and how to compile them.
 #[derive(clap::Args)]
@@ -46,7 +45,7 @@ impl OneFile {
     }
 
     /// The pipeline, and at least one shader.
-    pub fn open(&mut self, allocators: &[Factory]) -> anyhow::Result<(Pipeline, Vec<Shader>)> {
+    pub fn open(&mut self, allocators: &[Named]) -> anyhow::Result<(Pipeline, Vec<Shader>)> {
         self.compilation.settle(&[Input::file(&self.file)], allocators);
         let pipeline = self.compilation.pipeline(self.verify.inputs_seed())?;
         let bundled = match self.file.exists() {

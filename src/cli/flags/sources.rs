@@ -6,7 +6,7 @@ use anyhow::{Context, ensure};
 use rabench_backend::SourceOptions;
 
 // What to compile sources with.
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 pub struct SourceFlags {
     /// Define a macro in GLSL, as 1 if no value is given; may be repeated
     #[arg(short = 'D', long = "define", value_name = "NAME[=VALUE]", value_parser = define)]

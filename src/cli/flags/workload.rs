@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{bail, ensure};
 use globset::{Glob, GlobSetBuilder};
-use rabench_allocators::Factory;
 use rabench_backend::SourceOptions;
 use rabench_backend::pipeline::Pipeline;
 
@@ -13,12 +12,12 @@ use super::sources::SourceFlags;
 use super::{Compilation, Verify, threads};
 use crate::cli::remark;
 use crate::results::Provenance;
-use crate::runner::{self, Finds, Input, PROBLEM_ENDING, Plan};
-use crate::targets;
+use crate::runner::{self, Finds, Input, Named, PROBLEM_ENDING, Plan};
+use crate::targets::{self, Target};
 use crate::text::counted;
 
 // Which shaders to compile, and how.
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 pub struct Workload {
     /// GLSL, WGSL, SPIR-V, .shader_test files, manifests, listings, saved problems, or folders to search [default: the bundled shaders]
     #[arg(value_name = "PATH")]
@@ -41,16 +40,19 @@ pub struct Workload {
     /// Add `spill_bound`, a lower bound on the spill cost of any allocation that recomputes nothing
     #[arg(long)]
     bound: bool,
+    /// Compile each shader N times, and record the median of each time with its least and its most
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1000))]
+    repeat: Option<u16>,
 }
 
 impl Workload {
     /// Whether it asks for something that only a row of results can hold.
     pub fn asks_for_results(&self) -> bool {
-        self.bound || self.verify.verify
+        self.bound || self.repeat.is_some() || self.verify.verify
     }
 
     /// Settles what the user has left open. It comes before any plan.
-    pub fn settle(&mut self, allocators: &[Factory]) -> anyhow::Result<()> {
+    pub fn settle(&mut self, allocators: &[Named]) -> anyhow::Result<()> {
         let files =
             if self.compilation.target.is_some() { Vec::new() } else { self.files()?.inputs };
         self.compilation.settle(&files, allocators);
@@ -87,7 +89,7 @@ impl Workload {
     /// Hands `work` the plan and the inputs that the flags describe.
     pub fn with_plan<T>(
         &self,
-        allocators: &[Factory],
+        allocators: &[Named],
         work: impl FnOnce(&Plan, Vec<Input>) -> anyhow::Result<T>,
     ) -> anyhow::Result<T> {
         let pipeline = &self.compilation.pipeline(self.verify.inputs_seed())?;
@@ -100,10 +102,20 @@ impl Workload {
         work(&plan, inputs)
     }
 
-    /// Replaces the register budget, if the target allows the new one.
-    pub fn set_registers(&mut self, registers: u32) -> anyhow::Result<()> {
-        self.compilation.registers = Some(registers);
-        self.compilation.pipeline(None).map(drop)
+    /// The same for `target`, if it has any shader for that.
+    pub fn for_target(&self, target: &Target) -> anyhow::Result<Self> {
+        let mut workload = self.clone();
+        workload.compilation.target = Some(target.clone());
+        workload.inputs(&workload.compilation.pipeline(None)?)?;
+        Ok(workload)
+    }
+
+    /// The same with another register budget, if there is one and the target allows it.
+    pub fn with_registers(&self, registers: Option<u32>) -> anyhow::Result<Self> {
+        let mut workload = self.clone();
+        workload.compilation.registers = registers.or(self.compilation.registers);
+        workload.compilation.pipeline(None)?;
+        Ok(workload)
     }
 
     fn inputs(&self, pipeline: &Pipeline) -> anyhow::Result<Finds> {
@@ -141,7 +153,6 @@ impl Workload {
             self.compilation;
         Provenance {
             target: self.compilation.target().to_string(),
-            allocator: String::new(),
             registers,
             no_opt,
             disabled_passes: disable.clone(),
@@ -162,6 +173,8 @@ impl Workload {
             profile,
             latencies: self.compilation.latencies(),
             bound: self.bound,
+            repeat: self.repeat,
+            ..Provenance::default()
         }
     }
 }

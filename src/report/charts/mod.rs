@@ -1,74 +1,48 @@
-//! Charts of a comparison, as SVG.
+//! Charts, as SVG.
 //!
-//! The colours are Okabe and Ito's blue and vermilion, which the colour-blind can tell apart, and
-//! position and text say everything that colour does.
+//! The colours are Okabe and Ito's, which the colour-blind can tell apart, and position, shape and
+//! text say everything that colour does. `page.css` knows some of them by value, to turn them dark.
 
 mod budgets;
+mod chart;
+mod profile;
 mod scale;
 mod scatter;
+mod series;
 mod shaders;
 mod totals;
+mod tradeoff;
 
 use std::io;
 use std::ops::Range;
 
 pub(super) use budgets::budgets;
+pub(super) use chart::{Chart, Pieces};
 use plotters::coord::Shift;
 use plotters::coord::types::RangedCoordf64;
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
+pub(super) use profile::Profile;
 use scale::LogScale;
 pub(super) use scatter::{before_after, times};
 pub(super) use shaders::shaders;
 pub(super) use totals::totals;
+pub(super) use tradeoff::tradeoff;
 
+use crate::results::{Metric, Unit};
 use crate::text::Printable;
 
 const HELPED: RGBColor = RGBColor(0, 114, 178);
 const HURT: RGBColor = RGBColor(213, 94, 0);
 const INK: RGBColor = RGBColor(34, 34, 34);
+const FAINT: RGBColor = RGBColor(150, 150, 150);
 const GRID: RGBColor = RGBColor(225, 225, 225);
-const KEY: &[(RGBColor, &str)] = &[(HELPED, "helped"), (HURT, "hurt")];
 
-const WIDTH: u32 = 1080;
-const TITLE_HEIGHT: u32 = 68;
-const KEY_HEIGHT: u32 = 24;
 const MARGIN: i32 = 20;
 
 type Area<'a> = DrawingArea<SVGBackend<'a>, Shift>;
 type Plot<'a> = DrawingArea<SVGBackend<'a>, Cartesian2d<RangedCoordf64, RangedCoordf64>>;
 type Drawn<T = ()> = Result<T, DrawingAreaErrorKind<io::Error>>;
-
-/// A chart of this height under a title, a line of explanation and the key to the colours.
-fn page(
-    title: &str,
-    explanation: &str,
-    key: &[(RGBColor, &str)],
-    height: u32,
-    body: impl FnOnce(&Area) -> Drawn,
-) -> io::Result<String> {
-    let mut svg = String::new();
-    let header = TITLE_HEIGHT + if key.is_empty() { 0 } else { KEY_HEIGHT };
-    let root = SVGBackend::with_string(&mut svg, (WIDTH, header + height)).into_drawing_area();
-    let (top, rest) = root.split_vertically(header);
-    root.fill(&WHITE)
-        .and_then(|()| draw_header(title, explanation, key, &top))
-        .and_then(|()| body(&rest))
-        .and_then(|()| root.present())
-        .map_err(io::Error::other)?;
-    drop((root, top, rest));
-    Ok(svg)
-}
-
-fn draw_header(title: &str, explanation: &str, key: &[(RGBColor, &str)], area: &Area) -> Drawn {
-    area.draw_text(&shortened(title, 90), &font(24, HPos::Left), (MARGIN, 24))?;
-    area.draw_text(explanation, &font(15, HPos::Left), (MARGIN, 50))?;
-    for (x, (colour, meaning)) in (MARGIN..).step_by(90).zip(key) {
-        area.draw(&Rectangle::new([(x, 68), (x + 12, 80)], colour.filled()))?;
-        area.draw_text(meaning, &font(15, HPos::Left), (x + 18, 74))?;
-    }
-    Ok(())
-}
 
 /// An axis with its title and labels.
 struct Ticks<'a> {
@@ -94,6 +68,7 @@ fn frame<'a>(area: &Area<'a>, x: Ticks, y: Ticks) -> Drawn<Plot<'a>> {
     let mut chart = ChartBuilder::on(area)
         .margin_left(MARGIN)
         .margin_right(MARGIN)
+        .margin_top(8)
         .margin_bottom(10)
         .y_label_area_size(64)
         .x_label_area_size(42)
@@ -115,6 +90,11 @@ fn frame<'a>(area: &Area<'a>, x: Ticks, y: Ticks) -> Drawn<Plot<'a>> {
 
 fn font(size: u32, align: HPos) -> TextStyle<'static> {
     ("sans-serif", size).into_font().color(&INK).pos(Pos::new(align, VPos::Center))
+}
+
+/// A value in the unit that its metric's heading names.
+fn in_units(metric: &Metric, value: f64) -> f64 {
+    if metric.unit() == Unit::Nanoseconds { value / 1e6 } else { value }
 }
 
 fn colour(helps: bool) -> RGBColor {

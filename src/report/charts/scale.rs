@@ -5,6 +5,7 @@ use std::ops::Range;
 const MAX_TICKS: usize = 8;
 
 /// Positions are powers of ten. Zero sits one below the smallest, under a tick of its own.
+#[derive(Clone, Copy)]
 pub(super) struct LogScale {
     low: f64,
     high: f64,
@@ -36,14 +37,23 @@ impl LogScale {
         self.low - room..self.high + room
     }
 
+    /// The value at a position.
+    pub fn value(&self, position: f64) -> f64 {
+        if self.has_zero && position <= self.low { 0.0 } else { 10f64.powf(position) }
+    }
+
+    /// The positions of the first tick and of the last.
+    pub fn ends(&self) -> [f64; 2] {
+        [self.low, self.high]
+    }
+
     /// Few enough that every tick is a power of ten.
     pub fn ticks(&self) -> usize {
         ((self.high - self.low) as usize + 1).min(MAX_TICKS)
     }
 
     pub fn label(&self, position: f64) -> String {
-        let power = position.round();
-        if self.has_zero && power == self.low { "0".to_owned() } else { compact(10f64.powf(power)) }
+        compact(self.value(position.round()))
     }
 }
 

@@ -1,46 +1,44 @@
 //! A panel for each metric that changed, with every changed shader's change in sorted order.
 
-use std::io;
-
 use plotters::prelude::*;
 use plotters::style::text_anchor::HPos;
 
-use super::{Area, Drawn, GRID, INK, KEY, MARGIN, axis, colour, font, page, shortened, tick};
+use super::chart::{Chart, Shape};
+use super::series::Symbol;
+use super::{Area, Drawn, GRID, INK, MARGIN, axis, colour, font, in_units, shortened, tick};
 use crate::report::comparison::{Change, Comparison, MetricChange};
-use crate::results::Direction;
+use crate::report::extremes::is_ranked;
+use crate::report::table::short_heading;
 
-const PANELS_ACROSS: usize = 2;
-const PANEL_HEIGHT: u32 = 290;
+const SHAPE: Shape = Shape { across: 2, width: 470, height: 290 };
 const CAPTION_HEIGHT: u32 = 74;
 /// About a panel's width in pixels: more steps than this would only make the file larger.
 const MAX_STEPS: usize = 400;
 
 /// `changed` has only metrics in which some shader changed.
-pub(in crate::report) fn shaders(
-    comparison: &Comparison,
-    changed: &[&MetricChange],
+pub(in crate::report) fn shaders<'a>(
+    comparison: &'a Comparison,
+    changed: &[&'a MetricChange],
     title: &str,
-) -> io::Result<String> {
-    let rows = changed.len().div_ceil(PANELS_ACROSS).max(1);
+) -> Chart<'a> {
     let explanation = if changed.is_empty() {
         "No shader changed."
     } else {
         "Each shader's change, sorted: in percent, or as a difference where some shader rose from zero."
     };
-    page(title, explanation, KEY, PANEL_HEIGHT * rows as u32, |area| {
-        let panels = area.split_evenly((rows, PANELS_ACROSS));
-        changed.iter().zip(&panels).try_for_each(|(metric, area)| draw(comparison, metric, area))
-    })
+    let mut chart = Chart::new(title, explanation, Symbol::effects(), SHAPE);
+    changed.iter().for_each(|&metric| chart.panel(move |area| draw(comparison, metric, area)));
+    chart
 }
 
 fn draw(comparison: &Comparison, metric: &MetricChange, area: &Area) -> Drawn {
-    let in_percent = metric.changes().all(|change| change.before > 0.0);
-    let size = |c: &Change| if in_percent { c.relative() * 100.0 } else { c.absolute() };
-    let mut changes: Vec<_> = metric.changes().collect();
-    changes.sort_by(|a, b| size(a).total_cmp(&size(b)));
-    if metric.columns.metric().direction() == Direction::HigherIsBetter {
-        changes.reverse();
-    }
+    let in_percent = metric.is_relative();
+    let size = |change: &Change| match in_percent {
+        true => change.relative() * 100.0,
+        false => in_units(metric.columns.metric(), change.absolute()),
+    };
+    let [mut changes, hurt] = metric.largest_first();
+    changes.extend(hurt.iter().rev());
     let (caption, area) = area.split_vertically(CAPTION_HEIGHT);
     draw_caption(comparison, metric, &changes, &caption)?;
 
@@ -95,9 +93,12 @@ fn draw_caption(
     area: &Area,
 ) -> Drawn {
     let (helped, hurt, unchanged) = (metric.helped.len(), metric.hurt.len(), metric.unchanged);
-    let label = shortened(metric.columns.label(), 15);
+    let label = shortened(&short_heading(metric.columns), 15);
     let heading = format!("{label}: {helped} helped, {hurt} hurt, {unchanged} unchanged");
-    area.draw_text(&heading, &font(18, HPos::Left), (MARGIN, 18))?;
+    area.draw_text(&heading, &font(17, HPos::Left), (MARGIN, 18))?;
+    if !is_ranked(comparison, metric) {
+        return Ok(());
+    }
     let extremes = [
         sorted.first().filter(|_| helped > 0).map(|change| ("Most helped", change)),
         sorted.last().filter(|_| hurt > 0).map(|change| ("Most hurt", change)),

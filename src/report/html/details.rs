@@ -4,13 +4,11 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::io;
 
-use super::table::{Cell, Row, Table};
-use crate::report::charts;
+use crate::report::charts::{self, Pieces};
 use crate::report::comparison::{Change, Comparison, MetricChange};
 use crate::report::extremes::{MAX_SHADERS, Ranking, leading, rankings};
 use crate::report::pairing::Pair;
-use crate::report::text::Number;
-use crate::text::Printable;
+use crate::report::table::{Cell, Row, Table, shader_amount, short_heading};
 
 const MAX_APPLICATIONS: usize = 200;
 
@@ -19,24 +17,33 @@ type Link<'a> = &'a dyn Fn(usize) -> Option<String>;
 
 pub(super) struct Details {
     pub title: String,
-    pub charts: Vec<String>,
+    pub summary: Option<Table>,
+    pub charts: Vec<Pieces>,
     pub applications: Option<Table>,
-    pub extremes: Vec<Table>,
+    /// By the leading metrics, and by the others.
+    pub extremes: [Vec<Table>; 2],
 }
 
 impl Details {
     pub fn new(comparison: &Comparison, names: [&str; 2], link: Link) -> io::Result<Self> {
         let title = format!("{} against {}", names[1], names[0]);
         let metrics = leading(comparison);
-        let mut charts = vec![charts::totals(comparison, "Change in the totals")?];
+        let (mut summary, mut charts, mut applications) = (None, Vec::new(), None);
         if !metrics.is_empty() {
-            charts.push(charts::shaders(comparison, &metrics, "Change in each shader")?);
-            charts.push(charts::before_after(comparison, &metrics, names)?);
+            let changed = Vec::from_iter(comparison.metrics.iter().filter(|it| it.changed() > 0));
+            summary = Some(comparison.summary(metrics.iter().copied(), names));
+            charts = vec![
+                charts::totals(comparison, &changed, "Change in the totals", 2).pieces()?,
+                charts::shaders(comparison, &metrics, "Change in each shader").pieces()?,
+                charts::before_after(comparison, &metrics, names).pieces()?,
+            ];
+            applications = Some(by_application(comparison, &metrics));
         }
-        let mut extremes = Vec::from_iter(lost(comparison));
-        extremes.extend(rankings(comparison).map(|it| ranking(comparison, &it, names, link)));
-        let applications = (!metrics.is_empty()).then(|| applications(comparison, &metrics));
-        Ok(Self { title, charts, applications, extremes })
+        let mut extremes = [Vec::from_iter(lost(comparison)), Vec::new()];
+        for it in rankings(comparison) {
+            extremes[usize::from(!it.is_leading)].push(ranking(comparison, &it, names, link));
+        }
+        Ok(Self { title, summary, charts, applications, extremes })
     }
 }
 
@@ -45,7 +52,7 @@ fn application<'a>(pair: &Pair<'a>) -> &'a str {
     pair.name.entry.shader.rsplit_once('/').map_or(".", |(folder, _)| folder)
 }
 
-fn applications<'a>(comparison: &Comparison<'a>, metrics: &[&MetricChange<'a>]) -> Table {
+fn by_application<'a>(comparison: &Comparison<'a>, metrics: &[&MetricChange<'a>]) -> Table {
     let pairs = &comparison.pairing.pairs;
     let mut groups = BTreeMap::new();
     for pair in pairs {
@@ -71,15 +78,10 @@ fn applications<'a>(comparison: &Comparison<'a>, metrics: &[&MetricChange<'a>]) 
     }
     let rows = groups.into_iter().map(|(name, (count, totals))| {
         let changes = metrics.iter().zip(totals).map(|(m, t)| Cell::between(m.columns.metric(), t));
-        Row::new(Printable(name), std::iter::once(Cell::figure(count)).chain(changes))
+        Row::new(name, std::iter::once(Cell::figure(count)).chain(changes))
     });
     let labels = metrics.iter().map(|metric| metric.columns.label());
-    Table::new(
-        caption,
-        "Application",
-        std::iter::once("Shaders").chain(labels).map(Printable),
-        rows,
-    )
+    Table::new(caption, "Application", std::iter::once("Shaders").chain(labels), rows)
 }
 
 fn lost(comparison: &Comparison) -> Option<Table> {
@@ -94,10 +96,11 @@ fn ranking(comparison: &Comparison, ranking: &Ranking, names: [&str; 2], link: L
     let rows = ranking.first.iter().map(|&&Change { pair, before, after }| {
         let (pair, change) =
             (comparison.pairing.pairs[pair], Cell::between(columns.metric(), (before, after)));
-        let cells = [Cell::figure(Number(before)), Cell::figure(Number(after)), change];
+        let cells = [before, after].map(|it| Cell::figure(shader_amount(columns.metric(), it)));
+        let cells = cells.into_iter().chain([change]);
         Row { link: link(pair.after), ..Row::new(pair.name, cells) }
     });
     let Ranking { end, count, .. } = ranking;
-    let caption = format!("{end} for {}: {} of {count}", Printable(columns.label()), rows.len());
+    let caption = format!("{end} for {}: {} of {count}", short_heading(columns), rows.len());
     Table::new(caption, "Shader", [names[0], names[1], "Change"], rows)
 }

@@ -6,7 +6,6 @@
 
 mod details;
 mod listing;
-mod table;
 #[cfg(test)]
 mod tests;
 mod verdict;
@@ -16,120 +15,155 @@ use std::io::{self, Write};
 use askama::Template;
 use details::Details;
 use listing::Listing;
-use table::Table;
 use verdict::Verdict;
 
-use super::distance::Distance;
+use super::charts::{self, Pieces};
 use super::roster::Roster;
-use super::sweep::Sweep;
+use super::section::{BEST, Section};
+use super::table::{Cell, Row, Table};
 use super::warnings::shaders;
-use super::{Bench, Comparison, TextOptions, budget_folder, charts, run_name};
-use crate::results::{Metric, ResultSet};
-use crate::text::Printable;
+use super::{Bench, Comparison, Machine, TextOptions, run_name};
+use crate::results::{Build, ResultSet};
+use crate::text::{Printable, counted};
 
-#[derive(Template)]
+#[derive(Default, Template)]
 #[template(path = "page.html")]
-struct Page {
+struct Page<'a> {
     /// The baseline, then the others.
     names: Vec<String>,
     subtitle: String,
-    standings: Option<Table>,
+    has_parent: bool,
+    /// The folders below with pages of their own.
+    children: Vec<&'a str>,
+    standings: Option<&'a Table>,
+    /// The best allocator's first.
     verdicts: Vec<Verdict>,
-    /// What holds for all allocators at once.
-    overviews: Vec<Overview>,
+    /// What holds for all allocators at once, each with its charts.
+    sections: Vec<(&'a Section, Vec<Pieces>)>,
     details: Vec<Details>,
     listing: Option<Listing>,
+    runs: Option<Table>,
 }
 
-/// A section with a chart, a table or both.
-struct Overview {
-    id: &'static str,
-    heading: &'static str,
-    chart: Option<String>,
-    table: Option<Table>,
-}
+/// Gives the explanation for a run and one of its rows, if there is one.
+type Link<'a> = &'a dyn Fn(usize, usize) -> Option<String>;
 
 impl Comparison<'_> {
     /// Writes the comparison as a page with charts, which opens offline.
     pub fn write_html(&self, options: TextOptions, out: &mut dyn Write) -> io::Result<()> {
         let roster = Roster::new(vec![self.before, self.after], self.options.stage.as_deref());
-        let allocators =
-            [self.before, self.after].map(|run| Some(&run.provenance.as_ref()?.allocator));
-        let names = match allocators {
-            [Some(before), Some(after)] if before != after => printable([before.as_str(), after]),
-            _ => printable(["before", "after"]),
-        };
-        let totals = Table::of_comparison(self, &names, options.changes_only);
-        let mut page = Page::new(&roster, names, std::slice::from_ref(self), totals, |_, _| None)?;
+        let (names, mut time) = (self.names(), Section::new("time", "Time"));
+        time.charts.extend(charts::times(&roster, &names).map(|it| (String::new(), it)));
+        let totals =
+            Section::of_table("totals", "Totals", self.summary(self.shown(options), names));
+        let sections = Vec::from_iter([totals, time].into_iter().filter(|it| !it.is_empty()));
+        let mut page =
+            Page::new(&roster, &names, &sections, std::slice::from_ref(self), &|_, _| None)?;
+        // The totals have it all.
+        page.details[0].summary = None;
         if options.summary_only {
             page.listing = None;
-            page.details[0].extremes.clear();
+            page.details[0].extremes = Default::default();
         }
         page.write_into(out)
     }
 }
 
 impl Bench<'_> {
-    /// `comparisons` has one for each run but the baseline. The page of a sweep is one folder above
-    /// that of the budget that it shows.
+    /// `comparisons` has one for each run but the baseline. `below` leads from the page to the
+    /// bench's own folder.
     pub(super) fn write_html(
         &self,
+        sections: &[Section],
         comparisons: &[Comparison],
-        sweep: Option<(&Sweep, u32)>,
+        below: &str,
         out: &mut dyn Write,
     ) -> io::Result<()> {
         let roster = Roster::new(self.runs().collect(), None);
-        let names = printable(self.runs().map(run_name));
-        let folder = sweep.map(|(_, budget)| budget_folder(budget) + "/").unwrap_or_default();
-        let link = |run, row| Some(format!("{folder}{}", self.links.get(&row)?.get(&run)?));
-        let mut page = Page::new(&roster, names, comparisons, Table::of_bench(self), link)?;
-        page.standings = Table::of_standings(self);
-        if let Some(distance) = Distance::new(self) {
-            let (heading, table) = (Distance::HEADING, Table::of_distance(&distance, &page.names));
-            page.overviews
-                .insert(1, Overview { id: "limit", heading, chart: None, table: Some(table) });
-        }
-        if let Some((sweep, _)) = sweep {
-            let chart = Some(charts::budgets(sweep)?);
-            let link = |registers| format!("{}/index.html", budget_folder(registers));
-            let table = Some(Table::of_sweep(sweep, &page.names, link));
-            page.overviews.insert(1, Overview { id: "budgets", heading: "Budgets", chart, table });
-        }
-        page.write_into(out)
+        let names = Vec::from_iter(self.runs().map(run_name));
+        let link = |run, row| Some(format!("{below}{}", self.links.get(&row)?.get(&run)?));
+        let mut page = Page::new(&roster, &names, sections, comparisons, &link)?;
+        let ranking = self.ranking();
+        page.verdicts.sort_by_key(|it| ranking.iter().take_while(|&&run| run != it.run).count());
+        Page { has_parent: self.has_parent, ..page }.write_into(out)
     }
 }
 
-impl Page {
-    /// `link` gives the explanation for a run and one of its rows, if there is one.
+/// Writes the page that leads to those of several targets.
+pub(super) fn write_machines(
+    machines: &[Machine],
+    sections: &[Section],
+    out: &mut dyn Write,
+) -> io::Result<()> {
+    let mut children = Vec::from_iter(machines.iter().filter_map(|it| it.folder.split('/').next()));
+    children.dedup();
+    let subtitle = counted(children.len(), "target");
+    Page { subtitle, children, ..Page::of_sections(sections)? }.write_into(out)
+}
+
+impl<'a> Page<'a> {
+    fn of_sections(sections: &'a [Section]) -> io::Result<Self> {
+        let mut page = Self::default();
+        for section in sections {
+            if section.id == BEST {
+                page.standings = section.tables.first().map(|it| &it.1);
+                continue;
+            }
+            let charts = section.charts.iter().map(|(_, chart)| chart.pieces());
+            page.sections.push((section, charts.collect::<io::Result<_>>()?));
+        }
+        Ok(page)
+    }
+
     fn new(
         roster: &Roster,
-        names: Vec<String>,
+        names: &[&str],
+        sections: &'a [Section],
         comparisons: &[Comparison],
-        totals: Table,
-        link: impl Fn(usize, usize) -> Option<String>,
+        link: Link,
     ) -> io::Result<Self> {
-        let mut overviews =
-            vec![Overview { id: "totals", heading: "Totals", chart: None, table: Some(totals) }];
-        if let chart @ Some(_) = time_chart(roster, &names)? {
-            overviews.push(Overview { id: "time", heading: "Time", chart, table: None });
-        }
-        let named = || comparisons.iter().zip(&names[1..]).map(|(c, name)| (c, [&*names[0], name]));
+        let names = Vec::from_iter(names.iter().map(|name| Printable(name).to_string()));
+        let named = || (1..).zip(comparisons).map(|(run, it)| (run, it, [&*names[0], &names[run]]));
         let details =
-            named().zip(1..).map(|((c, names), run)| Details::new(c, names, &|row| link(run, row)));
+            named().map(|(run, it, names)| Details::new(it, names, &|row| link(run, row)));
         Ok(Self {
             subtitle: subtitle(roster),
-            standings: None,
-            verdicts: named().map(|(comparison, names)| Verdict::new(comparison, names)).collect(),
-            overviews,
+            verdicts: named().map(|(run, it, names)| Verdict::new(run, it, names)).collect(),
             details: details.collect::<Result<_, _>>()?,
-            listing: Some(Listing::new(roster, comparisons)),
+            listing: Some(Listing::new(roster, comparisons, link)),
+            runs: runs(roster, &names),
             names,
+            ..Self::of_sections(sections)?
         })
     }
 }
 
-fn printable<'a>(names: impl IntoIterator<Item = &'a str>) -> Vec<String> {
-    names.into_iter().map(|name| Printable(name).to_string()).collect()
+/// Messages set commands and names between backticks. Each part of one, and whether it was set so.
+fn code_spans(message: &str) -> Vec<(&str, bool)> {
+    match message.matches('`').count() % 2 {
+        0 => message.split('`').zip([false, true].into_iter().cycle()).collect(),
+        _ => vec![(message, false)],
+    }
+}
+
+/// The words of `text` with their spaces, each with whether a browser might break it at a hyphen.
+fn words(text: &str) -> impl Iterator<Item = (&str, bool)> {
+    let parts = text.split(' ').flat_map(|word| [" ", word]).skip(1);
+    parts.map(|word| (word, word.len() > 1 && word.contains('-')))
+}
+
+/// What each name stands for, if the results say.
+fn runs(roster: &Roster, names: &[String]) -> Option<Table> {
+    let rows = roster.runs.iter().zip(names).filter_map(|(run, name)| {
+        let run = run.provenance.as_ref()?;
+        let Build { version, files } = &run.build;
+        let files = Vec::from_iter(files.iter().map(|(file, hash)| format!("{file} {hash}")));
+        let cells = [&run.allocator, version.as_deref().unwrap_or("-"), &files.join(", ")];
+        Some(Row::new(name, cells.map(Cell::figure)))
+    });
+    let headings = ["allocator", "rabench", "files of its command"];
+    let table = Table::new("What each name stands for.", "Name", headings, rows);
+    (!table.rows.is_empty()).then(|| table.with_text_in(&[0, 1, 2]))
 }
 
 /// What was compiled, and for what.
@@ -144,14 +178,4 @@ fn subtitle(roster: &Roster) -> String {
     machines.dedup();
     let on = if machines.is_empty() { "" } else { " on " };
     format!("{}{on}{}", shaders(roster.names.len()), machines.join(", then on "))
-}
-
-fn time_chart(roster: &Roster, names: &[String]) -> io::Result<Option<String>> {
-    let points = |run| {
-        let pairs = roster.values(0, &Metric::Inst).zip(roster.values(run, &Metric::AllocateNs));
-        pairs.filter_map(|(size, time)| Some((size?, time? / 1e6))).collect::<Vec<_>>()
-    };
-    let runs = names.iter().enumerate().map(|(run, name)| (name.as_str(), points(run)));
-    let runs: Vec<_> = runs.filter(|(_, points)| !points.is_empty()).collect();
-    (!runs.is_empty()).then(|| charts::times(&runs)).transpose()
 }

@@ -87,7 +87,7 @@ fn every_budget_is_totalled_over_the_same_shaders() {
     let tight = [numbered("old", &[10, 20, 0]), numbered("new", &[0; 3])];
     let benches =
         [(64, &roomy), (24, &tight)].map(|(n, runs)| (n, Bench::new(&runs[0], &runs[1..])));
-    let sweep = Sweep::new(&benches);
-    let totals: Vec<_> = sweep.budgets.iter().map(|b| (b.registers, &b.costs[..])).collect();
+    let sweep = Sweep::new(&benches, &Metric::SpillCost);
+    let totals: Vec<_> = sweep.budgets.iter().map(|b| (b.registers, &b.totals[..])).collect();
     assert_eq!(totals, [(24, &[Some(30.0), None][..]), (64, &[Some(3.0), Some(2.0)][..])]);
 }

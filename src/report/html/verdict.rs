@@ -1,15 +1,17 @@
 //! Whether a run is better than the baseline, in a sentence and a few figures.
 
-use super::table::Cell;
 use crate::report::comparison::{Comparison, MetricChange};
 use crate::report::effect::Effect;
 use crate::report::extremes::leading;
 use crate::report::signed_percent;
+use crate::report::table::{Cell, short_heading};
 use crate::report::warnings::shaders;
 use crate::results::Metric;
 use crate::text::Printable;
 
 pub(super) struct Verdict {
+    /// Its position among the runs.
+    pub run: usize,
     pub sentence: String,
     pub effect: Effect,
     /// A metric's name and the change in its total.
@@ -18,11 +20,11 @@ pub(super) struct Verdict {
 }
 
 impl Verdict {
-    pub fn new(comparison: &Comparison, [baseline, name]: [&str; 2]) -> Self {
+    pub fn new(run: usize, comparison: &Comparison, [baseline, name]: [&str; 2]) -> Self {
         let figure = |metric: &MetricChange| {
             let change =
                 Cell::change(signed_percent(metric.total), Effect::of_total(comparison, metric));
-            (Printable(metric.columns.label()).to_string(), change)
+            (Printable(&short_heading(metric.columns)).to_string(), change)
         };
         let figures: Vec<_> = leading(comparison).into_iter().map(figure).collect();
         let any = |effect| figures.iter().any(|(_, change)| change.effect == effect);
@@ -58,6 +60,6 @@ impl Verdict {
             sentence += &format!("; it gains {}", shaders(pairing.gained.len()));
         }
         let effect = if pairing.lost.is_empty() { effect } else { Effect::Hurt };
-        Self { sentence, effect, figures, warnings: comparison.warnings() }
+        Self { run, sentence, effect, figures, warnings: comparison.warnings() }
     }
 }

@@ -4,11 +4,13 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
-use rabench_allocators::{Factory, Registry};
+use rabench_allocators::Registry;
 
-use super::{prepare_output, remark};
+use crate::cli::flags::{entry_of, split_name};
+use crate::cli::{prepare_output, remark};
 use crate::report::{Comparison, Options, file_stems};
 use crate::results::{Entry, Format, ResultSet};
+use crate::runner::Named;
 use crate::text::Printable;
 
 /// Results that were read, not made.
@@ -19,12 +21,18 @@ pub struct Recorded {
 
 impl Recorded {
     /// What `--baseline` names, unless that is an allocator. A name wins over a file that has it too.
-    pub fn named(baseline: &str, registry: &Registry) -> anyhow::Result<Option<Self>> {
+    pub fn named(
+        baseline: &str,
+        others: &[Named],
+        registry: &Registry,
+    ) -> anyhow::Result<Option<Self>> {
         let name = baseline.split_once(':').map_or(baseline, |(name, _)| name);
         let path = PathBuf::from(baseline);
         // A word that is no file is a misspelt allocator, and the registry has the better message.
         let is_path = path.exists() || name.contains(['.', '/']);
-        if !is_path || registry.entries().iter().any(|entry| entry.name() == name) {
+        let is_allocator = entry_of(split_name(baseline).1, registry).is_some()
+            || others.iter().any(|other| other.name() == baseline);
+        if !is_path || is_allocator {
             return Ok(None);
         }
         let mut results = ResultSet::read(&path).context("--baseline")?;
@@ -33,8 +41,8 @@ impl Recorded {
     }
 
     /// Refuses a folder in which an allocator's results would replace the file.
-    pub fn ensure_spared(&self, folder: &Path, allocators: &[Factory]) -> anyhow::Result<()> {
-        for stem in file_stems(allocators.iter().map(Factory::spec)) {
+    pub fn ensure_spared(&self, folder: &Path, allocators: &[Named]) -> anyhow::Result<()> {
+        for stem in file_stems(allocators.iter().map(Named::name)) {
             for format in Format::ALL {
                 let output = folder.join(&stem).with_extension(format.extension());
                 prepare_output(&output, [&self.path])?;
