@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use super::extremes::leading;
 use super::section::Section;
 use super::warnings::shaders;
 use super::{Bench, Comparison, Machine, Options, TextOptions};
@@ -95,7 +96,7 @@ impl<'a> Bench<'a> {
                 })?;
             }
         }
-        let comparisons = self.comparisons()?;
+        let (comparisons, mut summaries) = (self.comparisons()?, Vec::new());
         for (all, stem) in comparisons.iter().zip(&stems[1..]) {
             let (run, stem) = (all.after, format!("{stem}-vs-{}", stems[0]));
             let text = self.compare(run, Vec::new())?;
@@ -108,6 +109,10 @@ impl<'a> Bench<'a> {
             if !all.pairing.lost.is_empty() {
                 title += &format!(", apart from {} lost", shaders(all.pairing.lost.len()));
             }
+            let summary = all.summary(leading(all).into_iter(), [self.baseline, run].map(run_name));
+            summaries.extend(
+                (!summary.rows.is_empty()).then(|| Section::of_table(&stem, &title, summary)),
+            );
             let totals = charts::totals(all, &Vec::from_iter(&all.metrics), &title, 1);
             for (kind, chart) in
                 [("totals", totals), ("shaders", charts::shaders(all, &changed, &title))]
@@ -115,9 +120,11 @@ impl<'a> Bench<'a> {
                 folder.write(&format!("{stem}.{kind}.svg"), |out| chart.write(out))?;
             }
         }
-        let sections = self.sections(&comparisons);
-        folder.write_sections(&sections)?;
+        let mut sections = self.sections(&comparisons);
         folder.write(PAGE, |out| self.write_html(&sections, &comparisons, "", out))?;
+        // The page has these beside each allocator's charts.
+        sections.extend(summaries);
+        folder.write_sections(&sections)?;
         Ok(folder.written)
     }
 

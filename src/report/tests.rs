@@ -214,8 +214,8 @@ fn the_folder_holds_results_text_and_charts() {
     let baseline = run("old", &[10, 20, 30, 40, 50]);
     let others = [run("new:x=../y", &[9, 18, 31, 35, 900]), run("old", &[0; 5])];
     let paths = Bench::new(&baseline, &others).write_folder(folder.path()).unwrap();
-    assert_eq!(paths.len(), 19);
-    assert_eq!(std::fs::read_dir(folder.path()).unwrap().count(), 19);
+    assert_eq!(paths.len(), 20);
+    assert_eq!(std::fs::read_dir(folder.path()).unwrap().count(), 20);
     let read = |name: &str| std::fs::read_to_string(folder.path().join(name)).unwrap();
     for extension in ["log", "csv", "json"] {
         let file = |stem| read(&format!("{stem}.{extension}"));

@@ -31,7 +31,13 @@ fn a_grid_runs_every_combination_and_the_best_is_named_first() {
 fn a_name_stands_for_its_spec_everywhere_and_the_gate_keeps_it() {
     let folder = spilling();
     let printed = folder.stdout("bench a.bir -a mine=lcra:coalesce=off,v1.0=ssa -b v1.0 --out x");
-    let files = ["summary.md", "totals.tex", "profile-inst.svg", "mine-vs-v1-0.totals.svg"];
+    let files = [
+        "summary.md",
+        "totals.tex",
+        "mine-vs-v1-0.tex",
+        "profile-inst.svg",
+        "mine-vs-v1-0.totals.svg",
+    ];
     let page = "explain/mine/a-bir-fragment.html";
     for text in
         files.into_iter().chain([page]).map(|it| folder.read(&format!("x/{it}"))).chain([printed])
@@ -62,7 +68,8 @@ fn repeats_add_a_spread_around_each_time_and_change_nothing_else() {
     folder.stdout("run a.bir -o once.json");
     assert!(!folder.read("once.json").contains("_min_ns"));
     assert!(folder.stdout("report once.json x/lcra.json -c").contains("No changes"));
-    assert!(folder.stdout("gate x/lcra.json").contains("PASS"));
+    let verdict = folder.stdout("gate x/lcra.json");
+    assert!(verdict.contains("PASS") && !verdict.contains("_min_ns"), "{verdict}");
     folder.refuses("run a.bir --repeat 0", "--repeat");
 }
 
@@ -71,7 +78,7 @@ fn each_target_gets_a_folder_and_one_page_leads_to_them_all() {
     let folder = Folder::with(&[("s/a.bir", SHADER)]);
     folder.refuses("bench s -t bifrost,a630 --out x", "on a630: no file in s ends in");
     folder.refuses("bench s -t gen12,bifrost -r 32,100 --out x", "on bifrost: --registers");
-    let printed = folder.stdout("bench s -a lcra -t bifrost,gen12,bifrost -r 32,64 --out x");
+    let printed = folder.stdout("bench s -a lcra -t bifrost,gen12 -t bifrost -r 32,64 --out x");
     assert_eq!(printed.matches("On gen12 with ").count(), 2);
     let page = folder.read("x/index.html");
     for target in ["bifrost", "gen12"] {

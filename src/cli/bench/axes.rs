@@ -1,6 +1,6 @@
 //! `--target` and `--registers`, which take lists in `bench` alone.
 
-use clap::{Arg, ArgMatches, Command};
+use clap::{Arg, ArgAction, ArgMatches, Command};
 
 use crate::targets::Target;
 
@@ -13,12 +13,12 @@ pub struct Axes {
 impl Axes {
     pub fn widen_target(target: Arg) -> Arg {
         let help = "The machine to compile for; with several, run each [default: the one that the listings are for, or else bifrost]";
-        target.value_delimiter(',').value_name("TARGET,...").help(help)
+        target.action(ArgAction::Append).value_delimiter(',').value_name("TARGET,...").help(help)
     }
 
     pub fn widen_registers(registers: Arg) -> Arg {
         let help = "Use at most this many registers (`rabench list` gives each target's range); with several, run each";
-        registers.value_delimiter(',').value_name("N,...").help(help)
+        registers.action(ArgAction::Append).value_delimiter(',').value_name("N,...").help(help)
     }
 }
 

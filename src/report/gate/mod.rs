@@ -237,7 +237,7 @@ impl<'a> Judge<'a> {
         for column in self.comparison.before.columns() {
             let time = std::slice::from_ref(column.metric());
             let is_gated = policy.rules.iter().any(|rule| rule.quantity.0 == time);
-            if time[0].unit() == Unit::Nanoseconds && !is_gated {
+            if time[0].unit() == Unit::Nanoseconds && !time[0].is_auxiliary() && !is_gated {
                 let samples = self.samples(time);
                 let (label, values) = (time[0].label().to_owned(), total(&samples));
                 let total = Total { label, values, limit: None };
