@@ -1,4 +1,4 @@
-//! The examples of `docs/contract.md` and `docs/writing-an-allocator.md`.
+//! The manual's examples of problems, allocations and allocators.
 
 use rabench_allocators::{Allocation, Edit, Obstacle, Problem, check};
 use serde::Deserialize;
@@ -6,6 +6,7 @@ use serde_json::{Value as Json, json};
 
 const CONTRACT: &str = include_str!("../../docs/contract.md");
 const GUIDE: &str = include_str!("../../docs/writing-an-allocator.md");
+const PROTOCOL: &str = include_str!("../../docs/protocol.md");
 
 /// The text of a page's fenced blocks in one language.
 fn blocks(page: &'static str, language: &str) -> impl Iterator<Item = &'static str> {
@@ -47,21 +48,23 @@ fn the_example_of_version_2_is_written_and_solved_as_shown() {
 }
 
 #[test]
-fn the_rust_examples_are_excerpts_of_code_that_is_built() {
+fn the_examples_are_excerpts_of_code_that_is_run() {
     let code = |text: &'static str| -> Vec<_> {
         text.lines().filter(|line| !line.trim_start().starts_with("///")).collect()
     };
-    for (page, source) in [
-        (CONTRACT, include_str!("../src/contract/allocator/mod.rs")),
+    for (page, language, source) in [
+        (CONTRACT, "rust", include_str!("../src/contract/allocator/mod.rs")),
+        (GUIDE, "python", include_str!("../../examples/python/furthest.py")),
         (
             GUIDE,
+            "rust",
             concat!(
                 include_str!("../examples/furthest.rs"),
                 include_str!("../../examples/first-fit.rs")
             ),
         ),
     ] {
-        let excerpts: Vec<_> = blocks(page, "rust").map(code).collect();
+        let excerpts: Vec<_> = blocks(page, language).map(code).collect();
         assert!(!excerpts.is_empty());
         for excerpt in excerpts {
             assert!(code(source).windows(excerpt.len()).any(|run| run == excerpt), "{excerpt:#?}");
@@ -81,7 +84,7 @@ fn the_example_of_recomputation_is_right_only_with_its_source_in_place() {
 
 #[test]
 fn the_objects_in_the_text_are_edits_and_obstacles() {
-    let spans = [CONTRACT, GUIDE].into_iter().flat_map(|page| page.split("```").step_by(2));
+    let spans = [CONTRACT, PROTOCOL].into_iter().flat_map(|page| page.split("```").step_by(2));
     let spans = spans.flat_map(|prose| prose.split('`').skip(1).step_by(2));
     let objects: Vec<_> = spans.filter(|span| span.starts_with('{')).collect();
     let (edits, obstacles): (Vec<_>, Vec<_>) =
@@ -94,7 +97,7 @@ fn the_objects_in_the_text_are_edits_and_obstacles() {
 
 #[test]
 fn the_reply_of_the_protocol_solves_its_request() {
-    let lines = blocks(GUIDE, "text").take(2).flat_map(str::lines);
+    let lines = blocks(PROTOCOL, "text").take(2).flat_map(str::lines);
     let messages: Vec<Json> =
         lines.map(|line| line.trim_start_matches(['→', '←']).parse().unwrap()).collect();
     let [hello, echo, request, reply] = messages.try_into().unwrap();

@@ -1,4 +1,4 @@
-//! The JSON Lines that `docs/writing-an-allocator.md` describes.
+//! The JSON Lines that `docs/protocol.md` describes.
 
 use std::borrow::Cow;
 use std::time::Duration;

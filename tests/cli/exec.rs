@@ -298,7 +298,7 @@ fn homes_are_completed_in_the_first_tier_that_has_them_and_fits() {
 
 #[test]
 fn a_policy_is_asked_as_the_manual_shows() {
-    let manual = include_str!("../../docs/writing-an-allocator.md");
+    let manual = include_str!("../../docs/protocol.md");
     let shown =
         manual.lines().find_map(|it| it.strip_prefix("→ ").filter(|it| it.contains("candidates")));
     let body = r#"printf %s "$request" > heard; answer '"priorities": [1, 2]'"#;
