@@ -5,6 +5,7 @@ pub mod edits;
 
 pub(crate) mod chains;
 pub(crate) mod coalesce;
+pub(crate) mod disjoint_sets;
 pub(crate) mod excess;
 pub(crate) mod forecast;
 pub(crate) mod halves;

@@ -10,6 +10,7 @@
 pub mod cfg;
 pub mod clock;
 pub mod dataflow;
+pub mod hash;
 pub mod pipeline;
 pub mod reduce;
 pub mod runtime;

@@ -13,6 +13,7 @@ use super::formula::Formula;
 use super::model::{Affinity, Model, NodeReg};
 use super::{Effort, Exhausted};
 use crate::Reg;
+use crate::shared::disjoint_sets::DisjointSets;
 
 pub(super) enum SearchOutcome {
     /// No placement has fewer copies than this one, which gives the base of each node.
@@ -91,24 +92,15 @@ impl Web<'_> {
 
 /// The webs, smallest first.
 fn webs(model: &Model) -> Vec<Web<'_>> {
-    fn root(parents: &mut [usize], mut node: usize) -> usize {
-        while parents[node] != node {
-            parents[node] = parents[parents[node]];
-            node = parents[node];
-        }
-        node
-    }
-    let mut parents: Vec<_> = (0..model.nodes.len()).collect();
+    let mut sets = DisjointSets::default();
+    sets.start(model.nodes.len());
     for Affinity { own, others } in &model.affinities {
-        for other in others {
-            let joined = root(&mut parents, other.node);
-            parents[joined] = root(&mut parents, own.node);
-        }
+        others.iter().for_each(|other| sets.join(other.node, own.node));
     }
     let mut webs: Vec<_> = model.nodes.iter().map(|_| Web::default()).collect();
-    (0..model.nodes.len()).for_each(|node| webs[root(&mut parents, node)].nodes.push(node));
+    (0..model.nodes.len()).for_each(|node| webs[sets.root(node)].nodes.push(node));
     for affinity in &model.affinities {
-        webs[root(&mut parents, affinity.own.node)].affinities.push(affinity);
+        webs[sets.root(affinity.own.node)].affinities.push(affinity);
     }
     webs.retain(|web| !web.affinities.is_empty());
     webs.sort_by_key(|web| web.nodes.len());

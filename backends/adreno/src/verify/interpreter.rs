@@ -3,9 +3,10 @@
 use std::collections::HashMap;
 
 use rabench_backend::cfg::BlockId;
+use rabench_backend::hash::mix;
 use smallvec::SmallVec;
 
-use super::state::{Registers, UNDEFINED, Words, computed, held, mix, moved};
+use super::state::{Registers, UNDEFINED, Words, computed, held, moved};
 use super::{Event, Trace};
 use crate::ir3::{Element, Instruction, Name, Opcode, Operand, Program};
 

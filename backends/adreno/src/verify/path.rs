@@ -5,8 +5,8 @@ use std::collections::{HashMap, VecDeque};
 
 use rabench_backend::Share;
 use rabench_backend::cfg::{BlockId, Loops};
+use rabench_backend::hash::mix;
 
-use super::state::mix;
 use crate::ir3::Program;
 
 /// A program with branches gets so many runs that wander, and then some that seek the other blocks.

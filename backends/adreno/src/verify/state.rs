@@ -1,5 +1,6 @@
 //! Values, and the registers and constants that the interpreter and the machine both have.
 
+use rabench_backend::hash::mix;
 use smallvec::{SmallVec, smallvec};
 
 use crate::code::{selected_half, span};
@@ -20,14 +21,6 @@ pub(super) fn word(bits: u32) -> Word {
 
 pub(super) fn bits([low, high]: Word) -> Option<u32> {
     Some(u32::from(low?) | u32::from(high?) << 16)
-}
-
-/// One step of a hash, by SplitMix64's finaliser.
-pub(super) fn mix(state: u64, input: u64) -> u64 {
-    let mut bits = (state ^ input).wrapping_add(0x9e37_79b9_7f4a_7c15);
-    bits = (bits ^ bits >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-    bits = (bits ^ bits >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
-    bits ^ bits >> 31
 }
 
 /// What an instruction that is no copy writes to `result`, which is its result `index`.

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use half::f16;
 use rabench_allocators::Reg;
+use rabench_backend::hash;
 
 use super::Space;
 use super::device::Device;
@@ -221,11 +222,8 @@ const PIXEL: Reg = Reg(59);
 /// The register that holds the local id; the other ids follow it.
 const FIRST_COMPUTE_ID: u8 = 55;
 
-/// Folds `word` into the digest `state`, with SplitMix64's finaliser.
+/// Folds `word` into the digest `state`.
 #[inline]
 pub(super) fn mix(state: u64, word: u64) -> u64 {
-    let mut x = (state.rotate_left(23) ^ word).wrapping_add(0x9e37_79b9_7f4a_7c15);
-    x = (x ^ x >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-    x = (x ^ x >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
-    x ^ x >> 31
+    hash::mix(state.rotate_left(23), word)
 }

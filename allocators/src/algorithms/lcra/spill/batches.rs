@@ -13,6 +13,7 @@ use super::ledger::Ledger;
 use super::parts::{End, Parts, weight};
 use crate::shared::analysis::Liveness;
 use crate::shared::chains::Chains;
+use crate::shared::disjoint_sets::DisjointSets;
 use crate::shared::excess::{Excess, Side};
 use crate::shared::lists::reset;
 use crate::{Block, Edit, Inst, Origin, Problem, Word};
@@ -72,8 +73,8 @@ impl Event {
 pub(super) struct Batches {
     pub all: Vec<Batch>,
     events: Vec<Event>,
-    /// By word: a union-find forest of the words that share a slot.
-    parents: Vec<u32>,
+    /// The words that share a slot.
+    slot_sharers: DisjointSets,
     chains: Chains,
     /// By slot: its row, and its place there.
     places: Vec<(u32, u8)>,
@@ -117,15 +118,6 @@ impl Batches {
         }
     }
 
-    fn root(&mut self, word: Word) -> u32 {
-        let mut node = word.0;
-        while self.parents[node as usize] != node {
-            self.parents[node as usize] = self.parents[self.parents[node as usize] as usize];
-            node = self.parents[node as usize];
-        }
-        node
-    }
-
     fn find_events(
         &mut self,
         problem: &Problem,
@@ -133,14 +125,14 @@ impl Batches {
         parts: &Parts,
         ledger: &Ledger,
     ) {
-        self.parents.clear();
-        self.parents.extend(0..problem.word_count() as u32);
+        self.slot_sharers.start(problem.word_count());
         let absent = || parts.ids().filter(|&part| ledger.is_absent(part));
         for phi in absent().filter(|&part| parts[part].end == End::Phi).map(|part| parts[part].word)
         {
             for &source in ledger.sharers(phi) {
-                let (a, b) = (self.root(phi), self.root(source));
-                self.parents[a.max(b) as usize] = a.min(b);
+                let (a, b) =
+                    (self.slot_sharers.root(phi.index()), self.slot_sharers.root(source.index()));
+                self.slot_sharers.join(a.max(b), a.min(b));
             }
         }
         reset(&mut self.has_left, problem.word_count(), false);
@@ -191,7 +183,8 @@ impl Batches {
             Site::Arrival(block) => (block, problem.first_inst(block)),
             Site::Edge(block) => (block, problem.terminator(block)),
         };
-        let (slot, leaves) = (self.root(stored), self.has_left[word.index()]);
+        let slot = self.slot_sharers.root(stored.index()) as u32;
+        let leaves = self.has_left[word.index()];
         self.events.push(Event { access: Access { site, word }, block, inst, slot, leaves });
     }
 
