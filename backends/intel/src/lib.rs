@@ -5,9 +5,9 @@
 
 #![doc(hidden)]
 
-pub mod brw;
 pub mod tgl;
 
+mod brw;
 mod finish;
 mod gen12;
 mod scoreboard;

@@ -11,7 +11,7 @@ mod read;
 use rabench_backend::cfg::{BlockId, Node};
 
 pub use self::flow::{Misnested, joins};
-pub use self::inst::{Condition, Inst, Message, Predicate, Scratch, Swsb, TokenUse};
+pub use self::inst::{Condition, Inst, Predicate, Scratch, Swsb, TokenUse};
 pub use self::op::Op;
 pub use self::operand::{Operand, Place, Region, Type};
 pub use self::read::{Form, ReadError, read};

@@ -73,18 +73,6 @@ impl<Note> Listing<Note> {
         dataflow::backward(self.blocks.len(), |block| self.predecessors(block), transfer)
     }
 
-    /// Has `step` write the note of each line and carry a state over it. A line's last `step` is
-    /// given what holds before it on every path.
-    pub fn annotate<S: State>(&mut self, mut step: impl FnMut(&mut S, &mut Line<Note>)) {
-        let (mut lines, edges): (Vec<_>, Vec<_>) =
-            self.blocks.iter_mut().map(|block| (&mut block.lines, &block.edges)).unzip();
-        dataflow::forward(
-            edges.len(),
-            |block| edges[block].successors.iter().map(|to| to.index()),
-            |block, state| lines[block].iter_mut().for_each(|line| step(state, line)),
-        );
-    }
-
     /// Its blocks for `runtime`, with a weight for each and a step for each line.
     pub fn timed(
         &self,

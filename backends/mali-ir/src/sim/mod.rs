@@ -19,7 +19,7 @@ mod warp;
 mod word;
 mod workgroup;
 
-pub use effects::{Difference, Effects, Place};
+pub use effects::{Effects, Place};
 pub use environment::{CONSTANT_TABLE, CONSTANT_TABLE_SLOT, Environment};
 use inputs::{Draw, Kind};
 pub use inputs::{Inputs, Origin, Site};
