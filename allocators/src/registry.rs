@@ -188,6 +188,7 @@ impl Factory {
     }
 
     /// The allocator that the spec names.
+    #[doc(hidden)]
     pub fn entry(&self) -> &Entry {
         &self.entry
     }

@@ -117,6 +117,7 @@ impl Core {
     /// unit, and between turns each is away for the rest of the time that it would take alone. So
     /// with few warps the estimate is that time divided by their number, and with many it is the
     /// busiest unit's.
+    #[doc(hidden)]
     pub fn runtime(&self, load: &Load, threads: u32) -> f64 {
         let lanes = f64::from(self.rate(Kind::Arithmetic));
         let busy = |&unit: &Kind| match unit {
@@ -140,6 +141,7 @@ impl Core {
 const MOST_WARPS: u32 = 1024;
 
 /// What one thread asks of a [`Core`].
+#[doc(hidden)]
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Load {
     slots: f64,

@@ -259,6 +259,7 @@ impl Problem {
     }
 
     /// The same with no [repeatable](Self::is_repeatable) instruction.
+    #[doc(hidden)]
     pub fn without_recomputation(&self) -> Cow<'_, Problem> {
         let mut problem = Cow::Borrowed(self);
         if self.has_repeatable() {

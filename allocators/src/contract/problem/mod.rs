@@ -403,6 +403,7 @@ impl Problem {
     }
 
     /// The [`weight`](Self::weight) of a block whose runs have not been counted.
+    #[doc(hidden)]
     #[inline]
     pub fn weight_at_depth(loop_depth: u32) -> u64 {
         8u64.pow(loop_depth.min(10))

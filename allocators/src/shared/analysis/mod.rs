@@ -11,6 +11,7 @@ pub(crate) mod room;
 mod sets;
 mod spiller;
 
+#[doc(hidden)]
 pub use crate::contract::dominators::Dominators;
 pub(crate) use columns::Columns;
 pub use liveness::Liveness;
