@@ -75,6 +75,9 @@ struct Search<'a> {
     /// The most steps that a find was allowed.
     longest_limit: u64,
     effort_left: u64,
+    /// As much again, for runs that are given more steps. Were they paid from the effort, a program
+    /// with many runaway loops would have none left for the inputs that end.
+    patience_left: u64,
     /// By block: how many runs have reached it, been given more steps, and still not ended.
     doubts: Vec<u8>,
 }
@@ -115,6 +118,7 @@ impl<'a> Search<'a> {
             longest_limit: 0,
             doubts: vec![0; program.blocks.len()],
             effort_left: EFFORT + EFFORT_PER_INSTRUCTION * size,
+            patience_left: 0,
         };
         if search.is_compute() {
             search.styles = &COMPUTE_STYLES;
@@ -122,6 +126,7 @@ impl<'a> Search<'a> {
             search.effort_left *= COMPUTE_EFFORT;
         }
         search.effort_left *= u64::from(search.invocations());
+        search.patience_left = search.effort_left;
         search
     }
 
@@ -253,17 +258,19 @@ impl<'a> Search<'a> {
         let (effects, reached, values) = loop {
             let Interpretation { effects, visits, steps, values } =
                 interpret(self.program, &inputs, limit);
-            self.effort_left = self.effort_left.saturating_sub(steps);
+            let is_retry = limit > self.step_limit;
+            let left = if is_retry { &mut self.patience_left } else { &mut self.effort_left };
+            *left = left.saturating_sub(steps);
             let reached = Vec::from_iter(visits.iter().map(|&count| count > 0));
             let is_new = reached
                 .iter()
                 .enumerate()
                 .any(|(block, &it)| it && !is_met[2 * block] && self.doubts[block] < DOUBTS);
-            // A loop that never ends must leave effort for other inputs.
+            // A loop that never ends must leave patience for other inputs.
             let is_affordable =
-                PATIENCE * limit * inputs.invocations() as u64 <= self.effort_left / 8;
+                PATIENCE * limit * inputs.invocations() as u64 <= self.patience_left / 8;
             if !(effects == Err(Stop::OutOfSteps) && is_new && is_affordable) {
-                if effects.is_err() && limit > self.step_limit {
+                if effects.is_err() && is_retry {
                     self.doubts
                         .iter_mut()
                         .zip(&reached)
@@ -298,5 +305,29 @@ impl<'a> Search<'a> {
                 _ => return chosen,
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::sim::tests::program;
+
+    #[test]
+    fn a_runaway_loop_takes_only_one_try_from_the_effort() {
+        let endless = program(
+            "block0 {
+             } -> block1
+             block1 {
+                0 = PHI #0x0, 1
+                1 = IADD.u32 0, #0x1
+                JUMP #0x0 -> block1
+             } -> block1 from block0 block1",
+        );
+        let mut search = Search::new(&endless, 0);
+        let (whole, recipe) = (search.effort_left, search.next_recipe(0));
+        assert_eq!(search.run(recipe, &[false; 4]).err(), Some(Stop::OutOfSteps));
+        assert_eq!(whole - search.effort_left, search.step_limit);
+        assert!(whole - search.patience_left >= PATIENCE * search.step_limit);
     }
 }

@@ -8,7 +8,7 @@ use crate::ir::{Program, parse};
 
 const STEP_LIMIT: u64 = 10_000;
 
-fn program(blocks: &str) -> Program {
+pub(super) fn program(blocks: &str) -> Program {
     let text = format!("shader: MESA_SHADER_COMPUTE\n{blocks}\n");
     let [program] = parse(&text).unwrap_or_else(|error| panic!("{error}")).try_into().unwrap();
     program
