@@ -85,6 +85,13 @@ fn an_archive_that_is_cut_short_is_named() {
 }
 
 #[test]
+fn the_finished_code_that_mesa_prints_is_refused_with_the_flag_to_use() {
+    let printed = "NIR (SSA form) for vertex shader:\nNative code for unnamed vertex shader A\n";
+    let errors = Folder::with(&[("a.txt", printed)]).expect(2, "import a.txt -t tgl -o out").stderr;
+    assert!(errors.contains("a.txt: this is finished code") && errors.contains("=mda"), "{errors}");
+}
+
+#[test]
 fn the_bundled_listings_verify_in_any_budget() {
     let folder = Folder::with(&[]);
     let table = folder.expect(0, "bench --target tgl --verify --registers 128,48 --explain 1 -a lcra,linear-scan,briggs --baseline ssa");

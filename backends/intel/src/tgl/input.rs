@@ -35,6 +35,12 @@ pub(super) fn read(file: &File) -> Result<Vec<Found<Program>>, String> {
     }
     let text = strip_escapes(file.text());
     let lines: Vec<&str> = text.lines().collect();
+    if lines.iter().any(|line| line.starts_with("Native code for ")) {
+        return Err(format!(
+            "{path}: this is finished code, as INTEL_DEBUG=fs,vs prints it; \
+             only INTEL_DEBUG=mda saves a program before allocation"
+        ));
+    }
     let heading = lines.iter().position(|line| line.trim() == DriverListing::HEADING);
     let listing =
         heading.map(|at| DriverListing { text: lines[at + 1..].join("\n"), first_line: at + 2 });
