@@ -110,6 +110,14 @@ def read_log(path: Path) -> Run:
     return run
 
 
+def excess_by_cause(explanation: str) -> Iterator[list[int]]:
+    """For each shader whose schedules differ, the sums of the last four columns of its table of blocks."""
+    for table in re.findall(r"^By block.*\n.*\n((?: .*\n)+)", explanation, re.MULTILINE):
+        rows = [line.split() for line in table.splitlines()]
+        totals = [row for row in rows if row[0] == "all"] or rows
+        yield [sum(int(row[column]) for row in totals) for column in range(-4, 0)]
+
+
 def only(run: Run, keys: Iterable[tuple[str, str]]) -> Run:
     return {key: run[key] for key in keys}
 
@@ -122,7 +130,10 @@ class Figures:
         self.run = cache(self.measure)
 
     def execute(self, inputs: str, allocator: str) -> subprocess.CompletedProcess[str]:
-        command = [str(self.rabench), "run", *inputs.split(), "-a", allocator, "--format", "json"]
+        return self.call("run", *inputs.split(), "-a", allocator, "--format", "json")
+
+    def call(self, *arguments: str) -> subprocess.CompletedProcess[str]:
+        command = [str(self.rabench), *arguments]
         done = subprocess.run(
             command, cwd=self.corpus, env=self.environment, capture_output=True, text=True, check=False
         )
@@ -332,6 +343,19 @@ class Figures:
             runs = [self.execute(f"{BIFROST} --verify -r {registers}", it) for it in allocators]
             shares = [re.findall(r"\(([\d.]+%)\) (?:blocks|spills)", run.stderr) for run in runs]
             yield [registers, shares[0][0], *(accesses for _, accesses in shares)]
+
+    def causes(self) -> Table:
+        shares = ["Harmful reuse", "Edits", "Helpful reuse", "No cause"]
+        yield ["Target", "Against", "Shaders that differ", "With some cause", "Excess", *shares]
+        for target in ["bifrost", "valhall", "a630", "tgl"]:
+            files = {name.partition("#")[0] for name, _ in self.run(f"-t {target}", "lcra")}
+            for rival in ["lcra-classic", "lcra:spread=off"]:
+                texts = [self.call("explain", it, "-t", target, "-b", rival).stdout for it in files]
+                shaders = [shader for text in texts for shader in excess_by_cause(text)]
+                sums = [sum(column) for column in zip(*shaders)]
+                counts = [len(shaders), sum(any(it[:-1]) for it in shaders), sum(sums)]
+                parts = [f"{part / sum(sums):.0%}" for part in sums]
+                yield [f"`{target}`", f"`{rival}`", *(f"{it:,}" for it in counts), *parts]
 
 
 def markdown(table: Table) -> str:

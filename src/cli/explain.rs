@@ -8,7 +8,7 @@ use rabench_allocators::Registry;
 
 use super::flags::{DEFAULT_ALLOCATOR, OneFile, resolve_all, with_first};
 use super::{complain, deliver, print, remark, remark_skipped};
-use crate::explain::{Study, write_page};
+use crate::explain::{Home, Study, write_page};
 use crate::results::Miss;
 use crate::runner::Worker;
 
@@ -16,7 +16,7 @@ use crate::runner::Worker;
 pub struct Args {
     #[command(flatten)]
     file: OneFile,
-    /// One allocator, or two to set side by side: NAME[:OPTION=VALUE,...] or, last, exec:COMMAND
+    /// One allocator, or two to set side by side, each [NAME=]ALLOCATOR[:OPTION=VALUE,...] or, last, [NAME=]exec:COMMAND
     #[arg(short, long, value_name = "SPEC,...", default_value = DEFAULT_ALLOCATOR)]
     allocator: Vec<String>,
     /// The allocator to set it against: the same as naming that one first
@@ -68,7 +68,9 @@ pub fn run(mut args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
         }
         Some(page) => {
             let explanations: Vec<_> = studies.iter().map(Study::explanation).collect();
-            deliver(Some(page), &[args.file.path()], |out| write_page(&explanations, out))?;
+            deliver(Some(page), &[args.file.path()], |out| {
+                write_page(&explanations, Home::None, out)
+            })?;
             remark(format_args!("\nThe page is {}", page.display()));
         }
         None => {}

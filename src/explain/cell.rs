@@ -1,8 +1,11 @@
 //! A register or one of its halves.
 
-use std::fmt;
+use std::ops::Range;
 
 use rabench_allocators::{Reg, Size};
+
+/// The length of a table by [half](Cell::halves).
+pub(super) const HALVES: usize = 2 * Reg::LIMIT;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Part {
@@ -47,6 +50,12 @@ impl Cell {
         self.part.carried().iter().map(move |&part| Self { part, ..self })
     }
 
+    /// The halves that it covers, numbered from the lower one of r0.
+    pub fn halves(self) -> Range<usize> {
+        let low = 2 * self.reg.index();
+        low + usize::from(self.part == Part::High)..low + 2 - usize::from(self.part == Part::Low)
+    }
+
     /// Where its middle is in its register's column, from 0 to 1.
     pub fn middle(self) -> f64 {
         match self.part {
@@ -54,11 +63,5 @@ impl Cell {
             Part::Low => 0.25,
             Part::High => 0.75,
         }
-    }
-}
-
-impl fmt::Display for Cell {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}{}", self.reg, ["", ".lo", ".hi"][self.part as usize])
     }
 }

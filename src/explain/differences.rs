@@ -2,30 +2,29 @@
 
 use std::collections::BTreeMap;
 
-use rabench_allocators::{Block, Edit, Inst};
-
+use rabench_allocators::{Block, Edit};
 use rabench_backend::Metrics;
 
 use super::findings::value_of;
+use super::picture::Row;
 use super::reasons::Reason;
-use super::section::{Column, Row, Section, Table, figure};
-use super::{Account, Answer, Subject};
+use super::section::{Column, Link, Section, Table, Text, figure};
+use super::{Account, Answer, Subject, spills};
 use crate::results::Unit;
 
 /// How many rows a ranking has. Each allocator's own tables are whole.
-const RANKED: usize = 10;
+pub(super) const RANKED: usize = 10;
 
 /// Something that both allocators have a figure for.
 struct Pair {
-    label: String,
+    label: Text,
     values: [f64; 2],
-    remark: Option<String>,
-    at: Option<Inst>,
+    remark: Option<Text>,
 }
 
 impl Pair {
-    fn new(label: impl ToString, values: [f64; 2]) -> Self {
-        Self { label: label.to_string(), values, remark: None, at: None }
+    fn new(label: impl Into<Text>, values: [f64; 2]) -> Self {
+        Self { label: label.into(), values, remark: None }
     }
 
     fn change(&self) -> f64 {
@@ -82,10 +81,10 @@ fn metrics([a, b]: [&Metrics; 2]) -> Vec<Pair> {
 fn spill_costs(subject: &Subject, answers: [&Answer; 2]) -> Vec<Pair> {
     let mut pairs = BTreeMap::new();
     for (side, answer) in answers.into_iter().enumerate() {
-        for spilled in &answer.spilled {
-            let pair = pairs.entry(spilled.value).or_insert_with(|| {
-                let (label, origin) = subject.describe(spilled.value);
-                Pair { label, values: [0.0; 2], remark: Some(origin), at: Some(spilled.first) }
+        for spilled in spills::by_value(subject, &answer.allocation, &answer.trace) {
+            let pair = pairs.entry(spilled.values.first().copied()).or_insert_with(|| {
+                let (label, origin) = subject.describe(&spilled.values);
+                Pair { label, values: [0.0; 2], remark: Some(origin) }
             });
             pair.values[side] = spilled.cost;
         }
@@ -97,9 +96,8 @@ fn spill_costs(subject: &Subject, answers: [&Answer; 2]) -> Vec<Pair> {
 fn added(subject: &Subject, answers: [&Answer; 2]) -> Vec<Pair> {
     let problem = &subject.problem;
     let empty = |block: Block| Pair {
-        remark: Some(problem.loop_depth(block).to_string()),
-        at: Some(problem.first_inst(block)),
-        ..Pair::new(block, [0.0; 2])
+        remark: Some(problem.loop_depth(block).to_string().into()),
+        ..Pair::new(Text::link(block, Link::Row(Row::Header(block))), [0.0; 2])
     };
     let mut pairs: Vec<_> = problem.blocks().map(empty).collect();
     for (side, answer) in answers.into_iter().enumerate() {
@@ -129,10 +127,14 @@ fn table(caption: &str, ends: [&str; 2], names: [&str; 2], pairs: Vec<Pair>) -> 
     let remark = pairs.first()?.remark.is_some().then(|| Column::text(ends[1]));
     let columns = [Column::text(ends[0])].into_iter().chain(figures).chain(remark);
     let row = |pair: Pair| {
-        let (change, [before, after]) = (pair.change(), pair.values.map(figure));
-        let change = format!("{}{}", if change > 0.0 { "+" } else { "" }, figure(change));
-        let cells = [pair.label, before, after, change].into_iter().chain(pair.remark);
-        Row { cells: cells.collect(), at: pair.at }
+        let [before, after] = pair.values.map(figure);
+        let figures = [before, after, change(pair.change())].map(Text::from);
+        [pair.label].into_iter().chain(figures).chain(pair.remark).collect()
     };
     Table::new(caption, columns, pairs.into_iter().map(row))
+}
+
+/// With its sign.
+pub(super) fn change(change: f64) -> String {
+    format!("{}{}", if change > 0.0 { "+" } else { "" }, figure(change))
 }

@@ -1,28 +1,41 @@
 //! What there is to say about a shader, and about each allocator's answer.
 
+use std::collections::BTreeSet;
 use std::fmt;
 
-use rabench_allocators::{Edit, Inst, Obstacle, Origin, Size, Value};
+use rabench_allocators::{Edit, Inst, Obstacle, Origin, Reg, Size, Value, Word};
 use rabench_backend::Metrics;
 use rabench_backend::pipeline::best_tier;
 
-use super::cell::Cell;
+use super::causes::without_causes;
+use super::cell::{Cell, Part};
 use super::reasons::{Copy, Purpose, Reason};
-use super::section::{Column, Row, Section, Statement, Table, figure};
+use super::section::{Column, Link, Section, Statement, Table, Text, figure, text};
 use super::spills::Spilled;
 use super::{Account, Answer, Explanation, Silence, Subject, differences};
 use crate::results::Metric;
 use crate::text::counted;
 
+/// How many of the values that share slots are named in their row.
+const NAMED: usize = 6;
+
 impl Explanation<'_> {
     /// The shader, each allocator, and for two of them what differs.
-    pub(super) fn sections(&self) -> (Section, Vec<Section>, Option<Section>) {
+    pub(super) fn sections(&self) -> (Section, Vec<Section>, Vec<Section>) {
         let subject = self.subject;
         let accounts = self.accounts.iter().map(|account| subject.account(account)).collect();
-        let differences = match self.accounts[..] {
-            [a, b] => differences::between(subject, [a, b]),
-            _ => None,
-        };
+        let mut differences = Vec::new();
+        if let [a, b] = self.accounts[..] {
+            differences.extend(differences::between(subject, [a, b]));
+            match (&self.causes, &a.outcome, &b.outcome) {
+                (Ok(Some(causes)), Ok(first), Ok(second)) => {
+                    let names = [a.allocator.as_str(), &b.allocator];
+                    differences.extend(causes.sections(subject, names, [first, second]));
+                }
+                (Err(why), ..) => differences.push(without_causes(why)),
+                _ => {}
+            }
+        }
         (subject.pressure(), accounts, differences)
     }
 }
@@ -75,8 +88,27 @@ impl Subject {
             (block, 0) => block.to_string(),
             (block, depth) => format!("{block}, at loop depth {depth}"),
         };
-        let quote = Some((inst, self.labels.inst(inst).to_owned()));
-        Statement { text: format!("{text}, first in {place}:"), quote }
+        Statement {
+            text: format!("{text}, first in {place}:").into(),
+            quotes: vec![self.quote(inst)],
+        }
+    }
+
+    pub(super) fn quote(&self, inst: Inst) -> Text {
+        text![Text::inst(inst), ": ", Text::code(self.labels.inst(inst))]
+    }
+
+    /// Its name, which leads to its value.
+    pub(super) fn word(&self, word: Word) -> Text {
+        Text::link(self.labels.word(word), Link::Value(self.labels.definition(word)))
+    }
+
+    /// As the final listing has it.
+    pub(super) fn register(&self, cell: Cell) -> String {
+        match cell.part {
+            Part::Whole => self.labels.register(cell.reg, Size::Whole),
+            _ => self.labels.register(Reg(cell.halves().start as u8), Size::Half),
+        }
     }
 
     fn account(&self, account: &Account) -> Section {
@@ -85,7 +117,9 @@ impl Subject {
                 let tables = [self.spill_table(answer), self.copy_table(answer)];
                 (self.statements(answer), tables.into_iter().flatten().collect())
             }
-            Err(Silence::Failed(cause)) => (vec![format!("It fails: {cause}").into()], Vec::new()),
+            Err(Silence::Failed(cause)) => {
+                (vec![text!["It fails: ", Text::message(cause)].into()], Vec::new())
+            }
             Err(Silence::Untraceable(metrics)) => {
                 let why = "Its listing does not have the problem's instructions in their order, \
                     so its words cannot be followed.";
@@ -144,10 +178,11 @@ impl Subject {
     }
 
     fn spill_table(&self, answer: &Answer) -> Option<Table> {
-        let row = |&Spilled { value, spills, fills, cost, first }: &Spilled| {
-            let (name, origin) = self.describe(value);
-            let cells = vec![name, spills.to_string(), fills.to_string(), figure(cost), origin];
-            Row { cells, at: Some(first) }
+        let row = |Spilled { values, spills, fills, cost }: &Spilled| {
+            let (names, origin) = self.describe(values);
+            let [spills, fills, cost] =
+                [spills.to_string(), fills.to_string(), figure(*cost)].map(Text::from);
+            vec![names, spills, fills, cost, origin]
         };
         let figures = ["spills", "fills", "cost"].map(Column::figure);
         let columns = [Column::text("value")].into_iter().chain(figures);
@@ -155,31 +190,39 @@ impl Subject {
         Table::new("Spilled values, dearest first", columns, answer.spilled.iter().map(row))
     }
 
-    /// The name of a spilled value, and where it comes from.
-    pub(super) fn describe(&self, value: Option<Value>) -> (String, String) {
-        let Some(value) = value else { return ("-".to_owned(), "never read".to_owned()) };
-        let origin = match self.problem.origin(self.problem.words(value)[0]) {
-            Origin::Result(inst) => format!("{inst}: {}", self.labels.inst(inst)),
-            Origin::Phi(block) => format!("a phi of {block}"),
-            Origin::Preload(_) => "a preload".to_owned(),
-            Origin::Constant => "a constant".to_owned(),
+    /// The names of values that are spilled as one, and where they come from.
+    pub(super) fn describe(&self, values: &BTreeSet<Value>) -> (Text, Text) {
+        let name = |&value: &Value| Text::link(self.labels.value(value), Link::Value(value));
+        let Some(first) = values.first() else { return ("-".into(), "never read".into()) };
+        let origin = match self.problem.origin(self.problem.words(*first)[0]) {
+            _ if values.len() > 1 => "phis and their sources, which share slots".into(),
+            Origin::Result(inst) => self.quote(inst),
+            Origin::Phi(block) => format!("a phi of {block}").into(),
+            Origin::Preload(_) => "a preload".into(),
+            Origin::Constant => "a constant".into(),
         };
-        (self.labels.value(value).to_owned(), origin)
+        let others = values.iter().take(NAMED).skip(1).map(|value| text![", ", name(value)]);
+        let rest =
+            (values.len() > NAMED).then(|| format!(" and {} more", values.len() - NAMED).into());
+        ([name(first)].into_iter().chain(others).chain(rest).collect(), origin)
     }
 
     fn copy_table(&self, answer: &Answer) -> Option<Table> {
         let row = |copy: &Copy| {
             let inst = answer.allocation.edits[copy.edit].0;
             let purpose = match copy.purpose {
-                Some(Purpose::Inst(inst)) => format!("{inst}: {}", self.labels.inst(inst)),
-                Some(Purpose::Phi(phi)) => self.labels.word(phi).to_owned(),
-                None => String::new(),
+                Some(Purpose::Inst(inst)) => self.quote(inst),
+                Some(Purpose::Phi(phi)) => self.word(phi),
+                None => Text::default(),
             };
-            let (depth, reason) =
-                (self.loop_depth(inst).to_string(), copy.reason.name().to_owned());
-            let cells =
-                vec![inst.to_string(), depth, self.edit(answer, copy.edit), reason, purpose];
-            Row { cells, at: Some(inst) }
+            let (depth, edit) = (self.loop_depth(inst).to_string(), self.edit(answer, copy.edit));
+            vec![
+                Text::inst(inst),
+                depth.into(),
+                Text::code(edit),
+                copy.reason.name().into(),
+                purpose,
+            ]
         };
         let columns = [Column::text("before"), Column::figure("loop depth")];
         let columns = columns.into_iter().chain(["copy", "reason", "for"].map(Column::text));
@@ -192,8 +235,8 @@ impl Subject {
         let names: Vec<_> = cargo.map(|word| word.map_or("_", |it| self.labels.word(it))).collect();
         let words = names.join(" ");
         let size = answer.allocation.edit_size(position);
-        let (at, slot) =
-            (|reg| Cell::new(reg, size), if size == Size::Half { "half slot" } else { "slot" });
+        let at = |reg| self.labels.register(reg, size);
+        let slot = if size == Size::Half { "half slot" } else { "slot" };
         match answer.allocation.edits[position].1 {
             Edit::Move { from, to } => format!("move {words} from {} to {}", at(from), at(to)),
             Edit::Swap(a, b) => {

@@ -4,7 +4,7 @@ use std::io;
 use std::path::PathBuf;
 use std::sync::OnceLock;
 
-use super::{Explanation, Study, write_page};
+use super::{Effort, Home, Study, write_page};
 use crate::results::{Miss, write_whole};
 use crate::runner::{Input, Outcome, Plan, Shader, Worker};
 
@@ -49,12 +49,10 @@ fn write(request: &Request, shader: Shader, worker: &mut Worker) -> io::Result<(
         shader.program.map_err(|(Miss::Failed(cause) | Miss::Skipped(cause))| failure(&cause))?;
     let own = request.pages.iter().map(|page| page.0);
     let chosen: Vec<_> = request.baseline.into_iter().chain(own).collect();
-    let Study { subject, accounts } =
-        Study::new(&title, program, worker, &chosen).map_err(|cause| failure(&cause))?;
-    let (baseline, accounts) = accounts.split_at(request.baseline.is_some().into());
+    let study = Study::new(&title, program, worker, &chosen).map_err(|cause| failure(&cause))?;
+    let (baseline, accounts) = study.accounts.split_at(request.baseline.is_some().into());
     request.pages.iter().zip(accounts).try_for_each(|((_, path), account)| {
-        let accounts = baseline.iter().chain([account]).collect();
-        let explanation = Explanation { subject: &subject, accounts };
-        write_whole(path, |out| write_page(&[explanation], out))
+        let explanation = study.explain(baseline.iter().chain([account]).collect(), Effort::Brief);
+        write_whole(path, |out| write_page(&[explanation], Home::Report, out))
     })
 }

@@ -3,11 +3,14 @@
 //! Everything is derived from the Problem and the checked Allocation, so it holds for any
 //! allocator. [`trace`] finds which word is where, [`reasons`] why each copy is there, and
 //! [`findings`] puts that into sentences and tables, which the terminal and the [`page`] both show.
+//! Only [`causes`], which compares two schedules, needs the back end's help.
 
+mod causes;
 mod cell;
 mod differences;
 mod findings;
 mod folder;
+mod mentions;
 mod page;
 mod picture;
 mod reasons;
@@ -17,13 +20,18 @@ mod spills;
 mod tests;
 mod trace;
 
+use std::collections::HashSet;
+
 pub(crate) use folder::{Request, write_pages};
-pub(crate) use page::write_page;
+pub(crate) use page::{Home, write_page};
 use rabench_allocators::analysis::Liveness;
 use rabench_allocators::{Allocation, Inst, Problem};
-use rabench_backend::pipeline::{Compiled, Program};
+use rabench_backend::listing::{Detail, Listing, Overhead, Site};
+use rabench_backend::pipeline::{Compiled, Front, Program};
 use rabench_backend::{Labels, Metrics, isolate};
 
+use self::causes::{Causes, Effort};
+use self::findings::value_of;
 use self::reasons::Copy;
 use self::spills::Spilled;
 use self::trace::Trace;
@@ -33,6 +41,8 @@ use crate::text::Printable;
 /// A shader, and what some allocators made of it.
 pub(crate) struct Study {
     subject: Subject,
+    /// It schedules the trials by which causes are found.
+    front: Front,
     accounts: Vec<Account>,
 }
 
@@ -71,7 +81,9 @@ struct Answer {
     allocation: Allocation,
     metrics: Metrics,
     /// A saved problem has none.
-    listing: Option<String>,
+    code: Option<String>,
+    /// What the lines of `code` stand for, if the back end can tell.
+    listing: Option<Listing>,
     trace: Trace,
     copies: Vec<Copy>,
     spilled: Vec<Spilled>,
@@ -81,6 +93,8 @@ struct Answer {
 pub(crate) struct Explanation<'a> {
     subject: &'a Subject,
     accounts: Vec<&'a Account>,
+    /// An error tells why none were looked for.
+    causes: Result<Option<Causes>, String>,
 }
 
 impl Study {
@@ -100,17 +114,19 @@ impl Study {
             let instance = &mut worker.allocators[position];
             let outcome = match instance.back(&front, &mut |_, _| {}) {
                 Ok(Compiled { allocation: Some(allocation), code, metrics, .. }) => {
-                    let listing = code.map(|code| code.to_string());
-                    isolate(|| Ok::<_, String>(Answer::new(&subject, allocation, metrics, listing)))
-                        .map_err(Silence::Failed)
+                    let code = code.map(|code| code.to_string());
+                    isolate(|| {
+                        Ok::<_, String>(Answer::new(&subject, &front, allocation, metrics, code))
+                    })
+                    .map_err(Silence::Failed)
                 }
                 Ok(Compiled { metrics, .. }) => Err(Silence::Untraceable(metrics)),
                 Err(cause) => Err(Silence::Failed(cause)),
             };
-            Account { allocator: Printable(instance.spec()).to_string(), outcome }
+            Account { allocator: Printable(instance.name()).to_string(), outcome }
         });
         let accounts = accounts.collect();
-        Ok(Self { subject, accounts })
+        Ok(Self { subject, front, accounts })
     }
 
     pub fn has_failure(&self) -> bool {
@@ -119,7 +135,33 @@ impl Study {
 
     /// With all of its allocators, of which there must be one or two.
     pub fn explanation(&self) -> Explanation<'_> {
-        Explanation { subject: &self.subject, accounts: self.accounts.iter().collect() }
+        self.explain(self.accounts.iter().collect(), Effort::Thorough)
+    }
+
+    fn explain<'a>(&'a self, accounts: Vec<&'a Account>, effort: Effort) -> Explanation<'a> {
+        let causes = match accounts[..] {
+            [first, second] => self.causes([first, second], effort),
+            _ => Ok(None),
+        };
+        Explanation { subject: &self.subject, accounts, causes }
+    }
+
+    fn causes(&self, accounts: [&Account; 2], effort: Effort) -> Result<Option<Causes>, String> {
+        let answers =
+            accounts.map(|account| account.outcome.as_ref().ok().filter(|it| it.listing.is_some()));
+        if let [Some(first), Some(second)] = answers {
+            let search = || Causes::new(&self.subject, &self.front, [first, second], effort);
+            return isolate(|| Ok::<_, String>(search()));
+        }
+        let differ = |metric| match accounts.map(|account| value_of(account.metrics()?, &metric)) {
+            [Some(first), Some(second)] => first != second,
+            _ => false,
+        };
+        if !Overhead::ALL.into_iter().filter_map(Overhead::metric).any(differ) {
+            return Ok(None);
+        }
+        let unlisted = &accounts[usize::from(answers[0].is_some())].allocator;
+        Err(format!("the code of {unlisted} does not follow from its registers alone."))
     }
 }
 
@@ -132,13 +174,38 @@ impl Subject {
 impl Answer {
     fn new(
         subject: &Subject,
+        front: &Front,
         allocation: Allocation,
         metrics: Metrics,
-        listing: Option<String>,
+        code: Option<String>,
     ) -> Self {
+        let listing = front.list(&allocation, Detail::Text);
+        let listing =
+            listing.filter(|it| is_listing_of(it, code.as_deref().unwrap_or_default(), &metrics));
         let trace = Trace::new(&subject.problem, &allocation);
         let copies = reasons::copies(&subject.problem, &subject.liveness, &allocation, &trace);
-        let spilled = spills::by_value(subject, &allocation, &trace);
-        Self { allocation, metrics, listing, trace, copies, spilled }
+        let spilled = spills::by_slot(subject, &allocation, &trace);
+        Self { allocation, metrics, code, listing, trace, copies, spilled }
     }
+}
+
+/// Whether `listing` has the lines and the overhead of the code that was measured. A driver's code may
+/// not, since the back end carries out edits in its own way. The two may spell an edit differently, or
+/// differ in the marks on operands.
+fn is_listing_of(listing: &Listing, code: &str, metrics: &Metrics) -> bool {
+    let edits = listing.lines.iter().filter(|line| matches!(line.sites[0], Site::Edit(_)));
+    let edits: HashSet<_> = edits.filter_map(|line| line.number).collect();
+    let text = listing.text.as_deref().unwrap_or_default();
+    let is_alike = |(number, (own, other)): (usize, (&str, &str))| {
+        let [own_letters, other_letters] = [own, other].map(|it| it.matches(char::is_alphanumeric));
+        own == other || edits.contains(&number) || own_letters.eq(other_letters)
+    };
+    let adds_up = |overhead: Overhead| {
+        let costs = listing.costs.iter().filter(|cost| cost.overhead == overhead);
+        let measured = overhead.metric().and_then(|metric| value_of(metrics, &metric));
+        measured.is_none_or(|total| total == costs.map(|cost| cost.count).sum::<usize>() as f64)
+    };
+    text.lines().count() == code.lines().count()
+        && text.lines().zip(code.lines()).enumerate().all(is_alike)
+        && Overhead::ALL.into_iter().all(adds_up)
 }

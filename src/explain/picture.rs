@@ -2,9 +2,10 @@
 //!
 //! Two allocators share their rows, so that an instruction is at the same height in both.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 
-use rabench_allocators::{Block, Edit, Inst, Origin, Reg, RegSet};
+use rabench_allocators::{Block, Edit, Inst, Origin, Reg, RegSet, Value};
 
 use super::cell::{Cell, Part};
 use super::trace::{Point, edits_before};
@@ -12,17 +13,15 @@ use super::{Answer, Subject};
 
 /// In pixels. The listing has the same line height.
 pub(super) const ROW: usize = 14;
-pub(super) const PRESSURE_WIDTH: f64 = 72.0;
-const GAP: f64 = 20.0;
-/// How wide the register columns of all allocators are together, unless that makes each too thin
-/// to see or needlessly thick.
-const REGISTERS_WIDTH: f64 = 520.0;
-const COLUMN_WIDTHS: (f64, f64) = (3.0, 12.0);
-/// The least distance between two labels of registers.
-const LABEL_WIDTH: f64 = 28.0;
+pub(super) const PRESSURE_WIDTH: f64 = 56.0;
+const GAP: f64 = 12.0;
+/// How wide the register columns of all allocators are together, unless that makes each needlessly
+/// thick. The page stretches or squeezes the picture to suit the window.
+const REGISTERS_WIDTH: f64 = 384.0;
+const WIDEST_COLUMN: f64 = 8.0;
 
 /// What a row shows.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Row {
     Header(Block),
     Edit { side: usize, position: usize },
@@ -50,12 +49,14 @@ pub(super) struct Picture {
 /// One allocator's registers.
 pub(super) struct Panel {
     pub left: f64,
-    pub bars: Vec<Bar>,
+    pub bars: Vec<Bars>,
     /// For each of [`MARKS`].
     pub marks: [Marks; MARKS.len()],
 }
 
-pub(super) struct Bar {
+/// All the stays of one value.
+pub(super) struct Bars {
+    pub value: Value,
     /// With x in columns.
     pub path: String,
     pub class: &'static str,
@@ -166,7 +167,8 @@ impl Picture {
             shown |= answer.trace.bars.iter().map(|bar| bar.cell.reg).collect();
         }
         let columns = (shown.len() * answers.len()) as f64;
-        let column = (REGISTERS_WIDTH / columns).floor().clamp(COLUMN_WIDTHS.0, COLUMN_WIDTHS.1);
+        // Eighths keep the coordinates short.
+        let column = ((8.0 * REGISTERS_WIDTH / columns).floor() / 8.0).min(WIDEST_COLUMN);
         let left =
             |side: usize| PRESSURE_WIDTH + GAP + side as f64 * (shown.len() as f64 * column + GAP);
         let panels = answers.iter().enumerate().map(|(side, answer)| {
@@ -197,11 +199,11 @@ impl Picture {
         self.rows.len() * ROW
     }
 
-    /// The columns to label, if each is `pitch` pixels wide, with their registers.
-    pub fn labelled(&self, pitch: f64) -> impl Iterator<Item = (f64, Reg)> {
-        let step = ((LABEL_WIDTH / pitch).ceil() as usize).next_power_of_two();
+    /// At most `count` registers to label, each with how far across the columns its own starts.
+    pub fn labelled(&self, count: usize) -> impl Iterator<Item = (f64, Reg)> {
+        let step = self.registers.len().div_ceil(count).next_power_of_two();
         let columns = self.registers.iter().enumerate().step_by(step);
-        columns.map(move |(column, &reg)| ((column as f64 + 0.5) * pitch, reg))
+        columns.map(move |(column, &reg)| (column as f64 / self.registers.len() as f64, reg))
     }
 }
 
@@ -221,7 +223,7 @@ impl Painter<'_> {
         (self.shown & RegSet::range(0..cell.reg.index())).len() as f64 + cell.middle()
     }
 
-    fn bars(&self) -> Vec<Bar> {
+    fn bars(&self) -> Vec<Bars> {
         let Subject { problem, labels, .. } = self.subject;
         let mut is_spilled = vec![false; problem.word_count()];
         let edits = self.answer.allocation.edits.iter().zip(&self.answer.trace.cargo);
@@ -231,22 +233,30 @@ impl Painter<'_> {
             .flat_map(|(_, cargo)| cargo)
             .flatten()
             .for_each(|it| is_spilled[it.index()] = true);
-        let bars = self.answer.trace.bars.iter().rev().map(|bar| {
-            let value = labels.definition(bar.word);
-            let class = match problem.origin(bar.word) {
+        let mut by_value = BTreeMap::<_, Vec<_>>::new();
+        for bar in self.answer.trace.bars.iter().rev() {
+            by_value.entry(labels.definition(bar.word)).or_default().push(bar);
+        }
+        let drawn = by_value.into_iter().map(|(value, bars)| {
+            let class = match problem.origin(bars[0].word) {
                 Origin::Constant => "k",
-                _ if is_spilled[bar.word.index()] => "s",
+                _ if bars.iter().any(|bar| is_spilled[bar.word.index()]) => "s",
                 // Neighbours mostly differ, and the words of a vector are alike.
                 _ => ["a", "b", "c"][value.index() % 3],
             };
-            // The gaps part a word from the next one in its register.
-            let top = self.layout.y(self.side, bar.from) + 1;
-            let length = self.layout.y(self.side, bar.to).saturating_sub(top + 1).max(ROW / 4);
-            let path = format!("M{} {top}v{length}", self.middle(bar.cell));
-            let title = format!("{} in {}", labels.word(bar.word), bar.cell);
-            Bar { path, class, is_half: bar.cell.part != Part::Whole, title }
+            let mut path = String::new();
+            for bar in &bars {
+                // The gaps part a word from the next one in its register.
+                let top = self.layout.y(self.side, bar.from) + 1;
+                let length = self.layout.y(self.side, bar.to).saturating_sub(top + 1).max(ROW / 4);
+                _ = write!(path, "M{} {top}v{length}", self.middle(bar.cell));
+            }
+            let cells = BTreeSet::from_iter(bars.iter().map(|bar| bar.cell));
+            let names = Vec::from_iter(cells.into_iter().map(|cell| self.subject.register(cell)));
+            let title = format!("{} in {}", labels.value(value), names.join(" "));
+            Bars { value, path, class, is_half: bars[0].cell.part != Part::Whole, title }
         });
-        bars.collect()
+        drawn.collect()
     }
 
     fn marks(&self) -> [Marks; MARKS.len()] {

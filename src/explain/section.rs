@@ -2,8 +2,9 @@
 
 use std::fmt;
 
-use rabench_allocators::Inst;
+use rabench_allocators::{Inst, Value};
 
+use super::picture::Row;
 use crate::text::columns;
 
 pub(super) struct Section {
@@ -13,15 +14,15 @@ pub(super) struct Section {
 }
 
 pub(super) struct Statement {
-    pub text: String,
-    /// The instruction that it ends with, and the text of that.
-    pub quote: Option<(Inst, String)>,
+    pub text: Text,
+    /// The instructions that it is about, a line each.
+    pub quotes: Vec<Text>,
 }
 
 pub(super) struct Table {
     pub caption: String,
     pub columns: Vec<Column>,
-    pub rows: Vec<Row>,
+    pub rows: Vec<Vec<Text>>,
 }
 
 pub(super) struct Column {
@@ -29,15 +30,90 @@ pub(super) struct Column {
     pub is_figure: bool,
 }
 
-pub(super) struct Row {
-    pub cells: Vec<String>,
-    /// Where in the program to look.
-    pub at: Option<Inst>,
+/// Words, some of which a page sets apart.
+#[derive(Default)]
+pub(super) struct Text(pub Vec<(String, Style)>);
+
+#[derive(Clone, Copy)]
+pub(super) enum Style {
+    Plain,
+    Code,
+    /// Code within a sentence, which a terminal shows between backticks.
+    Quoted,
+    Link(Link),
 }
 
-impl From<String> for Statement {
+#[derive(Clone, Copy)]
+pub(super) enum Link {
+    Row(Row),
+    /// It starts to follow the value.
+    Value(Value),
+}
+
+/// Joins strings and [`Text`]s.
+macro_rules! text {
+    ($($part:expr),* $(,)?) => { Text::from_iter([$(Text::from($part)),*]) };
+}
+pub(super) use text;
+
+impl Text {
+    pub fn code(text: impl ToString) -> Self {
+        Self(vec![(text.to_string(), Style::Code)])
+    }
+
+    pub fn link(text: impl ToString, link: Link) -> Self {
+        Self(vec![(text.to_string(), Style::Link(link))])
+    }
+
+    pub fn inst(inst: Inst) -> Self {
+        Self::link(inst, Link::Row(Row::Inst(inst)))
+    }
+
+    /// A message that has code between backticks. One that is not closed stays as it is.
+    pub fn message(mut message: &str) -> Self {
+        let mut parts = Vec::new();
+        while let Some((plain, rest)) = message.split_once('`')
+            && let Some((code, rest)) = rest.split_once('`')
+        {
+            parts.extend([plain.into(), Self(vec![(code.to_owned(), Style::Quoted)])]);
+            message = rest;
+        }
+        parts.into_iter().chain([message.into()]).collect()
+    }
+}
+
+impl From<String> for Text {
     fn from(text: String) -> Self {
-        Self { text, quote: None }
+        Self(vec![(text, Style::Plain)])
+    }
+}
+
+impl From<&str> for Text {
+    fn from(text: &str) -> Self {
+        text.to_owned().into()
+    }
+}
+
+impl FromIterator<Text> for Text {
+    fn from_iter<I: IntoIterator<Item = Text>>(parts: I) -> Self {
+        Self(parts.into_iter().flat_map(|part| part.0).collect())
+    }
+}
+
+impl<T: Into<Text>> From<T> for Statement {
+    fn from(text: T) -> Self {
+        Self { text: text.into(), quotes: Vec::new() }
+    }
+}
+
+impl Section {
+    pub fn links(&self) -> impl Iterator<Item = Link> {
+        let said = self.statements.iter().flat_map(|it| it.quotes.iter().chain([&it.text]));
+        let cells = self.tables.iter().flat_map(|table| &table.rows).flatten();
+        said.chain(cells).flat_map(|text| &text.0).filter_map(|&(_, style)| match style {
+            Style::Link(link) => Some(link),
+            _ => None,
+        })
     }
 }
 
@@ -46,7 +122,7 @@ impl Table {
     pub fn new(
         caption: &str,
         columns: impl IntoIterator<Item = Column>,
-        rows: impl IntoIterator<Item = Row>,
+        rows: impl IntoIterator<Item = Vec<Text>>,
     ) -> Option<Self> {
         let (columns, rows) = (columns.into_iter().collect(), Vec::from_iter(rows));
         (!rows.is_empty()).then(|| Self { caption: caption.to_owned(), columns, rows })
@@ -69,12 +145,21 @@ pub(super) fn figure(value: f64) -> String {
     ((value * 100.0).round() / 100.0 + 0.0).to_string()
 }
 
+impl fmt::Display for Text {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.iter().try_for_each(|(text, style)| match style {
+            Style::Quoted => write!(f, "`{text}`"),
+            _ => f.write_str(text),
+        })
+    }
+}
+
 impl fmt::Display for Section {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "== {}", self.heading)?;
-        for Statement { text, quote } in &self.statements {
+        for Statement { text, quotes } in &self.statements {
             writeln!(f, "{text}")?;
-            quote.iter().try_for_each(|(inst, text)| writeln!(f, "  {inst}: {text}"))?;
+            quotes.iter().try_for_each(|quote| writeln!(f, "  {quote}"))?;
         }
         self.tables.iter().try_for_each(|table| write!(f, "\n{table}"))
     }
@@ -83,7 +168,7 @@ impl fmt::Display for Section {
 impl fmt::Display for Table {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut lines = vec![self.columns.iter().map(|column| column.heading.clone()).collect()];
-        lines.extend(self.rows.iter().map(|row| row.cells.clone()));
+        lines.extend(self.rows.iter().map(|row| row.iter().map(Text::to_string).collect()));
         writeln!(f, "{}:", self.caption)?;
         let text = columns(&lines, |column| self.columns[column].is_figure);
         text.lines().try_for_each(|line| writeln!(f, "  {line}"))

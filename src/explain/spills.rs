@@ -1,44 +1,64 @@
 //! What each spilled value costs.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use rabench_allocators::{Allocation, Edit, Inst, Value};
+use rabench_allocators::analysis::DisjointSets;
+use rabench_allocators::{Allocation, Edit, Value};
 use rabench_backend::pipeline::access_cost;
 
 use super::Subject;
 use super::trace::Trace;
 
-/// A value that is stored or loaded.
-#[derive(Clone, Copy, Debug, PartialEq)]
+/// Values that are stored or loaded.
+#[derive(Clone, Debug, Default, PartialEq)]
 pub(super) struct Spilled {
-    /// `None` stands for the accesses of which nothing is read.
-    pub value: Option<Value>,
-    /// How many accesses it has a word in.
+    /// There are none for the accesses of which nothing is read.
+    pub values: BTreeSet<Value>,
+    /// How many accesses they have a word in.
     pub spills: usize,
     pub fills: usize,
-    /// Its part of `spill_cost`. The words of one access share its cost evenly.
+    /// Their part of `spill_cost`. The words of one access share its cost evenly.
     pub cost: f64,
-    /// The instruction after its first access.
-    pub first: Inst,
 }
 
-/// The dearest first.
+/// Each value apart, the dearest first.
 pub(super) fn by_value(subject: &Subject, allocation: &Allocation, trace: &Trace) -> Vec<Spilled> {
-    let mut all = BTreeMap::new();
+    grouped(subject, allocation, trace, |value| value.index())
+}
+
+/// The same, with a phi that stays in memory counted together with its sources. It has their slot, so
+/// what is stored under one name is loaded under another.
+pub(super) fn by_slot(subject: &Subject, allocation: &Allocation, trace: &Trace) -> Vec<Spilled> {
+    let mut sets = DisjointSets::default();
+    sets.start(subject.problem.values().len());
+    let number = |word| subject.labels.definition(word).index();
+    for (&word, heirs) in &trace.heirs {
+        heirs.iter().for_each(|&heir| sets.join(number(word), number(heir)));
+    }
+    grouped(subject, allocation, trace, |value| sets.root(value.index()))
+}
+
+fn grouped(
+    subject: &Subject,
+    allocation: &Allocation,
+    trace: &Trace,
+    mut group: impl FnMut(Value) -> usize,
+) -> Vec<Spilled> {
+    let mut all = BTreeMap::<_, Spilled>::new();
     for (&(inst, edit), cargo) in allocation.edits.iter().zip(&trace.cargo) {
         let is_fill = match edit {
             Edit::Spill { .. } => false,
             Edit::Fill { .. } => true,
             _ => continue,
         };
-        let words = cargo.iter().flatten();
-        let mut values: Vec<_> = words.map(|&word| Some(subject.labels.definition(word))).collect();
-        values.resize(values.len().max(1), None);
-        values.sort_unstable();
-        let share = access_cost(subject.loop_depth(inst)) as f64 / values.len() as f64;
-        for words in values.chunk_by(PartialEq::eq) {
-            let new = Spilled { value: words[0], spills: 0, fills: 0, cost: 0.0, first: inst };
-            let spilled = all.entry(words[0]).or_insert(new);
+        let values = cargo.iter().flatten().map(|&word| subject.labels.definition(word));
+        let mut words: Vec<_> = values.map(|value| (Some(group(value)), Some(value))).collect();
+        words.resize(words.len().max(1), (None, None));
+        words.sort_unstable();
+        let share = access_cost(subject.loop_depth(inst)) as f64 / words.len() as f64;
+        for words in words.chunk_by(|a, b| a.0 == b.0) {
+            let spilled = all.entry(words[0].0).or_default();
+            spilled.values.extend(words.iter().filter_map(|it| it.1));
             *(if is_fill { &mut spilled.fills } else { &mut spilled.spills }) += 1;
             spilled.cost += share * words.len() as f64;
         }

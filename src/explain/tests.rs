@@ -4,6 +4,7 @@ use rabench_allocators::{
 };
 
 use super::findings::value_of;
+use super::picture::Row;
 use super::reasons::Reason;
 use super::trace::Point;
 use super::*;
@@ -12,6 +13,10 @@ use crate::results::Metric;
 fn subject(problem: Problem) -> Subject {
     let (labels, liveness) = (Labels::of_problem(&problem), Liveness::new(&problem));
     Subject { title: "<b>title".to_owned(), problem, labels, liveness }
+}
+
+fn front(subject: &Subject) -> Front {
+    Program::from(subject.problem.clone()).front(&mut |_, _| {}).unwrap()
 }
 
 fn builder() -> ProblemBuilder {
@@ -34,7 +39,7 @@ fn answer(mut b: ProblemBuilder, registers: &[u8], edits: &[(usize, Edit)]) -> (
     let edits = edits.iter().map(|&(inst, edit)| (Inst::new(inst), edit)).collect();
     let allocation = Allocation::new(1, registers.iter().copied().map(Reg).collect(), edits);
     check(&subject.problem, &allocation).unwrap();
-    let answer = Answer::new(&subject, allocation, Vec::new(), None);
+    let answer = Answer::new(&subject, &front(&subject), allocation, Vec::new(), None);
     (subject, answer)
 }
 
@@ -109,8 +114,42 @@ fn the_words_of_an_access_share_its_cost() {
     let fill = |slot, words| Edit::Fill { from: Slot(slot), to: Reg(4), words };
     let spill = Edit::Spill { from: Reg(0), to: Slot(0), words: 2 };
     let (_, answer) = answer(b, &[0, 1, 4, 5, 4], &[(2, spill), (3, fill(0, 2)), (4, fill(1, 1))]);
-    let rows = answer.spilled.iter().map(|it| (it.value, it.spills, it.fills, it.cost));
-    assert_eq!(rows.collect::<Vec<_>>(), [(Some(y), 1, 2, 50.0), (Some(x), 1, 1, 20.0)]);
+    let rows = answer.spilled.iter().map(|it| (it.values.clone(), it.spills, it.fills, it.cost));
+    assert_eq!(rows.collect::<Vec<_>>(), [([y].into(), 1, 2, 50.0), ([x].into(), 1, 1, 20.0)]);
+}
+
+#[test]
+fn a_phi_in_memory_is_counted_and_followed_with_the_spills_of_its_sources() {
+    let mut b = builder();
+    b.branch(&[], &[Block::new(1), Block::new(2)]);
+    let [x, y] = [(); 2].map(|()| {
+        b.block(0);
+        let source = define(&mut b);
+        b.jump(Block::new(3), [source]);
+        source
+    });
+    b.block(0);
+    let phi = b.phi();
+    b.inst(&[Operand::new(phi)], &[]);
+    let spill = Edit::Spill { from: Reg(0), to: Slot(0), words: 1 };
+    let fill = Edit::Fill { from: Slot(0), to: Reg(1), words: 1 };
+    let (subject, answer) = answer(b, &[0, 0, 1], &[(2, spill), (4, spill), (5, fill)]);
+    let all = Spilled { values: [x, y, phi].into(), spills: 2, fills: 1, cost: 30.0 };
+    assert_eq!(answer.spilled, [all]);
+    let carried = |position| subject.mentions(&[&answer], Row::Edit { side: 0, position }).used;
+    assert_eq!([0, 1, 2].map(carried), [vec![x, phi], vec![y, phi], vec![phi]]);
+}
+
+#[test]
+fn backticks_in_a_failure_become_code_and_all_else_stays_text() {
+    let mut b = builder();
+    b.branch(&[], &[]);
+    let subject = subject(b.finish());
+    let outcome = Err(Silence::Failed("`a <b>` is ` wrong".to_owned()));
+    let accounts = vec![Account { allocator: "mine".to_owned(), outcome }];
+    let (study, mut page) = (Study { front: front(&subject), subject, accounts }, Vec::new());
+    write_page(&[study.explanation()], Home::None, &mut page).unwrap();
+    assert!(String::from_utf8(page).unwrap().contains("<code>a &#60;b&#62;</code> is ` wrong"));
 }
 
 #[test]
@@ -122,7 +161,7 @@ fn an_obstacle_is_shown_unless_it_names_what_does_not_exist() {
         let (value, at) = (Some(Value::new(number)), Some(Inst::new(number)));
         answer.allocation.obstacle = Some(Obstacle { value, at });
         let accounts = vec![Account { allocator: "mine".to_owned(), outcome: Ok(answer) }];
-        let text = Study { subject, accounts }.explanation().to_string();
+        let text = Study { front: front(&subject), subject, accounts }.explanation().to_string();
         assert!(
             text.contains("although pressure allows tier 0") && text.contains(expected),
             "{text}"
@@ -162,10 +201,10 @@ fn every_allocators_explanation_adds_up_to_its_metrics() {
         let mut accounts = Vec::new();
         for entry in registry.defaults() {
             let mut allocator = registry.resolve(entry.name()).unwrap().instantiate().unwrap();
-            let front = Program::from(subject.problem.clone()).front(&mut |_, _| {}).unwrap();
+            let front = front(&subject);
             let outcome = front.back(&mut *allocator, &mut |_, _| {});
-            let outcome =
-                outcome.map(|it| Answer::new(&subject, it.allocation.unwrap(), it.metrics, None));
+            let outcome = outcome
+                .map(|it| Answer::new(&subject, &front, it.allocation.unwrap(), it.metrics, None));
             if let Ok(answer) = &outcome {
                 let cost: f64 = answer.spilled.iter().map(|spilled| spilled.cost).sum();
                 assert_eq!(Some(cost.round()), value_of(&answer.metrics, &Metric::SpillCost));
@@ -181,9 +220,13 @@ fn every_allocators_explanation_adds_up_to_its_metrics() {
             accounts.push(Account { allocator: format!("<i>{}", entry.name()), outcome });
         }
         for pair in accounts.chunks(2) {
-            let explanation = Explanation { subject: &subject, accounts: pair.iter().collect() };
+            let explanation = Explanation {
+                subject: &subject,
+                accounts: pair.iter().collect(),
+                causes: Ok(None),
+            };
             let mut page = Vec::new();
-            write_page(&[explanation], &mut page).unwrap();
+            write_page(&[explanation], Home::None, &mut page).unwrap();
             let page = String::from_utf8(page).unwrap();
             assert!(!page.contains("<b>title") && !page.contains("<i>") && !page.contains("NaN"));
             for link in page.split("href=\"#").skip(1).filter_map(|rest| rest.split('"').next()) {

@@ -43,6 +43,8 @@ pub(super) struct Trace {
     pub cargo: Vec<Cargo>,
     /// By block: the phis that start in registers.
     pub phis: Vec<Vec<(Cell, Word)>>,
+    /// For a word in a slot: the other names under which it is loaded from there, such as a phi's.
+    pub heirs: BTreeMap<Word, BTreeSet<Word>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -116,6 +118,7 @@ impl<'a> Sweep<'a> {
             bars: Vec::new(),
             cargo: vec![Cargo::new(); allocation.edits.len()],
             phis: vec![Vec::new(); problem.blocks().len()],
+            heirs: BTreeMap::new(),
         };
         let recomputations = allocation.recomputations(problem).collect();
         Self {
@@ -142,9 +145,13 @@ impl<'a> Sweep<'a> {
                     true => phi_source(problem, word, block, predecessor),
                     false => word,
                 };
-                let needs = self.needs.iter().map(|&(place, word)| (place, earlier_name(word)));
-                for need in needs.filter(|(_, word)| word.is_defined()) {
-                    let is_new = at_end[predecessor.index()].insert(need);
+                let needs =
+                    self.needs.iter().map(|&(place, word)| (place, word, earlier_name(word)));
+                for (place, word, name) in needs.filter(|(_, _, name)| name.is_defined()) {
+                    if name != word && matches!(place, Place::Slot(..)) {
+                        self.trace.heirs.entry(name).or_default().insert(word);
+                    }
+                    let is_new = at_end[predecessor.index()].insert((place, name));
                     is_unsettled |= is_new && predecessor >= block;
                 }
             }
@@ -240,7 +247,12 @@ impl<'a> Sweep<'a> {
             reads.extend(
                 from.carried().into_iter().zip(to.carried()).map(|it| (it.0, self.write(it.1, at))),
             );
-            cargo.push(reads[first..].iter().find_map(|(_, names)| names.first().copied()));
+            let mut names = reads[first..].iter().flat_map(|(_, names)| names).copied();
+            let name = names.next();
+            if let (Edit::Spill { .. }, Some(name)) = (edit, name) {
+                names.for_each(|other| _ = self.trace.heirs.entry(name).or_default().insert(other));
+            }
+            cargo.push(name);
         }
         reads.iter().for_each(|(from, names)| self.read(*from, names, at));
         cargo

@@ -123,7 +123,7 @@ impl<'a> Worker<'a> {
             front = self.activity.during(format!("{title}, for --bound"), bounded)?;
         }
         let back = |instance: &mut Instance| {
-            let name = format!("{title}, with {}", Printable(instance.spec()));
+            let name = format!("{title}, with {}", Printable(instance.name()));
             let Compiled { metrics, verification, .. } =
                 self.activity.during(name, || instance.back(&front, &mut |_, _| {}))?;
             Ok((metrics, verification))
@@ -144,7 +144,7 @@ impl<'a> Instance<'a> {
         Self { name: factory.spec(), factory, allocator: None }
     }
 
-    pub fn spec(&self) -> &str {
+    pub fn name(&self) -> &str {
         self.name
     }
 

@@ -45,8 +45,16 @@ fn the_page_has_both_listings_and_never_replaces_the_input() {
     folder.expect(0, "explain a.bir -a lcra,ssa -o new/a.html");
     let page = folder.read("new/a.html");
     assert!(page.contains("Final listing: lcra") && page.contains("Final listing: ssa"));
+    assert!(!page.contains("index.html"));
     assert!(folder.expect(2, "explain a.bir -o a.bir").stderr.contains("it is the input"));
     assert_eq!(folder.read("a.bir"), SHADER);
+}
+
+#[test]
+fn a_failure_keeps_its_backticks_in_the_terminal_only() {
+    let folder = Folder::with(&[("a.bir", SHADER)]);
+    assert!(folder.expect(1, "explain a.bir -a lcra,driver -o a.html").stdout.contains("`import`"));
+    assert!(folder.read("a.html").contains("what <code>import</code> made"));
 }
 
 #[test]
@@ -62,6 +70,8 @@ fn every_link_of_the_report_leads_to_the_page_of_its_shader() {
             let name = text.split(" MESA").next().unwrap().split('<').next().unwrap();
             let page = folder.read(&format!("{out}/{link}"));
             assert!(page.contains(&format!("explain: {name} (MESA")), "{link}: {name}");
+            let home = folder.path(&format!("{out}/{link}")).with_file_name("../../index.html");
+            assert!(page.contains("href=\"../../index.html\"") && home.is_file(), "{link}");
         }
     }
     folder.stdout("bench s -a lcra -r 32 --explain 0 -o none");

@@ -2,7 +2,7 @@
 
 /// Each number's parent in a forest, in which a root is its own.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct DisjointSets(Vec<u32>);
+pub struct DisjointSets(Vec<u32>);
 
 impl DisjointSets {
     /// Begins with `count` numbers, each alone.

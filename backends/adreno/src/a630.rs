@@ -1,6 +1,9 @@
 //! The target `a630`: Freedreno's own programs, from where they enter its allocator to the end.
 
+use std::collections::HashMap;
+
 use rabench_allocators::{Allocation, Problem, Tier};
+use rabench_backend::listing::{Detail, Listing};
 use rabench_backend::{Adopted, Adversary, Backend, DriverListing, Error, Execution, File};
 use rabench_backend::{Finished, Found, Labels, Miss, Pass, Recipe, RecipeStage, Settings, Stages};
 use rabench_mali_ir::backend::steps::DEPTH;
@@ -120,8 +123,19 @@ impl Backend for A630 {
         allocation: &mut Allocation,
         stages: &mut Stages,
     ) -> Result<Finished<Code>, Error> {
-        let program = stages.allocating(|| allocate::apply(&ready.posed, allocation));
+        let program = stages.allocating(|| allocate::apply(&ready.posed, allocation, |_, _| {}));
         self.schedule(program.map_err(Error::Refused)?, stages)
+    }
+
+    fn list(&self, ready: &Ready, allocation: &Allocation, detail: Detail) -> Option<Listing> {
+        let mut sites = HashMap::new();
+        let program = allocate::apply(&ready.posed, allocation, |serial, site| {
+            _ = sites.insert(serial, site)
+        });
+        let code = Code::new(program.ok()?, self.reorders);
+        let mut listing = Listing::new(&code, detail);
+        code.list(&sites, &mut listing);
+        Some(listing)
     }
 
     fn adopt(

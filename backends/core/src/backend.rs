@@ -4,6 +4,7 @@ use std::fmt::Display;
 
 use rabench_allocators::{Allocation, Core, Kind, Problem};
 
+use crate::listing::{Detail, Listing};
 use crate::reduce::Reducible;
 use crate::runtime;
 use crate::{Adopted, DriverListing, DriverOutput};
@@ -44,6 +45,17 @@ pub trait Backend: Send + Sync + 'static {
         allocation: &mut Allocation,
         stages: &mut Stages,
     ) -> Result<Finished<Self::Code>, Error>;
+
+    /// The code that `finish` makes of an allocation as it has left it, with what each instruction
+    /// stands for. It is not validated. Only `explain` asks, and does without if there is none.
+    fn list(
+        &self,
+        _posed: &Self::Posed,
+        _allocation: &Allocation,
+        _detail: Detail,
+    ) -> Option<Listing> {
+        None
+    }
 
     /// Whether the machine cannot spill in a tier that bans it. Usually the ban only keeps allocators
     /// from buying threads with spills, and code that spills has the threads that its registers allow.

@@ -1,6 +1,6 @@
 //! What a Problem's words and instructions are called in the program that it was posed from.
 
-use rabench_allocators::{Inst, Problem, Value, Word};
+use rabench_allocators::{Inst, Problem, Reg, Size, Value, Word};
 
 /// Text for each word and instruction of a Problem.
 pub struct Labels {
@@ -10,6 +10,7 @@ pub struct Labels {
     value_names: Vec<String>,
     words: Vec<String>,
     insts: Vec<String>,
+    register: fn(Reg, Size) -> String,
 }
 
 impl Labels {
@@ -24,6 +25,7 @@ impl Labels {
             value_names: value_names.collect(),
             insts: insts.map(|(_, text)| text.to_owned()).collect(),
             words,
+            register: plain_register,
         }
     }
 
@@ -43,7 +45,18 @@ impl Labels {
             }
         };
         let words = values.iter().enumerate().map(word_name).collect();
-        Self { values, value_names, words, insts: Vec::new() }
+        Self { values, value_names, words, insts: Vec::new(), register: plain_register }
+    }
+
+    /// The same, for a machine whose listings have other names for registers than `r5` and `r5.lo`.
+    #[must_use]
+    pub fn with_registers(self, register: fn(Reg, Size) -> String) -> Self {
+        Self { register, ..self }
+    }
+
+    /// `number` counts registers of `size`.
+    pub fn register(&self, number: Reg, size: Size) -> String {
+        (self.register)(number, size)
     }
 
     /// Gives the text of the Problem's next instruction.
@@ -76,6 +89,13 @@ impl Labels {
 
     pub fn inst(&self, inst: Inst) -> &str {
         &self.insts[inst.index()]
+    }
+}
+
+fn plain_register(number: Reg, size: Size) -> String {
+    match size {
+        Size::Half => format!("{}.{}", size.register(number), ["lo", "hi"][number.index() % 2]),
+        _ => number.to_string(),
     }
 }
 

@@ -11,6 +11,7 @@ pub mod cfg;
 pub mod clock;
 pub mod dataflow;
 pub mod hash;
+pub mod listing;
 pub mod pipeline;
 pub mod reduce;
 pub mod runtime;

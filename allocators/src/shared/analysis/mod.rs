@@ -13,6 +13,8 @@ mod spiller;
 
 #[doc(hidden)]
 pub use crate::contract::dominators::Dominators;
+#[doc(hidden)]
+pub use crate::shared::disjoint_sets::DisjointSets;
 pub(crate) use columns::Columns;
 pub use liveness::Liveness;
 pub use next_use::NextUses;

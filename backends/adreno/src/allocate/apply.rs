@@ -6,12 +6,18 @@
 use std::collections::HashMap;
 
 use rabench_allocators::{Allocation, Edit, Reg, Size, Slot};
+use rabench_backend::listing::Site;
 
 use super::{Posed, groups};
 use crate::ir3::{Element, Instruction, Kind, Opcode, Operand, PRIVATE_REACH};
 use crate::ir3::{Program, Register, Serial};
 
-pub fn apply(posed: &Posed, allocation: &Allocation) -> Result<Program, String> {
+/// `wrote` is told what each instruction stands for.
+pub fn apply(
+    posed: &Posed,
+    allocation: &Allocation,
+    mut wrote: impl FnMut(Serial, Site),
+) -> Result<Program, String> {
     let Posed { problem, skeleton, .. } = posed;
     // The tier that spills leaves out the register after its last.
     let base = Register(problem.tiers()[allocation.tier].allowed.len() as u16);
@@ -30,7 +36,9 @@ pub fn apply(posed: &Posed, allocation: &Allocation) -> Result<Program, String> 
                 writer.set_base(0);
             }
             while let Some((position, &(_, edit))) = edits.next_if(|(_, it)| it.0 == place) {
+                let first = writer.code.len();
                 writer.edit(edit, allocation.edit_size(position) == Size::Half, id.index())?;
+                writer.code[first..].iter().for_each(|it| wrote(it.serial, Site::Edit(position)));
             }
             for mut inst in group.iter().cloned() {
                 for operand in inst.operands_mut() {
@@ -41,6 +49,7 @@ pub fn apply(posed: &Posed, allocation: &Allocation) -> Result<Program, String> 
                         if is_input { *inputs.entry(name).or_insert_with(next) } else { next() };
                     place_operand(operand, reg)?;
                 }
+                wrote(inst.serial, Site::Inst(place));
                 writer.code.push(inst);
             }
         }

@@ -11,11 +11,11 @@ use std::collections::HashMap;
 pub use adopt::{Adoption, adopt};
 pub use apply::apply;
 pub use pose::pose;
-use rabench_allocators::{Problem, RegSet, Tier, Value, Word};
+use rabench_allocators::{Problem, RegSet, Size, Tier, Value, Word};
 use rabench_backend::Labels;
 
 use self::constants::Stored;
-use crate::ir3::{Block, Instruction, Operand, Program};
+use crate::ir3::{Block, Instruction, Kind, Operand, Program, Register};
 
 /// A Problem, and what its answers are applied to.
 pub struct Posed {
@@ -33,7 +33,9 @@ pub struct Posed {
 impl Posed {
     pub fn labels(&self) -> Labels {
         let name = |value| self.origins.get(&value).map(Operand::to_string).unwrap_or_default();
-        let mut labels = Labels::new(&self.problem, name);
+        let mut labels = Labels::new(&self.problem, name).with_registers(|number, size| {
+            Operand::new(Kind::Register(Register(number.0.into())), size == Size::Half).to_string()
+        });
         for group in self.skeleton.blocks.iter().flat_map(groups) {
             labels.push_inst(Vec::from_iter(group.iter().map(Instruction::to_string)).join("; "));
         }

@@ -2,6 +2,7 @@
 
 mod helpers;
 mod layout;
+mod list;
 mod prepare;
 mod reconverge;
 mod repeat;

@@ -138,7 +138,7 @@ fn is_mostly_half(program: &Program) -> bool {
 }
 
 /// The flags of each machine instruction that `inst` is encoded as.
-fn encodings(inst: &Instruction, stage: Stage) -> impl Iterator<Item = Waits> {
+pub(super) fn encodings(inst: &Instruction, stage: Stage) -> impl Iterator<Item = Waits> {
     let own = waits(inst);
     let answered = Waits { sy: true, ..own };
     let (all, count) = match inst.opcode {

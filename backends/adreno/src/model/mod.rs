@@ -15,16 +15,17 @@ use std::fmt;
 use std::ops::RangeInclusive;
 
 use rabench_allocators::{Core, Tier};
+use rabench_backend::listing;
 use rabench_backend::{Metric, Settings, runtime};
 use rabench_mali_ir::backend::linear::{Annotates, Line, Listing};
 use rabench_mali_ir::backend::steps::DEPTH;
-use rabench_mali_ir::backend::{Allocated, Code, Target, TargetError, kind, model};
-use rabench_mali_ir::ir::{Block, Instruction, Opcode, Program, Registers, Stage, Value};
+use rabench_mali_ir::backend::{Allocated, Code, Sites, Target, TargetError, kind, model};
+use rabench_mali_ir::ir::{Block, BlockId, Instruction, Opcode, Program, Registers, Stage, Value};
 use rabench_mali_ir::sim::Effects;
 use rabench_mali_ir::sim::machine::{Fault, Launch, Tally};
 
+use crate::rules::list::Lister;
 use crate::rules::occupancy::{self, Occupancy, WaveSize};
-
 use crate::rules::{REGISTERS, Waits, timed};
 
 /// The least budget holds the widest vector and an instruction's four other sources.
@@ -112,6 +113,10 @@ impl Scheduled {
     }
 }
 
+fn step(Line { inst, note }: &Line<Note>) -> runtime::Step {
+    timed::step(kind(inst), &isa::shape(inst), note.waits, 1 + usize::from(note.nops))
+}
+
 impl Code for Scheduled {
     fn validate(&self) -> Result<(), TargetError> {
         validate::validate(self).map_err(|violation| TargetError(violation.to_string()))
@@ -136,10 +141,21 @@ impl Code for Scheduled {
     }
 
     fn timed(&self, weights: &[u64]) -> runtime::Schedule {
-        let blocks = self.listing.timed(weights.iter().copied(), |Line { inst, note }| {
-            timed::step(kind(inst), &isa::shape(inst), note.waits, 1 + usize::from(note.nops))
-        });
-        timed::schedule(blocks, self.occupancy().1)
+        timed::schedule(self.listing.timed(weights.iter().copied(), step), self.occupancy().1)
+    }
+
+    fn list(&self, sites: &Sites, listing: &mut listing::Listing) {
+        for (index, block) in self.listing.blocks.iter().enumerate() {
+            let sites: Vec<_> = sites.without_nops(BlockId::new(index)).collect();
+            let mut lister = Lister::new(listing, index);
+            for line in &block.lines {
+                let site = line.note.origin.map(|origin| sites[origin as usize]);
+                lister.nops(line.note.nops);
+                lister.flags(&[line.note.waits]);
+                lister.push(line, site.as_slice(), isa::shape(&line.inst), step(line));
+            }
+            lister.finish();
+        }
     }
 
     fn run(&self, launch: Launch, tally: &mut Tally) -> Result<Effects, Fault> {

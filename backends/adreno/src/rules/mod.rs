@@ -9,6 +9,7 @@
 mod cells;
 pub mod check;
 mod graph;
+pub mod list;
 pub mod occupancy;
 pub mod pipeline;
 pub mod schedule;

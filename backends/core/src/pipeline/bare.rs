@@ -7,6 +7,7 @@ use rabench_allocators::{Allocation, Problem};
 
 use super::erased::{AnyPosed, AnyProgram};
 use super::{Compiled, Failure, Program, measure, occupancy};
+use crate::listing::{Detail, Listing};
 use crate::reduce::{Reduced, reduce};
 use crate::{DriverListing, Error, Labels, Metric, Stages, Usage};
 
@@ -48,6 +49,10 @@ impl AnyPosed for Bare {
 
     fn label(&self) -> Labels {
         Labels::of_problem(&self.0)
+    }
+
+    fn list(&self, _: &Allocation, _: Detail) -> Option<Listing> {
+        None
     }
 
     fn finish(

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use rabench_allocators::{Allocation, Problem};
 
 use super::{Compiled, Failure, Program, Verification, check, measure, occupancy};
+use crate::listing::{Detail, Listing};
 use crate::reduce::{Reduced, Reducible, reduce};
 use crate::{Adopted, DriverListing, Usage};
 use crate::{Adversary, Backend, Error, File, Finished, Found, Labels, Recipe, Settings, Stages};
@@ -28,6 +29,7 @@ pub(super) trait AnyProgram: Display + Send + Sync {
 pub(super) trait AnyPosed {
     fn problem(&self) -> &Problem;
     fn label(&self) -> Labels;
+    fn list(&self, allocation: &Allocation, detail: Detail) -> Option<Listing>;
     /// Finishes, measures and perhaps runs a checked allocation. Its metrics have no times yet.
     fn finish(
         &self,
@@ -134,6 +136,10 @@ impl<B: Backend> AnyPosed for Bound<B, B::Posed> {
 
     fn label(&self) -> Labels {
         self.owner.backend.label(&self.item)
+    }
+
+    fn list(&self, allocation: &Allocation, detail: Detail) -> Option<Listing> {
+        self.owner.backend.list(&self.item, allocation, detail)
     }
 
     fn finish(

@@ -22,6 +22,7 @@ use self::erased::{AnyBackend, AnyPosed, AnyProgram, Configured};
 pub use self::measure::{access_cost, best_tier};
 pub use self::verification::{Coverage, Verification};
 use crate::bound::spill_bound;
+use crate::listing::{Detail, Listing};
 use crate::reduce::Reduced;
 use crate::{Adversary, Backend, DriverOutput, Error, File, Found, Labels, Metric, Metrics};
 use crate::{Observer, Pass, Recipe, Settings, Stages};
@@ -190,6 +191,12 @@ impl Front {
 
     pub fn labels(&self) -> Labels {
         self.posed.label()
+    }
+
+    /// See [`Backend::list`]. There is none of an allocation that the checker refuses.
+    pub fn list(&self, allocation: &Allocation, detail: Detail) -> Option<Listing> {
+        allocators::check(self.problem(), allocation).ok()?;
+        self.posed.list(allocation, detail)
     }
 
     /// Takes the program to its finished code.

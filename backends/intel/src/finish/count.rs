@@ -96,7 +96,7 @@ fn is_zero(operand: &Operand) -> bool {
     operand.place == Place::Immediate(0)
 }
 
-fn is_sync_nop(inst: &Inst) -> bool {
+pub(super) fn is_sync_nop(inst: &Inst) -> bool {
     inst.op == Op::Sync && is_zero(&inst.srcs[0])
 }
 

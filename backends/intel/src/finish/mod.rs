@@ -13,20 +13,20 @@ pub(crate) use steps::{kind, timing};
 use std::fmt;
 
 use rabench_backend::cfg::BlockId;
+use rabench_backend::listing::{Listing, Overhead, Site};
 use rabench_backend::{Error, Finished, Pass, Stages};
 
 use crate::brw::{Inst, Op, Operand, Place, Program, Swsb, TokenUse, Type};
-use crate::scoreboard::{self, Annotation, Graph, Mode, Note, Policy};
+use crate::scoreboard::{self, Annotation, Graph, Lister, Mode, Note, Policy};
 
 /// Before: every operand of `program` is physical. After: the code has passed the validator.
 pub fn finish(
-    mut program: Program,
+    program: Program,
     policy: Policy,
     stages: &mut Stages,
 ) -> Result<Finished<Code>, Error> {
     placement::check(&program).map_err(Error::Schedule)?;
-    program.blocks.iter_mut().for_each(|block| schedule::reorder(&mut block.insts));
-    let code = Code::new(program, policy);
+    let code = Code::scheduled(program, policy);
     stages.passed(&Pass::SCHEDULE, &code);
     code.validate().map_err(Error::Schedule)?;
     Ok(Finished {
@@ -46,6 +46,12 @@ pub struct Code {
 }
 
 impl Code {
+    /// Orders and synchronises `program`.
+    pub(crate) fn scheduled(mut program: Program, policy: Policy) -> Self {
+        program.blocks.iter_mut().for_each(|block| schedule::reorder(&mut block.insts));
+        Self::new(program, policy)
+    }
+
     /// Synchronises `program` in the order that it has.
     pub(crate) fn new(program: Program, policy: Policy) -> Self {
         let graph = steps::graph(&program);
@@ -62,6 +68,21 @@ impl Code {
     /// What each instruction adds to Mesa's `inst`.
     pub(crate) fn lengths(&self) -> Vec<usize> {
         count::lengths(self)
+    }
+
+    /// Gives `listing` the instructions. `place` takes it to the block of each, and tells its sites.
+    pub(crate) fn list<'a>(
+        &self,
+        listing: &mut Listing,
+        place: impl Fn(&mut Listing, &Inst) -> &'a [Site],
+    ) {
+        let mut lister = Lister::default();
+        for ((inst, step), note) in self.program.insts().zip(&self.graph.steps).zip(&self.notes) {
+            let sites = place(listing, inst);
+            listing.charge(Overhead::Sync, count::is_sync_nop(inst).into(), Vec::new());
+            let inst = Inst { swsb: swsb(note.baked), ..inst.clone() };
+            lister.push(listing, &self.program.show(&inst), sites, step, note);
+        }
     }
 
     /// The program with its waits written in, as Mesa has it after its scoreboard.

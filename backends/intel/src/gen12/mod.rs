@@ -12,13 +12,13 @@ use std::ops::RangeInclusive;
 
 use rabench_allocators::{Core, Reg, RegSet, Tier};
 use rabench_backend::{Metric, Settings, runtime};
-use rabench_mali_ir::backend::{Allocated, Code, Target, TargetError, kind, model};
-use rabench_mali_ir::ir::{Program, Registers, Stage};
+use rabench_mali_ir::backend::{Allocated, Code, Sites, Target, TargetError, kind, model};
+use rabench_mali_ir::ir::{BlockId, Program, Registers, Stage};
 use rabench_mali_ir::sim::Effects;
 use rabench_mali_ir::sim::machine::{Fault, Launch, Tally};
 
 use self::listing::{Listing, synchronise, validate};
-use crate::scoreboard::{Pipes, Policy, REGISTERS, timed};
+use crate::scoreboard::{Lister, Pipes, Policy, REGISTERS, timed};
 
 /// The least budget holds a vector of the greatest width, four more sources and four results.
 pub const BUDGETS: RangeInclusive<usize> = 24..=REGISTERS;
@@ -136,14 +136,26 @@ impl Code for Synchronised {
         timed::schedule(blocks, self.width as u8)
     }
 
+    fn list(&self, sites: &Sites, listing: &mut rabench_backend::listing::Listing) {
+        let mut lister = Lister::default();
+        for (index, block) in self.physical().blocks.iter().enumerate() {
+            listing.enter(index);
+            for (place, line) in block.lines.iter().enumerate() {
+                let (site, note) = (sites.of(BlockId::new(index), place), &line.note);
+                lister.push(listing, line, &[site], &note.step, &note.waits);
+            }
+        }
+    }
+
     fn run(&self, launch: Launch, tally: &mut Tally) -> Result<Effects, Fault> {
         let launch = Launch { packs_preloads: true, ..launch };
         self.listing.run(Pipes::default(), launch, tally)
     }
 }
 
-impl fmt::Display for Synchronised {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+impl Synchronised {
+    /// The listing on the registers of its width.
+    fn physical(&self) -> Listing {
         let scale = self.registers_per_word() as u8;
         let mut physical = self.listing.clone();
         for line in physical.lines_mut() {
@@ -152,6 +164,12 @@ impl fmt::Display for Synchronised {
                 count: count * scale,
             });
         }
-        writeln!(f, "{physical}dispatch: SIMD{}", self.width as usize)
+        physical
+    }
+}
+
+impl fmt::Display for Synchronised {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "{}dispatch: SIMD{}", self.physical(), self.width as usize)
     }
 }

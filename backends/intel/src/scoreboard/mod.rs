@@ -10,6 +10,7 @@
 //! paths that a machine runs. The three share only what `step` and `note` say of one instruction.
 
 mod by_register;
+mod list;
 mod note;
 mod pending;
 mod pipes;
@@ -21,6 +22,7 @@ mod waits;
 
 use rabench_backend::{Pass, Settings};
 
+pub(crate) use self::list::Lister;
 pub(crate) use self::note::{Annotation, Mode, Note};
 pub(crate) use self::pipes::{Hazard, Pipes};
 pub(crate) use self::step::{ACCUMULATOR, FLAGS, Graph, Latency, REGISTERS, Step, Unit};

@@ -35,6 +35,12 @@ fn conflict(earlier: Access, later: Access) -> Option<Mode> {
     }
 }
 
+/// Whether `later` must wait for an in-order instruction. The pipeline reads in order, so only an
+/// out-of-order write can overtake a read.
+pub(super) fn holds_up(earlier: Access, later: Access, is_out_of_order: bool) -> bool {
+    conflict(earlier, later).is_some_and(|mode| mode == Mode::Results || is_out_of_order)
+}
+
 /// The accesses that one kind of instruction, masked or NoMask, may not have finished.
 #[derive(Clone, Default, PartialEq)]
 struct Unfinished {
@@ -51,12 +57,9 @@ impl State for Unfinished {
 }
 
 impl Unfinished {
-    /// The distance that covers `access`. The pipeline reads in order, so only an out-of-order
-    /// write can overtake a read.
+    /// The distance that covers `access`.
     fn distance(&self, access: Access, is_out_of_order: bool) -> Option<u8> {
-        let blocks = |&stage: &Access| {
-            conflict(stage, access).is_some_and(|mode| mode == Mode::Results || is_out_of_order)
-        };
+        let blocks = |&stage: &Access| holds_up(stage, access, is_out_of_order);
         self.pipeline.iter().position(blocks).map(|stage| MAX_DISTANCE.min(stage as u8 + 1))
     }
 

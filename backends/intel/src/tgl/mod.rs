@@ -6,12 +6,14 @@ mod bits;
 mod file;
 mod generate;
 mod input;
+mod list;
 mod pose;
 mod reduce;
 
 use std::ops::RangeInclusive;
 
 use rabench_allocators::{Allocation, Problem, RegSet};
+use rabench_backend::listing::{Detail, Listing};
 use rabench_backend::{Adopted, Backend, DriverListing, Error, Execution, File, Finished, Found};
 use rabench_backend::{Adversary, Labels, Pass, Recipe, RecipeStage, Settings, Stages};
 
@@ -92,10 +94,14 @@ impl Backend for TigerLake {
         allocation: &mut Allocation,
         stages: &mut Stages,
     ) -> Result<Finished<Code>, Error> {
-        let allocated =
-            stages.allocating(|| apply::apply(&posed.program, &posed.posing, allocation))?;
+        let allocated = stages
+            .allocating(|| apply::apply(&posed.program, &posed.posing, allocation, |_, _| {}))?;
         stages.passed(&Pass::ALLOCATE, &allocated);
         finish(allocated, self.policy, stages)
+    }
+
+    fn list(&self, posed: &Posed, allocation: &Allocation, detail: Detail) -> Option<Listing> {
+        list::list(&posed.program, &posed.posing, allocation, self.policy, detail).ok()
     }
 
     /// The tier that bans spilling has no register to spare for the header.

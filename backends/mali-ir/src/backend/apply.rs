@@ -3,12 +3,14 @@
 //! Before: the checker has accepted the Allocation. After: operands are registers, edits are
 //! instructions, and no identity is left.
 
+use std::collections::BTreeSet;
 use std::{fmt, iter};
 
 use rabench_allocators::{self as allocators, Allocation, Edit, Inst, Reg, Slot, Tier};
 use smallvec::SmallVec;
 
-use super::{Posed, Prepared, Target, is_posed, superseded};
+use super::superseded::{self, Place};
+use super::{Posed, Prepared, Target, is_posed};
 use crate::ir::{
     Block, BlockId, INLINE_SOURCES, Instruction, Operand, Registers, Release, Source, Stage, Value,
 };
@@ -37,12 +39,13 @@ impl fmt::Display for Allocated {
     }
 }
 
+/// Also returns where the instructions were that recomputation has superseded.
 pub(super) fn apply<T: Target + ?Sized>(
     target: &T,
     prepared: &Prepared,
     posed: &Posed,
     allocation: &Allocation,
-) -> Allocated {
+) -> (Allocated, BTreeSet<Place>) {
     let program = &prepared.program;
     let mut later_edits = &allocation.edits[..];
     let mut repeats = Repeats::new(posed, allocation);
@@ -57,19 +60,20 @@ pub(super) fn apply<T: Target + ?Sized>(
         Applier { target, prepared, posed, allocation, next: first, edits, repeats, code }.block(id)
     });
     let mut blocks: Vec<_> = blocks.collect();
-    if !repeats.places.is_empty() {
-        superseded::drop_if_dead(&mut blocks, &repeats.places);
-    }
+    let dropped = match &repeats.places[..] {
+        [] => BTreeSet::new(),
+        places => superseded::drop_if_dead(&mut blocks, places),
+    };
     let tier = prepared.tiers[allocation.tier];
-    Allocated { stage: program.stage, release: program.release, tier, blocks }
+    (Allocated { stage: program.stage, release: program.release, tier, blocks }, dropped)
 }
 
 /// What recomputations need. It is empty if there are none.
 struct Repeats<'a> {
     /// The instructions that are run again, in order.
     originals: Vec<(Inst, Option<&'a Instruction<Value>>)>,
-    /// How many of those have been met, and where they are in the code: a block, and an index in it.
-    places: Vec<(usize, usize)>,
+    /// How many of those have been met, and where they are in the code.
+    places: Vec<Place>,
     /// The registers of the sources of the recomputations to come.
     sources: &'a [Reg],
 }
@@ -85,7 +89,7 @@ impl<'a> Repeats<'a> {
 
     /// Remembers `inst` if it is run again, which can only be later.
     #[inline]
-    fn meet(&mut self, id: Inst, inst: &'a Instruction<Value>, place: (usize, usize)) {
+    fn meet(&mut self, id: Inst, inst: &'a Instruction<Value>, place: Place) {
         if let Some(next) = self.originals.get_mut(self.places.len()).filter(|next| next.0 == id) {
             next.1 = Some(inst);
             self.places.push(place);

@@ -4,6 +4,7 @@ use std::cell::Cell;
 use std::fmt;
 
 use rabench_allocators::{Allocation, EditCosts, Problem};
+use rabench_backend::listing::{Detail, Listing};
 use rabench_backend::pipeline::{self, Failure, Front};
 use rabench_backend::{Adopted, DriverListing};
 use rabench_backend::{Adversary, Backend, Error, Execution, File, Finished, Found, Labels};
@@ -11,7 +12,7 @@ use rabench_backend::{Metric, Miss, Pass, Recipe, RecipeStage, Settings, Stages,
 
 use super::adopt::{Adoption, adopt};
 use super::steps::{self, Transform};
-use super::{Allocated, Code, Posed, Prepared, Reference, Target, labels};
+use super::{Allocated, Code, Posed, Prepared, Reference, Sites, Target, labels};
 use crate::generate::{self, adversary};
 use crate::ir::{self, Entry, Instruction, Isa, Program, Registers, Stage};
 use crate::sim::machine::{Fault, Launch, Tally};
@@ -242,6 +243,15 @@ impl Backend for Compiler {
             self.target.apply(prepared, posed, allocation)
         });
         self.schedule(prepared, allocated, prepared.spill_base, stages)
+    }
+
+    fn list(&self, ready: &Ready, allocation: &Allocation, detail: Detail) -> Option<Listing> {
+        let (allocated, sites) =
+            Sites::apply(&*self.target, &ready.prepared, &ready.posed, allocation);
+        let code = self.target.schedule(allocated).ok()?;
+        let mut listing = Listing::new(&code, detail);
+        code.list(&sites, &mut listing);
+        Some(listing)
     }
 
     fn adopt(

@@ -15,12 +15,14 @@ mod apply;
 mod compiler;
 mod labels;
 mod pose;
+mod sites;
 mod superseded;
 mod verify;
 
 use std::fmt;
 
 use rabench_allocators::{Allocation, Core, EditCosts, Operand, Reg, RegSet, Tier};
+use rabench_backend::listing::Listing;
 use rabench_backend::{Error, Metrics, Settings, runtime};
 
 use self::advice::Advice;
@@ -28,6 +30,7 @@ pub use self::advice::kind;
 pub use self::apply::Allocated;
 pub use self::compiler::{Compiler, LISTING_ENDING, evident_isa};
 pub use self::pose::Posed;
+pub use self::sites::Sites;
 pub use self::verify::Reference;
 use crate::ir::{
     BlockId, Field, Instruction, Isa, Loops, Opcode, Program, Registers, Release, Segment, Source,
@@ -173,7 +176,7 @@ pub trait Target: Send + Sync {
 
     /// Puts the program on the registers of a checked `allocation`. Provided, like `pose`.
     fn apply(&self, prepared: &Prepared, posed: &Posed, allocation: &Allocation) -> Allocated {
-        apply::apply(self, prepared, posed, allocation)
+        apply::apply(self, prepared, posed, allocation).0
     }
 }
 
@@ -205,6 +208,9 @@ pub trait Code: fmt::Display {
 
     /// What its time depends on. `weights` are those of the blocks that it was made from.
     fn timed(&self, weights: &[u64]) -> runtime::Schedule;
+
+    /// Gives `listing` its instructions. `sites` are those of the program that it was made from.
+    fn list(&self, sites: &Sites, listing: &mut Listing);
 
     /// How many physical registers each register of its Problem stands for.
     fn registers_per_word(&self) -> usize {

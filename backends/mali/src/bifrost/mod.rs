@@ -11,8 +11,9 @@ mod validate;
 use std::fmt;
 
 use rabench_allocators::{Core, Operand, RegSet, Tier};
+use rabench_backend::listing::Listing;
 use rabench_backend::{Metric, runtime};
-use rabench_mali_ir::backend::{Allocated, Code, Target, TargetError};
+use rabench_mali_ir::backend::{Allocated, Code, Sites, Target, TargetError};
 use rabench_mali_ir::ir::{self, BlockId, Instruction, Opcode, Program, Registers, Stage, Value};
 use rabench_mali_ir::sim::Effects;
 use rabench_mali_ir::sim::machine::{Fault, Launch, Tally};
@@ -141,6 +142,10 @@ impl Code for Scheduled {
         let blocks = self.schedule.timed(self.origins.iter().map(|block| weights[block.index()]));
         let threads = u32::from(self.threads) * THREADS_AT_64_REGISTERS;
         runtime::Schedule { blocks, threads, cycles_per_slot: 1 }
+    }
+
+    fn list(&self, sites: &Sites, listing: &mut Listing) {
+        self.schedule.list(&self.origins, sites, listing);
     }
 
     fn run(&self, launch: Launch, tally: &mut Tally) -> Result<Effects, Fault> {

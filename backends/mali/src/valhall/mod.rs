@@ -17,9 +17,12 @@ mod validate;
 use std::fmt;
 
 use rabench_allocators::{Core, EditCosts, Kind, Operand, Reg, RegSet, Tier};
+use rabench_backend::listing::{self, Overhead};
 use rabench_backend::{Metric, runtime};
 use rabench_mali_ir::backend::linear::{self, Annotates, Line};
-use rabench_mali_ir::backend::{Allocated, Code, Target, TargetError, kind, slot_load, slot_store};
+use rabench_mali_ir::backend::{
+    Allocated, Code, Sites, Target, TargetError, kind, slot_load, slot_store,
+};
 use rabench_mali_ir::ir::{
     self, BlockId, Field, Instruction, Isa, Opcode, Program, Registers, Source, Special, Stage,
     Swizzle, Value,
@@ -186,6 +189,16 @@ impl Synchronised {
         last_use::mark(&mut listing);
         Self { listing, origins, threads }
     }
+
+    /// Its waits are those that follow `line`.
+    fn step(&self, Line { inst, note }: &Line<Note>) -> runtime::Step {
+        runtime::Step {
+            slots: isa::length(inst.opcode, self.listing.stage) as f32,
+            done: note.slot.map_or(0, |slot| 1 << slot),
+            waits: note.flow.awaited().into(),
+            ..runtime::Step::new(kind(inst))
+        }
+    }
 }
 
 impl Code for Synchronised {
@@ -199,13 +212,7 @@ impl Code for Synchronised {
 
     fn timed(&self, weights: &[u64]) -> runtime::Schedule {
         let weights = self.origins.iter().map(|block| weights[block.index()]);
-        let step = |Line { inst, note }: &Line<Note>| runtime::Step {
-            slots: isa::length(inst.opcode, self.listing.stage) as f32,
-            done: note.slot.map_or(0, |slot| 1 << slot),
-            waits: note.flow.awaited().into(),
-            ..runtime::Step::new(kind(inst))
-        };
-        let mut blocks = self.listing.timed(weights, step);
+        let mut blocks = self.listing.timed(weights, |line| self.step(line));
         // A flow field acts after its instruction, so the wait belongs to the next.
         for runtime::Block { steps, .. } in &mut blocks {
             steps.push(runtime::Step { slots: 0.0, ..runtime::Step::new(Kind::Control) });
@@ -213,6 +220,20 @@ impl Code for Synchronised {
         }
         let threads = u32::from(self.threads) * THREADS_AT_64_REGISTERS;
         runtime::Schedule { blocks, threads, cycles_per_slot: 1 }
+    }
+
+    fn list(&self, sites: &Sites, listing: &mut listing::Listing) {
+        for (block, &origin) in self.listing.blocks.iter().zip(&self.origins) {
+            let (mut sites, mut waits) = (sites.without_nops(origin), 0);
+            listing.enter(origin.index());
+            for line in &block.lines {
+                let (is_nop, mut step) = (line.inst.opcode == Opcode::Nop, self.step(line));
+                std::mem::swap(&mut step.waits, &mut waits);
+                listing.charge(Overhead::Nop, is_nop.into(), Vec::new());
+                listing.push(line, if is_nop { None } else { sites.next() }.as_slice(), step);
+                listing.charge(Overhead::Wait, (waits != 0).into(), Vec::new());
+            }
+        }
     }
 
     fn run(&self, launch: Launch, tally: &mut Tally) -> Result<Effects, Fault> {

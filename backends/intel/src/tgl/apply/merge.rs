@@ -9,7 +9,7 @@ const WINDOW: usize = 32;
 
 /// An edit of one word, and the same edit of the next `count - 1` registers and slots.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) struct Run {
+pub(in crate::tgl) struct Run {
     pub first: Edit,
     pub count: usize,
 }
@@ -25,11 +25,7 @@ fn location(slot: Slot) -> Location {
 pub(super) fn runs(edits: impl Iterator<Item = Edit>) -> Vec<Run> {
     let mut runs: Vec<Run> = Vec::new();
     for edit in edits.filter(|edit| !matches!(edit, Edit::Move { from, to } if from == to)) {
-        let count = match edit {
-            Edit::Spill { words, .. } | Edit::Fill { words, .. } => words.into(),
-            _ => 1,
-        };
-        let run = Run { first: edit, count };
+        let run = Run::of(edit);
         let meetings = (runs.len().saturating_sub(WINDOW)..runs.len()).rev().find_map(|at| {
             let joined = runs[at].followed_by(run).or(run.followed_by(runs[at]))?;
             let can_cross = |it: Run| runs[at + 1..].iter().all(|other| it.commutes_with(*other));
@@ -54,6 +50,19 @@ pub(super) fn runs(edits: impl Iterator<Item = Edit>) -> Vec<Run> {
 }
 
 impl Run {
+    pub fn of(edit: Edit) -> Self {
+        let count = match edit {
+            Edit::Spill { words, .. } | Edit::Fill { words, .. } => words.into(),
+            _ => 1,
+        };
+        Self { first: edit, count }
+    }
+
+    /// Whether both do the same to some word.
+    pub fn shares_a_word_with(self, other: Self) -> bool {
+        (0..self.count).any(|own| (0..other.count).any(|index| self.nth(own) == other.nth(index)))
+    }
+
     /// The edit of its word at `index` alone.
     fn nth(self, index: usize) -> Edit {
         match self.first {

@@ -10,21 +10,24 @@ mod skips;
 use rabench_allocators::{self as contract, Allocation, Edit, Problem, Reg, RegSet};
 use rabench_backend::Error;
 
+pub(super) use self::merge::Run;
 use super::pose::{Binding, Posing, Step};
 use crate::brw::{Inst, Op, Operand, Program, REGISTER_BYTES, REGISTERS, Scratch};
 
 /// A line of the allocated program, before its edits are spelled out.
 #[expect(clippy::large_enum_variant, reason = "nearly all items are instructions")]
 enum Item {
-    Edit(merge::Run),
+    Edit(Run),
     Inst { inst: Inst, read: RegSet, written: RegSet, kept: RegSet },
 }
 
-/// Also rewrites the allocation's edits as those that the code has.
+/// Also rewrites the allocation's edits as those that the code has. `wrote` is shown the
+/// instructions of each run of them.
 pub(super) fn apply(
     program: &Program,
     posing: &Posing,
     allocation: &mut Allocation,
+    mut wrote: impl FnMut(Run, &mut [Inst]),
 ) -> Result<Program, Error> {
     leave_heads(posing, allocation);
     let insts: Vec<&Inst> = program.insts().collect();
@@ -60,7 +63,11 @@ pub(super) fn apply(
     }
     for item in items {
         match item {
-            Item::Edit(run) => writer.edit(run),
+            Item::Edit(run) => {
+                let first = writer.insts.len();
+                writer.edit(run);
+                wrote(run, &mut writer.insts[first..]);
+            }
             Item::Inst { inst, .. } if is_idle(&inst) => {}
             Item::Inst { inst, .. } => writer.insts.push(inst),
         }
@@ -130,7 +137,7 @@ struct Writer<'a> {
 }
 
 impl Writer<'_> {
-    fn edit(&mut self, merge::Run { first, count }: merge::Run) {
+    fn edit(&mut self, Run { first, count }: Run) {
         let grf = |first: Reg| Operand::grf(first.index(), count);
         let mut push = |op, dst: Operand, srcs: &[Operand]| {
             self.insts.push(Inst::new(op, 8 * count as u8, dst, srcs).unmasked());

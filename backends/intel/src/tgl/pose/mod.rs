@@ -406,6 +406,6 @@ impl Posing {
                 Step::End => "(the end)".to_owned(),
             });
         }
-        labels
+        labels.with_registers(|number, _| format!("g{}", number.index()))
     }
 }

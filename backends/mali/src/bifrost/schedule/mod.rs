@@ -10,6 +10,7 @@
 
 mod constants;
 mod demands;
+mod list;
 mod pack;
 mod print;
 mod ready;

@@ -21,7 +21,10 @@ impl Schedule {
     }
 }
 
-fn steps<'a>(block: &'a ScheduledBlock, clause: &'a Clause) -> impl Iterator<Item = Step> + 'a {
+pub(super) fn steps<'a>(
+    block: &'a ScheduledBlock,
+    clause: &'a Clause,
+) -> impl Iterator<Item = Step> + 'a {
     let mut waits = Signals::from(clause.waits) | if clause.staging_barrier { STAGING } else { 0 };
     clause.tuples.iter().map(move |tuple| {
         let add = block.instruction(tuple.add);
