@@ -15,14 +15,14 @@ use crate::driver;
 use crate::fuzz::{Campaign, Counts, Event, Extent, Failed, Finding, Part, Tally};
 use crate::report::file_stems;
 use crate::results::write_whole;
-use crate::runner::PROBLEM_ENDING;
+use crate::runner::{Named, PROBLEM_ENDING};
 
 /// How many kinds of failure are reduced for each allocator.
 const MOST_REDUCED: usize = 3;
 
 #[derive(clap::Parser)]
 pub struct Args {
-    /// The allocators to test, each NAME[:OPTION=VALUE,...] or, last, exec:COMMAND; may be repeated [default: all but those on request]
+    /// The allocators to test, each [NAME=]ALLOCATOR[:OPTION=VALUE|VALUE,...] or, last, [NAME=]exec:COMMAND; may be repeated [default: all but those on request]
     #[arg(short, long, value_name = "SPEC,...")]
     allocator: Vec<String>,
     #[command(flatten)]
@@ -46,7 +46,7 @@ pub struct Args {
 
 pub fn run(args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
     let named = resolve_all(&args.allocator, registry)?;
-    let allocators = &Vec::from_iter(named.into_iter().map(|it| it.factory));
+    let allocators = &Vec::from_iter(named.iter().map(|it| it.factory.clone()));
     driver::refuse(allocators.iter())?;
     let (target, budgets) = (args.compilation.target(), &args.compilation.verifying_pipelines()?);
     ensure!(!budgets[0].1.adversaries().is_empty(), "{target} has no generator of programs");
@@ -68,19 +68,20 @@ pub fn run(args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
         }),
     })?;
     progress.finish_and_clear();
-    print_summary(&campaign, progress.position(), &tallies)?;
+    print_summary(&named, args.seed, progress.position(), &tallies)?;
 
     let mut status = ExitCode::SUCCESS;
-    let stems = file_stems(allocators.iter().map(Factory::spec));
-    for ((allocator, stem), tally) in allocators.iter().zip(&stems).zip(&tallies) {
+    let stems = file_stems(named.iter().map(Named::name));
+    for ((allocator, stem), tally) in named.iter().zip(&stems).zip(&tallies) {
+        let factory = &allocator.factory;
         for (rank, failed) in tally.failures().into_iter().enumerate() {
             status = ExitCode::FAILURE;
             args.name(allocator, failed)?;
             if rank < MOST_REDUCED {
                 args.save(
-                    allocator,
+                    factory,
                     &format!("{stem}-{}", failed.seed),
-                    campaign.reduce(allocator, failed),
+                    campaign.reduce(factory, failed),
                 )?;
             }
         }
@@ -88,32 +89,37 @@ pub fn run(args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
     Ok(status)
 }
 
-fn print_summary(campaign: &Campaign, cases: u64, tallies: &[Tally]) -> anyhow::Result<()> {
-    let width = campaign.allocators.iter().map(|factory| factory.spec().len()).max().unwrap_or(0);
+fn print_summary(
+    allocators: &[Named],
+    seed: u64,
+    cases: u64,
+    tallies: &[Tally],
+) -> anyhow::Result<()> {
+    let width = allocators.iter().map(|it| it.name().len()).max().unwrap_or(0);
     let describe = |Counts { passed, declined, failed }| {
         format!("{passed} passed, {declined} declined, {failed} failed")
     };
     print(|out| {
-        writeln!(out, "seeds {} to {}", campaign.seed, campaign.seed.wrapping_add(cases - 1))?;
-        campaign.allocators.iter().zip(tallies).try_for_each(|(factory, tally)| {
+        writeln!(out, "seeds {seed} to {}", seed.wrapping_add(cases - 1))?;
+        allocators.iter().zip(tallies).try_for_each(|(allocator, tally)| {
             let (programs, problems) = (describe(tally.programs), describe(tally.problems));
-            writeln!(out, "{:width$}  programs: {programs}; problems: {problems}", factory.spec())
+            writeln!(out, "{:width$}  programs: {programs}; problems: {problems}", allocator.name())
         })
     })
 }
 
 impl Args {
     /// Says what failed, and how to run that case alone.
-    fn name(&self, allocator: &Factory, failed: &Failed) -> anyhow::Result<()> {
+    fn name(&self, allocator: &Named, failed: &Failed) -> anyhow::Result<()> {
         let Failed { seed, part, cause, .. } = failed;
         let part = match part {
             Part::Program => "program",
             Part::Problem => "problem",
         };
         let replay = ["fuzz", "--seed", &seed.to_string(), "--count", "1"];
-        let replay = command(&replay, allocator, &self.compilation.arguments(None))?;
+        let replay = command(&replay, &allocator.factory, &self.compilation.arguments(None))?;
         let cause = cause.lines().next().unwrap_or_default();
-        complain(format_args!("{} fails the {part} of seed {seed}: {cause}", allocator.spec()));
+        complain(format_args!("{} fails the {part} of seed {seed}: {cause}", allocator.name()));
         print(|out| writeln!(out, "  replay:   {replay}"))
     }
 

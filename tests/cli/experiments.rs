@@ -56,6 +56,15 @@ fn a_name_stands_for_its_spec_everywhere_and_the_gate_keeps_it() {
 }
 
 #[test]
+fn fuzz_and_explain_use_a_name_too() {
+    let folder = Folder::with(&[]);
+    let fuzzed = folder.expect(0, "fuzz -a mine=ssa -n 1").stdout;
+    assert!(fuzzed.contains("\nmine  programs: 1 passed"), "{fuzzed}");
+    let explained = folder.expect(0, "explain post/taa.frag -a mine=ssa").stdout;
+    assert!(explained.contains("== mine\n"), "{explained}");
+}
+
+#[test]
 fn repeats_add_a_spread_around_each_time_and_change_nothing_else() {
     let folder = spilling();
     let printed = folder.stdout("bench a.bir -a lcra --repeat 3 --out x");

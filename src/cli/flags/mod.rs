@@ -41,7 +41,7 @@ pub fn threads(jobs: Option<NonZeroUsize>) -> usize {
 // How to compile.
 #[derive(Clone, clap::Args)]
 pub struct Compilation {
-    /// The machine to compile for [default: the one that the listings are for, or else bifrost]
+    /// The machine to compile for [default: bifrost, unless the input is another machine's listings]
     #[arg(short, long, value_enum)]
     target: Option<Target>,
     /// Use at most this many registers (`rabench list` gives each target's range)
