@@ -8,7 +8,7 @@ use rabench_allocators::Registry;
 
 use super::flags::{DEFAULT_ALLOCATOR, OneFile, resolve_all, with_first};
 use super::{complain, deliver, print, remark, remark_skipped};
-use crate::explain::{Home, Study, write_page};
+use crate::explain::{Explanation, Home, Study, write_page};
 use crate::results::Miss;
 use crate::runner::Worker;
 
@@ -36,6 +36,9 @@ pub fn run(mut args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
     let (_, shaders) = args.file.open(&allocators)?;
     let worker = &mut Worker::new(&allocators);
     let (mut studies, mut status, mut gap) = (Vec::new(), ExitCode::SUCCESS, "");
+    let mut show = |explanation: &Explanation| {
+        print(|out| write!(out, "{}{explanation}", std::mem::replace(&mut gap, "\n")))
+    };
     for shader in shaders {
         let title = shader.title();
         let study = match shader.program {
@@ -54,11 +57,9 @@ pub fn run(mut args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
             status = ExitCode::FAILURE;
         }
         match study {
-            Ok(study) => {
-                print(|out| write!(out, "{gap}{}", study.explanation()))?;
-                studies.extend(args.output.is_some().then_some(study));
-                gap = "\n";
-            }
+            // It is explained once, for both the text and the page.
+            Ok(study) if args.output.is_some() => studies.push(study),
+            Ok(study) => show(&study.explanation())?,
             Err(cause) => complain(cause),
         }
     }
@@ -68,6 +69,7 @@ pub fn run(mut args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
         }
         Some(page) => {
             let explanations: Vec<_> = studies.iter().map(Study::explanation).collect();
+            explanations.iter().try_for_each(show)?;
             deliver(Some(page), &[args.file.path()], |out| {
                 write_page(&explanations, Home::None, out)
             })?;
