@@ -27,7 +27,7 @@ fn pass_names() -> PossibleValuesParser {
 pub struct Args {
     #[command(flatten)]
     file: OneFile,
-    /// The allocator, with any options: NAME[:OPTION=VALUE,...]
+    /// The allocator, with any options: ALLOCATOR[:OPTION=VALUE,...]
     #[arg(short, long, value_name = "SPEC", default_value = DEFAULT_ALLOCATOR)]
     allocator: String,
     /// Also print the program as this pass leaves it; may be repeated

@@ -23,7 +23,7 @@ const INDEX: &str = "index.jsonl";
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Also write this allocator's answer to each problem: NAME[:OPTION=VALUE,...]
+    /// Also write this allocator's answer to each problem: ALLOCATOR[:OPTION=VALUE,...]
     #[arg(short, long, value_name = "SPEC")]
     allocator: Option<String>,
     #[command(flatten)]

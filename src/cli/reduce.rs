@@ -9,7 +9,7 @@ use indicatif::ProgressBar;
 use rabench_allocators::Registry;
 use rabench_backend::pipeline::Program;
 
-use super::flags::{DEFAULT_ALLOCATOR, OneFile};
+use super::flags::{DEFAULT_ALLOCATOR, OneFile, split_name};
 use super::{prepare_output, print, remark};
 use crate::reduce::{Goal, Verdict};
 use crate::results::{Miss, write_whole};
@@ -25,7 +25,7 @@ pub struct Args {
     /// one of > >= < <= == !=. An allocator can have options: 'lcra:coalesce=off.moves > 2 * moves'
     #[arg(short = 'w', long = "while", value_name = "CONDITION")]
     conditions: Vec<String>,
-    /// The allocator that fails, or that --while means where it names none: NAME[:OPTION=VALUE,...]
+    /// The allocator that fails, or that --while means where it names none: ALLOCATOR[:OPTION=VALUE,...]
     #[arg(short, long, value_name = "SPEC", default_value = DEFAULT_ALLOCATOR)]
     allocator: String,
     /// Write the listing or problem to this file, not to standard output
@@ -35,7 +35,7 @@ pub struct Args {
 
 pub fn run(mut args: Args, registry: &Registry) -> anyhow::Result<ExitCode> {
     let (_, shaders) = args.file.open(&[])?;
-    let mut goal = Goal::new(registry, &args.allocator, &args.conditions)?;
+    let mut goal = Goal::new(registry, split_name(&args.allocator).1, &args.conditions)?;
     let (name, program) = first_to_meet(&mut goal, shaders, &args)?;
     if let Some(output) = &args.output {
         prepare_output(output, [args.file.path()])?;

@@ -56,12 +56,14 @@ fn a_name_stands_for_its_spec_everywhere_and_the_gate_keeps_it() {
 }
 
 #[test]
-fn fuzz_and_explain_use_a_name_too() {
+fn fuzz_explain_and_reduce_take_a_name_too() {
     let folder = Folder::with(&[]);
     let fuzzed = folder.expect(0, "fuzz -a mine=ssa -n 1").stdout;
     assert!(fuzzed.contains("\nmine  programs: 1 passed"), "{fuzzed}");
     let explained = folder.expect(0, "explain post/taa.frag -a mine=ssa").stdout;
     assert!(explained.contains("== mine\n"), "{explained}");
+    let reduced = folder.expect(0, "reduce post/taa.frag -a mine=ssa --while inst>0").stdout;
+    assert!(reduced.starts_with("// `inst>0` holds"), "{reduced}");
 }
 
 #[test]
