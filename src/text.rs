@@ -23,6 +23,20 @@ pub(crate) fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
+/// Messages set commands and names between backticks. Each part of one, and whether it was set so.
+/// A backtick that is not closed stays as it is.
+pub(crate) fn code_spans(mut message: &str) -> Vec<(&str, bool)> {
+    let mut parts = Vec::new();
+    while let Some((plain, rest)) = message.split_once('`')
+        && let Some((code, rest)) = rest.split_once('`')
+    {
+        parts.extend([(plain, false), (code, true)]);
+        message = rest;
+    }
+    parts.push((message, false));
+    parts
+}
+
 /// Sets the first column flush left and the others flush right.
 pub(crate) fn aligned(lines: &[Vec<String>]) -> String {
     columns(lines, |column| column > 0)

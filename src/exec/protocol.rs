@@ -122,7 +122,7 @@ enum Answer {
 impl Reply {
     /// Its answer, if it has exactly one.
     fn answer(self) -> Option<Answer> {
-        let printable = |text: String| text.replace(char::is_control, " ");
+        let printable = |text: String| quotable(&text, usize::MAX);
         let answers = [
             self.allocation.map(Answer::Allocation),
             self.homes.map(Answer::Homes),

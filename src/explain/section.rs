@@ -5,7 +5,7 @@ use std::fmt;
 use rabench_allocators::{Inst, Value};
 
 use super::picture::Row;
-use crate::text::columns;
+use crate::text::{code_spans, columns};
 
 pub(super) struct Section {
     pub heading: String,
@@ -69,16 +69,10 @@ impl Text {
         Self::link(inst, Link::Row(Row::Inst(inst)))
     }
 
-    /// A message that has code between backticks. One that is not closed stays as it is.
-    pub fn message(mut message: &str) -> Self {
-        let mut parts = Vec::new();
-        while let Some((plain, rest)) = message.split_once('`')
-            && let Some((code, rest)) = rest.split_once('`')
-        {
-            parts.extend([plain.into(), Self(vec![(code.to_owned(), Style::Quoted)])]);
-            message = rest;
-        }
-        parts.into_iter().chain([message.into()]).collect()
+    /// A message that may have code between backticks.
+    pub fn message(message: &str) -> Self {
+        let style = |is_code| if is_code { Style::Quoted } else { Style::Plain };
+        Self(code_spans(message).into_iter().map(|(part, it)| (part.into(), style(it))).collect())
     }
 }
 

@@ -11,6 +11,7 @@ use super::Symptom;
 use super::condition::{Condition, Figure};
 use crate::driver;
 use crate::results::Unit;
+use crate::runner::Instance;
 
 /// That some conditions all hold or, if there are none, that an allocator's compilation fails.
 pub(crate) struct Goal {
@@ -76,9 +77,8 @@ impl Goal {
             .map_err(|cause| ("preparing it".to_owned(), cause))?;
         let measure = |(spec, factory): (&String, &Factory)| {
             // A new instance each time, as the reduced listing will get when it is compiled.
-            let back =
-                || anyhow::Ok(front.back(&mut *factory.instantiate()?, &mut |_, _| {})?.metrics);
-            Ok((spec.clone(), isolate(back).map_err(|cause| (spec.clone(), cause))?))
+            let compiled = Instance::new(factory).back(&front, &mut |_, _| {});
+            Ok((spec.clone(), compiled.map_err(|cause| (spec.clone(), cause))?.metrics))
         };
         self.allocators.iter().map(measure).collect()
     }

@@ -22,7 +22,6 @@ pub struct Options {
 
 /// Why two runs cannot be compared as asked.
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
 pub enum CompareError {
     /// A metric that was asked for is missing from a run.
     #[error("the files do not both have the metric \"{metric}\"; they share: {shared}")]

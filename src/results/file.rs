@@ -1,8 +1,21 @@
-//! Writing a file whole or not at all.
+//! Reading a file within a limit, and writing one whole or not at all.
 
 use std::fs::{self, File};
-use std::io::{self, BufWriter, Write};
+use std::io::{self, BufWriter, Read, Write};
 use std::path::Path;
+
+/// The bytes of a file, unless it has more than `limit`.
+pub fn read_within(path: &Path, limit: u64) -> io::Result<Option<Vec<u8>>> {
+    let file = File::open(path)?;
+    let length = file.metadata()?.len();
+    if length > limit {
+        return Ok(None);
+    }
+    // A pipe has no length to check beforehand.
+    let mut bytes = Vec::with_capacity(length as usize);
+    let length = file.take(limit + 1).read_to_end(&mut bytes)?;
+    Ok((length as u64 <= limit).then_some(bytes))
+}
 
 /// Creates or replaces `path` with what `fill` writes. If anything fails, or the process is
 /// killed, a file that was there stays as it was. The error names the path.

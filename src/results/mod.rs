@@ -14,7 +14,7 @@ pub(crate) mod tests;
 use std::io::{self, Write};
 use std::path::Path;
 
-pub use file::write_whole;
+pub use file::{read_within, write_whole};
 pub use rabench_backend::{Direction, Metric, Miss, Unit};
 pub use set::{Build, Column, Entry, InputHash, Provenance, ResultSet, Row};
 pub use shard::{Part, Shard, merge};

@@ -1,10 +1,8 @@
 //! Reading a result file of any format, and the rules that the formats share.
 
-use std::fs::File;
-use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use super::{Entry, InputHash, Metric, ResultSet, Unit, csv, json, log};
+use super::{Entry, InputHash, Metric, ResultSet, Unit, csv, json, log, read_within};
 
 const MAX_BYTES: u64 = 1 << 30;
 const MAX_METRICS: usize = 256;
@@ -51,24 +49,14 @@ impl ResultSet {
     }
 
     fn read_with(path: &Path, parse: fn(&[u8]) -> Result<Self, Fault>) -> Result<Self, ReadError> {
-        let read = || match contents(path).map_err(|error| Fault::in_file(error.to_string()))? {
+        let read = || match read_within(path, MAX_BYTES)
+            .map_err(|error| Fault::in_file(error.to_string()))?
+        {
             Some(bytes) => parse(&bytes),
             None => Err(Fault::in_file("larger than the limit of 1 GiB")),
         };
         read().map_err(|fault| ReadError { path: path.to_owned(), fault })
     }
-}
-
-/// The bytes of the file, unless there are too many. A pipe has no length to check beforehand.
-fn contents(path: &Path) -> io::Result<Option<Vec<u8>>> {
-    let file = File::open(path)?;
-    let length = file.metadata()?.len();
-    if length > MAX_BYTES {
-        return Ok(None);
-    }
-    let mut bytes = Vec::with_capacity(length as usize);
-    let length = file.take(MAX_BYTES + 1).read_to_end(&mut bytes)?;
-    Ok((length as u64 <= MAX_BYTES).then_some(bytes))
 }
 
 pub(super) fn parse(bytes: &[u8]) -> Result<ResultSet, Fault> {

@@ -1,12 +1,13 @@
 //! The bytes and text of files, on disk or bundled.
 
 use std::borrow::Cow;
-use std::fs::File;
-use std::io::{self, Read};
+use std::io;
 use std::path::Path;
 
 use include_dir::{Dir, DirEntry, include_dir};
 use rabench_backend::decode;
+
+use crate::results;
 
 /// The most bytes that an input file can have.
 const SIZE_LIMIT: u64 = 1 << 30;
@@ -50,17 +51,7 @@ impl Files {
         if matches!(self, Self::Bundled) {
             return Ok(CORPUS.get_file(path).ok_or(io::ErrorKind::NotFound)?.contents().into());
         }
-        let file = File::open(path)?;
         let too_large = || io::Error::other(format!("it has more than {limit} bytes"));
-        let size = file.metadata()?.len();
-        if size > limit {
-            return Err(too_large());
-        }
-        // A pipe has no size to check beforehand.
-        let mut bytes = Vec::with_capacity(size as usize);
-        if file.take(limit + 1).read_to_end(&mut bytes)? as u64 > limit {
-            return Err(too_large());
-        }
-        Ok(bytes.into())
+        Ok(results::read_within(path, limit)?.ok_or_else(too_large)?.into())
     }
 }

@@ -11,11 +11,12 @@ pub use policy::Policy;
 use policy::{Check, Limit, Quantity, Rule, Waiver};
 
 use super::comparison::Columns;
+use super::findings::rounded;
 use super::pairing::{Name, Pair};
 use super::warnings::shaders;
 use super::{Comparison, Options, signed_percent};
 use crate::results::{Metric, ResultSet, Unit};
-use crate::text::Printable;
+use crate::text::{Printable, counted};
 
 /// How many shaders are named for each regression.
 const MAX_NAMED: usize = 10;
@@ -251,8 +252,8 @@ impl<'a> Judge<'a> {
             match count {
                 0 => self.verdict.warnings.push(format!("the waiver {name:?} excused nothing")),
                 _ => self.verdict.waived.push(format!(
-                    "the waiver {name:?} excused {count} change{}: {reason}",
-                    if count == 1 { "" } else { "s" }
+                    "the waiver {name:?} excused {}: {reason}",
+                    counted(count, "change")
                 )),
             }
         }
@@ -269,12 +270,7 @@ fn total(samples: &[Sample]) -> (f64, f64) {
 }
 
 fn change(values: (f64, f64)) -> String {
-    format!("{} -> {} ({})", figure(values.0), figure(values.1), signed_percent(values))
-}
-
-/// To the six decimals that results keep.
-fn figure(value: f64) -> String {
-    format!("{value:.6}").trim_end_matches('0').trim_end_matches('.').to_owned()
+    format!("{} -> {} ({})", rounded(values.0), rounded(values.1), signed_percent(values))
 }
 
 fn metric_names(set: &ResultSet) -> String {

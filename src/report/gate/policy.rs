@@ -2,8 +2,6 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
-use std::fs::File;
-use std::io::Read;
 use std::path::Path;
 
 use anyhow::{Context, anyhow, ensure};
@@ -11,7 +9,7 @@ use globset::{Glob, GlobSet, GlobSetBuilder};
 use serde::Deserialize;
 use toml::Spanned;
 
-use crate::results::{Direction, Metric, Unit};
+use crate::results::{Direction, Metric, Unit, read_within};
 
 /// Raised when a change would make an older reader misread a policy.
 const VERSION: u64 = 1;
@@ -112,9 +110,7 @@ impl Policy {
     /// The default policy with the changes in a file. The error names the file and the line.
     pub fn read(path: &Path) -> anyhow::Result<Self> {
         let read = || {
-            let mut bytes = Vec::new();
-            let length = File::open(path)?.take(MAX_BYTES + 1).read_to_end(&mut bytes)?;
-            ensure!(length as u64 <= MAX_BYTES, "larger than the limit of 1 MiB");
+            let bytes = read_within(path, MAX_BYTES)?.context("larger than the limit of 1 MiB")?;
             let (text, _, damaged) = encoding_rs::UTF_8.decode(&bytes);
             ensure!(!damaged, "not UTF-8: save the file as UTF-8");
             Self::default().amended(&text)

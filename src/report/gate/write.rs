@@ -2,7 +2,8 @@
 
 use std::io::{self, Write};
 
-use super::{Total, Verdict, figure};
+use super::{Total, Verdict};
+use crate::report::findings::rounded;
 use crate::report::markdown::escape;
 use crate::report::signed_percent;
 use crate::report::warnings::shaders;
@@ -58,8 +59,8 @@ impl Verdict {
 
 impl Total {
     fn cells(&self) -> [String; 5] {
-        let (before, after) = self.values;
+        let [before, after] = [self.values.0, self.values.1].map(|it| rounded(it).to_string());
         let limit = self.limit.as_deref().unwrap_or("not gated").to_owned();
-        [self.label.clone(), figure(before), figure(after), signed_percent(self.values), limit]
+        [self.label.clone(), before, after, signed_percent(self.values), limit]
     }
 }

@@ -24,7 +24,7 @@ use super::table::{Cell, Row, Table};
 use super::warnings::shaders;
 use super::{Bench, Comparison, Machine, TextOptions, run_name};
 use crate::results::{Build, ResultSet};
-use crate::text::{Printable, counted};
+use crate::text::{Printable, code_spans, counted};
 
 #[derive(Default, Template)]
 #[template(path = "page.html")]
@@ -135,14 +135,6 @@ impl<'a> Page<'a> {
             names,
             ..Self::of_sections(sections)?
         })
-    }
-}
-
-/// Messages set commands and names between backticks. Each part of one, and whether it was set so.
-fn code_spans(message: &str) -> Vec<(&str, bool)> {
-    match message.matches('`').count() % 2 {
-        0 => message.split('`').zip([false, true].into_iter().cycle()).collect(),
-        _ => vec![(message, false)],
     }
 }
 
