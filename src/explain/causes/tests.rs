@@ -2,7 +2,7 @@ use std::io;
 use std::path::Path;
 
 use rabench_allocators::{
-    Allocation, Allocator, Edit, Inst, OperandId, Origin, Problem, Reg, Registry,
+    Allocation, Allocator, Edit, Inst, OperandId, Origin, Problem, Reg, Registry, Slot,
 };
 use rabench_backend::pipeline::{Pipeline, Program};
 use rabench_backend::{File, Settings};
@@ -263,6 +263,21 @@ fn on_intel_a_sync_for_an_added_move_is_put_down_to_it() {
         sources.iter().for_each(|&source| allocation.registers[source] = to);
     });
     assert_says(&text, &["bad spends 1 more sync on or waiting for its edits"]);
+}
+
+/// `finish` joins these into three messages, which it would join into one if it met them again.
+#[test]
+fn on_intel_the_listing_joins_no_more_messages_than_the_code() {
+    let Study { subject, front, .. } =
+        Study::new("case", program("tgl", PAYLOAD), &mut Worker::new(&[]), &[]).unwrap();
+    let mut allocation = apart(&subject.problem);
+    allocation.tier = subject.problem.tiers().len() - 1;
+    let spill = |n: u8| Edit::Spill { from: Reg(40 + n), to: Slot(n.into()), words: 1 };
+    allocation.edits.extend([0, 3, 2, 1].map(|n| (Inst::new(3), spill(n))));
+    let compiled = front.back(&mut Given(allocation), &mut |_, _| {}).unwrap();
+    let (allocation, code) = (compiled.allocation.unwrap(), compiled.code.map(|it| it.to_string()));
+    assert_eq!(allocation.edits.len(), 3);
+    assert_is_listed("case", &Answer::new(&subject, &front, allocation, compiled.metrics, code));
 }
 
 /// The listing is the code that was measured, and has a line for all that it should.

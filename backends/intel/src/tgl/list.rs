@@ -4,7 +4,7 @@ use rabench_allocators::{Allocation, Inst};
 use rabench_backend::Error;
 use rabench_backend::listing::{Detail, Listing, Site};
 
-use super::apply::{Run, apply};
+use super::apply::{Run, write};
 use super::pose::{Posing, Step};
 use crate::brw::Program;
 use crate::finish::Code;
@@ -24,21 +24,20 @@ pub(super) fn list(
             sites[index].push(Site::Inst(Inst::new(id)));
         }
     }
-    let (mut runs, mut rewritten) = (Vec::new(), allocation.clone());
-    let allocated = apply(program, posing, &mut rewritten, |run, insts| {
-        insts.iter_mut().for_each(|inst| inst.origin = Some((sites.len() + runs.len()) as u32));
-        runs.push(run);
-    })?;
-    // The rewritten edits are those of the runs, in order, and so tell where each run stands.
-    let (edits, mut next) = (&allocation.edits, 0);
-    for run in runs {
-        let before = rewritten.edits[next].0;
-        next += run.edits().count();
-        let group = (edits.partition_point(|it| it.0 < before)..edits.len())
-            .take_while(|&position| edits[position].0 == before);
-        let joined = group.filter(|&position| run.shares_a_word_with(Run::of(edits[position].1)));
-        sites.push(joined.map(Site::Edit).collect());
+    // `apply` has left the edits of its runs, in order. To merge those again could join more of them.
+    let (edits, mut origin) = (&allocation.edits, sites.len() as u32);
+    let mut runs = Vec::<(Inst, Run)>::new();
+    for (position, &(before, edit)) in edits.iter().enumerate() {
+        if !runs.last_mut().is_some_and(|(last, run)| *last == before && run.extend(edit)) {
+            runs.push((before, Run::of(edit)));
+            sites.push(Vec::new());
+        }
+        sites.last_mut().expect("each run has its sites").push(Site::Edit(position));
     }
+    let allocated = write(program, posing, allocation, &runs, |insts| {
+        insts.iter_mut().for_each(|inst| inst.origin = Some(origin));
+        origin += 1;
+    })?;
 
     let code = Code::scheduled(allocated, policy);
     let mut listing = Listing::new(&code, detail);

@@ -94,8 +94,8 @@ impl Backend for TigerLake {
         allocation: &mut Allocation,
         stages: &mut Stages,
     ) -> Result<Finished<Code>, Error> {
-        let allocated = stages
-            .allocating(|| apply::apply(&posed.program, &posed.posing, allocation, |_, _| {}))?;
+        let allocated =
+            stages.allocating(|| apply::apply(&posed.program, &posed.posing, allocation))?;
         stages.passed(&Pass::ALLOCATE, &allocated);
         finish(allocated, self.policy, stages)
     }

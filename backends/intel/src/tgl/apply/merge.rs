@@ -58,9 +58,11 @@ impl Run {
         Self { first: edit, count }
     }
 
-    /// Whether both do the same to some word.
-    pub fn shares_a_word_with(self, other: Self) -> bool {
-        (0..self.count).any(|own| (0..other.count).any(|index| self.nth(own) == other.nth(index)))
+    /// Takes in `next` if both can be among the [edits](Self::edits) of one run. A message is one edit, and
+    /// so is whole already.
+    pub fn extend(&mut self, next: Edit) -> bool {
+        let joined = self.followed_by(Self::of(next)).filter(|it| it.edits().count() > 1);
+        joined.map(|joined| *self = joined).is_some()
     }
 
     /// The edit of its word at `index` alone.

@@ -21,29 +21,41 @@ enum Item {
     Inst { inst: Inst, read: RegSet, written: RegSet, kept: RegSet },
 }
 
-/// Also rewrites the allocation's edits as those that the code has. `wrote` is shown the
-/// instructions of each run of them.
+/// Also rewrites the allocation's edits as those that the code has.
 pub(super) fn apply(
     program: &Program,
     posing: &Posing,
     allocation: &mut Allocation,
-    mut wrote: impl FnMut(Run, &mut [Inst]),
 ) -> Result<Program, Error> {
     leave_heads(posing, allocation);
+    let mut runs = Vec::new();
+    for group in allocation.edits.chunk_by(|a, b| a.0 == b.0) {
+        let id = group[0].0;
+        // Nothing runs after the message that ends the thread.
+        if !matches!(posing.steps[id.index()], Step::End) {
+            runs.extend(merge::runs(group.iter().map(|it| it.1)).into_iter().map(|run| (id, run)));
+        }
+    }
+    allocation.edits =
+        runs.iter().flat_map(|&(id, run)| run.edits().map(move |it| (id, it))).collect();
+    write(program, posing, allocation, &runs, |_| {})
+}
+
+/// Each run goes before its instruction of the Problem. `wrote` is shown the code of each in turn.
+pub(super) fn write(
+    program: &Program,
+    posing: &Posing,
+    allocation: &Allocation,
+    runs: &[(contract::Inst, Run)],
+    mut wrote: impl FnMut(&mut [Inst]),
+) -> Result<Program, Error> {
     let insts: Vec<&Inst> = program.insts().collect();
-    let edits = std::mem::take(&mut allocation.edits);
-    let mut groups = edits.chunk_by(|a, b| a.0 == b.0).peekable();
+    let mut groups = runs.chunk_by(|a, b| a.0 == b.0).peekable();
     let mut items = Vec::new();
     for (id, step) in posing.steps.iter().enumerate() {
         let id = contract::Inst::new(id);
         let group = groups.next_if(|group| group[0].0 == id).unwrap_or_default();
-        // Nothing runs after the message that ends the thread.
-        if !matches!(step, Step::End) {
-            for run in merge::runs(group.iter().map(|&(_, edit)| edit)) {
-                allocation.edits.extend(run.edits().map(|edit| (id, edit)));
-                items.push(Item::Edit(run));
-            }
-        }
+        items.extend(group.iter().map(|&(_, run)| Item::Edit(run)));
         let Step::Inst { index, bindings } = step else { continue };
         let inst = place(insts[*index], bindings, allocation)?;
         let flow = insts.get(index + 1).filter(|next| inst.op == Op::Do && next.op == Op::Flow);
@@ -66,7 +78,7 @@ pub(super) fn apply(
             Item::Edit(run) => {
                 let first = writer.insts.len();
                 writer.edit(run);
-                wrote(run, &mut writer.insts[first..]);
+                wrote(&mut writer.insts[first..]);
             }
             Item::Inst { inst, .. } if is_idle(&inst) => {}
             Item::Inst { inst, .. } => writer.insts.push(inst),
