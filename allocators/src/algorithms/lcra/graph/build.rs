@@ -146,16 +146,12 @@ impl GraphBuilder {
         residency: Residency<'_>,
         inst: Inst,
     ) {
-        let tie_of = |source: OperandId| {
-            let number = Some((source.index() - problem.sources(inst).next()?.index()) as u8);
-            problem.results(inst).find(|&result| problem.operand(result).tied == number)
-        };
         let has_ties = problem.results(inst).any(|result| problem.operand(result).tied.is_some());
         // Loads take ticks of their own, so they come before the tick that the gathered vectors share.
         let mut constrained = SmallVec::<[(OperandId, Option<OperandId>); 4]>::new();
         for source in problem.sources(inst) {
-            let (operand, tie) =
-                (problem.operand(source), has_ties.then(|| tie_of(source)).flatten());
+            let operand = problem.operand(source);
+            let tie = has_ties.then(|| problem.result_tied_to(inst, source)).flatten();
             match *problem.words(operand.value) {
                 [word] if operand == Operand::new(operand.value) && tie.is_none() => {
                     self.graph.operand_vregs[source.index()] = self.read(problem, word);

@@ -73,8 +73,8 @@ impl Straight {
                 .for_each(|(offset, word)| self.groups.insert(group, word.index(), offset));
             self.anchors.push(Anchor { operand: result, interval: words[0].0, component: 0 });
         }
-        for (number, source) in (0..).zip(problem.sources(inst)) {
-            let tie = problem.results(inst).find(|&it| problem.operand(it).tied == Some(number));
+        for source in problem.sources(inst) {
+            let tie = problem.result_tied_to(inst, source);
             if tie.is_none() && problem.is_loose(source) {
                 continue;
             }

@@ -189,3 +189,15 @@ fn a_vector_that_is_read_late_is_not_overwritten_to_save_a_copy() {
     };
     assert_eq!([0, 10].map(copies), [0, 2]);
 }
+
+#[test]
+fn a_source_past_the_256th_is_not_taken_for_the_tied_one() {
+    let mut b = builder(8);
+    let [tied, other] = [(); 2].map(|()| define(&mut b));
+    let mut sources = [Operand::new(other); 257];
+    sources[0] = Operand::new(tied);
+    let result = b.result(1);
+    b.inst(&sources, &[Operand::new(result).tied_to(0)]);
+    assert_eq!(edits("lcra", b.clone()), [0; 4]);
+    assert_eq!(edits("lcra:straight=off", b), [0; 4]);
+}
