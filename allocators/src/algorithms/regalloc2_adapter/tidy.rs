@@ -5,6 +5,7 @@
 
 use smallvec::SmallVec;
 
+use crate::shared::chains::Chains;
 use crate::shared::edits::{ParallelCopy, Source};
 use crate::shared::lists::Marks;
 use crate::{Edit, Inst, Reg, RegSet, Slot};
@@ -108,31 +109,19 @@ fn is_same_run(a: &(Inst, Edit), b: &(Inst, Edit)) -> bool {
 }
 
 /// Chains the slots whose transfers could be joined, commonest pair first, and numbers along the
-/// chains. A slot has one successor and no chain closes on itself, so each gets one number.
+/// chains.
 fn neighbourly_numbers(edits: &[(Inst, Edit)], slots: usize) -> Vec<Slot> {
-    let runs = edits.windows(2).filter(|pair| is_same_run(&pair[0], &pair[1]));
-    let mut pairs: Vec<_> = runs
-        .filter_map(|pair| transfer(pair[0].1).zip(transfer(pair[1].1)))
-        .filter(|(a, b)| a.0.index() + 1 == b.0.index())
-        .map(|(a, b)| (a.1.index(), b.1.index()))
-        .collect();
-    pairs.sort_unstable();
-    let mut by_count: Vec<_> = pairs.chunk_by(|a, b| a == b).collect();
-    by_count.sort_by_key(|equal| std::cmp::Reverse(equal.len()));
-
-    let (mut next, mut is_first) = (vec![None; slots], vec![true; slots]);
-    // For a slot at one end of a chain, the one at the other.
-    let mut far_end: Vec<_> = (0..slots).collect();
-    for (a, b) in by_count.iter().map(|equal| equal[0]) {
-        if next[a].is_none() && is_first[b] && far_end[a] != b {
-            (next[a], is_first[b]) = (Some(b), false);
-            let (head, tail) = (far_end[a], far_end[b]);
-            (far_end[head], far_end[tail]) = (tail, head);
+    let mut chains = Chains::default();
+    chains.start(slots);
+    for pair in edits.windows(2).filter(|pair| is_same_run(&pair[0], &pair[1])) {
+        if let Some((a, b)) = transfer(pair[0].1).zip(transfer(pair[1].1))
+            && a.0.index() + 1 == b.0.index()
+        {
+            chains.want(a.1.index(), b.1.index(), 1);
         }
     }
-    let heads = (0..slots).filter(|&slot| is_first[slot]);
-    let order = heads.flat_map(|head| std::iter::successors(Some(head), |&slot| next[slot]));
+    chains.link(usize::MAX);
     let mut numbers = vec![Slot(0); slots];
-    order.zip(0..).for_each(|(slot, number)| numbers[slot] = Slot(number));
+    chains.all().flatten().zip(0..).for_each(|(slot, number)| numbers[slot] = Slot(number));
     numbers
 }

@@ -7,6 +7,7 @@
 use smallvec::SmallVec;
 
 use crate::shared::analysis::Liveness;
+use crate::shared::disjoint_sets::DisjointSets;
 use crate::shared::lists::{Marks, reset};
 use crate::{Block, Origin, Problem, Slot, Word};
 
@@ -18,8 +19,7 @@ pub(super) struct Slots {
     writers: Marks,
     slot: Vec<Option<Slot>>,
     count: u32,
-    /// A union-find forest over words.
-    parent: Vec<u32>,
+    webs: DisjointSets,
     /// For the root of each web, its newest slot.
     newest: Vec<Option<Slot>>,
     /// For each slot, the next older one of its web.
@@ -83,28 +83,17 @@ impl Slots {
     }
 
     fn join_webs(&mut self, problem: &Problem, liveness: &Liveness) {
-        self.parent.clear();
-        self.parent.extend(0..problem.word_count() as u32);
+        self.webs.start(problem.word_count());
         for block in problem.blocks() {
             for phi in problem.phi_words(block) {
                 for &predecessor in problem.predecessors(block) {
                     let source = liveness.across(predecessor, phi);
                     if self.wants(phi) && self.wants(source) {
-                        let (a, b) = (self.web(phi), self.web(source));
-                        self.parent[a.max(b)] = a.min(b) as u32;
+                        self.webs.join(phi.index(), source.index());
                     }
                 }
             }
         }
-    }
-
-    fn web(&mut self, word: Word) -> usize {
-        let mut node = word.index();
-        while self.parent[node] as usize != node {
-            self.parent[node] = self.parent[self.parent[node] as usize];
-            node = self.parent[node] as usize;
-        }
-        node
     }
 
     fn assign_block(&mut self, problem: &Problem, liveness: &Liveness, block: Block) {
@@ -163,7 +152,7 @@ impl Slots {
     /// Takes the `preferred` slot, or the oldest free one of the word's web, or a new one. Members
     /// of a web that do not interfere then all meet in its first slot, and their phis need no copy.
     fn give_slot(&mut self, word: Word, preferred: Option<Slot>) {
-        let web = self.web(word);
+        let web = self.webs.root(word.index());
         let of_web = std::iter::successors(self.newest[web], |slot| self.older[slot.index()]);
         let oldest_free = || of_web.filter(|slot| !self.taken.contains(slot.index())).last();
         let slot = preferred.or_else(oldest_free).unwrap_or_else(|| {
