@@ -37,7 +37,7 @@ impl Mender {
         homes: &[Option<Reg>],
     ) -> Result<Allocation, Error> {
         if problem.features().contains(Features::HALVES) {
-            return halves::allocate(problem, &[*tier], |part| self.mend_part(part, homes));
+            return halves::by_tier(problem, |part, _| self.mend_part(part, homes))(tier);
         }
         let home = |index: usize| homes.get(index).copied().flatten();
         // An operand wants to start where its first word with a home is at home.

@@ -37,6 +37,7 @@ use graph::{ConstraintGraph, GraphBuilder};
 use solve::{Solution, Solver};
 use spill::Spills;
 
+use crate::contract::problem::Repeats;
 use crate::shared::analysis::Spiller;
 use crate::shared::halves;
 use crate::shared::tiers::{Attempt, Tiers};
@@ -115,22 +116,13 @@ impl Allocator for Lcra {
     }
 
     fn allocate(&mut self, problem: &Problem) -> Result<Allocation, Error> {
-        if !problem.features().contains(Features::HALVES) {
-            return self.allocate_words(problem, None);
-        }
-        halves::allocate_parts(problem, problem.tiers(), |part, whole| {
-            self.allocate_words(part, Some(whole))
-        })
+        halves::allocate(problem, |part, whole| self.allocate_words(part, whole))
     }
 }
 
 impl Lcra {
-    /// `whole` is the problem that this is a part of.
-    fn allocate_words(
-        &mut self,
-        problem: &Problem,
-        whole: Option<&Problem>,
-    ) -> Result<Allocation, Error> {
+    /// `whole` is the problem that this is a part of, or else the same.
+    fn allocate_words(&mut self, problem: &Problem, whole: &Problem) -> Result<Allocation, Error> {
         let LcraOptions { straight, coalesce, spread, .. } = self.steps.options;
         if let Some(best) = problem.tiers().first().filter(|_| straight && coalesce)
             && let Some(allocation) = self.straight.allocate(problem, best, spread)
@@ -142,7 +134,8 @@ impl Lcra {
                 self.steps.has_plain_graph = false;
                 // Words of either size order the instructions, so a part has the forecast of the whole.
                 if spread {
-                    self.steps.builder.forecast.compute(whole.unwrap_or(attempt.problem));
+                    let timed = attempt.repeats.map_or(whole, Repeats::derived);
+                    self.steps.builder.forecast.compute(timed);
                 }
             }
             self.steps.allocate(attempt)

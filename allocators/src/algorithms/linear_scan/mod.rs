@@ -51,9 +51,13 @@ impl Allocator for LinearScan {
     }
 
     fn allocate(&mut self, problem: &Problem) -> Result<Allocation, Error> {
-        if problem.features().contains(Features::HALVES) {
-            return halves::allocate(problem, problem.tiers(), |part| self.allocate(part));
-        }
+        halves::allocate(problem, |part, _| self.solve(part))
+    }
+}
+
+impl LinearScan {
+    /// Allocates a problem without halves.
+    fn solve(&mut self, problem: &Problem) -> Result<Allocation, Error> {
         let Self { tiers, analyses, rewriter } = self;
         tiers.allocate(problem, |Attempt { problem, liveness, tier, is_new, .. }| {
             if is_new {

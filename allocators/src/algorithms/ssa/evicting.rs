@@ -32,13 +32,9 @@ impl<P: EvictionPolicy> Allocator for Evicting<P> {
     }
 
     fn allocate(&mut self, problem: &Problem) -> Result<Allocation, Error> {
-        let mut solve = |part: &Problem, whole: &Problem| {
+        halves::allocate(problem, |part, whole| {
             self.ssa.solve(part, &mut ByPolicy::new(whole, &mut self.policy))
-        };
-        match problem.features().contains(Features::HALVES) {
-            true => halves::allocate_parts(problem, problem.tiers(), solve),
-            false => solve(problem, problem),
-        }
+        })
     }
 }
 

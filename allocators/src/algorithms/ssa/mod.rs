@@ -39,12 +39,7 @@ impl Allocator for Ssa {
     }
 
     fn allocate(&mut self, problem: &Problem) -> Result<Allocation, Error> {
-        match problem.features().contains(Features::HALVES) {
-            true => {
-                halves::allocate(problem, problem.tiers(), |part| self.solve(part, &mut ByGain))
-            }
-            false => self.solve(problem, &mut ByGain),
-        }
+        halves::allocate(problem, |part, _| self.solve(part, &mut ByGain))
     }
 }
 

@@ -41,17 +41,10 @@ pub enum Error {
 /// but [`Error::DoesNotFit`] ends the search.
 pub fn first_tier_that_fits(
     problem: &Problem,
-    allocate: impl FnMut(&Tier) -> Result<Allocation, Error>,
-) -> Result<Allocation, Error> {
-    first_that_fits(problem.tiers(), allocate)
-}
-
-pub(crate) fn first_that_fits(
-    tiers: &[Tier],
     mut allocate: impl FnMut(&Tier) -> Result<Allocation, Error>,
 ) -> Result<Allocation, Error> {
     let mut obstacle = None;
-    for (index, tier) in tiers.iter().enumerate() {
+    for (index, tier) in problem.tiers().iter().enumerate() {
         let spilling = if tier.may_spill { ", may spill" } else { "" };
         log::debug!("tier {index}: trying {} registers{spilling}", tier.allowed.len());
         let outcome = allocate(tier);
@@ -75,7 +68,7 @@ pub fn fastest_tier(
     problem: &Problem,
     mut allocate: impl FnMut(&Tier) -> Result<Allocation, Error>,
 ) -> Result<Allocation, Error> {
-    let mut best = first_that_fits(problem.tiers(), &mut allocate)?;
+    let mut best = first_tier_that_fits(problem, &mut allocate)?;
     let mut latest_has_paid = pays_for_its_tier(problem, &best);
     for (index, tier) in problem.tiers().iter().enumerate().skip(best.tier + 1) {
         let rivals = latest_has_paid.then(|| problem.runtime(&best).zip(problem.worth(index)));

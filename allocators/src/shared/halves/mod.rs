@@ -32,32 +32,35 @@ mod tests;
 use self::band::Band;
 use self::occupancy::Used;
 use crate::analysis::Liveness;
-use crate::contract::allocator::{fastest_tier, first_that_fits};
 use crate::shared::version_1::{self, Lowered};
 use crate::{
-    Allocation, Edit, Error, Inst, Obstacle, Operand, OperandId, Problem, Reg, RegSet, Size, Tier,
+    Allocation, Edit, Error, Features, Inst, Obstacle, Operand, OperandId, Problem, Reg, RegSet,
+    Size, Tier, fastest_tier,
 };
 
-/// The allocation in the fastest of `tiers` that fits. `solve` is given problems of one tier,
-/// without halves.
+/// The allocation of any problem, by a `solve` that knows no halves.
+///
+/// Beside the problem to solve, that gets one which is fit to show to a user: a valid one, which
+/// numbers its words and instructions as the first does.
+#[inline]
 pub(crate) fn allocate(
     problem: &Problem,
-    tiers: &[Tier],
-    mut solve: impl FnMut(&Problem) -> Result<Allocation, Error>,
-) -> Result<Allocation, Error> {
-    allocate_parts(problem, tiers, |part, _| solve(part))
-}
-
-/// [`allocate`], where `solve` also gets a problem that is fit to show to a user: a valid one, which
-/// numbers its words and instructions as the first does.
-pub(crate) fn allocate_parts(
-    problem: &Problem,
-    tiers: &[Tier],
     mut solve: impl FnMut(&Problem, &Problem) -> Result<Allocation, Error>,
 ) -> Result<Allocation, Error> {
+    if !problem.features().contains(Features::HALVES) {
+        return solve(problem, problem);
+    }
+    fastest_tier(problem, by_tier(problem, solve))
+}
+
+/// [`allocate`] for one tier at a time of a problem with halves. `solve` sees only that tier.
+pub(crate) fn by_tier(
+    problem: &Problem,
+    mut solve: impl FnMut(&Problem, &Problem) -> Result<Allocation, Error>,
+) -> impl FnMut(&Tier) -> Result<Allocation, Error> {
     let liveness = Liveness::new(problem);
     let parts = [Size::Whole, Size::Half].map(|size| Part::new(problem, size));
-    let attempt = |tier: &Tier| {
+    move |tier| {
         if let Some(obstacle) = liveness.rules_out(problem, tier) {
             return Err(Error::DoesNotFit(obstacle));
         }
@@ -71,11 +74,6 @@ pub(crate) fn allocate_parts(
             }
             outcome => outcome,
         }
-    };
-    if tiers == problem.tiers() {
-        fastest_tier(problem, attempt)
-    } else {
-        first_that_fits(tiers, attempt)
     }
 }
 
