@@ -223,6 +223,12 @@ impl RegSet {
         (0..width).fold(multiples, |bases, offset| bases & (*self >> offset))
     }
 
+    /// The members that are also in `better`, or all if none is.
+    #[inline]
+    pub(crate) fn preferring(self, better: RegSet) -> RegSet {
+        if (self & better).is_empty() { self } else { self & better }
+    }
+
     /// Both halves of each member, as far as they have numbers.
     pub(crate) fn halves(self) -> RegSet {
         self.iter().fold(RegSet::EMPTY, |all, reg| {

@@ -150,15 +150,11 @@ impl Selector<'_> {
         if let Some(base) = self.hints[group].filter(|&hint| candidates.contains(hint)) {
             return Some((base, "a chain of moves leads there"));
         }
-        let mut narrow = |better: RegSet| {
-            if !(candidates & better).is_empty() {
-                candidates &= better;
-            }
-        };
         for partner in partners.iter().filter(|partner| self.bases[partner.group].is_none()) {
-            narrow(self.free[partner.group].lowered_by(partner.distance));
+            candidates =
+                candidates.preferring(self.free[partner.group].lowered_by(partner.distance));
         }
-        narrow(!self.hoped_for(group));
+        candidates = candidates.preferring(!self.hoped_for(group));
         Some((candidates.first()?, "the lowest that suits its moves and its neighbours' hints"))
     }
 

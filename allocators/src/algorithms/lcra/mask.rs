@@ -96,8 +96,7 @@ impl<M: RegMask> RoundRobin<M> {
 
     #[inline]
     pub fn choose(&mut self, candidates: M, width: u8) -> Option<Reg> {
-        let upcoming = candidates & self.upcoming;
-        let base = if upcoming.is_none() { candidates } else { upcoming }.lowest()?;
+        let base = candidates.preferring(self.upcoming).lowest()?;
         if self.spread {
             self.upcoming = !M::default() << base.index() << width.into();
         }

@@ -374,10 +374,10 @@ impl Walker {
         now: Inst,
     ) -> Result<Reg, Obstacle> {
         let candidates = if task.tier.may_spill { candidates } else { RegSet::EMPTY };
-        let candidates = preferably(candidates, task.tier.allowed);
+        let candidates = candidates.preferring(task.tier.allowed);
         let is_homeless = |&reg: &Reg| self.homes[self.file.holder(reg).index()].is_none();
         let homeless: RegSet = candidates.iter().filter(is_homeless).collect();
-        let candidates = preferably(candidates, homeless);
+        let candidates = candidates.preferring(homeless);
         let victim =
             lookahead::read_last(task.problem, &self.file, candidates, now).ok_or_else(|| {
                 let operand = task.problem.results(now).chain(task.problem.sources(now)).next();
@@ -392,9 +392,4 @@ impl Walker {
         self.repairs.evictions += 1;
         Ok(victim)
     }
-}
-
-/// Those of `candidates` that are `better`, or all of them if none is.
-fn preferably(candidates: RegSet, better: RegSet) -> RegSet {
-    if (candidates & better).is_empty() { candidates } else { candidates & better }
 }

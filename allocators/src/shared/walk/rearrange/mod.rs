@@ -13,7 +13,7 @@ mod requirements;
 use requirements::{Constrained, Requirements, Survivors};
 use smallvec::SmallVec;
 
-use super::{Plan, Task, Walker, preferably};
+use super::{Plan, Task, Walker};
 use crate::shared::edits::Source;
 use crate::shared::placement::{Placement, SearchLimit};
 use crate::{Edit, Inst, Obstacle, OperandId, Problem, Reg, RegSet, Slot, Word};
@@ -91,7 +91,7 @@ impl Walker {
         let (word, home) = (task.problem.operand_words(source)[0], task.plan.operand(source));
         self.homes[word.index()] = home.register;
         let (allowed, occupied) = (task.tier.allowed, self.file.occupied());
-        let reg = match self.choose(task, word, preferably(allowed - occupied, !planned), inst) {
+        let reg = match self.choose(task, word, (allowed - occupied).preferring(!planned), inst) {
             Some(reg) => reg,
             None => self.choose_victim(task, (occupied - read) & allowed, inst)?,
         };
@@ -130,7 +130,7 @@ impl Walker {
             // Taking a dying word's register costs a move for that word, and taking one that is
             // being vacated can close a cycle.
             let room = allowed - placement.destroyed() - placement.read() - kept;
-            let room = preferably(preferably(room, !dying), !self.file.occupied());
+            let room = room.preferring(!dying).preferring(!self.file.occupied());
             let reg = self.choose(task, word, room, inst).expect(HAS_ROOM);
             kept.insert(reg);
             moved.push((word, reg));
@@ -140,7 +140,7 @@ impl Walker {
         let in_the_way = dying & taken;
         taken |= dying;
         for word in in_the_way.iter().map(|reg| self.file.holder(reg)) {
-            let reg = preferably(allowed - taken, !self.file.occupied()).first().expect(HAS_ROOM);
+            let reg = (allowed - taken).preferring(!self.file.occupied()).first().expect(HAS_ROOM);
             log::trace!("{inst}: {word} is split to make way, and is last read from {reg}");
             taken.insert(reg);
             placed.push((word, reg));
