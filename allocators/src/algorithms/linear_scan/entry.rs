@@ -12,7 +12,7 @@ use std::cmp::Reverse;
 
 use super::scan::Scan;
 use crate::shared::analysis::NextUses;
-use crate::{Block, Inst, Obstacle, Origin, Reg, RegSet, Word};
+use crate::{Block, Obstacle, Origin, Reg, RegSet, Word};
 
 /// A word that is live into a join, as the predecessors scanned so far deliver it.
 struct LiveIn {
@@ -60,7 +60,7 @@ impl Scan<'_> {
 
     fn enter_join(&mut self, block: Block) -> Result<(), Obstacle> {
         let mut live_ins = self.live_ins(block);
-        let latch = self.problem.predecessors(block).last().copied().filter(|&last| last >= block);
+        let latch = self.problem.last_latch(block);
         live_ins.retain(|live_in| !self.stays_outside(live_in, block, latch.is_some()));
         live_ins.sort_by_key(|live_in| self.next_use[live_in.word.index()]);
         let mut wanted = match latch {
@@ -173,11 +173,11 @@ impl Scan<'_> {
     /// In 8 registers, a loop that needs 6 for itself lets two words pass through. A third would be
     /// evicted inside the loop and filled on the back edge, on every trip, without ever being read.
     fn wanted_in_loop(&self, live_ins: &[LiveIn], header: Block, latch: Block) -> Vec<bool> {
-        let (first, last) = (self.problem.first_inst(header), self.problem.terminator(latch));
+        let first = self.problem.first_inst(header);
         let is_read = |a: &LiveIn| self.next_use[a.word.index()] - first.0 < NextUses::LOOP_EXIT;
         let passing = live_ins.iter().filter(|live_in| !is_read(live_in)).count();
-        let pressures = (first.0..=last.0).map(|n| self.liveness.pressure(Inst(n)));
-        let own_pressure = pressures.max().unwrap_or(0).saturating_sub(passing);
+        let own_pressure =
+            self.liveness.loop_pressure(self.problem, header, latch).saturating_sub(passing);
         let fits = own_pressure <= self.tier.allowed.len();
         let mut room = self.tier.allowed.len().saturating_sub(own_pressure);
         let is_wanted = |live_in: &LiveIn| {

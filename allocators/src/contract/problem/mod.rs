@@ -454,10 +454,16 @@ impl Problem {
         pairs.map(|(&phi, &source)| (self.words(phi)[0], self.words(source)[0]))
     }
 
+    /// The last block from which a back edge leads to `block`, if any does.
+    #[inline]
+    pub(crate) fn last_latch(&self, block: Block) -> Option<Block> {
+        self.predecessors(block).last().copied().filter(|&last| last >= block)
+    }
+
     /// Whether a back edge leads to `block`.
     #[inline]
     pub(crate) fn is_loop_header(&self, block: Block) -> bool {
-        self.predecessors(block).last().is_some_and(|&last| last >= block)
+        self.last_latch(block).is_some()
     }
 
     /// The predecessors of `block` that come before it.

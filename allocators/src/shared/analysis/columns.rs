@@ -85,8 +85,7 @@ impl Columns {
                     self.note(problem, source, block);
                 }
             }
-            let latch = problem.predecessors(block).last().filter(|&&last| last >= block);
-            self.loops.extend(latch.map(|latch| (block.0, latch.0)));
+            self.loops.extend(problem.last_latch(block).map(|latch| (block.0, latch.0)));
         }
         let first = |&word: &Word| (self.ranges[word.index()].first as usize, word);
         self.defined.group(problem.blocks().len(), self.crossing.iter().map(first));

@@ -141,6 +141,13 @@ impl Liveness {
         self.peak_pressure as usize
     }
 
+    /// The highest pressure in a loop, which is taken to be the blocks from its header to its last
+    /// latch.
+    pub(crate) fn loop_pressure(&self, problem: &Problem, header: Block, latch: Block) -> usize {
+        let insts = problem.first_inst(header).0..=problem.terminator(latch).0;
+        insts.map(|inst| self.pressure(Inst(inst))).max().unwrap_or(0)
+    }
+
     /// Where the pressure is too high for any allocator to reach `tier`, if it may not spill.
     pub fn rules_out(&self, problem: &Problem, tier: &Tier) -> Option<Obstacle> {
         if tier.may_spill || !self.exceeds(problem, tier) {

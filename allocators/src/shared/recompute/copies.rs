@@ -308,5 +308,5 @@ fn words_of<'a>(problem: &'a Problem, way: &'a Way) -> &'a [Word] {
 }
 
 fn last_latch(problem: &Problem, header: Block) -> Block {
-    *problem.predecessors(header).last().expect("a header has a back edge")
+    problem.last_latch(header).expect("a header has a back edge")
 }

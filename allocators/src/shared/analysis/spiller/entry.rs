@@ -33,8 +33,8 @@ impl Spiller {
         let (columns, earlier) = (&liveness.columns, problem.earlier_predecessors(block));
         let offered = self.offered.row_mut(block);
         offered.copy_from_slice(liveness.live_in.row(block));
-        if let Some(&latch) = problem.predecessors(block)[earlier.len()..].last() {
-            let pressure = loop_pressure(problem, liveness, block, latch);
+        if let Some(latch) = problem.last_latch(block) {
+            let pressure = liveness.loop_pressure(problem, block, latch);
             self.gather(problem, liveness, block);
             let kept = room_in_loop(&mut self.candidates, limit, pressure);
             return self.select(problem, liveness, (block, kept), ranking, |it| {
@@ -143,11 +143,4 @@ fn room_in_loop(candidates: &mut Vec<EntryCandidate>, limit: usize, pressure: us
     candidates.retain(|candidate| !passes_through(candidate) || candidate.absences == 0);
     let spare = limit.saturating_sub(pressure.saturating_sub(passing));
     limit.min(read + spare).min(candidates.len())
-}
-
-/// The highest pressure in a loop, which is taken to be the blocks from its header to its last
-/// latch.
-fn loop_pressure(problem: &Problem, liveness: &Liveness, header: Block, latch: Block) -> usize {
-    let insts = problem.first_inst(header).index()..=problem.terminator(latch).index();
-    insts.map(|inst| liveness.pressure(crate::Inst::new(inst))).max().unwrap_or(0)
 }
