@@ -142,11 +142,7 @@ fn around(problem: &Problem, liveness: &Liveness, inst: Inst, allowed: RegSet) -
     let (mut written, mut early) = (0, 0);
     for result in problem.results(inst).map(|id| problem.operand(id)) {
         written += problem.width(result.value);
-        early += if result.early_clobber && result.tied.is_none() {
-            problem.width(result.value)
-        } else {
-            0
-        };
+        early += if result.is_early_and_untied() { problem.width(result.value) } else { 0 };
     }
     // The pressure is what lives across, and the larger of what ends and what begins. Constants end.
     let across = liveness.pressure(inst) - written.max(ending + early);

@@ -118,7 +118,7 @@ impl Intervals {
             for result in problem.results(inst) {
                 self.add_fixed(problem, result, write);
                 let operand = problem.operand(result);
-                let is_early = operand.early_clobber && operand.tied.is_none();
+                let is_early = operand.is_early_and_untied();
                 for &word in problem.operand_words(result) {
                     self.open(word, if is_early { read } else { write });
                     self.extend(word, write + 1);

@@ -163,7 +163,7 @@ impl<'a> Assigner<'a> {
         for result in self.problem.results(inst) {
             let (operand, words) =
                 (self.problem.operand(result), self.problem.operand_words(result));
-            let is_early = operand.early_clobber && operand.tied.is_none();
+            let is_early = operand.is_early_and_untied();
             let read = if is_early { self.source_registers(file, inst) } else { RegSet::EMPTY };
             let bases = self.problem.legal_bases(operand, free - read);
             let register = match self.problem.source_tied_to(inst, result) {

@@ -2,6 +2,14 @@
 
 use crate::{Features, Inst, Operand, OperandId, Problem, Reg, RegSet};
 
+impl Operand {
+    /// Whether it is a result that needs registers of its own while the sources still have theirs.
+    #[inline]
+    pub(crate) fn is_early_and_untied(self) -> bool {
+        self.early_clobber && self.tied.is_none()
+    }
+}
+
 impl Problem {
     /// Whether an operand's own constraints let it start at `base`, ties and the tier aside.
     #[inline]

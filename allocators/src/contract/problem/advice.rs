@@ -224,6 +224,22 @@ impl Problem {
         numbered.filter_map(move |(source, number)| (bits >> number & 1 == 1).then_some(source))
     }
 
+    /// Each pair of different banked sources of an instruction, both ways round, as `name` calls them.
+    /// One without a name is left out.
+    pub(crate) fn bank_rivals<T: Copy + PartialEq>(
+        &self,
+        name: impl Fn(OperandId) -> Option<T>,
+    ) -> Vec<(T, T)> {
+        let mut pairs = Vec::new();
+        for inst in (0..self.inst_count()).map(Inst::new) {
+            let read = self.banked_sources(inst).filter_map(&name);
+            for own in read.clone() {
+                pairs.extend(read.clone().filter(|&it| it != own).map(|it| (own, it)));
+            }
+        }
+        pairs
+    }
+
     /// The core that runs it, if the problem says.
     #[inline]
     pub fn core(&self) -> Option<&Core> {
@@ -252,6 +268,12 @@ impl Problem {
     #[inline]
     pub fn repeated_by(&self, edit: Edit) -> Option<Inst> {
         let Edit::Remat { word, .. } = edit else { return None };
+        self.repeatable_origin(word)
+    }
+
+    /// The instruction that would recompute `word`.
+    #[inline]
+    pub(crate) fn repeatable_origin(&self, word: Word) -> Option<Inst> {
         match self.origins.get(word.index())? {
             &Origin::Result(inst) if self.is_repeatable(inst) => Some(inst),
             _ => None,

@@ -314,7 +314,7 @@ impl<const HALVES: bool> BackwardScan<'_, HALVES> {
             let (operand, words) = (problem.operand(result), problem.operand_words(result));
             let taken = words.len() as u32 * room::<HALVES>(problem, words[0]);
             written += taken;
-            early += if operand.early_clobber && operand.tied.is_none() { taken } else { 0 };
+            early += if operand.is_early_and_untied() { taken } else { 0 };
         }
         let across = self.live;
         for source in problem.sources(inst) {

@@ -17,7 +17,7 @@ pub(crate) fn extra_for_sources(problem: &Problem, inst: Inst, distinct: usize) 
         }
     }
     let results = problem.results(inst).map(|result| problem.operand(result));
-    let early = results.filter(|result| result.early_clobber && result.tied.is_none());
+    let early = results.filter(|result| result.is_early_and_untied());
     taken.saturating_sub(distinct) + early.map(|result| problem.width(result.value)).sum::<usize>()
 }
 

@@ -275,16 +275,11 @@ impl<'a> Claims<'a> {
 
 /// By word: the first words of the other banked sources, wherever it is the first of one.
 fn rivals(problem: &Problem) -> Lists<Word> {
-    let (mut rivals, mut pairs) = (Lists::default(), Vec::new());
+    let mut rivals = Lists::default();
     if !problem.banks().is_empty() {
-        for inst in (0..problem.inst_count()).map(Inst::new) {
-            let firsts = problem.banked_sources(inst).map(|id| problem.operand_words(id)[0]);
-            let read = firsts.filter(|word| word.is_defined());
-            for own in read.clone() {
-                pairs.extend(read.clone().filter(|&it| it != own).map(|it| (own.index(), it)));
-            }
-        }
-        rivals.group(problem.word_count(), pairs.iter().copied());
+        let first = |id| Some(problem.operand_words(id)[0]).filter(|word| word.is_defined());
+        let pairs = problem.bank_rivals(first);
+        rivals.group(problem.word_count(), pairs.iter().map(|&(own, it)| (own.index(), it)));
     }
     rivals
 }

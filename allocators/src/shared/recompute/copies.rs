@@ -6,7 +6,6 @@
 use smallvec::SmallVec;
 
 use super::ranges::{LiveRanges, for_each_uncovered};
-use super::repeatable_origin;
 use crate::contract::problem::{Prices, Repeats};
 use crate::shared::analysis::{Dominators, Liveness};
 use crate::shared::excess::{Excess, Run, Side};
@@ -237,7 +236,7 @@ impl Copies {
                 if self.recomputed.contains(word.index())
                     || !ranges.is_live_before(liveness, word, before)
                 {
-                    let origin = repeatable_origin(problem, word)?;
+                    let origin = problem.repeatable_origin(word)?;
                     if !chain.contains(&origin) {
                         self.extend_chain(
                             problem,

@@ -32,7 +32,7 @@ use self::ranges::LiveRanges;
 use crate::contract::problem::{Prices, Repeats};
 use crate::shared::analysis::Liveness;
 use crate::shared::excess::Excess;
-use crate::{Inst, Kind, Origin, Problem, Tier, Word};
+use crate::{Kind, Problem, Tier, Word};
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Recomputer {
@@ -73,7 +73,7 @@ impl Recomputer {
         self.repeats.reset(problem);
         self.queue.clear();
         for word in (0..problem.word_count()).map(Word::new) {
-            let own = repeatable_origin(problem, word);
+            let own = problem.repeatable_origin(word);
             let words = own.map(|inst| problem.repeated_words(inst)).filter(|all| all[0] == word);
             let is_crowded = |word: &Word| !self.ranges.runs(*word).is_empty();
             let recompute = own.filter(|_| words.is_some_and(|all| all.iter().any(is_crowded)));
@@ -147,12 +147,4 @@ fn gains(problem: &Problem, liveness: &Liveness, index: usize, runtime: f64) -> 
         );
         runtime <= worth.runtime
     })
-}
-
-/// The instruction that would recompute `word`.
-fn repeatable_origin(problem: &Problem, word: Word) -> Option<Inst> {
-    match problem.origin(word) {
-        Origin::Result(inst) if problem.is_repeatable(inst) => Some(inst),
-        _ => None,
-    }
 }

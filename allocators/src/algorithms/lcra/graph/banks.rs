@@ -8,7 +8,7 @@ use crate::algorithms::lcra::solve::Solution;
 use crate::shared::coalesce::Member;
 use crate::shared::lists::Lists;
 use crate::shared::vreg::VReg;
-use crate::{Inst, Problem, RegSet};
+use crate::{Problem, RegSet};
 
 /// Up to how many conflicts the candidates are told apart.
 const MOST_CONFLICTS: usize = 4;
@@ -32,15 +32,9 @@ impl Banks {
         if self.banks.is_empty() {
             return;
         }
-        let mut pairs = Vec::new();
-        for inst in (0..problem.inst_count()).map(Inst::new) {
-            let read = problem.banked_sources(inst).map(|source| operands[source.index()]);
-            let read = read.filter(|&vreg| vreg != VReg::NONE);
-            for own in read.clone() {
-                pairs.extend(read.clone().filter(|&it| it != own).map(|it| (own.index(), it)));
-            }
-        }
-        self.rivals.group(vregs, pairs.iter().copied());
+        let pairs =
+            problem.bank_rivals(|id| Some(operands[id.index()]).filter(|&it| it != VReg::NONE));
+        self.rivals.group(vregs, pairs.iter().map(|&(own, it)| (own.index(), it)));
     }
 
     /// Those of the `candidates` for the base of `members` that meet the fewest placed rivals.

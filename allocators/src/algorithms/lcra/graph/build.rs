@@ -166,9 +166,7 @@ impl GraphBuilder {
                 self.graph.name(self.graph.node_of(self.graph.operand_vregs[source.index()]))
             );
         }
-        let is_early = |&result: &OperandId| {
-            problem.operand(result).early_clobber && problem.operand(result).tied.is_none()
-        };
+        let is_early = |&result: &OperandId| problem.operand(result).is_early_and_untied();
         problem.results(inst).filter(is_early).for_each(|result| self.write(problem, result));
         self.tick();
         for source in problem.sources(inst) {
