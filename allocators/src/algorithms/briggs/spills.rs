@@ -5,7 +5,7 @@ use log::trace;
 use super::graph::InterferenceGraph;
 use super::groups::CoalescedNodes;
 use super::select::Colouring;
-use crate::shared::analysis::{BlockSets, Liveness, Residency};
+use crate::shared::analysis::{BlockSets, Liveness, Residency, release_at};
 use crate::{Inst, OperandId, Problem, Word};
 
 /// A stretch for which a word can do without its register.
@@ -69,13 +69,8 @@ impl Spills {
                 self.entries.remove_word(&liveness.columns, word);
             }
             let (Cut::Exit(_, inst) | Cut::Gap(_, inst)) = cut else { continue };
-            for operand in problem.sources(inst).chain(problem.results(inst)) {
-                for (component, &other) in problem.operand_words(operand).iter().enumerate() {
-                    let bit = u64::from(other == word) << component;
-                    self.released[operand.index()] |= bit;
-                    self.ending[operand.index()] |= bit;
-                }
-            }
+            release_at(problem, &mut self.released, inst, word);
+            release_at(problem, &mut self.ending, inst, word);
         }
     }
 }

@@ -323,13 +323,8 @@ impl<'a> Scan<'a> {
             (written & spare).iter().for_each(|reg| self.write(reg, Word::UNDEFINED));
             moves.iter().for_each(|&(word, _, to)| self.write(to, word));
         }
-        for (index, &(word, to)) in loads.iter().enumerate() {
-            match loads[..index].iter().find(|earlier| earlier.0 == word) {
-                Some(&(_, from)) => self.rewriter.edit(inst, Edit::Move { from, to }),
-                None => self.rewriter.load(self.problem, inst, word, to),
-            }
-            self.write(to, word);
-        }
+        self.rewriter.load_all(self.problem, inst, loads);
+        loads.iter().for_each(|&(word, to)| self.write(to, word));
     }
 }
 

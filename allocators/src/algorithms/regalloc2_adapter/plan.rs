@@ -80,8 +80,8 @@ impl WindowPlanner {
             };
             groups.insert(group, member, first);
             let sides = [
-                (window.read(problem), read_position(window.inst)),
-                (window.written(problem), write_position(window.inst)),
+                (window.request(problem).read, read_position(window.inst)),
+                (window.request(problem).written, write_position(window.inst)),
             ];
             for (words, position) in sides {
                 let defined = words.iter().zip(first..).filter(|(word, _)| word.is_defined());
@@ -101,13 +101,13 @@ impl WindowPlanner {
         };
         // Results go first: a word has one definition, and staying there serves all its reads.
         for (index, window) in windows.iter().enumerate() {
-            join_window(self, index, window.written(problem));
+            join_window(self, index, window.request(problem).written);
         }
         for block in hottest_first(problem) {
             let first = windows.partition_point(|window| window.inst < problem.first_inst(block));
             let end = windows.partition_point(|window| window.inst <= problem.terminator(block));
             for (window, index) in windows[first..end].iter().zip(first..) {
-                join_window(self, index, window.read(problem));
+                join_window(self, index, window.request(problem).read);
             }
             for (phi, source) in problem.phi_copies(block) {
                 if self.membership(file, phi).is_some() {

@@ -9,7 +9,7 @@ use std::cmp::Reverse;
 use super::file::ManagedRegisters;
 use crate::shared::lists::reset;
 use crate::shared::placement::{Placement, Request, SearchLimit};
-use crate::{Ids, Inst, OperandId, Problem, Reg, RegSet, Word};
+use crate::{Ids, Inst, OperandId, Problem, Reg, RegSet};
 
 /// Consecutive registers for a source, a result or a tied pair.
 #[derive(Clone, Copy)]
@@ -24,19 +24,7 @@ pub(super) struct Window {
 }
 
 impl Window {
-    pub fn read<'a>(&self, problem: &'a Problem) -> &'a [Word] {
-        self.source.map_or(&[], |id| problem.operand_words(id))
-    }
-
-    pub fn written<'a>(&self, problem: &'a Problem) -> &'a [Word] {
-        self.result.map_or(&[], |id| problem.operand_words(id))
-    }
-
-    fn width(&self, problem: &Problem) -> usize {
-        self.read(problem).len().max(self.written(problem).len())
-    }
-
-    fn request<'a>(&self, problem: &'a Problem) -> Request<'a> {
+    pub fn request<'a>(&self, problem: &'a Problem) -> Request<'a> {
         Request::new(problem, self.source, self.result)
     }
 }
@@ -89,7 +77,8 @@ impl Windows {
                 self.add(problem, file, inst, Some(source), None);
             }
         }
-        self.list[first..].sort_by_key(|w| (w.fixed.is_none(), Reverse(w.width(problem))));
+        self.list[first..]
+            .sort_by_key(|w| (w.fixed.is_none(), Reverse(w.request(problem).width())));
     }
 
     fn add(
@@ -135,7 +124,7 @@ impl Windows {
 
     /// The registers of all windows and preloads.
     pub fn registers(&self, problem: &Problem) -> RegSet {
-        let windows = self.list.iter().filter_map(|w| Some((w.base?, w.width(problem))));
+        let windows = self.list.iter().filter_map(|w| Some((w.base?, w.request(problem).width())));
         let preloads = problem.preloads().iter().map(|&(value, base)| (base, problem.width(value)));
         let spans = windows.chain(preloads).map(|(base, width)| RegSet::span(base, width));
         spans.fold(RegSet::EMPTY, |all, span| all | span)

@@ -144,6 +144,18 @@ impl Rewriter {
         }
     }
 
+    /// [Loads](Self::load) each word into its register. One that is wanted twice is loaded once: a move
+    /// is cheaper than a fill.
+    #[inline]
+    pub(crate) fn load_all(&mut self, problem: &Problem, before: Inst, loads: &[(Word, Reg)]) {
+        for (index, &(word, to)) in loads.iter().enumerate() {
+            match loads[..index].iter().find(|earlier| earlier.0 == word) {
+                Some(&(_, from)) => self.edit(before, Edit::Move { from, to }),
+                None => self.load(problem, before, word, to),
+            }
+        }
+    }
+
     /// The allocation with these operand `registers`. Its tier index is left at 0.
     ///
     /// # Errors

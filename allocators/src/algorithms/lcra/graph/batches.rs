@@ -14,11 +14,7 @@ use crate::{Block, Edit, Ids, OperandId, Problem};
 
 impl GraphBuilder {
     pub(super) fn add_batch(&mut self, problem: &Problem, liveness: &Liveness, batch: &Batch) {
-        let inst_of = |access: &Access| match access.site {
-            Site::Result(inst) | Site::Source(inst) => inst,
-            Site::Arrival(block) => problem.first_inst(block),
-            Site::Edge(block) => problem.terminator(block),
-        };
+        let inst_of = |access: &Access| access.site.inst(problem);
         let (first, last) = (batch.iter().map(inst_of).min(), batch.iter().map(inst_of).max());
         let (Some(first), Some(last)) = (first, last) else { return };
         let vregs: SmallVec<[VReg; Edit::MAX_WORDS]> =

@@ -36,6 +36,17 @@ pub(in crate::algorithms::lcra) enum Site {
     Edge(Block),
 }
 
+impl Site {
+    /// The instruction that it is next to.
+    pub fn inst(self, problem: &Problem) -> Inst {
+        match self {
+            Site::Result(inst) | Site::Source(inst) => inst,
+            Site::Arrival(block) => problem.first_inst(block),
+            Site::Edge(block) => problem.terminator(block),
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(in crate::algorithms::lcra) struct Access {
     pub site: Site,
@@ -178,11 +189,8 @@ impl Batches {
 
     /// Adds an access that brings `word` from the slot of `stored`, or takes it there.
     fn add(&mut self, problem: &Problem, site: Site, word: Word, stored: Word) {
-        let (block, inst) = match site {
-            Site::Result(inst) | Site::Source(inst) => (problem.block_of(inst), inst),
-            Site::Arrival(block) => (block, problem.first_inst(block)),
-            Site::Edge(block) => (block, problem.terminator(block)),
-        };
+        let inst = site.inst(problem);
+        let block = problem.block_of(inst);
         let slot = self.slot_sharers.root(stored.index()) as u32;
         let leaves = self.has_left[word.index()];
         self.events.push(Event { access: Access { site, word }, block, inst, slot, leaves });

@@ -220,13 +220,7 @@ impl Walker {
             }
             self.rewriter.edit(inst, edit);
         });
-        // A word that is wanted twice is loaded once: a move is cheaper than a fill.
-        for (index, &(word, to)) in absent.iter().enumerate() {
-            match absent[..index].iter().find(|earlier| earlier.0 == word) {
-                Some(&(_, from)) => self.rewriter.edit(inst, Edit::Move { from, to }),
-                None => self.rewriter.load(problem, inst, word, to),
-            }
-        }
+        self.rewriter.load_all(problem, inst, &absent);
         let changed = placed.iter().filter(|&&(word, reg)| self.file.holder(reg) != word);
         changed.for_each(|&(_, reg)| overwritten.insert(reg));
         self.file.destroy(overwritten);
