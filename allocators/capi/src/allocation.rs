@@ -158,8 +158,8 @@ fn constant(problem: &Problem, value: u32) -> Outcome<Word> {
 
 /// The first word of the result of `inst`, which must be repeatable and have so many `sources`.
 fn repeated(problem: &Problem, inst: Inst, sources: usize) -> Outcome<Word> {
-    let is_repeatable = inst.index() < problem.inst_count() && problem.is_repeatable(inst);
-    let Some(result) = is_repeatable.then(|| problem.results(inst).next()).flatten() else {
+    let Some(result) = problem.is_repeatable(inst).then(|| problem.results(inst).next()).flatten()
+    else {
         return Err(wrong(format_args!("{inst} is not repeatable")));
     };
     match problem.sources(inst).len() {

@@ -56,7 +56,7 @@ impl Forecast {
                 let Some(timing) = problem.timing(inst) else { return };
                 let is_last = inst == problem.terminator(block);
                 let mut start = if is_last { end } else { entry.max(end - FURTHEST_HOIST) };
-                problem.for_each_word_read(inst, &mut |word| {
+                problem.for_each_word_read(inst, |word| {
                     if let Origin::Result(writer) = problem.origin(word) {
                         start = start.max(self.issues[writer.index()].done);
                     }

@@ -143,9 +143,8 @@ impl Marks {
         std::mem::replace(&mut self.stamps[number], self.current) != self.current
     }
 
-    /// Returns whether `number` was there.
     #[inline]
-    pub fn remove(&mut self, number: usize) -> bool {
-        std::mem::take(&mut self.stamps[number]) == self.current
+    pub fn remove(&mut self, number: usize) {
+        self.stamps[number] = 0;
     }
 }

@@ -26,7 +26,7 @@ pub struct Worth {
 }
 
 /// [`Worth`], with the price of running an instruction of each kind again.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Prices {
     pub runtime: f64,
     pub by_kind: [f64; Kind::ALL.len()],

@@ -35,7 +35,7 @@ impl Reuse {
         for inst in (0..problem.inst_count()).map(Inst::new) {
             let issue = forecast.of(problem, inst)?;
             starts.push(issue.start);
-            problem.for_each_word_read(inst, &mut |word: Word| {
+            problem.for_each_word_read(inst, |word| {
                 // A constant is loaded anew in each block, so its last read says nothing.
                 let last = &mut last_uses[word.index()];
                 if problem.is_variable(word) {
@@ -56,7 +56,7 @@ impl Reuse {
     /// instruction has to follow its writer anyway.
     pub fn cost(&self, reg: Reg, inst: Inst) -> Slot {
         let start = self.starts[inst.index()];
-        match self.latest.get(reg.index()).copied().flatten() {
+        match self.latest[reg.index()] {
             Some(last) if last.reader == Some(inst) && last.until <= start => -1,
             Some(last) => (last.until + MARGIN - start).max(0).pow(2),
             None => 0,

@@ -37,7 +37,7 @@ struct Copy {
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Copies {
-    prices: Option<Prices>,
+    prices: Prices,
     dominators: Option<Dominators>,
     /// By block: the header of the innermost loop around it. A loop is taken to be the blocks from its
     /// header to its last latch. For a header, the next list has the loop around its own.
@@ -58,7 +58,7 @@ pub(super) struct Copies {
 
 impl Copies {
     pub fn start(&mut self, problem: &Problem, prices: Prices) {
-        self.prices = Some(prices);
+        self.prices = prices;
         self.dominators = (problem.blocks().len() > 1).then(|| Dominators::of(problem));
         for marks in [&mut self.gone, &mut self.recomputed, &mut self.pinned] {
             marks.reset(problem.word_count());
@@ -76,13 +76,9 @@ impl Copies {
         }
     }
 
-    fn prices(&self) -> &Prices {
-        self.prices.as_ref().expect("it has been started")
-    }
-
     /// Less than any repeat costs.
     pub fn least_cost(&self) -> f64 {
-        self.prices().by_kind[Kind::Arithmetic as usize].max(f64::MIN_POSITIVE) / 4.0
+        self.prices.by_kind[Kind::Arithmetic as usize].max(f64::MIN_POSITIVE) / 4.0
     }
 
     pub fn relieved(&self) -> &[Run] {
@@ -135,13 +131,13 @@ impl Copies {
                 }
                 let repeats: f64 = chain.iter().map(|&inst| self.price(problem, inst)).sum();
                 cost +=
-                    problem.frequency(block) * if is_spill { self.prices().fill } else { repeats };
+                    problem.frequency(block) * if is_spill { self.prices.fill } else { repeats };
                 self.copies[copy].chain = chain;
             }
         }
         cost += problem.frequency(block)
             * match way {
-                Way::Spill(_) => self.prices().spill,
+                Way::Spill(_) => self.prices.spill,
                 // The back end drops a first run that nothing reads.
                 Way::Recompute(inst) if self.reads.iter().all(|read| read.1 > 0) => {
                     -self.price(problem, inst)
@@ -159,7 +155,7 @@ impl Copies {
     }
 
     fn price(&self, problem: &Problem, inst: Inst) -> f64 {
-        self.prices().by_kind[problem.kind(inst).unwrap_or_default() as usize]
+        self.prices.by_kind[problem.kind(inst).unwrap_or_default() as usize]
     }
 
     fn dominates(&self, dominator: Block, block: Block) -> bool {

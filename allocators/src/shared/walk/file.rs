@@ -29,8 +29,8 @@ impl RegisterFile {
     }
 
     pub fn clear(&mut self) {
-        self.holders[..self.written.last().map_or(0, |last| last.index() + 1)]
-            .fill(Word::UNDEFINED);
+        let used = self.row().len();
+        self.holders[..used].fill(Word::UNDEFINED);
         (self.written, self.occupied) = (RegSet::EMPTY, RegSet::EMPTY);
     }
 

@@ -34,8 +34,7 @@ impl Constants {
             let (first, weight) = (problem.first_inst(block), problem.weight(block) as u32);
             for to in problem.insts(block) {
                 problem.for_each_word_read(to, |word| {
-                    if word.is_defined()
-                        && !problem.is_variable(word)
+                    if !problem.is_variable(word)
                         && let Some(from) = self.reads[word.index()].replace(to)
                         && (first..to).contains(&from)
                     {
