@@ -1,4 +1,4 @@
-//! Dominance, for the validation of a Problem and for the back ends that pose one.
+//! Dominance, for this crate and for the back ends.
 
 use std::ops::Range;
 

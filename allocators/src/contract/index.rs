@@ -94,7 +94,8 @@ index_type! {
     OperandId, "operand"
 }
 index_type! {
-    /// A list of 1 to 16 [`Word`]s that operands want in consecutive registers.
+    /// A list of [`Word`]s that operands want in consecutive registers: 1 to 16, or up to 64 with
+    /// [`WIDE_VALUES`](crate::Features::WIDE_VALUES).
     Value, "v"
 }
 index_type! {

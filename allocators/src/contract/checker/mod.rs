@@ -1,4 +1,4 @@
-//! Proves that an Allocation solves its Problem, sharing no analysis with any allocator.
+//! Proves that an Allocation solves its Problem, sharing no liveness with any allocator.
 //!
 //! A *place* is a register or a slot. A *need* `(place, word)` says that some later source is wrong
 //! unless `place` now holds the current value of `word`. Needs flow backwards from the sources.

@@ -6,15 +6,8 @@
 //! *base*, and choosing the base places them all.
 //!
 //! [`Groups`] keeps that account for every allocator that coalesces. Which merges to try and when
-//! to refuse one is the allocator's method, and stays with it:
-//!
-//! | Allocator | Members | A merge is refused if |
-//! |---|---|---|
-//! | `lcra` | Nodes, or in one block words | A constraint forbids the bias |
-//! | `briggs` | Vregs | It fails the conservative test |
-//! | `linear-scan`, `ssa`, `regalloc2` | Words, and `regalloc2`'s windows | [Live ranges](RangeGroup) would interfere |
-//!
-//! `lcra-classic` has no groups, because Mesa has none.
+//! to refuse one is the allocator's method, and stays with it. `docs/allocators/README.md`
+//! compares them.
 
 mod groups;
 mod ranges;

@@ -13,7 +13,7 @@ pub(super) struct LiveRanges {
     runs: Lists<(u32, u32)>,
     /// By instruction.
     blocks: Vec<Block>,
-    /// Scratch: the items of those lists, and by column, where its run began.
+    /// Scratch: the items of those lists, and by word, where its present run began.
     found_reads: Vec<(usize, Inst)>,
     found_runs: Vec<(usize, (u32, u32))>,
     starts: Vec<u32>,
@@ -24,7 +24,6 @@ impl LiveRanges {
         self.blocks.clear();
         self.found_reads.clear();
         self.found_runs.clear();
-        // By word: where its present run began.
         reset(&mut self.starts, problem.word_count(), 0);
         let mut previous = None;
         for block in problem.blocks() {

@@ -2,18 +2,11 @@
 //!
 //! The problem is [lowered](lower) to a form without features, and the answer to that is
 //! [raised](raise). Every answer that is right for the form is right for the problem.
+//! `docs/contract.md` lists what each feature becomes, and what that loses.
 //!
-//! | Feature | In the version 1 form | It loses |
-//! |---|---|---|
-//! | Inputs | An ordinary first instruction | Nothing |
-//! | Early clobber | Tied to a guard: a new source that only holds the registers | Room, if it is fixed where the tier has none |
-//! | Sources apart | One reads a copy of each word that they share | Nothing |
-//! | Class | [Fixed](fix) to registers of the class | The choice |
-//! | Half | The lower half of a whole register. Vectors are packed where they are used | The upper halves |
-//! | Wide value | There is no such form | |
-//!
-//! A later use of the sources would not do for an early clobber: an allocator could serve that use
-//! from a copy, and put the result on the original.
+//! An early clobber is tied to a *guard*: a new source that only holds the registers. A later use of
+//! the sources would not do: an allocator could serve that use from a copy, and put the result on the
+//! original.
 
 mod fix;
 mod lower;
