@@ -7,9 +7,10 @@
 
 use rabench_mali_ir::backend::is_identity;
 use rabench_mali_ir::backend::legal::{jump_where_one_way, load_sources};
-use rabench_mali_ir::ir::{Instruction, Opcode, Operand, Program, Special, Value};
+use rabench_mali_ir::ir::{Instruction, Opcode, Operand, Program, Value};
 
 use super::isa;
+use super::schedule::{Constant, Fetch};
 
 pub(super) fn legalise(program: &mut Program) {
     jump_where_one_way(program, Instruction::jump);
@@ -18,17 +19,17 @@ pub(super) fn legalise(program: &mut Program) {
 
 /// The sources of `inst` that must be in registers but are not. Earlier ones take precedence.
 fn excess_sources(inst: &Instruction<Value>) -> impl Iterator<Item = usize> {
-    let mut port = Port::Free;
+    let mut fetch = Fetch::Nothing;
     let mut count = if is_identity(inst.opcode) { 0 } else { inst.sources.len() };
     match inst.opcode {
         // These two have a source that the hardware takes from nowhere else.
-        Opcode::Atest => _ = port.admit(inst.sources[2].operand),
-        Opcode::TexcDual => _ = port.admit(inst.sources[3].operand),
+        Opcode::Atest => fetch = Fetch::of(inst.sources[2].operand),
+        Opcode::TexcDual => fetch = Fetch::of(inst.sources[3].operand),
         // In a register, the descriptor would stand for the widest result.
-        Opcode::Texc if inst.result_width(0) < 4 => _ = port.admit(inst.sources[3].operand),
+        Opcode::Texc if inst.result_width(0) < 4 => fetch = Fetch::of(inst.sources[3].operand),
         // A branch's last source is a stand-in for its offset, which is shared with no constant.
         _ if inst.target.is_some() => {
-            port = Port::Constants(None, None);
+            fetch = Fetch::One(Constant::BranchOffset);
             count -= usize::from(matches!(inst.sources[count - 1].operand, Operand::Constant(_)));
         }
         _ => {}
@@ -37,39 +38,11 @@ fn excess_sources(inst: &Instruction<Value>) -> impl Iterator<Item = usize> {
         Operand::Variable(_) | Operand::Preload(_) | Operand::Null | Operand::DontCare => false,
         _ if inst.is_staging_source(index) || (inst.opcode, index) == (Opcode::Atest, 0) => true,
         Operand::Constant(0) if isa::fits_fma(inst) && isa::has_free_zero(inst.opcode) => false,
-        operand => !port.admit(operand),
+        operand => !admit(&mut fetch, operand),
     })
 }
 
-/// What a tuple's 64 bits of uniforms and constants are taken by.
-#[derive(Clone, Copy, PartialEq)]
-enum Port {
-    Free,
-    Uniform(u16),
-    Special(Special),
-    /// The first is `None` if it is a branch's offset, the second if it is still free.
-    Constants(Option<u32>, Option<u32>),
-}
-
-impl Port {
-    /// Makes room for `operand`, and says whether there was any.
-    fn admit(&mut self, operand: Operand<Value>) -> bool {
-        let wanted = match (operand, *self) {
-            (Operand::Constant(bits), Port::Constants(first, second)) => {
-                let is_there = first == Some(bits) || second == Some(bits);
-                if !is_there && second.is_none() {
-                    *self = Port::Constants(first, Some(bits));
-                }
-                return is_there || second.is_none();
-            }
-            (Operand::Constant(bits), _) => Port::Constants(Some(bits), None),
-            (Operand::Uniform { slot, .. }, _) => Port::Uniform(slot),
-            (Operand::Special { slot, .. }, _) => Port::Special(slot),
-            _ => return true,
-        };
-        if *self == Port::Free {
-            *self = wanted;
-        }
-        *self == wanted
-    }
+/// Adds `operand` to `fetch`, and says whether there was room.
+fn admit(fetch: &mut Fetch, operand: Operand<Value>) -> bool {
+    fetch.merge(Fetch::of(operand)).map(|merged| *fetch = merged).is_some()
 }

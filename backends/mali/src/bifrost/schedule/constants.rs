@@ -1,14 +1,14 @@
 //! A tuple's one 64-bit read from outside the register file, and the clause's constants that
 //! serve those reads.
 
-use rabench_mali_ir::ir::Special;
+use rabench_mali_ir::ir::{Operand, Special};
 
 use super::Constant::{self, Bits, BranchOffset};
 use crate::bifrost::isa;
 
 /// What a tuple, or one instruction of it, reads besides registers.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) enum Fetch {
+pub enum Fetch {
     #[default]
     Nothing,
     Uniform(u16),
@@ -19,8 +19,19 @@ pub(super) enum Fetch {
 }
 
 impl Fetch {
+    /// What reading `operand` takes.
+    #[inline]
+    pub fn of<V>(operand: Operand<V>) -> Fetch {
+        match operand {
+            Operand::Constant(bits) => Fetch::One(Bits(bits)),
+            Operand::Uniform { slot, .. } => Fetch::Uniform(slot),
+            Operand::Special { slot, .. } => Fetch::Special(slot),
+            _ => Fetch::Nothing,
+        }
+    }
+
     /// One read that serves both, if there is one.
-    pub(super) fn merge(self, other: Fetch) -> Option<Fetch> {
+    pub fn merge(self, other: Fetch) -> Option<Fetch> {
         use Fetch::*;
         match (self, other) {
             (Nothing, only) | (only, Nothing) => Some(only),

@@ -201,10 +201,7 @@ fn fetch(inst: &Instruction<Registers>, zero_is_free: bool) -> Option<Fetch> {
         so_far.merge(match source.operand {
             Operand::Constant(_) if is_offset(index) => Fetch::One(Constant::BranchOffset),
             Operand::Constant(0) if zero_is_free => Fetch::Nothing,
-            Operand::Constant(bits) => Fetch::One(Constant::Bits(bits)),
-            Operand::Uniform { slot, .. } => Fetch::Uniform(slot),
-            Operand::Special { slot, .. } => Fetch::Special(slot),
-            _ => Fetch::Nothing,
+            operand => Fetch::of(operand),
         })
     })
 }

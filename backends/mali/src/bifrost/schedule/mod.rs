@@ -26,6 +26,7 @@ use rabench_allocators::{Reg, RegSet};
 use rabench_backend::dataflow;
 use rabench_mali_ir::ir::{Block, BlockId, Instruction, Opcode, Registers, Stage};
 
+pub use self::constants::Fetch;
 use self::demands::Demands;
 use super::isa::{self, Version};
 
