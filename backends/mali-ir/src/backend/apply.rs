@@ -12,7 +12,8 @@ use smallvec::SmallVec;
 use super::superseded::{self, Place};
 use super::{Posed, Prepared, Target, is_posed};
 use crate::ir::{
-    Block, BlockId, INLINE_SOURCES, Instruction, Operand, Registers, Release, Source, Stage, Value,
+    Block, BlockId, INLINE_SOURCES, Instruction, Opcode, Operand, Registers, Release, Source,
+    Stage, Swizzle, Value,
 };
 
 /// A program on registers.
@@ -155,7 +156,10 @@ impl<T: Target + ?Sized> Applier<'_, '_, T> {
             Edit::Move { from, to } if from == to => {}
             Edit::Move { from, to } => self.code.push(Instruction::mov(one(to), one(from).into())),
             Edit::Swap(a, b) => {
-                self.code.extend([(a, b), (b, a), (a, b)].map(|(to, with)| target.xor(to, with)));
+                let (a, b, no_shift) = (one(a), one(b), target.zero().swizzled(Swizzle::B0));
+                self.code.extend([(a, b), (b, a), (a, b)].map(|(to, with)| {
+                    Instruction::new(Opcode::LshiftXorI32, [to], [to.into(), with.into(), no_shift])
+                }));
             }
             Edit::Remat { word, to } => match self.posed.problem.repeated_by(edit) {
                 None => self.code.push(target.load_constant(to, self.posed.constant(word))),

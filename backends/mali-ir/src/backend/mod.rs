@@ -34,7 +34,7 @@ pub use self::sites::Sites;
 pub use self::verify::Reference;
 use crate::ir::{
     BlockId, Field, Instruction, Isa, Loops, Opcode, Program, Registers, Release, Segment, Source,
-    Stage, Swizzle, Value,
+    Stage, Value,
 };
 use crate::sim::Effects;
 use crate::sim::machine::{Fault, Launch, Tally};
@@ -138,11 +138,9 @@ pub trait Target: Send + Sync {
     /// Completes an instruction that names a register somewhere other than in an operand.
     fn encode_registers(&self, _inst: &mut Instruction<Registers>) {}
 
-    /// `to ^= with`. Three of these swap two registers.
-    fn xor(&self, to: Reg, with: Reg) -> Instruction<Registers> {
-        let (to, with) = (Registers::one(to), Registers::one(with));
-        let no_shift = Source::ZERO.swizzled(Swizzle::B0);
-        Instruction::new(Opcode::LshiftXorI32, [to], [to.into(), with.into(), no_shift])
+    /// How an instruction reads zero.
+    fn zero(&self) -> Source<Registers> {
+        Source::ZERO
     }
 
     /// Loads a constant or uniform word.

@@ -34,6 +34,11 @@ impl Bifrost {
     pub fn new(version: Version, budget: usize) -> Self {
         Self { version, budget }
     }
+
+    /// Mesa's `threads`, which only v7 can double.
+    fn occupancy(&self, tier: Tier) -> u8 {
+        if self.version == Version::V7 { common::threads(tier) } else { 1 }
+    }
 }
 
 impl Target for Bifrost {
@@ -58,8 +63,7 @@ impl Target for Bifrost {
     }
 
     fn threads(&self, _: Stage, tier: Tier) -> u32 {
-        let share = if self.version == Version::V7 { common::threads(tier) } else { 1 };
-        u32::from(share) * THREADS_AT_64_REGISTERS
+        u32::from(self.occupancy(tier)) * THREADS_AT_64_REGISTERS
     }
 
     #[inline]
@@ -102,7 +106,7 @@ impl Target for Bifrost {
     fn schedule(&self, mut program: Allocated) -> Result<Box<dyn Code>, TargetError> {
         let origins = common::bypass_idle_blocks(&mut program);
         let Allocated { stage, tier, blocks, .. } = program;
-        let threads = if self.version == Version::V7 { common::threads(tier) } else { 1 };
+        let threads = self.occupancy(tier);
         let schedule = schedule(blocks, stage, self.version)
             .map_err(|error| TargetError(error.to_string()))?;
         Ok(Box::new(Scheduled { schedule, origins, threads }))

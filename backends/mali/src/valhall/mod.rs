@@ -25,7 +25,7 @@ use rabench_mali_ir::backend::{
 };
 use rabench_mali_ir::ir::{
     self, BlockId, Field, Instruction, Isa, Opcode, Program, Registers, Source, Special, Stage,
-    Swizzle, Value,
+    Value,
 };
 use rabench_mali_ir::sim::Effects;
 use rabench_mali_ir::sim::machine::{Fault, Launch, Tally};
@@ -118,10 +118,8 @@ impl Target for Valhall {
         common::clobbers(stage, inst.opcode)
     }
 
-    fn xor(&self, to: Reg, with: Reg) -> Instruction<Registers> {
-        let (to, with) = (Registers::one(to), Registers::one(with));
-        let no_shift = isa::zero().swizzled(Swizzle::B0);
-        Instruction::new(Opcode::LshiftXorI32, [to], [to.into(), with.into(), no_shift])
+    fn zero(&self) -> Source<Registers> {
+        isa::zero()
     }
 
     fn load_constant(&self, to: Reg, constant: Source<Registers>) -> Instruction<Registers> {
