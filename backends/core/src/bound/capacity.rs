@@ -4,9 +4,10 @@
 //! where an operand must be. That, and leaving points out, can only lower the bound.
 
 use rabench_allocators::analysis::Liveness;
-use rabench_allocators::{Inst, OperandId, Problem, RegSet, Size, Word};
+use rabench_allocators::{Inst, Problem, RegSet, Size, Word};
 
 use super::regions::RegionId;
+use crate::pipeline::named_registers;
 
 /// The room in a register. Room is counted in halves.
 pub(super) const WHOLE: u32 = 2;
@@ -53,6 +54,7 @@ pub(super) struct Capacity {
 impl Capacity {
     /// `None` if the registers suffice everywhere.
     pub fn if_short(problem: &Problem, liveness: &Liveness) -> Option<Self> {
+        // Words can wait in these too.
         let named = named_registers(problem);
         let files = problem.tiers().iter().map(|tier| tier.allowed | named).collect();
         let capacity = Self { files, stride: 1, met: 0, worst: None, kept: Vec::new() };
@@ -105,12 +107,4 @@ impl Capacity {
             self.kept.push(worst);
         }
     }
-}
-
-/// The registers of preloads and fixed operands, in which words can wait outside the tier.
-fn named_registers(problem: &Problem) -> RegSet {
-    let operands = (0..problem.operand_count()).map(|id| problem.operand(OperandId::new(id)));
-    let fixed = operands.filter_map(|operand| Some((operand.value, operand.fixed?)));
-    let named = fixed.chain(problem.preloads().iter().copied());
-    named.fold(RegSet::EMPTY, |all, (value, base)| all | RegSet::span(base, problem.width(value)))
 }

@@ -2,6 +2,14 @@
 
 use rabench_allocators::{Allocation, Edit, Inst, OperandId, Problem, RegSet};
 
+/// The registers of preloads and fixed operands, which any tier may use.
+pub fn named_registers(problem: &Problem) -> RegSet {
+    let operands = (0..problem.operand_count()).map(|id| problem.operand(OperandId::new(id)));
+    let fixed = operands.filter_map(|operand| Some((operand.value, operand.fixed?)));
+    let named = fixed.chain(problem.preloads().iter().copied());
+    named.fold(RegSet::EMPTY, |all, (value, base)| all | RegSet::span(base, problem.width(value)))
+}
+
 /// Moves a checked allocation up to the best tier that has every register which it chose to write.
 /// The checker has seen to it that the claim is not too good.
 ///

@@ -6,10 +6,9 @@
 
 use std::ops::Range;
 
-use rabench_allocators::Size;
-use rabench_allocators::{Allocation, Block as ProblemBlock, Edit, OperandId, Reg, RegSet};
-use rabench_allocators::{Problem, Slot, Word};
+use rabench_allocators::{Allocation, Block as ProblemBlock, Edit, Reg, RegSet, Size, Slot, Word};
 use rabench_backend::Usage;
+use rabench_backend::pipeline::named_registers;
 
 use super::{Allocated, Posed, Prepared, Target, TargetError, is_posed};
 use crate::ir::{
@@ -46,7 +45,7 @@ pub(super) fn adopt(
             edits.extend(adopter.as_edit(inst).map(|edit| (depth, edit, Size::Whole)));
         }
     }
-    let chosen = registers - imposed(&posed.problem);
+    let chosen = registers - named_registers(&posed.problem);
     let tier = prepared.tiers.iter().position(|tier| (chosen - tier.allowed).is_empty());
     let tier = tier.ok_or_else(|| {
         let beyond = chosen - prepared.tiers[prepared.tiers.len() - 1].allowed;
@@ -64,14 +63,6 @@ pub(super) fn adopt(
         usage: Usage { tier, registers, edits, recomputes: 0 },
         spill_base: adopter.spill_base,
     })
-}
-
-/// The registers that the hardware names, which any tier may use.
-fn imposed(problem: &Problem) -> RegSet {
-    let operands = (0..problem.operand_count()).map(|index| problem.operand(OperandId::new(index)));
-    let fixed = operands.filter_map(|operand| Some((operand.value, operand.fixed?)));
-    let spans = fixed.chain(problem.preloads().iter().copied());
-    spans.fold(RegSet::EMPTY, |all, (value, base)| all | RegSet::span(base, problem.width(value)))
 }
 
 /// The bytes that `inst` loads or stores, if they are thread-local and their address is constant.
