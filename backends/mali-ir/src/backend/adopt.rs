@@ -13,7 +13,7 @@ use rabench_backend::pipeline::named_registers;
 use super::{Allocated, Posed, Prepared, Target, TargetError, is_posed};
 use crate::ir::{
     Block, BlockId, Field, Instruction, Loops, Message, Opcode, Operand, Position, Registers,
-    Segment, Source, Special, Value,
+    Segment, Special, Value,
 };
 
 /// The driver's program, and what it amounts to.
@@ -131,7 +131,7 @@ impl Adopter<'_> {
             for inst in &theirs.instructions {
                 match self.as_edit(inst) {
                     // Filling a register with any bits at all is no edit of ours.
-                    Some(Edit::Remat { .. }) if is_undefined(inst.sources[0]) => {}
+                    Some(Edit::Remat { .. }) if inst.sources[0].operand.is_undefined() => {}
                     Some(Edit::Remat { word: Word::UNDEFINED, .. }) => return None,
                     Some(edit) => allocation.edits.push((*places.peek()?, edit)),
                     None => {
@@ -182,8 +182,4 @@ impl Adopter<'_> {
         }
         (expected == *theirs).then_some(registers)
     }
-}
-
-fn is_undefined(source: Source<Registers>) -> bool {
-    matches!(source.operand, Operand::Null | Operand::DontCare)
 }

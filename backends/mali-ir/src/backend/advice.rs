@@ -3,7 +3,7 @@
 use rabench_allocators::{Core, Kind, Problem};
 use rabench_backend::{Pass, Settings};
 
-use crate::ir::{Class, Instruction, Message, Program, Segment, Update, Value};
+use crate::ir::{Class, Instruction, Message, Program, Segment, Value};
 use crate::passes::Motion;
 use crate::sim;
 
@@ -28,17 +28,13 @@ pub(super) struct Advice {
 
 impl Advice {
     pub fn new(program: &Program, core: Core, threads: Vec<u32>, settings: &Settings) -> Self {
-        let retrieves = |inst: &Instruction<Value>| {
-            inst.modifiers.contains(Update::Retrieve)
-                || inst.modifiers.contains(Update::Conditional)
-        };
         Self {
             core: settings.core(core),
             threads,
             weights: settings.profile.then(|| count_runs(program)).flatten().unwrap_or_default(),
             // It changes no instruction and only widens the choice, so `--no-opt` leaves it on.
             marks_repeatable: !settings.disables(&RECOMPUTE),
-            shares_interpolation: program.instructions().any(retrieves),
+            shares_interpolation: program.instructions().any(Instruction::shares_interpolation),
         }
     }
 

@@ -182,14 +182,12 @@ pub trait Target: Send + Sync {
 type Address = [Source<Registers>; 2];
 
 pub fn slot_store(from: Registers, [low, high]: Address, offset: u32) -> Instruction<Registers> {
-    let stores = [Opcode::StoreI32, Opcode::StoreI64, Opcode::StoreI96, Opcode::StoreI128];
-    let store = Instruction::new(stores[usize::from(from.count) - 1], [], [from.into(), low, high]);
-    thread_local(store, offset)
+    let store = Opcode::STORES[usize::from(from.count) - 1];
+    thread_local(Instruction::new(store, [], [from.into(), low, high]), offset)
 }
 
 pub fn slot_load(to: Registers, address: Address, offset: u32) -> Instruction<Registers> {
-    let loads = [Opcode::LoadI32, Opcode::LoadI64, Opcode::LoadI96, Opcode::LoadI128];
-    thread_local(Instruction::new(loads[usize::from(to.count) - 1], [to], address), offset)
+    thread_local(Instruction::new(Opcode::LOADS[usize::from(to.count) - 1], [to], address), offset)
 }
 
 fn thread_local(access: Instruction<Registers>, offset: u32) -> Instruction<Registers> {

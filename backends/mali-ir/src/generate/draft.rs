@@ -119,10 +119,10 @@ pub(super) const ATTRIBUTE_TABLE: Modifier = Modifier::Table(1);
 
 /// The load of `width` words.
 pub(super) fn load_opcode(width: usize) -> Opcode {
-    [Opcode::LoadI32, Opcode::LoadI64, Opcode::LoadI96, Opcode::LoadI128][width - 1]
+    Opcode::LOADS[width - 1]
 }
 
 /// The store of `width` words.
 pub(super) fn store_opcode(width: usize) -> Opcode {
-    [Opcode::StoreI32, Opcode::StoreI64, Opcode::StoreI96, Opcode::StoreI128][width - 1]
+    Opcode::STORES[width - 1]
 }

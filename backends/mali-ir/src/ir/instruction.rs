@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use super::{
     Atomic, BlockId, Field, Immediates, Modifier, Modifiers, Opcode, OpcodeInfo, Operand, Segment,
-    Source, StagingCount,
+    Source, StagingCount, Update,
 };
 
 /// How many sources an instruction holds in place. Few have more.
@@ -139,6 +139,12 @@ impl<V: Copy> Instruction<V> {
     #[inline]
     pub fn loads_uniforms(&self) -> bool {
         self.opcode.is_buffer_load() || self.modifiers.contains(Segment::Uniform)
+    }
+
+    /// Whether it relies on the interpolation state that another load of a varying has left.
+    #[inline]
+    pub fn shares_interpolation(&self) -> bool {
+        self.modifiers.contains(Update::Retrieve) || self.modifiers.contains(Update::Conditional)
     }
 
     /// Whether its result depends on which lanes run it. A derivative's does not, where it is defined.

@@ -2,8 +2,6 @@
 
 use super::{Instruction, Message, Modifier, Opcode, Operand, Program, Stage, Value};
 
-/// The first slot of Valhall's constant table.
-const CONSTANT_TABLE: u16 = 256;
 /// Bifrost can run two messages ahead of a fragment shader, into the registers below this.
 const PRELOADED_MESSAGES: usize = 8;
 
@@ -92,8 +90,7 @@ fn is_bifrost_only(inst: &Instruction<Value>) -> bool {
 
 fn is_valhall_only(inst: &Instruction<Value>) -> bool {
     use Opcode::*;
-    let mut operands = inst.sources.iter().map(|source| source.operand);
-    operands.any(|operand| matches!(operand, Operand::Uniform { slot: CONSTANT_TABLE.., .. }))
+    inst.sources.iter().any(|source| source.operand.is_in_table())
         || inst.opcode.is_buffer_load()
         || inst.opcode.is_wide_add()
         || inst.modifiers.result_half().is_some()

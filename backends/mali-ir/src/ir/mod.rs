@@ -25,7 +25,7 @@ pub use modifier::{
     NanRule, Round, Segment, Truth, Update, VectorSize,
 };
 pub use opcode::{Class, Message, Opcode, OpcodeInfo, StagingCount, ValhallUnit};
-pub use operand::{Operand, Registers, Source, Special, Swizzle, Value};
+pub use operand::{CONSTANT_TABLE_SLOT, Operand, Registers, Source, Special, Swizzle, Value};
 pub use parse::{Entry, parse, parse_allocated, parse_entries};
 pub use program::{Block, Program, Release, Stage, Unroll};
 pub use rabench_backend::cfg::{BlockId, Dominators, Loops};

@@ -83,6 +83,9 @@ impl Swizzle {
     pub const IDENTITY: Swizzle = Swizzle::H01;
 }
 
+/// The first uniform slot of Valhall's constant table.
+pub const CONSTANT_TABLE_SLOT: u16 = 256;
+
 /// Where a source's bits come from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 // With every payload at one offset, `map_variable` compiles to a copy, not a jump table.
@@ -112,6 +115,20 @@ pub enum Operand<V> {
     Null,
     /// Any bits will do: `fau.y`.
     DontCare,
+}
+
+impl<V> Operand<V> {
+    /// Whether it is `_` or `fau.y`.
+    #[inline]
+    pub fn is_undefined(&self) -> bool {
+        matches!(self, Operand::Null | Operand::DontCare)
+    }
+
+    /// Whether it is an entry of Valhall's constant table.
+    #[inline]
+    pub fn is_in_table(&self) -> bool {
+        matches!(self, Operand::Uniform { slot: CONSTANT_TABLE_SLOT.., .. })
+    }
 }
 
 /// An operand as an instruction reads it: swizzled, then `abs`, then `neg`.

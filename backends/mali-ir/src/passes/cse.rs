@@ -11,7 +11,7 @@ use foldhash::quality::FixedState;
 
 use super::operands::reads_whole_words;
 use super::rewrite::{Inst, Src, drop_unreachable, rewrite};
-use crate::ir::{BlockId, Comparison, Dominators, Message, Opcode, Operand, Program, Update};
+use crate::ir::{BlockId, Comparison, Dominators, Message, Opcode, Operand, Program};
 use crate::sim;
 
 /// Over how many instructions a result is sure to be kept for reuse. It never is over twice as many.
@@ -22,9 +22,7 @@ const REACH: usize = 2048;
 pub fn share_common_subexpressions(program: &mut Program) {
     drop_unreachable(program);
     let dominators = Dominators::new(&program.blocks);
-    let varyings_have_state = program.instructions().any(|inst| {
-        inst.modifiers.contains(Update::Retrieve) || inst.modifiers.contains(Update::Conditional)
-    });
+    let varyings_have_state = program.instructions().any(Inst::shares_interpolation);
     // Where the latest instance of each is, in this stretch and the last. Once the walk has left
     // the blocks that it dominates, it rarely returns to them.
     let [mut known, mut older] =

@@ -172,11 +172,9 @@ impl Writer<'_> {
     fn select(&mut self, choices: [Source<Value>; 2]) -> Source<Value> {
         // A phi ignores modifiers, and any value will do for an undefined one.
         let [if_zero, otherwise] = choices.map(|choice| Source::new(choice.operand));
-        let is_undefined =
-            |choice: Source<Value>| matches!(choice.operand, Operand::Null | Operand::DontCare);
-        if if_zero == otherwise || is_undefined(otherwise) {
+        if if_zero == otherwise || otherwise.operand.is_undefined() {
             return if_zero;
-        } else if is_undefined(if_zero) {
+        } else if if_zero.operand.is_undefined() {
             return otherwise;
         }
         let (opcode, condition) = match self.is_mask {

@@ -1,6 +1,7 @@
 //! How freely an instruction can be moved.
 
-use crate::ir::{Instruction, Message, Opcode, Operand, Update, Value};
+use crate::backend::is_identity;
+use crate::ir::{Instruction, Message, Opcode, Operand, Value};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Motion {
@@ -23,15 +24,12 @@ impl Motion {
         use Opcode::*;
         let reads_preload =
             inst.sources.iter().any(|source| matches!(source.operand, Operand::Preload(_)));
-        let has = |update: Update| inst.modifiers.contains(update);
         match inst.info().message {
             _ if inst.opcode == Phi || inst.opcode.is_branch() || reads_preload => Motion::Pinned,
             _ if inst.results.is_empty() => Motion::Writes,
             None if inst.is_subgroup_operation() => Motion::Collective,
             None => Motion::Arithmetic,
-            Some(Message::Varying) if has(Update::Conditional) || has(Update::Retrieve) => {
-                Motion::Writes
-            }
+            Some(Message::Varying) if inst.shares_interpolation() => Motion::Writes,
             Some(Message::Varying) => Motion::Input,
             Some(Message::Texture | Message::VaryingTexture) => Motion::Collective,
             Some(Message::Load) if inst.loads_uniforms() => Motion::Input,
@@ -48,8 +46,5 @@ impl Motion {
 
 /// How many of `instructions` do more than rename words.
 pub(super) fn size<'a>(instructions: impl IntoIterator<Item = &'a Instruction<Value>>) -> usize {
-    let renames = |opcode| {
-        matches!(opcode, Opcode::Phi | Opcode::MovI32 | Opcode::SplitI32 | Opcode::CollectI32)
-    };
-    instructions.into_iter().filter(|inst| !renames(inst.opcode)).count()
+    instructions.into_iter().filter(|inst| !is_identity(inst.opcode)).count()
 }

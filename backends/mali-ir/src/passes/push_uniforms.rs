@@ -35,8 +35,7 @@ pub fn push_uniforms(program: &mut Program) {
 
 /// Where `inst` loads from, if it loads whole words of a uniform buffer at a constant address.
 fn constant_address(inst: &Instruction<Value>) -> Option<Address> {
-    use Opcode::{LoadI32, LoadI64, LoadI96, LoadI128};
-    if !matches!(inst.opcode, LoadI32 | LoadI64 | LoadI96 | LoadI128)
+    if !Opcode::LOADS.contains(&inst.opcode)
         || !inst.modifiers.contains(Segment::Uniform)
         || inst.immediates.get(Field::ByteOffset).unwrap_or(0) != 0
     {

@@ -11,7 +11,7 @@ use crate::ir::{Channels, Class, Message, Modifier, Opcode, Program, StagingCoun
 /// The loads of one to four words, for each kind of memory.
 const LOADS: [[Opcode; 4]; 2] = {
     use Opcode::*;
-    [[LoadI32, LoadI64, LoadI96, LoadI128], [LdBufferI32, LdBufferI64, LdBufferI96, LdBufferI128]]
+    [Opcode::LOADS, [LdBufferI32, LdBufferI64, LdBufferI96, LdBufferI128]]
 };
 
 pub fn trim_loads(program: &mut Program) {

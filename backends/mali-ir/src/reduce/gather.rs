@@ -62,8 +62,7 @@ fn last_reads(program: &Program) -> Vec<Option<Place>> {
 }
 
 fn load_and_store(program: &mut Program, words: usize) -> [Instruction<Value>; 2] {
-    use Opcode::*;
-    let (load, store) = if words == 4 { (LoadI128, StoreI128) } else { (LoadI96, StoreI96) };
+    let (load, store) = (Opcode::LOADS[words - 1], Opcode::STORES[words - 1]);
     let (vector, [low, high]) = (program.new_value(words), [Source::ZERO; 2]);
     [
         Instruction::new(load, [vector], [low, high]),

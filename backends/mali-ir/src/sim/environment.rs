@@ -4,12 +4,9 @@ use super::device::Device;
 use super::memory::Memory;
 use super::warp::is_meeting;
 use super::{Effects, Inputs, Kind, Order, Origin, Pause, Place, Site, Space, Word};
-use crate::ir::{BlockId, Buffer, Instruction, Interface, Operand, Special};
+use crate::ir::{BlockId, Buffer, CONSTANT_TABLE_SLOT, Instruction, Interface, Operand, Special};
 
-/// The first uniform slot of Valhall's constant table.
-pub const CONSTANT_TABLE_SLOT: u16 = 256;
-
-/// Its words, two to a slot.
+/// The words of Valhall's constant table, two to a slot.
 pub const CONSTANT_TABLE: [u32; 32] = [
     0x00000000, 0xffffffff, 0x7fffffff, 0xfafcfdfe, 0x01000000, 0x80002000, 0x70605030, 0xc0b0a090,
     0x03020100, 0x07060504, 0x0b0a0908, 0x0f0e0d0c, 0x13121110, 0x17161514, 0x1b1a1918, 0x1f1e1d1c,

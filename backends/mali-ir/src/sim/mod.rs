@@ -20,7 +20,7 @@ mod word;
 mod workgroup;
 
 pub use effects::{Effects, Place};
-pub use environment::{CONSTANT_TABLE, CONSTANT_TABLE_SLOT, Environment};
+pub use environment::{CONSTANT_TABLE, Environment};
 use inputs::{Draw, Kind};
 pub use inputs::{Inputs, Origin, Site};
 pub use interpreter::{Interpretation, Stop, interpret};

@@ -4,8 +4,10 @@
 //! widened from a half, and an integer extended from a half or a byte.
 
 use half::f16;
-use rabench_mali_ir::ir::{Field, Instruction, Opcode, Operand, Source, Swizzle, Value};
-use rabench_mali_ir::sim::{CONSTANT_TABLE, CONSTANT_TABLE_SLOT};
+use rabench_mali_ir::ir::{
+    CONSTANT_TABLE_SLOT, Field, Instruction, Opcode, Operand, Source, Swizzle, Value,
+};
+use rabench_mali_ir::sim::CONSTANT_TABLE;
 
 /// What an instruction makes of a source's word.
 #[derive(Clone, Copy)]

@@ -4,10 +4,9 @@ use std::fmt;
 
 use rabench_allocators::RegSet;
 use rabench_mali_ir::ir::{
-    BlockId, Comparison, Instruction, Message, Modifier, Opcode, Operand, Registers, Source,
-    Special, Stage, Update,
+    BlockId, CONSTANT_TABLE_SLOT, Comparison, Instruction, Message, Modifier, Opcode, Operand,
+    Registers, Source, Special, Stage, Update,
 };
-use rabench_mali_ir::sim::CONSTANT_TABLE_SLOT;
 
 use crate::common;
 

@@ -7,7 +7,7 @@
 
 use rabench_mali_ir::backend::legal::{jump_where_one_way, load_sources};
 use rabench_mali_ir::backend::{TargetError, is_identity};
-use rabench_mali_ir::ir::{Instruction, Operand, Program, Source, Value};
+use rabench_mali_ir::ir::{Instruction, Program, Source, Value};
 use smallvec::SmallVec;
 
 use super::{constants, isa, select, uniforms};
@@ -35,7 +35,7 @@ fn place_constants(inst: &mut Instruction<Value>) {
     for index in 0..inst.sources.len() {
         if isa::is_half(pair, index) {
             // An unused source reads as zero, which its register must then hold.
-            if matches!(inst.sources[index].operand, Operand::Null | Operand::DontCare) {
+            if inst.sources[index].operand.is_undefined() {
                 inst.sources[index] = Source::ZERO;
             }
         } else if !isa::needs_register(inst, index)

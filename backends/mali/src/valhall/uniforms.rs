@@ -4,8 +4,7 @@
 //! Mesa 22.3 has the table on page 0. Mesa 26 has it on every page and free to a message, but lets
 //! only a message read a uniform together with a special slot.
 
-use rabench_mali_ir::ir::{Instruction, Opcode, Operand, Release, Special};
-use rabench_mali_ir::sim::CONSTANT_TABLE_SLOT;
+use rabench_mali_ir::ir::{CONSTANT_TABLE_SLOT, Instruction, Opcode, Operand, Release, Special};
 use smallvec::SmallVec;
 
 use super::isa::{is_half, needs_register, pair, register_pair};
@@ -40,7 +39,7 @@ impl<V: Copy + PartialEq> Port<V> {
     /// Makes room for `word`, and says whether there was any.
     fn admit(&mut self, word: Operand<V>) -> bool {
         if self.release == Release::Mesa26 && self.opcode.info().message.is_some() {
-            if is_in_table(word) && self.is_always_message() {
+            if word.is_in_table() && self.is_always_message() {
                 return true;
             }
             if is_thread_state(word) {
@@ -66,16 +65,14 @@ impl<V: Copy + PartialEq> Port<V> {
         use Operand::{Special, Uniform};
         let is_one_page = page(a) == page(b);
         match (a, b) {
-            _ if is_in_table(a) || is_in_table(b) => is_one_page || self.release == Release::Mesa26,
+            _ if a.is_in_table() || b.is_in_table() => {
+                is_one_page || self.release == Release::Mesa26
+            }
             (Uniform { slot: a, .. }, Uniform { slot: b, .. }) => a == b,
             (Special { slot: a, .. }, Special { slot: b, .. }) => a == b,
             _ => is_one_page && (self.release == Release::Mesa22 || self.is_always_message()),
         }
     }
-}
-
-fn is_in_table<V>(word: Operand<V>) -> bool {
-    matches!(word, Operand::Uniform { slot: CONSTANT_TABLE_SLOT.., .. })
 }
 
 /// Whether `word` says where the thread is, which only the execution engine knows.

@@ -10,6 +10,11 @@ pub use class::Class;
 pub use table::Opcode;
 
 impl Opcode {
+    /// The loads of one to four words.
+    pub const LOADS: [Self; 4] = [Self::LoadI32, Self::LoadI64, Self::LoadI96, Self::LoadI128];
+    /// The stores of one to four words.
+    pub const STORES: [Self; 4] = [Self::StoreI32, Self::StoreI64, Self::StoreI96, Self::StoreI128];
+
     /// Its row of the opcode table.
     #[inline]
     pub fn info(self) -> &'static OpcodeInfo {

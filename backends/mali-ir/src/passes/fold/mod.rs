@@ -129,11 +129,10 @@ impl Folder<'_, '_, '_> {
     fn phi(&mut self, phi: Inst) {
         let own = Operand::Variable(phi.results[0]);
         let operands = || phi.sources.iter().map(|source| source.operand).filter(|&op| op != own);
-        let is_undefined = |operand| matches!(operand, Operand::DontCare | Operand::Null);
-        let only = operands().find(|&operand| !is_undefined(operand)).unwrap_or(Operand::DontCare);
+        let only = operands().find(|operand| !operand.is_undefined()).unwrap_or(Operand::DontCare);
         let is_variable = matches!(only, Operand::Variable(_));
         let is_trivial =
-            operands().all(|other| other == only || (is_undefined(other) && !is_variable));
+            operands().all(|other| other == only || (other.is_undefined() && !is_variable));
         // Only in a loop that has just become unreachable can the source be still to come.
         let is_defined = !is_variable || self.rewriter.definition(Source::new(only)).is_some();
         if is_trivial && is_defined && self.rewriter.is_one_word(only) {
