@@ -98,9 +98,7 @@ impl<T: Target + ?Sized> Poser<'_, T> {
         for phi in phis {
             self.tables.values[phi.results[0].index()] = self.builder.phi();
         }
-        let branch = block.branch();
-        let end = block.instructions.len() - usize::from(branch.is_some());
-        for inst in &block.instructions[phis.len()..end] {
+        for inst in &block.instructions[phis.len()..block.len_before_branch()] {
             if is_identity(inst.opcode) {
                 self.identity(inst);
             } else if let Some(bits) = self.target.loaded_constant(inst) {
@@ -111,7 +109,7 @@ impl<T: Target + ?Sized> Poser<'_, T> {
         }
         match block.successors[..] {
             [next] => self.jump(id, next),
-            ref successors => self.branch(branch, successors),
+            ref successors => self.branch(block.branch(), successors),
         }
     }
 
@@ -245,7 +243,7 @@ impl<T: Target + ?Sized> Poser<'_, T> {
         let join = &self.program[to];
         self.tables.phi_sources.clear();
         if join.predecessors.len() > 1 {
-            let edge = join.predecessors.iter().take_while(|&&other| other != from).count();
+            let edge = self.program.edge_index(from, to);
             for phi in join.phis() {
                 let value = self.scalar(&phi.sources[edge]);
                 self.tables.phi_sources.push(value);

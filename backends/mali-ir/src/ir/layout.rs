@@ -60,8 +60,8 @@ impl Program {
         // A block on a taken edge costs least after a jump, where it parts no block from the next.
         let mut next_gap = vec![None; count + 1];
         for block in self.block_ids().rev() {
-            let jumps = self[block].successors.len() == 1 && self[block].branch().is_some();
-            next_gap[block.index()] = if jumps { Some(block) } else { next_gap[block.index() + 1] };
+            next_gap[block.index()] =
+                if self[block].jumps() { Some(block) } else { next_gap[block.index() + 1] };
         }
         let mut places: Vec<_> = self.block_ids().map(|block| (block, 0, block)).collect();
         for to in self.block_ids() {

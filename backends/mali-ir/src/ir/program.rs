@@ -83,6 +83,16 @@ impl<V> Block<V> {
         self.instructions.last().filter(|last| last.opcode.is_branch())
     }
 
+    /// How many instructions it has, apart from a branch.
+    pub fn len_before_branch(&self) -> usize {
+        self.instructions.len() - usize::from(self.branch().is_some())
+    }
+
+    /// Whether it ends in a branch that can only go one way.
+    pub fn jumps(&self) -> bool {
+        self.successors.len() == 1 && self.branch().is_some()
+    }
+
     /// The successor that it reaches without branching, which is laid out right after it.
     pub fn fall_through(&self) -> Option<BlockId> {
         self.successors.get(usize::from(self.branch().is_some())).copied()
@@ -211,6 +221,7 @@ impl Program {
     }
 
     /// The place of `from` among the predecessors of `to`, and so among its phis' sources.
+    #[inline]
     pub fn edge_index(&self, from: BlockId, to: BlockId) -> usize {
         let index = self[to].predecessors.iter().position(|&other| other == from);
         index.expect("an edge is listed at both ends")

@@ -11,7 +11,7 @@ use crate::ir::{BlockId, Instruction, Opcode, Program, Value};
 /// `jump` makes the target's unconditional jump.
 pub fn simplify_control_flow(program: &mut Program, jump: impl Fn(BlockId) -> Instruction<Value>) {
     for block in &mut program.blocks {
-        if block.successors.len() == 1 && block.branch().is_some() {
+        if block.jumps() {
             block.instructions.pop();
         }
     }

@@ -57,9 +57,8 @@ impl Arm {
 /// A block's instructions up to its jump, or up to a discard that always happens.
 fn body(program: &Program, block: BlockId) -> &[Instruction<Value>] {
     let (block, is_end) = (&program[block], |inst| ends_fragment(program, inst));
-    let jumps = block.successors.len() == 1 && block.branch().is_some();
     let end = block.instructions.iter().position(is_end).map(|last| last + 1);
-    &block.instructions[..end.unwrap_or(block.instructions.len() - usize::from(jumps))]
+    &block.instructions[..end.unwrap_or(block.instructions.len() - usize::from(block.jumps()))]
 }
 
 /// Whether nothing that follows `inst` matters.

@@ -19,7 +19,7 @@ pub fn schedule_for_pressure(program: &mut Program) {
     let mut writers = vec![None; program.value_count()];
     for id in program.block_ids() {
         let block = &program[id];
-        let end = block.instructions.len() - usize::from(block.branch().is_some());
+        let end = block.len_before_branch();
         let pinned =
             block.instructions[..end].iter().rposition(|inst| Motion::of(inst) == Motion::Pinned);
         let start = pinned.map_or(0, |last| last + 1);

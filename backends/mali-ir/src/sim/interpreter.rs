@@ -106,8 +106,7 @@ impl<'a> Interpreter<'a> {
     /// Follows the edge to `to`. Its phis all read before any of them writes.
     fn enter(&mut self, to: BlockId, environment: &Environment) {
         let (program, phis) = (self.program, self.program[to].phis());
-        let edge = program[to].predecessors.iter().position(|&from| from == self.block);
-        let edge = edge.expect("a valid program lists each edge at both ends");
+        let edge = program.edge_index(self.block, to);
         for phi in phis {
             for word in 0..program.width(phi.results[0]) {
                 self.in_flight.push(match phi.sources[edge].operand {

@@ -46,7 +46,7 @@ pub fn narrow_relaxed(program: &mut Program) {
             }
             let from = narrower.program[block].predecessors[edge];
             let from = &mut narrower.program[from];
-            let end = from.instructions.len() - usize::from(from.branch().is_some());
+            let end = from.len_before_branch();
             from.instructions.splice(end..end, narrower.code.drain(..));
         }
     }

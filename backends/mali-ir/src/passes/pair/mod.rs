@@ -40,7 +40,7 @@ pub fn pair_halves(program: &mut Program) {
     }
     for (from, pack) in pairer.on_edges {
         let from = &mut program[from];
-        let end = from.instructions.len() - usize::from(from.branch().is_some());
+        let end = from.len_before_branch();
         from.instructions.insert(end, pack);
     }
 }

@@ -124,7 +124,7 @@ fn lead_out(program: &mut Program, exit: BlockId, inside: Value, outside: Value)
     for from in edges {
         let words: Vec<_> = (0..width).map(|_| program.new_value(1)).collect();
         phis.iter_mut().zip(&words).for_each(|(phi, &word)| phi.sources.push(word.into()));
-        let end = program[from].instructions.len() - usize::from(program[from].branch().is_some());
+        let end = program[from].len_before_branch();
         program[from]
             .instructions
             .insert(end, Instruction::new(Opcode::SplitI32, words, [inside.into()]));
