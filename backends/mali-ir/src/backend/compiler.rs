@@ -285,7 +285,7 @@ impl Backend for Compiler {
             RecipeStage::Compute => (Stage::Compute, "cs"),
         };
         let settings = generate::Settings { seed, isa, stage, instructions, pressure, depth };
-        let program = generate::generate(&settings).map_err(|error| error.to_string())?;
+        let program = generate::generate(&settings)?;
         // Programs with other settings get other names, so one folder can collect them all.
         let prefix = if isa == Isa::Valhall { "valhall-" } else { "" };
         let stem = format!("{prefix}i{instructions}-p{pressure}-d{depth}-s{seed}");

@@ -7,8 +7,8 @@ use rand::seq::IndexedRandom;
 use rand_chacha::ChaCha8Rng;
 
 use crate::ir::{
-    BlockId, Field, Format, Instruction, Modifier, Opcode, Program, Segment, Source, Update, Value,
-    VectorSize,
+    BlockId, Field, Format, Instruction, Modifier, Opcode, Program, Segment, Source, Swizzle,
+    Update, Value, VectorSize,
 };
 
 /// A program that is being written, from its first block to its last.
@@ -97,6 +97,16 @@ pub(super) fn operation(
     sources: impl IntoIterator<Item = Source<Value>>,
 ) -> Instruction<Value> {
     Instruction::new(opcode, [], sources)
+}
+
+/// `opcode` on `first`, shifted by `amount`, and `second`.
+pub(super) fn shifted(
+    opcode: Opcode,
+    first: Source<Value>,
+    second: Source<Value>,
+    amount: u32,
+) -> Instruction<Value> {
+    operation(opcode, [first, second, Source::constant(amount).swizzled(Swizzle::B0)])
 }
 
 /// `instruction` on a vector of `elements`.

@@ -1,6 +1,6 @@
 //! What the generator can emit within a block. A new shape of code is a function and a row here.
 
-use super::draft::{Draft, load_opcode, operation};
+use super::draft::{Draft, load_opcode, operation, shifted};
 use super::generator::Generator;
 use crate::ir::{
     Channels, Clamp, Comparison, Field, Format, Instruction, Isa, Modifier, MuxTest, NanRule,
@@ -65,9 +65,8 @@ impl Generator {
 
     /// One of the live integers, times 2 to the power of `shift`.
     pub(super) fn scaled_integer(&mut self, index: usize, shift: u32) -> Source<Value> {
-        let amount = Source::constant(shift).swizzled(Swizzle::B0);
-        let sources = [self.integers[index].into(), Source::ZERO, amount];
-        self.define(operation(Opcode::LshiftOrI32, sources)).into()
+        let integer = self.integers[index].into();
+        self.define(shifted(Opcode::LshiftOrI32, integer, Source::ZERO, shift)).into()
     }
 }
 

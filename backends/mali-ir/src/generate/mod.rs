@@ -50,9 +50,9 @@ impl Settings {
     /// The range of `depth`.
     pub const DEPTH: RangeInclusive<usize> = 0..=16;
 
-    fn check(&self) -> Result<(), SettingsError> {
+    fn check(&self) -> Result<(), String> {
         if !Self::STAGES.contains(&self.stage) {
-            return Err(SettingsError::Stage(self.stage));
+            return Err(format!("{} programs cannot be generated", self.stage));
         }
         let numbers = [
             ("instructions", self.instructions, Self::INSTRUCTIONS),
@@ -60,7 +60,11 @@ impl Settings {
             ("depth", self.depth, Self::DEPTH),
         ];
         match numbers.into_iter().find(|(_, value, range)| !range.contains(value)) {
-            Some((name, value, range)) => Err(SettingsError::Range { name, value, range }),
+            Some((name, value, range)) => Err(format!(
+                "{name} must be from {} to {}, not {value}",
+                range.start(),
+                range.end()
+            )),
             None => Ok(()),
         }
     }
@@ -73,26 +77,8 @@ impl Default for Settings {
     }
 }
 
-/// Why no program fits some [`Settings`].
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum SettingsError {
-    /// The stage cannot be generated.
-    #[error("only fragment, vertex and compute programs can be generated, not {0}")]
-    Stage(Stage),
-    /// A number is out of its range.
-    #[error("{name} must be from {} to {}, not {value}", range.start(), range.end())]
-    Range {
-        /// The setting.
-        name: &'static str,
-        /// What it is.
-        value: usize,
-        /// What it can be.
-        range: RangeInclusive<usize>,
-    },
-}
-
 /// Generates a valid program whose loops all end, in time proportional to its size.
-pub fn generate(settings: &Settings) -> Result<Program, SettingsError> {
+pub fn generate(settings: &Settings) -> Result<Program, String> {
     settings.check()?;
     let mut generator = Generator::new(*settings);
     generator.prologue();

@@ -6,8 +6,8 @@
 
 use rand::seq::SliceRandom;
 
-use super::{Adversary, mali, shifted};
-use crate::generate::draft::{Draft, operation};
+use super::{Adversary, mali};
+use crate::generate::draft::{Draft, operation, shifted};
 use crate::ir::{BlockId, Comparison, Opcode, Source, Stage, Swizzle, Value};
 
 /// How deeply branches and loops nest.

@@ -4,9 +4,9 @@
 use rabench_allocators::Reg;
 
 use super::constructs::{Construct, construct};
-use super::{Adversary, WIDEST, shifted};
+use super::{Adversary, WIDEST};
 use crate::generate::draft::{
-    ATTRIBUTE_TABLE, Draft, buffered_varying, load_opcode, operation, sized, store_opcode,
+    ATTRIBUTE_TABLE, Draft, buffered_varying, load_opcode, operation, shifted, sized, store_opcode,
 };
 use crate::ir::{
     Comparison, Field, Format, Instruction, Isa, Modifier, Opcode, Segment, Source, Special, Stage,

@@ -19,8 +19,8 @@ use rand_chacha::ChaCha8Rng;
 pub use self::bifrost::BIFROST;
 use self::constructs::Construct;
 pub use self::valhall::VALHALL;
-use super::draft::{Draft, operation};
-use crate::ir::{Instruction, Isa, Opcode, Program, Source, Stage, Swizzle, Value};
+use super::draft::{Draft, operation, shifted};
+use crate::ir::{Instruction, Isa, Opcode, Program, Source, Stage, Value};
 
 /// The widest vector that a load or a store moves.
 const WIDEST: usize = 4;
@@ -273,14 +273,4 @@ impl Adversary {
         }
         words
     }
-}
-
-/// `opcode` on `first`, shifted by `amount`, and `second`.
-fn shifted(
-    opcode: Opcode,
-    first: Source<Value>,
-    second: Source<Value>,
-    amount: u32,
-) -> Instruction<Value> {
-    operation(opcode, [first, second, Source::constant(amount).swizzled(Swizzle::B0)])
 }
