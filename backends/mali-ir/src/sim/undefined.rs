@@ -41,7 +41,6 @@ pub fn computes_with_undefined(program: &Program) -> bool {
 fn words_read(inst: &Instruction<Value>, index: usize, undefined: &[u32]) -> u32 {
     match inst.sources[index].operand {
         Operand::Variable(value) => undefined[value.index()] & first(inst.source_width(index)),
-        Operand::Null | Operand::DontCare if inst.opcode == Opcode::SplitI32 => u32::MAX,
         Operand::Null | Operand::DontCare => 1,
         _ => 0,
     }
