@@ -7,8 +7,8 @@
 use super::motion::{Motion, size};
 use super::simplify_control_flow;
 use crate::ir::{
-    BlockId, Comparison, Instruction, MuxTest, Opcode, Operand, Program, Source, Swizzle, Truth,
-    Value,
+    BlockId, Comparison, Instruction, Modifiers, MuxTest, Opcode, Operand, Program, Source,
+    Swizzle, Truth, Value,
 };
 use crate::sim::{Control, Environment, Inputs, Results, Word, execute};
 
@@ -41,7 +41,9 @@ impl Arm {
     fn new(program: &Program, first: BlockId) -> Arm {
         let block = &program[first];
         let hoistable = |inst: &Instruction<Value>| {
-            inst.opcode.is_discard() || Motion::of(inst) == Motion::Arithmetic
+            // A discard's test becomes a comparison, which has one more modifier.
+            inst.opcode.is_discard() && inst.modifiers.iter().count() < Modifiers::LIMIT
+                || Motion::of(inst) == Motion::Arithmetic
         };
         let body = body(program, first);
         let join = match block.successors[..] {
@@ -220,4 +222,24 @@ fn find_masks(program: &Program) -> Vec<bool> {
         masks[inst.results[0].index()] = is_mask;
     }
     masks
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::passes::testing::run;
+
+    #[test]
+    fn a_discard_with_no_room_for_a_modifier_keeps_its_branch() {
+        let blocks = |modifiers: usize| {
+            let tests = ".lt".repeat(modifiers);
+            let text = format!(
+                "block0 {{; 0 = MOV.i32 r0; BRANCHZ.i16.eq 0.h00, #0x0; }} -> block2 block1;
+                block1 {{; DISCARD.f32{tests} 0, u0; }} -> block2 from block0;
+                block2 {{; }} from block0 block1"
+            );
+            run(|program| convert_ifs(program, Instruction::jump), &text).blocks.len()
+        };
+        assert_eq!([Modifiers::LIMIT - 1, Modifiers::LIMIT].map(blocks), [1, 3]);
+    }
 }

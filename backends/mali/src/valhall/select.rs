@@ -93,7 +93,7 @@ impl Selector<'_> {
             (ClperOldI32, sources) => with(ClperI32, sources),
             // Nothing says what else would give the same result.
             _ if !is_exact(inst) => None,
-            (Jump, &[address]) => Some(with(Branchzi, &[zero, address])?.with(Comparison::Eq)),
+            (Jump, &[address]) => try_with(with(Branchzi, &[zero, address])?, Comparison::Eq),
             (CselI32, sources) => with(CselU32, sources),
             (CselV2i16, sources) => with(CselV2u16, sources),
             (MuxI32 | MuxV2i16, _) => mux_as_select(inst),
@@ -106,7 +106,7 @@ impl Selector<'_> {
                     ArshiftV2i16 => RshiftOrV2i16,
                     _ => RshiftOrV4i8,
                 };
-                Some(with(opcode, &[a, zero, distance])?.with(Modifier::Arithmetic))
+                try_with(with(opcode, &[a, zero, distance])?, Modifier::Arithmetic)
             }
             (SwzV2i16 | SwzV4i8, &[source]) => {
                 let of_halves =
@@ -133,7 +133,7 @@ impl Selector<'_> {
             (opcode, sources) if opcode.is_branch() => {
                 let other = if let [_, other, _] = sources { *other } else { zero };
                 let test = Inst::new(comparison(opcode)?, [], [sources[0], other, zero]);
-                let test = Inst { modifiers: inst.modifiers, ..test }.with(Truth::AllOnes);
+                let test = try_with(Inst { modifiers: inst.modifiers, ..test }, Truth::AllOnes)?;
                 let holds = self.define(test).swizzled(Swizzle::H00);
                 let branch = Inst::new(BranchzI16, [], [holds, zero]).with(Comparison::Ne);
                 Some(Inst { target: inst.target, ..branch })
@@ -149,9 +149,11 @@ impl Selector<'_> {
             Opcode::AcmpxchgI32 => Some(Atomic::CompareExchange),
             _ => None,
         };
-        if let Some(operation) = exchange {
-            let atomic = Inst { opcode: Opcode::AtomReturnI32, ..inst.clone() };
-            *inst = atomic.with(operation).with_immediate(Field::SrCount, 1);
+        if let Some(operation) = exchange
+            && let Some(mut atomic) = try_with(inst.clone(), operation)
+            && atomic.immediates.try_set(Field::SrCount, 1)
+        {
+            *inst = Inst { opcode: Opcode::AtomReturnI32, ..atomic };
         }
         let Some(low) = isa::pair(inst) else { return };
         let byte_offset = inst.immediates.get(Field::ByteOffset).unwrap_or(0);
@@ -169,13 +171,15 @@ impl Selector<'_> {
         {
             // The address is an offset into the segment, and Valhall takes only whole addresses.
             let (offset, [mut address, high]) = (inst.sources[low], isa::pointer(base));
-            if let Operand::Constant(bytes) = offset.operand
-                && offset == Source::constant(bytes)
-                && bytes.saturating_add(byte_offset) <= LARGEST_OFFSET
-                && inst.info().message != Some(Message::Atomic)
-            {
-                *inst = inst.clone().with_immediate(Field::ByteOffset, bytes + byte_offset);
-            } else {
+            let is_folded = match offset.operand {
+                Operand::Constant(bytes) if offset == Source::constant(bytes) => {
+                    bytes.saturating_add(byte_offset) <= LARGEST_OFFSET
+                        && inst.info().message != Some(Message::Atomic)
+                        && inst.immediates.try_set(Field::ByteOffset, bytes + byte_offset)
+                }
+                _ => false,
+            };
+            if !is_folded {
                 address = self.add(address, offset);
             }
             inst.sources[low..low + 2].copy_from_slice(&[address, high]);
@@ -195,6 +199,11 @@ impl Selector<'_> {
         let vector = self.define(Inst::new(Opcode::CollectI32, [], [low, high].map(Source::new)));
         inst.sources[index].operand = vector.operand;
     }
+}
+
+/// `inst` with one more modifier, unless its listing gave it as many as it can have.
+fn try_with(mut inst: Inst, modifier: impl Into<Modifier>) -> Option<Inst> {
+    inst.modifiers.try_push(modifier.into()).then_some(inst)
 }
 
 /// The slot with the address of the segment that `inst` names.

@@ -80,6 +80,25 @@ fn constants_and_uniforms_take_registers_only_if_they_must() {
 }
 
 #[test]
+fn an_instruction_with_no_room_for_its_new_form_is_refused() {
+    let full = ".sat".repeat(12);
+    for line in [
+        format!("1 = ARSHIFT.i32{full} 0, _, u1"),
+        format!("1 = AXCHG.i32{full} 0, u0, u0[1]"),
+        "1 = AXCHG.i32 0, u0, u0[1], index:0, shift:0".to_owned(),
+        format!("JUMP{full} 0"),
+        format!("BRANCHZ.i32{full} 0, u0"),
+    ] {
+        let mut program = program(&format!("0 = MOV.i32 u9; {line}"));
+        let cause = Valhall::new(64).legalise(&mut program).unwrap_err().0;
+        assert!(cause.starts_with("Valhall has no instruction for"), "{cause}");
+    }
+    // An offset can go into the address instead.
+    let load = legalised("1 = LOAD.i32.wls #0x4, #0x0, index:0, shift:0");
+    assert!(load.contains("IADD_IMM.i32 wls_ptr, index:4"), "{load}");
+}
+
+#[test]
 fn mesa_26_reads_a_pair_straight_from_a_collected_vector() {
     // A size before a result makes the listing Mesa 26's.
     let collects = |size: &str, vector: &str, halves: &str| {
