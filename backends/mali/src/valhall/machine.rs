@@ -1,8 +1,8 @@
 //! Runs finished code with Valhall's timing.
 //!
 //! It shares with the passes and the validator only the facts about single instructions, and goes by
-//! what an encoding would hold: slots, flow fields and marks. It runs one thread, so it cannot
-//! diverge: it checks that `reconverge` is there, not what would happen without it.
+//! what an encoding would hold: slots, flow fields and marks. Lanes meet again by the shape of the
+//! control-flow graph, so it checks that `reconverge` is there, not what would happen without it.
 
 use rabench_allocators::RegSet;
 use rabench_mali_ir::backend::linear::{Line, Timing};

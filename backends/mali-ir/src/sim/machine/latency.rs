@@ -1,5 +1,5 @@
 //! How long asynchronous instructions take. These are round figures of the right order, the same
-//! for every target, and not any vendor's.
+//! for every target that runs this IR, and not any vendor's.
 
 use crate::ir::{Class, Opcode};
 
