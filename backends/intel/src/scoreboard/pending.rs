@@ -3,6 +3,7 @@
 //! This only guides the choice of tokens. The waits are right whatever the choice.
 
 use rabench_allocators::RegSet;
+use rabench_allocators::analysis::DisjointSets;
 use rabench_backend::dataflow::State;
 
 use super::note::Mode;
@@ -110,36 +111,24 @@ impl Sharing {
         holders: impl Fn(&S) -> Vec<Option<Position>>,
         run: impl Fn(usize, &mut S),
     ) -> Self {
-        let mut links: Vec<Position> = (0..graph.steps.len() as Position).collect();
+        let mut ranges = DisjointSets::default();
+        ranges.start(graph.steps.len());
         for (block, state) in incoming.iter().enumerate() {
             let mut outgoing = state.clone();
             run(block, &mut outgoing);
             for successor in graph.successors(block) {
                 let pairs = holders(&outgoing).into_iter().zip(holders(&incoming[successor]));
                 for (a, b) in pairs.filter_map(|(a, b)| a.zip(b)) {
-                    let (a, b) = (root(&mut links, a), root(&mut links, b));
-                    links[a.min(b) as usize] = a.max(b);
+                    let (a, b) = (ranges.root(a as usize), ranges.root(b as usize));
+                    ranges.join(a.min(b), a.max(b));
                 }
             }
         }
-        // Links lead forwards, so one backward sweep takes each to its root.
-        for position in (0..links.len()).rev() {
-            links[position] = links[links[position] as usize];
-        }
-        Self { last: links }
+        Self { last: (0..graph.steps.len()).map(|at| ranges.root(at) as Position).collect() }
     }
 
     /// The range of the out-of-order instruction at `position`.
     pub fn range_of(&self, position: Position) -> Position {
         self.last[position as usize]
     }
-}
-
-/// Union-find's search, with path halving.
-fn root(links: &mut [Position], mut node: Position) -> Position {
-    while links[node as usize] != node {
-        links[node as usize] = links[links[node as usize] as usize];
-        node = links[node as usize];
-    }
-    node
 }
