@@ -3,6 +3,7 @@
 use smallvec::SmallVec;
 
 use super::{Op, Operand, Place, REGISTER_BYTES, Type};
+use crate::scoreboard::Annotation;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Inst {
@@ -23,7 +24,7 @@ pub struct Inst {
     /// For a `send`: its descriptor, its extended descriptor and its two payloads.
     pub srcs: SmallVec<[Operand; 4]>,
     pub message: Message,
-    pub swsb: Swsb,
+    pub swsb: Annotation,
     /// Its index in the program before allocation, unless allocation added it.
     pub origin: Option<u32>,
 }
@@ -78,24 +79,6 @@ pub struct Message {
     pub ex_desc: u32,
 }
 
-/// An instruction's part in the software scoreboard.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Swsb {
-    /// It waits for the in-order instruction so far back, unless this is 0.
-    pub distance: u8,
-    pub token: Option<(u8, TokenUse)>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum TokenUse {
-    /// It takes the token.
-    Set,
-    /// It waits until the token's holder has written its result.
-    Dst,
-    /// It waits until the token's holder has read its sources.
-    Src,
-}
-
 /// A message that an allocator added.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Scratch {
@@ -142,7 +125,7 @@ impl Inst {
             dst,
             srcs: srcs.into(),
             message: Message::default(),
-            swsb: Swsb::default(),
+            swsb: Annotation::default(),
             origin: None,
         }
     }

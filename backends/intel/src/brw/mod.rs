@@ -11,16 +11,14 @@ mod read;
 use rabench_backend::cfg::{BlockId, Node};
 
 pub use self::flow::{Misnested, joins};
-pub use self::inst::{Condition, Inst, Predicate, Scratch, Swsb, TokenUse};
+pub use self::inst::{Condition, Inst, Predicate, Scratch};
 pub use self::op::Op;
 pub use self::operand::{Operand, Place, Region, Type};
 pub use self::read::{Form, ReadError, read};
+pub(crate) use crate::scoreboard::REGISTERS;
 
 /// The bytes of a register.
 pub const REGISTER_BYTES: usize = 32;
-
-/// How many registers a thread has.
-pub const REGISTERS: usize = 128;
 
 /// The first register from which the message that ends a thread can be sent.
 pub const FIRST_EOT_REGISTER: usize = 112;

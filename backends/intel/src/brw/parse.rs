@@ -3,9 +3,9 @@
 use std::str::FromStr;
 
 use super::{
-    Condition, Inst, Op, Operand, Place, Predicate, REGISTER_BYTES, REGISTERS, Region, TokenUse,
-    Type,
+    Condition, Inst, Op, Operand, Place, Predicate, REGISTER_BYTES, REGISTERS, Region, Type,
 };
+use crate::scoreboard::Mode;
 
 pub(super) enum Fault {
     Malformed(String),
@@ -254,13 +254,14 @@ impl<'a> Cursor<'a> {
 
     fn waits(&mut self, inst: &mut Inst) -> Parse<()> {
         if self.eat_word("@") {
-            inst.swsb.distance = self.number_if("a distance up to 7", |&it| it < 8)?;
+            let distance = self.number_if("a distance up to 7", |&it| it < 8)?;
+            inst.swsb.distance = (distance > 0).then_some(distance);
         }
         if self.eat_word("$") {
             let token = self.number_if("a token up to 15", |&it| it < 16)?;
-            let waits = [(".dst", TokenUse::Dst), (".src", TokenUse::Src)];
+            let waits = [(".dst", Mode::Results), (".src", Mode::Sources)];
             let wait = waits.into_iter().find(|(suffix, _)| self.eat(suffix));
-            inst.swsb.token = Some((token, wait.map_or(TokenUse::Set, |(_, wait)| wait)));
+            inst.swsb.token = Some((token, wait.map_or(Mode::Set, |(_, wait)| wait)));
         }
         self.skip_spaces();
         self.expect("}")

@@ -3,8 +3,7 @@
 use std::fmt::{self, Display, Formatter};
 
 use super::{
-    Condition, Inst, Op, Operand, Place, Predicate, Program, REGISTER_BYTES, Region, Swsb,
-    TokenUse, Type,
+    Condition, Inst, Op, Operand, Place, Predicate, Program, REGISTER_BYTES, Region, Type,
 };
 
 impl Display for Program {
@@ -125,21 +124,7 @@ impl Line<'_> {
                 write!(f, " {name} {bits:#010x}")?;
             }
         }
-        if *swsb == Swsb::default() { Ok(()) } else { write!(f, " {{ {swsb} }}") }
-    }
-}
-
-impl Display for Swsb {
-    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        if self.distance > 0 {
-            write!(f, "@{}{}", self.distance, if self.token.is_some() { " " } else { "" })?;
-        }
-        match self.token {
-            None => Ok(()),
-            Some((token, TokenUse::Set)) => write!(f, "${token}"),
-            Some((token, TokenUse::Dst)) => write!(f, "${token}.dst"),
-            Some((token, TokenUse::Src)) => write!(f, "${token}.src"),
-        }
+        if swsb.is_empty() { Ok(()) } else { write!(f, " {{ {swsb} }}") }
     }
 }
 

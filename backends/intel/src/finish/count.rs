@@ -5,7 +5,7 @@ use rabench_backend::{Metric, Metrics, runtime};
 
 use super::Code;
 use super::steps::{kind, writes_accumulator};
-use crate::brw::{Inst, Op, Operand, Place};
+use crate::brw::{Inst, Op, Operand, Place, REGISTERS};
 use crate::scoreboard::{Annotation, timed};
 
 pub(super) fn metrics(code: &Code) -> Metrics {
@@ -105,7 +105,8 @@ const BANK: usize = 1 << 6 | 1;
 
 /// The even and the odd registers of each half of the file.
 pub(crate) fn banks() -> [RegSet; 4] {
-    let bank = |bits| (0..128).map(Reg).filter(|reg| reg.index() & BANK == bits).collect();
+    let bank =
+        |bits| (0..REGISTERS as u8).map(Reg).filter(|reg| reg.index() & BANK == bits).collect();
     [0, 1, BANK - 1, BANK].map(bank)
 }
 

@@ -16,8 +16,8 @@ use rabench_backend::cfg::BlockId;
 use rabench_backend::listing::{Listing, Overhead, Site};
 use rabench_backend::{Error, Finished, Pass, Stages};
 
-use crate::brw::{Inst, Op, Operand, Place, Program, Swsb, TokenUse, Type};
-use crate::scoreboard::{self, Annotation, Graph, Lister, Mode, Note, Policy};
+use crate::brw::{Inst, Op, Operand, Place, Program, Type};
+use crate::scoreboard::{self, Graph, Lister, Note, Policy};
 
 /// Before: every operand of `program` is physical. After: the code has passed the validator.
 pub fn finish(
@@ -80,7 +80,7 @@ impl Code {
         for ((inst, step), note) in self.program.insts().zip(&self.graph.steps).zip(&self.notes) {
             let sites = place(listing, inst);
             listing.charge(Overhead::Sync, count::is_sync_nop(inst).into(), Vec::new());
-            let inst = Inst { swsb: swsb(note.baked), ..inst.clone() };
+            let inst = Inst { swsb: note.baked, ..inst.clone() };
             lister.push(listing, &self.program.show(&inst), sites, step, note);
         }
     }
@@ -89,26 +89,17 @@ impl Code {
     fn annotated(&self) -> Program {
         let sync = |&wait| {
             let (dst, nop) = (Operand::new(Place::Null, Type::UD), Operand::immediate(0));
-            Inst { swsb: swsb(wait), ..Inst::new(Op::Sync, 1, dst, &[nop]).unmasked() }
+            Inst { swsb: wait, ..Inst::new(Op::Sync, 1, dst, &[nop]).unmasked() }
         };
         let (mut program, mut notes) = (self.program.clone(), self.notes.iter());
         for block in &mut program.blocks {
             for (inst, note) in std::mem::take(&mut block.insts).into_iter().zip(&mut notes) {
                 block.insts.extend(note.syncs.iter().map(sync));
-                block.insts.push(Inst { swsb: swsb(note.baked), ..inst });
+                block.insts.push(Inst { swsb: note.baked, ..inst });
             }
         }
         program
     }
-}
-
-fn swsb(Annotation { distance, token }: Annotation) -> Swsb {
-    let spell = |(token, mode)| match mode {
-        Mode::Sources => (token, TokenUse::Src),
-        Mode::Results => (token, TokenUse::Dst),
-        Mode::Set => (token, TokenUse::Set),
-    };
-    Swsb { distance: distance.unwrap_or(0), token: token.map(spell) }
 }
 
 impl fmt::Display for Code {

@@ -64,13 +64,15 @@ impl Annotation {
 /// As Mesa spells it, without the braces.
 impl fmt::Display for Annotation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let distance = self.distance.map(|distance| format!("@{distance}"));
-        let token = self.token.map(|(token, mode)| match mode {
-            Mode::Sources => format!("${token}.src"),
-            Mode::Results => format!("${token}.dst"),
-            Mode::Set => format!("${token}"),
-        });
-        f.write_str(&distance.into_iter().chain(token).collect::<Vec<_>>().join(" "))
+        if let Some(distance) = self.distance {
+            write!(f, "@{distance}{}", if self.token.is_some() { " " } else { "" })?;
+        }
+        match self.token {
+            None => Ok(()),
+            Some((token, Mode::Sources)) => write!(f, "${token}.src"),
+            Some((token, Mode::Results)) => write!(f, "${token}.dst"),
+            Some((token, Mode::Set)) => write!(f, "${token}"),
+        }
     }
 }
 
