@@ -155,7 +155,6 @@ fn measure(lines: &mut [(usize, Line)], form: Form) -> Result<(), ReadError> {
 fn check_shape(inst: &Inst) -> Result<(), &'static str> {
     let Inst { op, dst, srcs, message, .. } = inst;
     let has_rows = |it: &Operand| it.region != Region::strided(it.region.vertical);
-    let is_payload = |index: usize, length: u8| (length > 0) == srcs[index].is_register();
     Err(match op {
         _ if matches!(dst.place, Place::Immediate(_)) || dst.negate || dst.abs => {
             "the result must be a plain register"
@@ -168,10 +167,10 @@ fn check_shape(inst: &Inst) -> Result<(), &'static str> {
         _ if op.is_control_flow() && inst.operands().any(Operand::is_register) => {
             "control flow takes no register"
         }
-        Op::Send if message.mlen == 0 || !is_payload(2, message.mlen) => {
+        Op::Send if message.mlen == 0 || !srcs[2].is_register() => {
             "a message needs a first payload, with its `mlen`"
         }
-        Op::Send if message.ex_mlen > 0 && !is_payload(3, message.ex_mlen) => {
+        Op::Send if message.ex_mlen > 0 && !srcs[3].is_register() => {
             "`ex_mlen` is given, but no second payload"
         }
         Op::Broadcast | Op::MovIndirect if !matches!(srcs[2].place, Place::Immediate(1..)) => {

@@ -49,7 +49,7 @@ pub(super) fn timed(code: &Code) -> runtime::Schedule {
 }
 
 /// How many native instructions Mesa's generator makes of each instruction.
-pub(super) fn lengths(code: &Code) -> Vec<usize> {
+pub(crate) fn lengths(code: &Code) -> Vec<usize> {
     let halts = code.program.insts().any(|inst| inst.op == Op::Halt);
     let accumulates = code.program.insts().any(writes_accumulator);
     let length = |inst: &Inst, waits: Annotation| match inst.op {

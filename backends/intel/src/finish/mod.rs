@@ -7,7 +7,7 @@ mod steps;
 #[cfg(test)]
 pub(crate) mod tests;
 
-pub(crate) use count::{banks, reads_banks};
+pub(crate) use count::{banks, lengths, reads_banks};
 pub(crate) use steps::{kind, timing};
 
 use std::fmt;
@@ -63,11 +63,6 @@ impl Code {
             let inst = &self.program.blocks[breach.block].insts[breach.index];
             format!("{}: `{inst}` {}", BlockId::new(breach.block), breach.cause)
         })
-    }
-
-    /// What each instruction adds to Mesa's `inst`.
-    pub(crate) fn lengths(&self) -> Vec<usize> {
-        count::lengths(self)
     }
 
     /// Gives `listing` the instructions. `place` takes it to the block of each, and tells its sites.

@@ -34,7 +34,7 @@ pub struct Timer {
 }
 
 impl Timer {
-    /// `slots` leaves out the `sync`s before it, each of which takes `sync_slots`.
+    /// `timed` leaves out the `sync`s before it, each of which takes `sync_slots`.
     pub fn step(
         &mut self,
         timed: runtime::Step,

@@ -11,7 +11,7 @@ use super::reference::{NO_ENTRY, Run};
 use super::storage::Storage;
 use super::{Lanes, mix};
 use crate::brw::{Inst, Op, Scratch, joins};
-use crate::finish::Code;
+use crate::finish::{Code, lengths};
 use crate::scoreboard::Pipes;
 
 /// The dwords of g0 that say where a thread's own memory is, and which of their bits do.
@@ -34,7 +34,7 @@ pub(super) fn replay(code: &Code, runs: &[Run], tally: &mut Tally) -> Result<(),
     let places = code.program.blocks.iter().enumerate().flat_map(|(index, block)| {
         (0..block.insts.len() as u32).map(move |number| (BlockId::new(index), number))
     });
-    let (places, joins, lengths) = (places.collect(), joins(&insts), code.lengths());
+    let (places, joins, lengths) = (places.collect(), joins(&insts), lengths(code));
     let text = Text { code, insts, places, joins, lengths };
     runs.iter().try_for_each(|run| Machine::new(&text, run, tally).run(run))
 }

@@ -222,7 +222,7 @@ impl Poser<'_> {
                     let carried = written.filter(|&it| liveness.carried[&index].contains(it));
                     self.enter_loop(index, carried.collect(), blocks[&index], blocks[&end]);
                 }
-                Op::While => self.leave_loop(index),
+                Op::While => self.leave_loop(partners[index], index),
                 // It is part of its `do`.
                 Op::Flow if index > 0 && self.insts[index - 1].op == Op::Do => {}
                 Op::Undef => {
@@ -251,16 +251,13 @@ impl Poser<'_> {
         self.builder.block(depth);
     }
 
-    fn leave_loop(&mut self, index: usize) {
+    fn leave_loop(&mut self, start: usize, end: usize) {
         let (head, phis) = self.loops.pop().expect("control flow is well nested");
-        self.jump(index, head, phis.iter().map(|&(variable, _)| variable));
+        self.jump(end, head, phis.iter().map(|&(variable, _)| variable));
         self.builder.block(self.loops.len() as u32);
         // What else the loop wrote is dead here, but a partial write may still ask what it holds.
-        let top = self.insts[..index].iter().rev().scan(0, |depth: &mut i32, inst| {
-            *depth += i32::from(inst.op == Op::While) - i32::from(inst.op == Op::Do);
-            (*depth >= 0).then_some(inst)
-        });
-        top.flat_map(|inst| self.variables.of(&inst.dst)).for_each(|it| self.contents[it] = None);
+        let written = self.insts[start..end].iter().flat_map(|it| self.variables.of(&it.dst));
+        written.for_each(|it| self.contents[it] = None);
         for (variable, value) in phis {
             self.contents[variable] = Some(Component { value, index: 0 });
         }
