@@ -12,6 +12,7 @@ use rabench_allocators::{Block, Inst, Problem};
 use rabench_mali_ir::backend::{Posed, Prepared, Target, is_identity};
 use rabench_mali_ir::ir::{self, BlockId, Opcode, Operand, Program, Value};
 use rabench_mali_ir::passes::{predecessors, remove_dead_code, trim_loads};
+use smallvec::SmallVec;
 
 use super::depth::{self, Node};
 use super::pressure::{Footprint, Pressure, Stamps};
@@ -79,9 +80,9 @@ fn limit(problem: &Problem, peak: usize) -> Option<usize> {
 }
 
 fn ordering_graph(body: &[Instruction], writers: &mut [Option<u32>]) -> Vec<Node> {
-    let node = |(inst, before): (&Instruction, _)| {
-        let mut node = Node::new(inst.opcode, !is_identity(inst.opcode));
-        node.extend(before);
+    let node = |(inst, before): (&Instruction, SmallVec<_>)| {
+        let mut node = Node::new(inst.opcode);
+        before.into_iter().for_each(|earlier| node.follow(earlier, 0));
         node
     };
     body.iter().zip(predecessors(body, writers)).map(node).collect()

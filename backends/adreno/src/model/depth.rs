@@ -10,8 +10,11 @@
 
 use std::cmp::Reverse;
 
+use rabench_mali_ir::backend::is_identity;
 use rabench_mali_ir::ir::Opcode;
 use smallvec::SmallVec;
+
+use super::pressure::Pressure;
 
 /// How many of the latest unplaced instructions are compared, which keeps the time linear.
 const WINDOW: usize = 96;
@@ -26,8 +29,9 @@ pub(super) struct Node {
 }
 
 impl Node {
-    pub fn new(opcode: Opcode, takes_slot: bool) -> Self {
-        Self { slots: takes_slot.into(), is_branch: opcode.is_branch(), after: SmallVec::new() }
+    pub fn new(opcode: Opcode) -> Self {
+        let slots = usize::from(!is_identity(opcode));
+        Self { slots, is_branch: opcode.is_branch(), after: SmallVec::new() }
     }
 
     pub fn follow(&mut self, earlier: u32, delay_slots: u8) {
@@ -41,28 +45,9 @@ impl Node {
     }
 }
 
-/// Adds dependencies that only order, and so have no delay slots.
-impl Extend<u32> for Node {
-    fn extend<I: IntoIterator<Item = u32>>(&mut self, earlier: I) {
-        earlier.into_iter().for_each(|earlier| self.follow(earlier, 0));
-    }
-}
-
-/// Decides whether there are registers for a node to sink below later ones. The scheduler passes
-/// over the unplaced nodes, latest first, and then places one.
-pub(super) trait Room {
-    /// Whether `node` may sink below those passed over. It is not asked of the latest node.
-    fn admits(&self, node: usize) -> bool;
-
-    fn pass_over(&mut self, node: usize);
-
-    /// Puts `node` before those placed so far, and forgets what was passed over.
-    fn place(&mut self, node: usize);
-}
-
 /// The indices of `nodes` in a new order, or in the old one unless that has more `nop`s.
-pub(super) fn order(nodes: &[Node], room: &mut impl Room) -> Vec<usize> {
-    let (old, new) = ((0..nodes.len()).collect::<Vec<_>>(), fill_from_end(nodes, room));
+pub(super) fn order(nodes: &[Node], pressure: &mut Pressure) -> Vec<usize> {
+    let (old, new) = ((0..nodes.len()).collect::<Vec<_>>(), fill_from_end(nodes, pressure));
     if length(nodes, &new) < length(nodes, &old) { new } else { old }
 }
 
@@ -83,7 +68,7 @@ fn length(nodes: &[Node], order: &[usize]) -> usize {
     })
 }
 
-fn fill_from_end(nodes: &[Node], room: &mut impl Room) -> Vec<usize> {
+fn fill_from_end(nodes: &[Node], pressure: &mut Pressure) -> Vec<usize> {
     let depths = depths(nodes);
     let mut followers = vec![0u32; nodes.len()];
     nodes.iter().flat_map(|node| &node.after).for_each(|&(at, _)| followers[at as usize] += 1);
@@ -100,15 +85,17 @@ fn fill_from_end(nodes: &[Node], room: &mut impl Room) -> Vec<usize> {
         let mut best = unplaced.len() - 1;
         if !nodes[latest].is_branch && nodes[latest].slots > 0 {
             for (place, &index) in unplaced.iter().enumerate().rev().take(WINDOW) {
-                if followers[index] == 0 && rank(index) < rank(unplaced[best]) && room.admits(index)
+                if followers[index] == 0
+                    && rank(index) < rank(unplaced[best])
+                    && pressure.admits(index)
                 {
                     best = place;
                 }
-                room.pass_over(index);
+                pressure.pass_over(index);
             }
         }
         let chosen = unplaced.remove(best);
-        room.place(chosen);
+        pressure.place(chosen);
         order.push(chosen);
         filled = filled.max(due[chosen]) + nodes[chosen].slots;
         for &(earlier, delay) in &nodes[chosen].after {

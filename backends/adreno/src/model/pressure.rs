@@ -7,8 +7,6 @@
 
 use rabench_allocators::{Inst, Origin, Problem, Word};
 
-use super::depth::Room;
-
 /// The distinct words that an instruction reads and writes.
 #[derive(Default)]
 pub(super) struct Footprint {
@@ -64,7 +62,8 @@ impl Stamps {
     }
 }
 
-/// The pressure in one block, as it is filled from its end.
+/// The pressure in one block, as it is filled from its end. The scheduler passes over the unplaced
+/// nodes, latest first, and then places one.
 pub(super) struct Pressure<'a> {
     footprints: &'a [Footprint],
     stamps: &'a mut Stamps,
@@ -96,16 +95,15 @@ impl<'a> Pressure<'a> {
     fn demand_if_placed(&self, node: usize) -> Demand {
         self.footprints[node].demand(|word| self.stamps.placed[word.index()] == self.block)
     }
-}
 
-impl Room for Pressure<'_> {
-    fn admits(&self, node: usize) -> bool {
+    /// Whether `node` may sink below those passed over. It is not asked of the latest node.
+    pub fn admits(&self, node: usize) -> bool {
         let Demand { growth, peak } = self.demand_if_placed(node);
         let fits = |more: isize| self.live + more <= self.limit;
         (peak <= 0 || fits(peak)) && (growth <= 0 || fits(self.passed.peak + growth))
     }
 
-    fn pass_over(&mut self, node: usize) {
+    pub fn pass_over(&mut self, node: usize) {
         let (footprint, Stamps { placed, passed, now }) =
             (&self.footprints[node], &mut *self.stamps);
         let Demand { growth, peak } = footprint
@@ -115,7 +113,8 @@ impl Room for Pressure<'_> {
         self.passed.growth += growth;
     }
 
-    fn place(&mut self, node: usize) {
+    /// Puts `node` before those placed so far, and forgets what was passed over.
+    pub fn place(&mut self, node: usize) {
         self.live += self.demand_if_placed(node).growth;
         for word in &self.footprints[node].reads {
             self.stamps.placed[word.index()] = self.block;

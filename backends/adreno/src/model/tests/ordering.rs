@@ -16,7 +16,7 @@ fn origins(code: &Scheduled) -> Vec<u32> {
 #[test]
 fn a_long_chain_needs_no_stack() {
     let link = |index: u32| {
-        let mut node = depth::Node::new(Opcode::FaddF32, true);
+        let mut node = depth::Node::new(Opcode::FaddF32);
         index.checked_sub(1).into_iter().for_each(|earlier| node.follow(earlier, 3));
         node
     };
