@@ -185,9 +185,9 @@ impl Backend for A630 {
     }
 
     fn adversaries(&self) -> Vec<Adversary<Program>> {
-        let of_stage = |stage| Adversary {
+        let of_stage = |stage: Stage| Adversary {
             tiers: self
-                .tiers(WaveSize::of(stage != Stage::Vertex, false))
+                .tiers(WaveSize::of(stage.can_double_waves(), false))
                 .into_iter()
                 .map(|(tier, _)| tier)
                 .collect(),

@@ -59,6 +59,7 @@ pub(crate) fn shape(inst: &Instruction, stage: Stage) -> Shape {
     let result = |(index, result)| Some(span(result)?.lagging(u8::from(is_swap && index == 1)));
     let (awaited_by, latency) = completion(inst, stage);
     let is_short = latency.is_some_and(|latency| latency.flag == Flag::Ss);
+    let answers = !inst.results.is_empty() || awaited_by == Some(Flag::Sy);
     Shape {
         unit,
         role: role(inst),
@@ -66,16 +67,7 @@ pub(crate) fn shape(inst: &Instruction, stage: Stage) -> Shape {
         sources: inst.sources.iter().enumerate().filter_map(source).collect(),
         repeat: inst.repeat,
         awaited_by,
-        released_by: match unit {
-            Unit::Launch => None,
-            // A store gives no answer that `(sy)` could wait for.
-            Unit::Memory if inst.results.is_empty() && awaited_by != Some(Flag::Sy) => {
-                Some(Flag::Ss)
-            }
-            _ if is_short => Some(Flag::Ss),
-            Unit::Texture | Unit::Memory => Some(Flag::Sy),
-            _ => None,
-        },
+        released_by: if is_short { Some(Flag::Ss) } else { unit.released_by(answers) },
         latency,
         demands: match inst.opcode {
             Opcode::Shpe => Waits::BOTH,
@@ -90,8 +82,7 @@ pub(crate) fn shape(inst: &Instruction, stage: Stage) -> Shape {
 /// What an allocator is told of `inst`, which has no registers yet.
 pub(crate) fn timing(inst: &Instruction, stage: Stage) -> Timing {
     let latency = completion(inst, stage).1.map_or(delay_slots(Unit::Alu, true) + 1, |it| it.slots);
-    let reads_late =
-        matches!(unit(inst.opcode), Unit::SpecialFunction | Unit::Texture | Unit::Memory);
+    let reads_late = unit(inst.opcode).released_by(true).is_some();
     Timing::new(latency.into()).holding(if reads_late { Latency::SHORT.slots.into() } else { 0 })
 }
 
@@ -145,7 +136,7 @@ fn is_multiply_add(opcode: Opcode) -> bool {
 fn completion(inst: &Instruction, stage: Stage) -> (Option<Flag>, Option<Latency>) {
     use Opcode::*;
     let width = inst.results.first().map_or(0, |result| result.width() as u16);
-    let is_wide = matches!(stage, Stage::Fragment | Stage::Compute);
+    let is_wide = stage.can_double_waves();
     let latency = match (inst.opcode, unit(inst.opcode)) {
         (Stc | Resinfo, _) => return (Some(Flag::Ss), None),
         (LdcK, _) => return (Some(Flag::Sy), None),

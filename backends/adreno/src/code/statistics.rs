@@ -119,8 +119,7 @@ fn limited(program: &Program, occupancy: Occupancy) -> Occupancy {
 pub fn wave_size(program: &Program) -> WaveSize {
     // A wave never holds two workgroups, so the second half of a double one would be idle.
     let fits_one = |group: Workgroup| group.threads as usize <= occupancy::THREADS_PER_SINGLE_WAVE;
-    let can_double = matches!(program.stage, Stage::Fragment | Stage::Compute)
-        && !program.workgroup.is_some_and(fits_one);
+    let can_double = program.stage.can_double_waves() && !program.workgroup.is_some_and(fits_one);
     WaveSize::of(can_double, is_mostly_half(program))
 }
 

@@ -35,6 +35,10 @@ impl Stage {
     pub fn named(name: &str) -> Option<Self> {
         Self::NAMES.iter().find(|known| known.1 == name).map(|known| known.0)
     }
+
+    pub fn can_double_waves(self) -> bool {
+        matches!(self, Self::Fragment | Self::Compute)
+    }
 }
 
 /// What limits a compute shader's waves besides its registers. Only a dump's NIR tells it.

@@ -49,13 +49,7 @@ pub(super) fn operands(inst: &Instruction<Registers>) -> impl Iterator<Item = Sp
 
 /// The flag that shows that it is done, unless delay slots time it.
 pub(super) fn released_by(inst: &Instruction<Registers>) -> Option<Flag> {
-    match unit(inst.opcode) {
-        Unit::SpecialFunction => Some(Flag::Ss),
-        // A store gives no answer that `(sy)` could wait for.
-        Unit::Memory if inst.results.is_empty() => Some(Flag::Ss),
-        Unit::Texture | Unit::Memory => Some(Flag::Sy),
-        _ => None,
-    }
+    unit(inst.opcode).released_by(!inst.results.is_empty())
 }
 
 /// Its shape, less the estimate of its latency, on which no hazard depends.

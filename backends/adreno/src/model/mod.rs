@@ -70,7 +70,7 @@ impl Target for Adreno {
     }
 
     fn threads(&self, stage: Stage, tier: Tier) -> u32 {
-        Occupancy::new(wave_size(stage), tier.allowed.len().div_ceil(4), 0).threads as u32
+        occupancy::threads(wave_size(stage), tier.allowed.len())
     }
 
     fn packs_preloads(&self) -> bool {

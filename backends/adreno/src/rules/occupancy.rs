@@ -93,14 +93,18 @@ pub fn fours(operands: impl IntoIterator<Item = Span>) -> usize {
     general.map(|operand| operand.end().div_ceil(8)).max().unwrap_or(0)
 }
 
+/// The threads of code that uses the first so many `registers`, where nothing else limits them.
+pub fn threads(size: WaveSize, registers: usize) -> u32 {
+    Occupancy::new(size, registers.div_ceil(4), 0).threads as u32
+}
+
 /// A tier for each number of threads within `budget` registers, with that number. Only the last
 /// spills.
 pub fn tiers(size: WaveSize, budget: usize) -> Vec<(Tier, u32)> {
-    let threads = |registers: usize| Occupancy::new(size, registers.div_ceil(4), 0).threads;
-    let ends_step = |&registers: &usize| threads(registers + 1) < threads(registers);
+    let ends_step = |&registers: &usize| threads(size, registers + 1) < threads(size, registers);
     let tier = |registers| {
         let tier = Tier { allowed: RegSet::range(0..registers), may_spill: registers == budget };
-        (tier, threads(registers) as u32)
+        (tier, threads(size, registers))
     };
     (1..budget).filter(ends_step).chain([budget]).map(tier).collect()
 }

@@ -32,6 +32,19 @@ pub enum Unit {
     Barrier,
 }
 
+impl Unit {
+    /// The flag that shows that an instruction of it has read its sources, unless it reads them as
+    /// it issues. `answers` is false for a store, which gives nothing that `(sy)` could wait for.
+    pub fn released_by(self, answers: bool) -> Option<Flag> {
+        match self {
+            Self::SpecialFunction => Some(Flag::Ss),
+            Self::Memory if !answers => Some(Flag::Ss),
+            Self::Texture | Self::Memory => Some(Flag::Sy),
+            _ => None,
+        }
+    }
+}
+
 /// What sets an instruction apart from the others of its unit.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Role {
