@@ -213,7 +213,7 @@ impl Adopter<'_> {
         let direct = |it: &Operand| general(it).filter(|_| matches!(it.kind, Kind::Register(_)));
         let data = inst.results.first().or(inst.sources.get(1))?;
         let (reg, words) = (direct(data)?, data.width() as u8);
-        let slot = |bytes: u32| Slot(bytes / if data.is_half { 2 } else { 4 });
+        let slot = |bytes: u32| Slot(bytes / data.component_bytes());
         let edit = match (inst.opcode, &inst.sources[..]) {
             (Opcode::Swz, [other, _]) => Edit::Swap(reg, direct(other)?),
             (Opcode::Stp, _) if inst.is_edit => {

@@ -110,7 +110,7 @@ impl<F: FnMut() -> Serial> Writer<'_, F> {
     }
 
     fn access(&mut self, opcode: Opcode, serial: Serial, data: Operand, slot: Slot) {
-        let (words, bytes) = (data.width() as u32, if data.is_half { 2 } else { 4 });
+        let (words, bytes) = (data.width() as u32, data.component_bytes());
         let mut offset = slot.0 * bytes;
         let is_far = offset + words * bytes >= PRIVATE_REACH;
         if is_far {

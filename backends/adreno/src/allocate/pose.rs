@@ -304,16 +304,15 @@ impl Poser<'_> {
     fn load(&mut self, source: Operand, width: usize) -> Words {
         let load = |offset| {
             let kind = source.register().map_or(source.kind, |it| Kind::Register(it.plus(offset)));
-            let name = Name { serial: (self.fresh)(), number: 0 };
-            let value = Kind::Value { name, is_shared: false, pinned: None, element: None };
-            let [to, from] = [value, kind].map(|kind| Operand::new(kind, source.is_half));
-            let mut inst = Instruction::copy(name.serial, to, from);
+            let serial = (self.fresh)();
+            let to = Operand::value(serial, source.is_half, false);
+            let mut inst = Instruction::copy(serial, to, Operand::new(kind, source.is_half));
             if matches!(kind, Kind::Constant(_)) {
                 let stores = self.kept.iter().filter(|it| it.opcode.writes_constants());
                 inst.after.extend(stores.map(|store| store.serial));
             }
             self.instruction(inst);
-            self.words[&name][0]
+            self.all_words(&to, &to)[0]
         };
         (0..width).map(load).collect()
     }

@@ -119,7 +119,7 @@ impl Lowering {
                 }
                 // The source was a copy of something else.
                 None => {
-                    let part = self.value(result.is_half, false);
+                    let part = Operand::value((self.fresh)(), result.is_half, false);
                     inst.results[0] = part;
                     code.push(inst);
                     self.copies.extend(result.name().map(|name| (name, part)));
@@ -128,7 +128,7 @@ impl Lowering {
             (Opcode::Collect, Some(result)) => {
                 let variable = self.define(&result);
                 for (offset, source) in inst.sources.iter().enumerate() {
-                    let part = self.value(result.is_half, true);
+                    let part = Operand::value((self.fresh)(), result.is_half, true);
                     self.alias(&part, (variable, offset));
                     self.copy(part, *source, code);
                 }
@@ -151,7 +151,7 @@ impl Lowering {
             if self.place(&from) == self.place(to) {
                 continue;
             } else if written.contains(&self.place(&from)) {
-                let saved = self.value(to.is_half, true);
+                let saved = Operand::value((self.fresh)(), to.is_half, true);
                 self.define(&saved);
                 self.copy(saved, std::mem::replace(&mut from, saved), code);
             }
@@ -170,11 +170,6 @@ impl Lowering {
     fn resolve(&self, source: &Operand) -> Operand {
         let copied = source.name().and_then(|name| self.copies.get(&name));
         Operand { kind: copied.unwrap_or(source).kind, ..*source }
-    }
-
-    fn value(&mut self, is_half: bool, is_shared: bool) -> Operand {
-        let name = Name { serial: (self.fresh)(), number: 0 };
-        Operand::new(Kind::Value { name, is_shared, pinned: None, element: None }, is_half)
     }
 
     fn define(&mut self, result: &Operand) -> usize {

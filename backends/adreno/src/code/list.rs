@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use rabench_backend::listing::{Listing, Site};
 
-use super::statistics::encodings;
+use super::statistics::{encodings, preamble_tracker};
 use super::{Code, kind, shape, waits};
 use crate::ir3::{Opcode, Serial};
 use crate::rules::list::Lister;
@@ -16,7 +16,7 @@ impl Code {
         // Padding can be given the serial of a copy that was dropped.
         let kept = self.input.instructions().filter_map(|inst| sites.get_key_value(&inst.serial));
         let sites: HashMap<_, _> = kept.collect();
-        let (stage, mut is_preamble) = (self.program.stage, false);
+        let (stage, mut is_in_preamble) = (self.program.stage, preamble_tracker());
         for (block, origin) in self.program.blocks.iter().zip(&self.origins) {
             let mut lister = Lister::new(listing, origin.index());
             for inst in &block.instructions {
@@ -25,7 +25,7 @@ impl Code {
                 let own: Vec<_> =
                     serials.filter_map(|it| sites.get(it).map(|site| **site)).collect();
                 // As in the statistics, the preamble does not count.
-                is_preamble |= inst.opcode == Opcode::Shps;
+                let is_preamble = is_in_preamble(inst);
                 let counted = |slots: u8| if is_preamble { 0 } else { slots };
                 let flags: Vec<Waits> = encodings(inst, stage).filter(|_| !is_preamble).collect();
                 lister.flags(&flags);
@@ -36,7 +36,6 @@ impl Code {
                 }
                 lister.push(inst, &own, shape, step);
                 lister.nops(counted(inst.nops));
-                is_preamble &= inst.opcode != Opcode::Shpe;
             }
             lister.finish();
         }

@@ -28,9 +28,6 @@ use crate::rules::schedule::Scheduler;
 use crate::rules::synchronise::{Padding, synchronise};
 use crate::rules::{self, Waits};
 
-/// `r63.x`, which discards what is written to it.
-const NOWHERE: Register = Register(252);
-
 /// Finished code, and the program that it must be faithful to.
 #[derive(Clone)]
 pub struct Code {
@@ -194,7 +191,7 @@ fn is_varying(inst: &Instruction) -> bool {
 fn release_varyings(program: &mut Program, fresh: &mut impl FnMut() -> Serial) {
     let prefetches = program.instructions().any(|inst| inst.opcode == Opcode::TexPrefetch);
     if prefetches && !program.instructions().any(is_varying) {
-        let result = Operand::new(Kind::Register(NOWHERE), false);
+        let result = Operand::new(Kind::Register(Register::NOWHERE), false);
         let sources = [Operand::immediate(0), Operand::new(Kind::Undefined, false)];
         let start = after_preamble(program);
         let instructions = &mut program.blocks[start].instructions;
@@ -206,5 +203,5 @@ fn release_varyings(program: &mut Program, fresh: &mut impl FnMut() -> Serial) {
 /// Whether `inst` was added to the input, and changes nothing that a thread computes.
 pub(crate) fn is_padding(inst: &Instruction) -> bool {
     matches!(inst.opcode, Opcode::Nop | Opcode::Prede)
-        || inst.results.iter().any(|result| result.register() == Some(NOWHERE))
+        || inst.results.iter().any(|result| result.register() == Some(Register::NOWHERE))
 }

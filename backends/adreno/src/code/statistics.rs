@@ -46,14 +46,11 @@ impl Code {
     /// The preamble runs once for all waves, so it takes no time.
     pub fn timed(&self) -> runtime::Schedule {
         let (program, weights) = (&self.program, runtime::static_weights(&self.input.blocks));
-        let mut is_preamble = false;
+        let mut is_in_preamble = preamble_tracker();
         let mut step = |inst: &Instruction| {
-            is_preamble |= inst.opcode == Opcode::Shps;
             let slots = slots(inst) * encodings(inst, program.stage).count();
             let step = timed::step(kind(inst), &shape(inst, program.stage), waits(inst), slots);
-            let step = (!is_preamble).then_some(step);
-            is_preamble &= inst.opcode != Opcode::Shpe;
-            step
+            (!is_in_preamble(inst)).then_some(step)
         };
         let blocks =
             program.blocks.iter().zip(&self.origins).map(|(block, origin)| runtime::Block {
@@ -153,9 +150,19 @@ pub(super) fn encodings(inst: &Instruction, stage: Stage) -> impl Iterator<Item 
     all.into_iter().take(count)
 }
 
+/// Takes each instruction in the order of memory, and tells whether it is a part of the preamble.
+pub(super) fn preamble_tracker() -> impl FnMut(&Instruction) -> bool {
+    let mut is_open = false;
+    move |inst| {
+        let is_inside = is_open || inst.opcode == Opcode::Shps;
+        is_open = is_inside && inst.opcode != Opcode::Shpe;
+        is_inside
+    }
+}
+
 fn count(program: &Program) -> Counts {
     let mut counts = Counts::default();
-    let mut is_preamble = false;
+    let mut is_in_preamble = preamble_tracker();
     // By block and flag: the slots for which it would still wait at the block's end.
     let mut exits = vec![[0; 2]; program.blocks.len()];
     for (index, block) in program.blocks.iter().enumerate() {
@@ -163,7 +170,7 @@ fn count(program: &Program) -> Counts {
             |flag: usize| block.predecessors.iter().map(|from| exits[from.index()][flag]).max();
         let mut pending = [0, 1].map(|flag| entering(flag).unwrap_or(0));
         for inst in &block.instructions {
-            is_preamble |= inst.opcode == Opcode::Shps;
+            let is_preamble = is_in_preamble(inst);
             for waits in encodings(inst, program.stage) {
                 counts.add_anywhere(inst);
                 match is_preamble {
@@ -174,7 +181,6 @@ fn count(program: &Program) -> Counts {
                     }
                 }
             }
-            is_preamble &= inst.opcode != Opcode::Shpe;
         }
         exits[index] = pending;
     }

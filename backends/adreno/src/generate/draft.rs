@@ -15,19 +15,11 @@ pub(super) struct Draft {
 
 /// The shape of a result, for [`Draft::define`] to name.
 pub(super) fn scalar(is_half: bool) -> Operand {
-    let name = Name { serial: Serial(0), number: 0 };
-    Operand::new(Kind::Value { name, is_shared: false, pinned: None, element: None }, is_half)
+    Operand::value(Serial(0), is_half, false)
 }
 
 pub(super) fn is_scalar(operand: &Operand, is_half: bool) -> bool {
     operand.is_half == is_half && operand.element().is_none()
-}
-
-pub(super) fn shared(mut shape: Operand) -> Operand {
-    if let Kind::Value { is_shared, .. } = &mut shape.kind {
-        *is_shared = true;
-    }
-    shape
 }
 
 pub(super) fn marked(operand: Operand, modifiers: Modifiers) -> Operand {

@@ -4,9 +4,9 @@ use rand::Rng;
 use rand::seq::IndexedRandom;
 
 use super::Generator;
-use super::draft::{is_scalar, marked, scalar, shared};
+use super::draft::{is_scalar, marked, scalar};
 use crate::ir3::{
-    Category, Element, Flags, Instruction, Kind, Link, Modifiers, Operand, Register, Stage,
+    Category, Element, Flags, Instruction, Kind, Link, Modifiers, Operand, Register, Serial, Stage,
 };
 
 const OUTPUTS: usize = 4;
@@ -28,8 +28,9 @@ impl Generator {
         if self.dares(3) {
             vectors.push(self.draft.define("_meta:in", scalar(true), &[]));
         }
+        let shared = Operand::value(Serial(0), false, true).widened(3);
         let group = (stage == Stage::Compute && self.dares(2))
-            .then(|| self.draft.define("_meta:in", shared(scalar(false).widened(3)), &[]));
+            .then(|| self.draft.define("_meta:in", shared, &[]));
         if self.dares(4) {
             self.preamble();
         }
@@ -138,7 +139,7 @@ impl Generator {
     /// What only an adversary does. Gives the new value of `target`.
     fn oddity(&mut self, target: usize) -> Operand {
         let old = self.variables[target];
-        let (is_half, copy) = (old.is_half, if old.is_half { "mov.u16u16" } else { "mov.u32u32" });
+        let is_half = old.is_half;
         let array = self
             .variables
             .iter()
@@ -151,7 +152,7 @@ impl Generator {
             }
             (0..=2, _) => {
                 let source = self.any(is_half);
-                self.draft.define(copy, old, &[source])
+                self.draft.define(copy(is_half), old, &[source])
             }
             // In a loop, this makes a cycle of copies.
             (3 | 4, _) => match self.targets(1, is_half)[..] {
@@ -259,22 +260,14 @@ impl Generator {
         let old = array.map(|array| marked(at(array, element), Modifiers::TIED));
         let sources = Vec::from_iter([word].into_iter().chain(old).chain(self.index(element)));
         let result = old.unwrap_or(at(scalar(word.is_half), element));
-        let array = self.draft.define(
-            if word.is_half { "mov.u16u16" } else { "mov.u32u32" },
-            result,
-            &sources,
-        );
+        let array = self.draft.define(copy(word.is_half), result, &sources);
         at(array, Element { offset: 0, is_indexed: false, ..element })
     }
 
     fn load_element(&mut self, array: Operand, is_indexed: bool) -> Operand {
         let element = self.element(array, is_indexed);
         let sources = Vec::from_iter([at(array, element)].into_iter().chain(self.index(element)));
-        self.draft.define(
-            if array.is_half { "mov.u16u16" } else { "mov.u32u32" },
-            scalar(array.is_half),
-            &sources,
-        )
+        self.draft.define(copy(array.is_half), scalar(array.is_half), &sources)
     }
 
     fn element(&mut self, array: Operand, is_indexed: bool) -> Element {
@@ -332,6 +325,10 @@ impl Generator {
     fn any(&mut self, is_half: bool) -> Operand {
         if self.rng.random_ratio(1, 3) { self.uniform(is_half) } else { self.variable(is_half) }
     }
+}
+
+fn copy(is_half: bool) -> &'static str {
+    if is_half { "mov.u16u16" } else { "mov.u32u32" }
 }
 
 fn at(mut array: Operand, place: Element) -> Operand {

@@ -34,7 +34,7 @@ impl ConstantWrites {
                 let first = (base as usize + offset as usize).min(Self::WORDS);
                 first..(first + inst.sources[1].width()).min(Self::WORDS)
             }
-            // The others' sizes are not printed.
+            // Any other is taken to write all, since most do not print their sizes.
             _ => 0..Self::WORDS,
         }
     }

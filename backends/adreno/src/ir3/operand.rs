@@ -19,6 +19,8 @@ impl Register {
     pub const A0: Self = Self(244);
     pub const A1: Self = Self(245);
     pub const PREDICATES: Range<u16> = 248..252;
+    /// `r63.x`, which discards what is written to it.
+    pub const NOWHERE: Self = Self(252);
 
     pub fn is_general(self) -> bool {
         Self::GENERAL.contains(&self.0)
@@ -116,6 +118,12 @@ impl Operand {
         Self { kind, is_half, mask: 1, modifiers: Modifiers::NONE }
     }
 
+    /// One plain word that is the first result of the instruction `serial`.
+    pub fn value(serial: Serial, is_half: bool, is_shared: bool) -> Self {
+        let name = Name { serial, number: 0 };
+        Self::new(Kind::Value { name, is_shared, pinned: None, element: None }, is_half)
+    }
+
     pub fn immediate(bits: u32) -> Self {
         Self::new(Kind::Immediate(bits), false)
     }
@@ -127,6 +135,11 @@ impl Operand {
 
     pub fn size(&self) -> Size {
         if self.is_half { Size::Half } else { Size::Whole }
+    }
+
+    /// The bytes that each of its components takes in memory.
+    pub fn component_bytes(&self) -> u32 {
+        if self.is_half { 2 } else { 4 }
     }
 
     /// How many consecutive registers it takes: those of its whole array, if it names one.

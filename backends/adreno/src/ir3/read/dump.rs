@@ -202,7 +202,7 @@ fn store_offsets(line: &Line) -> Vec<Option<u32>> {
         return vec![None];
     };
     let Kind::Immediate(count @ ..=384) = count.kind else { return Vec::new() };
-    let bytes = if data.is_half { 2 } else { 4 };
+    let bytes = data.component_bytes();
     let pieces =
         (0..count).step_by(4).map(|word| (inst.offset + word * bytes, (count - word).min(4)));
     // What is out of an `stp`'s reach goes into its base register instead.

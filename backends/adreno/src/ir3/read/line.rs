@@ -274,7 +274,7 @@ impl<'a> Cursor<'a> {
         let start = *self;
         self.expect("r")?;
         match Register(self.component(63)?) {
-            Register(252) => Ok(None),
+            Register::NOWHERE => Ok(None),
             it if it.is_general() || it.is_shared() || it.is_address() || it.is_predicate() => {
                 Ok(Some(it))
             }
