@@ -9,11 +9,15 @@ use super::{Bits, known};
 use crate::builder::{Builder, Scalar, Scalars, instruction};
 
 const HALVES: [Swizzle; 2] = [Swizzle::H00, Swizzle::H11];
-const BYTES: [Swizzle; 4] = [Swizzle::B0, Swizzle::B1, Swizzle::B2, Swizzle::B3];
+pub(super) const BYTES: [Swizzle; 4] = [Swizzle::B0, Swizzle::B1, Swizzle::B2, Swizzle::B3];
 
 impl Builder {
-    /// Makes a word of the byte or the half in `a`, with the first or the second of `opcodes`.
-    fn extend(&mut self, a: Scalar, bits: Bits, sign: Sign, opcodes: [Opcode; 2]) -> Scalar {
+    /// Makes a word of the byte or the half in `a`.
+    pub(crate) fn extend(&mut self, a: Scalar, bits: Bits, sign: Sign) -> Scalar {
+        let opcodes = match sign {
+            Sign::Signed => [Opcode::S8ToS32, Opcode::S16ToS32],
+            Sign::Unsigned => [Opcode::U8ToU32, Opcode::U16ToU32],
+        };
         let spare = 32_u32.saturating_sub(bits.count());
         match (bits, known(a), sign) {
             (Bits::B32 | Bits::B64, ..) => a,
@@ -26,12 +30,12 @@ impl Builder {
         }
     }
 
-    pub(crate) fn sign_extend(&mut self, a: Scalar, bits: Bits) -> Scalar {
-        self.extend(a, bits, Sign::Signed, [Opcode::S8ToS32, Opcode::S16ToS32])
+    pub(super) fn sign_extend(&mut self, a: Scalar, bits: Bits) -> Scalar {
+        self.extend(a, bits, Sign::Signed)
     }
 
     pub(crate) fn zero_extend(&mut self, a: Scalar, bits: Bits) -> Scalar {
-        self.extend(a, bits, Sign::Unsigned, [Opcode::U8ToU32, Opcode::U16ToU32])
+        self.extend(a, bits, Sign::Unsigned)
     }
 
     /// From a float of `bits` to one of 32.
@@ -167,16 +171,14 @@ impl Call<'_> {
             Sign::Signed => (Clamp::MinusOneToOne, Opcode::F32ToS32),
             Sign::Unsigned => (Clamp::ZeroToOne, Opcode::F32ToU32),
         };
-        let (join, lowest) =
-            if N == 2 { (Opcode::MkvecV2i16, HALVES[0]) } else { (Opcode::MkvecV4i8, BYTES[0]) };
         self.pack::<N>(|builder, components| {
             let parts = components.map(|component| {
                 let mut floats = builder.floats(Bits::B32);
                 let limited = floats.saturate(component, range);
                 let scaled = floats.scale(limited, unit(sign, N));
-                builder.op(convert, [scaled]).swizzled(lowest)
+                builder.op(convert, [scaled])
             });
-            builder.op(join, parts)
+            builder.pack(&parts, Bits::of(32 / N as u32))
         })
     }
 

@@ -165,9 +165,8 @@ fn add_with_carry(call: &mut Call) -> Option<Scalars> {
 
 fn multiply_extended(call: &mut Call, sign: Sign) -> Option<Scalars> {
     let bits = call.bits();
-    let extend = if sign == Signed { Builder::sign_extend } else { Builder::zero_extend };
     call.each_pair(|builder, factors: [Scalar; 2]| {
-        let [a, b] = factors.map(|factor| extend(builder, factor, bits));
+        let [a, b] = factors.map(|factor| builder.extend(factor, bits, sign));
         let low = builder.imul(a, b);
         match bits {
             Bits::B8 | Bits::B16 => (low, builder.unpack(&[low], bits, 1)),

@@ -3,11 +3,11 @@
 
 use rabench_mali_ir::ir::{MuxTest, Opcode};
 
+use super::integer::ONE;
 use super::integer::Sign::{Signed, Unsigned};
 use super::{Bits, known};
 use crate::builder::{Builder, Scalar};
 
-const ONE: Scalar = Scalar::constant(1);
 /// The largest magnitude of a signed word.
 const SIGNED_LIMIT: u32 = 1 << 31;
 

@@ -1,9 +1,10 @@
 //! Dot products of integers, packed as four bytes in a word or as vectors.
 
-use rabench_mali_ir::ir::{Isa, Modifier, Opcode, Swizzle};
+use rabench_mali_ir::ir::{Isa, Modifier, Opcode};
 use rspirv::spirv::Op;
 
 use super::call::{Call, Selector};
+use super::convert::BYTES;
 use super::integer::Sign::{self, Signed, Unsigned};
 use super::{Bits, Operand};
 use crate::builder::{Builder, Scalar, Scalars, instruction};
@@ -27,7 +28,7 @@ fn dot(call: &mut Call, signs: [Sign; 2]) -> Option<Scalars> {
         (Some((x, y)), _) if signs[0] == signs[1] => {
             let extension =
                 if signs[0] == Signed { Modifier::SignExtend } else { Modifier::ZeroExtend };
-            let products = [Swizzle::B0, Swizzle::B1, Swizzle::B2, Swizzle::B3].map(|byte| {
+            let products = BYTES.map(|byte| {
                 b.emit(
                     instruction(Opcode::ImulI32, [x, y].map(|it| it.swizzled(byte)))
                         .with(extension),
@@ -60,8 +61,7 @@ fn extended(b: &mut Builder, operand: &Operand, sign: Sign) -> Scalars {
         [word] => ((0..4).map(|at| b.unpack(&[word], Bits::B8, at)).collect(), Bits::B8),
         _ => (operand.scalars.clone(), operand.shape.bits),
     };
-    let extend = if sign == Signed { Builder::sign_extend } else { Builder::zero_extend };
-    numbers.into_iter().map(|number| extend(b, number, bits)).collect()
+    numbers.into_iter().map(|number| b.extend(number, bits, sign)).collect()
 }
 
 /// Narrower numbers are added at the top of a word, where they saturate alike.

@@ -14,7 +14,8 @@ pub(super) fn selector(op: GLOp) -> Option<Selector> {
     [common, elementary, geometric, integer, packing].iter().find_map(|table| table(op))
 }
 
-pub(super) fn can_relax(op: GLOp) -> bool {
+/// Whether the sequence for `op` is as good in 16 bits as its result needs to be.
+pub(crate) fn can_relax(op: GLOp) -> bool {
     matches!(op, GLOp::Radians | GLOp::Degrees | GLOp::Sqrt | GLOp::InverseSqrt)
         || common(op).or(geometric(op)).is_some()
 }

@@ -6,8 +6,9 @@ use super::known;
 use crate::builder::{Builder, Scalar, instruction};
 
 pub(super) const ONES: Scalar = Scalar::constant(u32::MAX);
-const TOP_BIT_INDEX: Scalar = Scalar::constant(31);
-const WORD_BITS: Scalar = Scalar::constant(32);
+pub(super) const ONE: Scalar = Scalar::constant(1);
+pub(super) const TOP_BIT_INDEX: Scalar = Scalar::constant(31);
+pub(super) const WORD_BITS: Scalar = Scalar::constant(32);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Sign {
@@ -32,7 +33,7 @@ impl Builder {
         }
     }
 
-    pub(super) fn ineg(&mut self, a: Scalar) -> Scalar {
+    pub(crate) fn ineg(&mut self, a: Scalar) -> Scalar {
         self.isub(Scalar::ZERO, a)
     }
 
@@ -79,7 +80,7 @@ impl Builder {
     }
 
     /// `passed` if `tested` passes `test`, and otherwise `failed`.
-    pub(super) fn mux(
+    pub(crate) fn mux(
         &mut self,
         test: MuxTest,
         tested: Scalar,
@@ -118,7 +119,7 @@ impl Builder {
         self.emit(instruction(opcode, operands).with(Comparison::Lt))
     }
 
-    pub(super) fn imin(&mut self, sign: Sign, a: Scalar, b: Scalar) -> Scalar {
+    pub(crate) fn imin(&mut self, sign: Sign, a: Scalar, b: Scalar) -> Scalar {
         self.if_less(sign, [a, b, a, b])
     }
 

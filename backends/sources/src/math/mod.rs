@@ -22,6 +22,7 @@ use std::fmt::Debug;
 
 use call::{Call, Selector};
 pub(super) use float::{Axis, Grain};
+pub(super) use glsl_set::can_relax;
 pub(super) use integer::Sign;
 use rspirv::spirv::{GlslStd450Op as GLOp, Op};
 
@@ -93,11 +94,6 @@ pub(super) fn core(
 
 fn too_wide(op: impl Debug) -> Error {
     Error::skipped(format!("{op:?} on 64 bits"))
-}
-
-/// Whether the sequence for `op` is as good in 16 bits as its result needs to be.
-pub(super) fn can_relax(op: GLOp) -> bool {
-    glsl_set::can_relax(op)
 }
 
 /// [`core`] for GLSL.std.450, less the functions that take pointers or 64-bit floats.

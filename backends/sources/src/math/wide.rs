@@ -7,8 +7,8 @@ use rabench_mali_ir::ir::{MuxTest, Opcode, Round};
 use rspirv::spirv::{GlslStd450Op as GLOp, Op};
 
 use super::call::{Call, Selector};
-use super::integer::ONES;
 use super::integer::Sign::{self, Signed, Unsigned};
+use super::integer::{ONE, ONES, TOP_BIT_INDEX, WORD_BITS};
 use super::{Bits, known};
 use crate::builder::{Builder, Scalar, Scalars};
 
@@ -16,8 +16,6 @@ use crate::builder::{Builder, Scalar, Scalars};
 type Wide = [Scalar; 2];
 
 const ZERO: Wide = [Scalar::ZERO; 2];
-const ONE: Scalar = Scalar::constant(1);
-const TOP_BIT_INDEX: Scalar = Scalar::constant(31);
 const WORD: f32 = (1_u64 << 32) as f32;
 
 pub(super) fn core(op: Op) -> Option<Selector> {
@@ -132,7 +130,7 @@ impl Call<'_> {
             let zeros = b.op(Opcode::ClzU32, [size[1]]);
             let [rest, top] = b.wide_shl(size, zeros);
             let sticky = b.imin(Unsigned, rest, ONE);
-            let (top, exponent) = (b.or(top, sticky), b.isub(Scalar::constant(32), zeros));
+            let (top, exponent) = (b.or(top, sticky), b.isub(WORD_BITS, zeros));
             let top = b.u32_to_f32(top);
             let mut float = b.op(Opcode::LdexpF32, [top, exponent]);
             if sign == Signed {
@@ -202,14 +200,14 @@ impl Builder {
     fn wide_shl(&mut self, [low, high]: Wide, by: Scalar) -> Wide {
         let (halved, rest) = (self.shr(low, ONE), self.xor(by, TOP_BIT_INDEX));
         let (crossing, high, low) = (self.shr(halved, rest), self.shl(high, by), self.shl(low, by));
-        let (high, is_far) = (self.or(high, crossing), self.and(by, Scalar::constant(32)));
+        let (high, is_far) = (self.or(high, crossing), self.and(by, WORD_BITS));
         self.wide_select(is_far, [Scalar::ZERO, low], [low, high])
     }
 
     fn wide_shr(&mut self, sign: Sign, [low, high]: Wide, by: Scalar) -> Wide {
         let (doubled, rest) = (self.shl(high, ONE), self.xor(by, TOP_BIT_INDEX));
         let (crossing, low) = (self.shl(doubled, rest), self.shr(low, by));
-        let (low, is_far) = (self.or(low, crossing), self.and(by, Scalar::constant(32)));
+        let (low, is_far) = (self.or(low, crossing), self.and(by, WORD_BITS));
         let (high, fill) = match sign {
             Signed => (self.sar(high, by), self.sar(high, TOP_BIT_INDEX)),
             Unsigned => (self.shr(high, by), Scalar::ZERO),

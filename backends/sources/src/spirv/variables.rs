@@ -7,23 +7,24 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use rabench_mali_ir::ir::{Comparison, Field, Instruction, Opcode, Segment, Value};
+use rabench_mali_ir::ir::{Field, Instruction, Opcode, Segment, Value};
 use rabench_mali_ir::ssa::{Slot, Ssa};
 use rspirv::spirv::{StorageClass, Word};
 
 use super::composite::{Place, RunTimeIndex};
 use super::context::{Context, Pointer};
+use super::io::messages::access_opcodes;
 use super::limits;
 use super::module::Variable;
 use crate::builder::{Builder, Scalar, Scalars, instruction, known};
+use crate::math::Sign;
 use crate::{Result, ensure};
 
 /// The most scalars that selects choose from: 256 bytes, as in Mesa.
 const SELECTED_SCALARS: usize = 64;
 
-const LOADS: [Opcode; 4] = [Opcode::LoadI32, Opcode::LoadI64, Opcode::LoadI96, Opcode::LoadI128];
-const STORES: [Opcode; 4] =
-    [Opcode::StoreI32, Opcode::StoreI64, Opcode::StoreI96, Opcode::StoreI128];
+/// The most words that one load or store moves.
+const ACCESS_WORDS: usize = 4;
 
 /// Which variables are in thread-local memory, and where.
 #[derive(Clone, Default, PartialEq, Eq)]
@@ -95,14 +96,10 @@ impl Variables {
             return Ok(place.read(builder, |builder, scalar| self.read(builder, (id, scalar))));
         };
         let (offset, mut scalars) = (run_time_offset(builder, &place), Scalars::new());
-        for start in (0..place.scalars).step_by(LOADS.len()) {
-            let opcode = LOADS[(place.scalars - start).min(LOADS.len()) - 1];
+        for start in (0..place.scalars).step_by(ACCESS_WORDS) {
+            let [load, _] = access_opcodes(4 * (place.scalars - start).min(ACCESS_WORDS));
             let address = address(builder, offset, base.address + 4 * (place.start + start));
-            scalars.extend(builder.emit_vector(thread_local(
-                opcode,
-                base,
-                &[address, Scalar::ZERO],
-            )));
+            scalars.extend(builder.emit_vector(thread_local(load, base, &[address, Scalar::ZERO])));
         }
         Ok(scalars)
     }
@@ -116,10 +113,11 @@ impl Variables {
         }
         if let Some(base) = base {
             let offset = run_time_offset(builder, &place);
-            for (words, start) in scalars.chunks(STORES.len()).zip((0..).step_by(STORES.len())) {
+            for (words, start) in scalars.chunks(ACCESS_WORDS).zip((0..).step_by(ACCESS_WORDS)) {
                 let address = address(builder, offset, base.address + 4 * (place.start + start));
                 let sources = [builder.collect(words), address, Scalar::ZERO];
-                builder.push(thread_local(STORES[words.len() - 1], base, &sources));
+                let [_, store] = access_opcodes(4 * words.len());
+                builder.push(thread_local(store, base, &sources));
             }
             return Ok(());
         }
@@ -181,9 +179,7 @@ fn run_time_offset(builder: &mut Builder, place: &Place) -> Option<Scalar> {
         let last = Scalar::constant(count as u32 - 1);
         let index = match known(index) {
             Some(_) => last,
-            None => builder.emit(
-                instruction(Opcode::CselU32, [index, last, index, last]).with(Comparison::Lt),
-            ),
+            None => builder.imin(Sign::Unsigned, index, last),
         };
         let bytes = builder.imul(index, Scalar::constant(4 * stride as u32));
         total = Some(total.map_or(bytes, |total| builder.iadd(total, bytes)));

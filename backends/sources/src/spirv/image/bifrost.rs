@@ -1,6 +1,6 @@
 //! Selects Bifrost's instructions for textures and storage images.
 
-use rabench_mali_ir::ir::{Field, Format, Instruction, Modifier, Opcode, Swizzle, Value};
+use rabench_mali_ir::ir::{Field, Format, Instruction, Modifier, Opcode, Value};
 
 use super::lookup::{Detail, Lookup, Operation, Shape, Texel};
 use super::words::{
@@ -137,9 +137,7 @@ fn offset_word(b: &mut Builder, lookup: &Lookup) -> Option<Scalar> {
     match known_bytes(bytes) {
         Some(0) => None,
         Some(word) => Some(Scalar::constant(word)),
-        None if has_offset(lookup) => {
-            Some(b.op(Opcode::MkvecV4i8, bytes.map(|byte| byte.swizzled(Swizzle::B0))))
-        }
+        None if has_offset(lookup) => Some(b.pack(&bytes, Bits::B8)),
         None => Some(shifted(b, bytes[3], 24)),
     }
 }

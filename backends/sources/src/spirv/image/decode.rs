@@ -8,8 +8,9 @@ use super::detail;
 use super::lookup::{Detail, Lookup, Operation, Shape};
 use super::resources::Image;
 use crate::builder::{Builder, Scalar, Scalars, known};
-use crate::math::Bits;
+use crate::math::{Bits, Sign};
 use crate::spirv::context::Context;
+use crate::spirv::io::messages::bits_of;
 use crate::spirv::io::slots;
 use crate::spirv::operands::Operands;
 use crate::{Error, Result, ensure};
@@ -189,14 +190,14 @@ impl Extras {
 
 /// The floats of `id`, in 32 bits.
 pub(super) fn floats(cx: &mut Context, id: Word) -> Result<Scalars> {
-    widened(cx, id, |b, number, _| b.widen_float(number, Bits::B16))
+    widened(cx, id, |b, number, format| b.widen_float(number, bits_of(format)))
 }
 
 /// The integers of `id`, in 32 bits.
 pub(super) fn integers(cx: &mut Context, id: Word) -> Result<Scalars> {
-    widened(cx, id, |b, number, format| match format {
-        Format::S16 => b.sign_extend(number, Bits::B16),
-        _ => b.zero_extend(number, Bits::B16),
+    widened(cx, id, |b, number, format| {
+        let sign = if format == Format::S16 { Sign::Signed } else { Sign::Unsigned };
+        b.extend(number, bits_of(format), sign)
     })
 }
 
@@ -205,12 +206,8 @@ fn widened(
     id: Word,
     widen: fn(&mut Builder, Scalar, Format) -> Scalar,
 ) -> Result<Scalars> {
-    let (mut numbers, format) =
-        (cx.scalars(id)?, slots::format(cx.module, cx.module.type_of(id)?)?);
-    if format.is_16_bit() {
-        numbers.iter_mut().for_each(|number| *number = widen(&mut cx.builder, *number, format));
-    }
-    Ok(numbers)
+    let (numbers, format) = (cx.scalars(id)?, slots::format(cx.module, cx.module.type_of(id)?)?);
+    Ok(numbers.into_iter().map(|number| widen(&mut cx.builder, number, format)).collect())
 }
 
 pub(super) fn only(numbers: Scalars) -> Result<Scalar> {

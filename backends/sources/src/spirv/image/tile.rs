@@ -1,6 +1,5 @@
 //! Reads what earlier fragments have left at this pixel.
 
-use rabench_allocators::Reg;
 use rabench_mali_ir::ir::{Opcode, Stage};
 use rspirv::dr::Instruction;
 use rspirv::spirv::{Decoration, Op};
@@ -8,12 +7,11 @@ use rspirv::spirv::{Decoration, Op};
 use super::{channel_count, image_pointer};
 use crate::builder::{Scalar, Scalars, instruction};
 use crate::spirv::context::Context;
-use crate::spirv::io::messages::{self, Address, Offset, Vector};
+use crate::spirv::io::messages::{self, Address, COVERAGE, Offset, Vector};
 use crate::spirv::io::slots;
 use crate::spirv::operands::Operands;
 use crate::{Result, ensure};
 
-const COVERAGE: Reg = Reg(60);
 /// The numbers of the two targets that are no colour.
 const DEPTH: u32 = 255;
 const STENCIL: u32 = 254;

@@ -33,8 +33,7 @@ pub(super) fn level_word(b: &mut Builder, levels: [Scalar; 2]) -> Scalar {
 pub(super) fn cube_words(b: &mut Builder, direction: &[Scalar]) -> [Scalar; 2] {
     // A coordinate in [0, 1] leaves its top three bits to the face.
     let [s, t, face] = cube_coordinates(b, direction);
-    let merge = instruction(Opcode::MuxI32, [s, face, Scalar::constant(u32::MAX >> 3)]);
-    [b.emit(merge.with(MuxTest::Bit)), t]
+    [b.mux(MuxTest::Bit, Scalar::constant(u32::MAX >> 3), s, face), t]
 }
 
 /// Where `direction` meets the cube: two coordinates in [0, 1], and the face in the top bits.

@@ -43,7 +43,7 @@ pub fn lower(
         Op::AtomicIDecrement => vec![Scalar::constant(u32::MAX)],
         Op::AtomicISub => {
             let amount = operand(3)?;
-            vec![cx.builder.isub(Scalar::ZERO, amount)]
+            vec![cx.builder.ineg(amount)]
         }
         _ if operation == Atomic::CompareExchange => vec![operand(4)?, operand(5)?],
         _ => vec![operand(3)?],

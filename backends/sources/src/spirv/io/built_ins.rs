@@ -143,10 +143,7 @@ fn sample_position(b: &mut Builder) -> Scalars {
     let offset = Offset::default().step(b, table, 1).step(b, id, 4);
     let entry = messages::load_words(b, Address { segment: None, buffer, offset }, 1)[0];
     let steps = halves_as_floats(b, entry);
-    steps
-        .into_iter()
-        .map(|steps| b.floats(Bits::B32).mul(steps, Scalar::float(1.0 / 256.0)))
-        .collect()
+    steps.into_iter().map(|steps| b.floats(Bits::B32).scale(steps, 1.0 / 256.0)).collect()
 }
 
 /// A helper covers no sample.

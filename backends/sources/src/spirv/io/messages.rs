@@ -12,6 +12,8 @@ use crate::math::Bits;
 
 /// On Valhall, which of the hardware's buffers of outputs is this vertex's.
 const VERTEX_BUFFER: Reg = Reg(59);
+/// The samples of a fragment that its tests and blending start from.
+pub const COVERAGE: Reg = Reg(60);
 /// The samples that a fragment covers, in the low half, and its own sample, in the high half.
 pub(super) const SAMPLE: Reg = Reg(61);
 
@@ -268,7 +270,7 @@ pub(super) fn store_varying(
 }
 
 /// The load and the store of so many bytes.
-fn access_opcodes(bytes: usize) -> [Opcode; 2] {
+pub fn access_opcodes(bytes: usize) -> [Opcode; 2] {
     use Opcode::*;
     match bytes {
         1 => [LoadI8, StoreI8],

@@ -24,7 +24,6 @@ use super::context::{Context, Lowered, Pointer};
 use super::module::{Declared, Variable};
 use super::operands::Operands;
 use crate::builder::{Scalar, Scalars, instruction};
-use crate::math::Bits;
 use crate::{Error, Result};
 
 /// Where the variables that an entry point has used so far are.
@@ -157,8 +156,7 @@ fn interpolation_function(cx: &Context, inst: &Instruction) -> Option<GlslStd450
 /// The last operand of `InterpolateAtOffset`, as 32-bit floats.
 fn offset(cx: &mut Context, inst: &Instruction) -> Result<[Scalar; 2]> {
     let id = inst.id(3)?;
-    let is_half = slots::format(cx.module, cx.module.type_of(id)?)?.is_16_bit();
-    let bits = if is_half { Bits::B16 } else { Bits::B32 };
+    let bits = messages::bits_of(slots::format(cx.module, cx.module.type_of(id)?)?);
     let offset: [Scalar; 2] =
         cx.scalars(id)?[..].try_into().map_err(|_| Error::failed("an offset has two numbers"))?;
     Ok(offset.map(|number| cx.builder.widen_float(number, bits)))

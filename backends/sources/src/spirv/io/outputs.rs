@@ -1,19 +1,16 @@
 //! The epilogue, which hands a vertex or a fragment to the fixed-function hardware.
 
-use rabench_allocators::Reg;
 use rabench_mali_ir::ir::{Field, Format, Modifier, Opcode, Segment, Special};
 use rspirv::spirv::{BuiltIn, Decoration};
 
 use super::built_ins::SystemValue;
-use super::messages::{bits_of, half, preload, stage, store_varying};
+use super::messages::{COVERAGE, bits_of, half, preload, stage, store_varying};
 use super::slots::{Qualifiers, Slot, names, slots};
 use crate::builder::{Builder, Scalar, Scalars, instruction};
 use crate::math::Bits;
 use crate::spirv::context::Context;
 use crate::spirv::module::{Module, Variable};
 use crate::{Error, Result, ensure};
-
-const COVERAGE: Reg = Reg(60);
 
 /// One for each render target.
 const BLEND_DESCRIPTORS: [Special; 8] = {
