@@ -51,7 +51,6 @@ fn count_writes(module: &Module) -> BTreeMap<Word, u32> {
                 continue;
             }
             Op::FunctionCall => {
-                let mut operands = operands;
                 let callee = operands.next().and_then(|id| module.function(id).ok());
                 for (&parameter, argument) in
                     callee.iter().flat_map(|it| &it.parameters).zip(operands)
@@ -62,8 +61,8 @@ fn count_writes(module: &Module) -> BTreeMap<Word, u32> {
             }
             // `Modf` and `Frexp` write through their last operand.
             Op::ExtInst => operands.next_back(),
-            Op::Store | Op::CopyMemory => operands.take(1).next(),
-            _ => operands.take(1).find(|_| inst.class.opname.starts_with("Atomic")),
+            Op::Store | Op::CopyMemory => operands.next(),
+            _ => operands.next().filter(|_| inst.class.opname.starts_with("Atomic")),
         };
         written.into_iter().for_each(|variable| *writes.entry(variable).or_default() += 1);
     }

@@ -5,7 +5,7 @@
 use rabench_mali_ir::ir::{BlockId, Comparison, Instruction, Opcode, Swizzle, Value};
 
 use crate::builder::{Builder, Scalar, instruction};
-use crate::{Result, ensure};
+use crate::{Error, Result};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct Label(usize);
@@ -62,13 +62,14 @@ impl Flow {
         to: Label,
     ) -> Result<()> {
         let (from, state) = (builder.block, &mut self.labels[to.0]);
-        ensure!(!matches!(state, State::Behind), "a loop is entered other than at its header");
         builder.push(branch);
         builder.program[from].successors.push(BlockId::ENTRY);
         match state {
             State::Ahead(waiting) => waiting.push(from),
             State::Loop(header) => link(builder, from, *header),
-            State::Behind => {}
+            State::Behind => {
+                return Err(Error::failed("a loop is entered other than at its header"));
+            }
         }
         Ok(())
     }

@@ -154,9 +154,7 @@ impl<'m> Lowering<'m> {
                     (self.variables.read(b, DEMOTED), built_ins::is_helper_invocation(b));
                 Lowered::Scalars(smallvec![b.or(demoted, from_start)])
             }
-            Op::CompositeExtract if matches!(self.cx.get(inst.id(0)?)?, Lowered::Copy(..)) => {
-                self.part_of_copy(inst)?
-            }
+            Op::CompositeExtract => self.extract(inst)?,
             Op::Variable => {
                 let variable = Variable::read(self.cx.module, inst)?;
                 ensure!(variable.class == StorageClass::Function, "its class must be Function");
@@ -216,7 +214,7 @@ impl<'m> Lowering<'m> {
         // Two functions return their second result through a pointer.
         let (function, pointer) = match function {
             GLOp::InterpolateAtCentroid | GLOp::InterpolateAtSample | GLOp::InterpolateAtOffset => {
-                return Ok(None);
+                return self.io.interpolate(&mut self.cx, inst, function).map(Some);
             }
             GLOp::Modf => (GLOp::ModfStruct, Some(self.cx.pointer(inst.id(3)?)?)),
             GLOp::Frexp => (GLOp::FrexpStruct, Some(self.cx.pointer(inst.id(3)?)?)),
@@ -278,7 +276,8 @@ impl<'m> Lowering<'m> {
         Ok(vector)
     }
 
-    fn part_of_copy(&mut self, inst: &Instruction) -> Result<Lowered> {
+    /// A part of a copy is a copy too.
+    fn extract(&mut self, inst: &Instruction) -> Result<Lowered> {
         let part = composite::rearrange(self.cx.module, inst, |id| self.cx.scalars(id))?;
         let Lowered::Copy(_, mut original) = self.cx.get(inst.id(0)?)? else {
             return Ok(Lowered::Scalars(part));
@@ -376,19 +375,17 @@ impl<'m> Lowering<'m> {
 
 /// The shape of a numeric type, or of a struct's first member.
 pub(super) fn shape(module: &Module, ty: Word) -> Result<Shape> {
-    let bits = match *module.kind(ty)? {
-        TypeKind::Bool => 32,
-        TypeKind::Float { bits: 64 } => return Err(Error::skipped("64-bit floats")),
-        TypeKind::Pointer { .. } => 64,
-        TypeKind::Int { bits, .. } | TypeKind::Float { bits } => bits,
-        TypeKind::Vector { element, count } => {
-            return Ok(Shape { rows: count, ..shape(module, element)? });
+    match *module.kind(ty)? {
+        TypeKind::Float { bits: 64 } => Err(Error::skipped("64-bit floats")),
+        TypeKind::Bool
+        | TypeKind::Int { .. }
+        | TypeKind::Float { .. }
+        | TypeKind::Pointer { .. } => {
+            Ok(Shape { bits: Bits::of(module.bits(ty)?), rows: 1, columns: 1 })
         }
-        TypeKind::Matrix { column, columns } => {
-            return Ok(Shape { columns, ..shape(module, column)? });
-        }
-        TypeKind::Struct { .. } => return shape(module, module.part_type(ty, Some(0))?),
-        _ => return Err(Error::failed(format!("type %{ty} is not numeric"))),
-    };
-    Ok(Shape { bits: Bits::of(bits), rows: 1, columns: 1 })
+        TypeKind::Vector { element, count } => Ok(Shape { rows: count, ..shape(module, element)? }),
+        TypeKind::Matrix { column, columns } => Ok(Shape { columns, ..shape(module, column)? }),
+        TypeKind::Struct { .. } => shape(module, module.part_type(ty, Some(0))?),
+        _ => Err(Error::failed(format!("type %{ty} is not numeric"))),
+    }
 }

@@ -21,7 +21,7 @@ use self::inputs::Inputs;
 use self::memory::Memory;
 use self::messages::Sample;
 use super::context::{Context, Lowered, Pointer};
-use super::module::{Declared, Variable};
+use super::module::Variable;
 use super::operands::Operands;
 use crate::builder::{Scalar, Scalars, instruction};
 use crate::{Error, Result};
@@ -83,11 +83,6 @@ impl Io {
             Op::AtomicStore => return Some(self.atomic_store(cx, inst)),
             Op::AtomicLoad => pointer(cx, inst).and_then(|at| self.memory.load(cx, &at)),
             Op::ArrayLength => self.array_length(cx, inst).map(one),
-
-            Op::ExtInst => {
-                let function = interpolation_function(cx, inst)?;
-                self.interpolate(cx, inst, function)
-            }
             opcode => {
                 let operation = atomics::operation(opcode)?;
                 let address = pointer(cx, inst).and_then(|at| self.memory.writable(cx, &at));
@@ -119,7 +114,8 @@ impl Io {
         self.memory.array_length(cx, &array)
     }
 
-    fn interpolate(
+    /// Reads an input through one of the `InterpolateAt…` functions.
+    pub fn interpolate(
         &mut self,
         cx: &mut Context,
         inst: &Instruction,
@@ -141,16 +137,6 @@ impl Io {
 /// The first operand of `inst`.
 fn pointer(cx: &Context, inst: &Instruction) -> Result<Pointer> {
     cx.pointer(inst.id(0)?)
-}
-
-/// Which of the `InterpolateAt…` functions the extended instruction `inst` calls, if any.
-fn interpolation_function(cx: &Context, inst: &Instruction) -> Option<GlslStd450Op> {
-    use GlslStd450Op::{InterpolateAtCentroid, InterpolateAtOffset, InterpolateAtSample};
-    let Declared::Import(set) = cx.module.declared(inst.id(0).ok()?) else { return None };
-    let number = inst.literal(1).ok().filter(|_| &**set == "GLSL.std.450")?;
-    [InterpolateAtCentroid, InterpolateAtSample, InterpolateAtOffset]
-        .into_iter()
-        .find(|&function| function as u32 == number)
 }
 
 /// The last operand of `InterpolateAtOffset`, as 32-bit floats.
