@@ -108,9 +108,9 @@ impl Dialect {
         })
     }
 
-    /// Whether `abs`, `min` and their like turn integers into floats, for want of a form for integers.
-    pub fn converts_integer_arguments(self) -> bool {
-        self.version == 120
+    /// Whether `function` turns integers into floats, for want of a form for integers.
+    pub fn converts_integer_arguments(self, function: &str) -> bool {
+        self.version == 120 && matches!(function, "abs" | "sign" | "min" | "max" | "clamp")
     }
 
     /// Whether a backslash joins lines even inside a token or a comment.

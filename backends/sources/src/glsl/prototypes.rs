@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use super::syntax::{Edits, Piece, closing};
+use super::syntax::{Edits, Piece, closing, is_precision};
 
 pub(super) fn follow_definitions(edits: &mut Edits) {
     let (mut prototypes, mut definitions) = (Vec::new(), BTreeMap::new());
@@ -33,8 +33,5 @@ pub(super) fn follow_definitions(edits: &mut Edits) {
 /// A function's name and parameters, without their precisions and without what stands at `names`.
 fn signature(edits: &Edits, tokens: Range<usize>, names: &[usize]) -> String {
     let words = tokens.filter(|at| names.binary_search(at).is_err()).map(|at| edits.text(at));
-    words
-        .filter(|word| !matches!(*word, "lowp" | "mediump" | "highp"))
-        .flat_map(|word| [word, " "])
-        .collect()
+    words.filter(|word| !is_precision(word)).flat_map(|word| [word, " "]).collect()
 }

@@ -11,7 +11,7 @@ use rabench_mali_ir::ir::Stage;
 
 use super::compatibility::{STRUCTURES, UNIT_COUNTS, UNITS, Variable};
 use super::dialect::Dialect;
-use super::syntax::expression_end;
+use super::syntax::{expression_end, is_precision};
 use super::token::{Token, text_at};
 use crate::lexer::is_word;
 
@@ -78,7 +78,7 @@ pub(super) fn restate(tokens: &[Token], dialect: Dialect, stage: Stage) -> (Stri
 
 /// How many tokens at the start are a precision statement or qualifier.
 fn precision_length(tokens: &[Token]) -> usize {
-    let is_qualifier = |at| matches!(text_at(tokens, at), "lowp" | "mediump" | "highp");
+    let is_qualifier = |at| is_precision(text_at(tokens, at));
     if tokens[0].is("precision") && is_qualifier(1) && text_at(tokens, 3) == ";" {
         return 4;
     }
@@ -98,8 +98,7 @@ fn own_functions(tokens: &[Token], dialect: Dialect) -> BTreeSet<&str> {
     let is_taken = |name: &&str| match *name {
         "layout" | "subroutine" => false,
         _ if is_generic_sampling(name) => !dialect.has_generic_sampling(),
-        "abs" | "sign" | "min" | "max" | "clamp" => dialect.converts_integer_arguments(),
-        _ if dialect.lacks_function(name) => true,
+        _ if dialect.converts_integer_arguments(name) || dialect.lacks_function(name) => true,
         _ => is_reserved(name) || modern_function(name).is_some() || *name == "ftransform",
     };
     definitions.map(|window| &*window[1].text).filter(is_taken).collect()
@@ -209,9 +208,7 @@ impl<'a> Restater<'a> {
     }
 
     fn converts_integers(&self, function: &str) -> bool {
-        self.dialect.converts_integer_arguments()
-            && matches!(function, "abs" | "sign" | "min" | "max" | "clamp")
-            && !self.own_functions.contains(function)
+        self.dialect.converts_integer_arguments(function) && !self.own_functions.contains(function)
     }
 
     fn gives_shadow_vector(&self, name: &str) -> bool {

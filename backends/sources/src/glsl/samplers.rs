@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use super::restate::renamed;
-use super::syntax::{Declarator, Edits, Piece, statement, subscripts};
+use super::syntax::{Declarator, Edits, Piece, is_precision, statement, subscripts};
 use crate::Error;
 
 fn is_sampler(kind: &str) -> bool {
@@ -52,8 +52,7 @@ pub(super) fn take_out_of_structures(edits: &mut Edits) -> Result<(), Error> {
             Some(kind) if is_uniform => {
                 let name = renamed(&path.names.join("_"));
                 if declared.insert(name.clone()) {
-                    let has_precision =
-                        matches!(edits.text(kind - 1), "lowp" | "mediump" | "highp");
+                    let has_precision = is_precision(edits.text(kind - 1));
                     let kind = Piece::Copy(kind - usize::from(has_precision)..kind + 1);
                     let lengths =
                         path.lengths.iter().map(|it| Piece::Copy(it.start - 1..it.end + 1));

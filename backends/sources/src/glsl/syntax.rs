@@ -69,6 +69,10 @@ pub(super) fn statement(tokens: &[Token], at: usize) -> Range<usize> {
     tokens[..at].iter().rposition(is_boundary).map_or(0, |before| before + 1)..end
 }
 
+pub(super) fn is_precision(token: &str) -> bool {
+    matches!(token, "lowp" | "mediump" | "highp")
+}
+
 /// Two words in a row occur only in a declaration, apart from these.
 fn can_be_type(token: &str) -> bool {
     is_word(token) && !matches!(token, "return" | "else" | "do" | "case" | "struct")
