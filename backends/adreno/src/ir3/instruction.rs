@@ -48,7 +48,8 @@ pub struct Instruction {
     pub sources: SmallVec<[Operand; 3]>,
     /// What follows the operands and means nothing to allocation, as in `s#0, t#1`.
     pub attributes: Arc<str>,
-    /// For a split, the component that it takes. For a spill, the byte that it stores at.
+    /// For a split, the component that it takes. For a spill, the byte that it stores at. In finished
+    /// code, also the first constant that an instruction stores.
     pub offset: u32,
     /// Where a branch goes, once the blocks have been laid out.
     pub target: Option<BlockId>,
