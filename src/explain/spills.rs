@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rabench_allocators::analysis::DisjointSets;
 use rabench_allocators::{Allocation, Edit, Value};
-use rabench_backend::pipeline::access_cost;
 
 use super::Subject;
 use super::trace::Trace;
@@ -55,7 +54,8 @@ fn grouped(
         let mut words: Vec<_> = values.map(|value| (Some(group(value)), Some(value))).collect();
         words.resize(words.len().max(1), (None, None));
         words.sort_unstable();
-        let share = access_cost(subject.loop_depth(inst)) as f64 / words.len() as f64;
+        let cost = subject.problem.access_cost(subject.problem.block_of(inst));
+        let share = cost as f64 / words.len() as f64;
         for words in words.chunk_by(|a, b| a.0 == b.0) {
             let spilled = all.entry(words[0].0).or_default();
             spilled.values.extend(words.iter().filter_map(|it| it.1));

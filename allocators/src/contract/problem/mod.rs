@@ -413,7 +413,14 @@ impl Problem {
     /// one more than its loop depth.
     #[inline]
     pub fn access_cost(&self, block: Block) -> u64 {
-        10 * (u64::from(self.loop_depth(block)) + 1)
+        Self::access_cost_at_depth(self.loop_depth(block))
+    }
+
+    /// The [`access_cost`](Self::access_cost) of a block within so many loops.
+    #[doc(hidden)]
+    #[inline]
+    pub fn access_cost_at_depth(loop_depth: u32) -> u64 {
+        10 * (u64::from(loop_depth) + 1)
     }
 
     /// The blocks that can run next.

@@ -21,7 +21,6 @@ use rabench_allocators::{Edit, Problem};
 
 use self::capacity::{Capacity, WHOLE};
 use self::regions::Regions;
-use crate::pipeline::access_cost;
 
 /// A `spill_cost` that no valid allocation of `problem` is below, in any tier.
 ///
@@ -29,7 +28,7 @@ use crate::pipeline::access_cost;
 pub fn spill_bound(problem: &Problem) -> u64 {
     let Relaxed { word_cost, peak_excess } = relax(problem);
     // Every access costs a multiple of this.
-    let cheapest = access_cost(0) as u64;
+    let cheapest = Problem::access_cost_at_depth(0);
     let by_cost = (word_cost / Edit::MAX_WORDS as f64 / cheapest as f64).ceil() as u64;
     // Each slot that is in use at the peak is written by a spill and read by a fill.
     let by_count = 2 * u64::from(peak_excess.div_ceil(WHOLE * Edit::MAX_WORDS as u32));

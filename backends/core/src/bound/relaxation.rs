@@ -12,7 +12,6 @@ use rabench_allocators::{Origin, Problem, Word};
 use super::capacity::{Shortage, WHOLE, room};
 use super::program::{Program, Variable};
 use super::regions::{Head, RegionId, Regions};
-use crate::pipeline::access_cost;
 
 /// The cheapest way to relieve `shortages`. Only what they depend on gets a variable.
 pub(super) fn pose(problem: &Problem, regions: &Regions, shortages: &[Shortage]) -> Program {
@@ -132,6 +131,7 @@ impl Relaxation<'_> {
     }
 
     fn cost(&self, word: Word, loop_depth: u32) -> f64 {
-        access_cost(loop_depth) as f64 * f64::from(room(self.problem, word)) / f64::from(WHOLE)
+        Problem::access_cost_at_depth(loop_depth) as f64 * f64::from(room(self.problem, word))
+            / f64::from(WHOLE)
     }
 }

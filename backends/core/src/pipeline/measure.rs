@@ -47,11 +47,6 @@ pub fn best_tier(problem: &Problem, pressure: usize) -> Option<usize> {
     problem.tiers().iter().position(|tier| pressure <= tier.allowed.len())
 }
 
-/// What one spill or fill adds to `spill_cost`, by Mesa's formula.
-pub fn access_cost(loop_depth: u32) -> usize {
-    10 * (loop_depth as usize + 1)
-}
-
 #[derive(Default)]
 struct Counts {
     spills: usize,
@@ -90,7 +85,7 @@ impl Counts {
     }
 
     fn access(&mut self, base: Reg, slot: Slot, words: usize, size: Size, loop_depth: u32) {
-        self.spill_cost += access_cost(loop_depth);
+        self.spill_cost += Problem::access_cost_at_depth(loop_depth) as usize;
         self.spill_words += words;
         self.bytes =
             self.bytes.max((slot.index() + words) * if size == Size::Half { 2 } else { 4 });

@@ -19,7 +19,7 @@ use rabench_allocators::{self as allocators, Allocation, Allocator};
 use rabench_allocators::{CheckError, Features, InvalidProblem, Problem};
 
 use self::erased::{AnyBackend, AnyPosed, AnyProgram, Configured};
-pub use self::measure::{access_cost, best_tier};
+pub use self::measure::best_tier;
 pub use self::occupancy::named_registers;
 pub use self::verification::{Coverage, Verification};
 use crate::bound::spill_bound;

@@ -10,7 +10,6 @@ use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
 use super::{operands, tier};
-use crate::pipeline::access_cost;
 
 const REGISTERS: usize = 2;
 
@@ -165,7 +164,7 @@ impl Search<'_> {
             steps.push((live & !written | read, read, written, live));
             live = live & !written | read;
         }
-        let price = access_cost(problem.loop_depth(block));
+        let price = problem.access_cost(block) as usize;
         let mut costs = vec![(entry, 0)];
         for (before, read, written, after) in steps.into_iter().rev() {
             let mut next = Vec::new();

@@ -22,7 +22,7 @@ fn spill_cost(problem: &Problem, allocation: &Allocation) -> u64 {
     check(problem, allocation).unwrap();
     let edits = Usage::of(problem, allocation).edits.into_iter();
     let accesses = edits.filter(|it| matches!(it.1, Edit::Spill { .. } | Edit::Fill { .. }));
-    accesses.map(|(loop_depth, ..)| access_cost(loop_depth) as u64).sum()
+    accesses.map(|(loop_depth, ..)| Problem::access_cost_at_depth(loop_depth)).sum()
 }
 
 /// Asserts that an allocation is valid, and that both it and the bound come to `cost`.
