@@ -146,6 +146,18 @@ fn inputs_and_outputs_that_exceed_a_budget_lie_past_it() {
 }
 
 #[test]
+fn a_workgroup_that_no_core_can_hold_fails() {
+    let listing = |bytes| {
+        format!(
+            "shader: CL\nworkgroup_size: 64, 1, 1\nshared_size: {bytes}\nblock0 {{\n\tend\n}}\n"
+        )
+    };
+    let folder = Folder::with(&[("a.ir3", &listing(32768)), ("b.ir3", &listing(32769))]);
+    assert_eq!(figure(&folder, "a.ir3", "waves"), 2);
+    assert!(folder.expect(1, "run b.ir3").stderr.contains("more than a core's 32768 bytes"));
+}
+
+#[test]
 fn outputs_that_fill_the_file_are_packed() {
     let words = 1..=28;
     let body = words.clone().map(|n| format!("\trsq ssa_{n}:{n}, c{n}.x\n"));

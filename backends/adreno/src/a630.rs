@@ -11,7 +11,7 @@ use rabench_mali_ir::backend::steps::DEPTH;
 use crate::allocate::{self, Adoption, Posed, shared};
 use crate::code::{self, Code};
 use crate::ir3::{Program, Stage, read};
-use crate::rules::occupancy::{self, WaveSize};
+use crate::rules::occupancy::{self, LOCAL_MEMORY, WaveSize};
 use crate::rules::timed;
 use crate::{generate, verify};
 
@@ -100,6 +100,10 @@ impl Backend for A630 {
         settings: &Settings,
         stages: &mut Stages,
     ) -> Result<Ready, Error> {
+        if program.workgroup.is_some_and(|it| it.shared_bytes as usize > LOCAL_MEMORY) {
+            let cause = format!("its workgroup shares more than a core's {LOCAL_MEMORY} bytes");
+            return Err(Error::Refused(cause));
+        }
         let lowered = stages.allocating(|| shared::assign(&program)).map_err(Error::Refused)?;
         stages.passed(&SHARED, &lowered);
         let tiers = self.tiers(code::wave_size(&program));
@@ -155,14 +159,7 @@ impl Backend for A630 {
     }
 
     fn generate(&self, recipe: &Recipe) -> Result<(String, Program), String> {
-        let Recipe { seed, stage, instructions, pressure, depth } = recipe;
-        let kind = match stage {
-            RecipeStage::Fragment => "fs",
-            RecipeStage::Vertex => "vs",
-            RecipeStage::Compute => "cs",
-        };
-        let name = format!("i{instructions}-p{pressure}-d{depth}-s{seed}.{kind}");
-        Ok((name + Self::LISTING_ENDING, generate::lifelike(recipe)?))
+        Ok((recipe.stem() + Self::LISTING_ENDING, generate::lifelike(recipe)?))
     }
 
     /// From a few registers to more than there are, which no bundled listing needs.

@@ -16,6 +16,19 @@ pub struct Recipe {
     pub depth: usize,
 }
 
+impl Recipe {
+    /// For its file. Programs with other settings get other names, so one folder can collect them all.
+    pub fn stem(&self) -> String {
+        let Self { seed, stage, instructions, pressure, depth } = self;
+        let stage = match stage {
+            RecipeStage::Fragment => "fs",
+            RecipeStage::Vertex => "vs",
+            RecipeStage::Compute => "cs",
+        };
+        format!("i{instructions}-p{pressure}-d{depth}-s{seed}.{stage}")
+    }
+}
+
 impl Default for Recipe {
     fn default() -> Self {
         Self { seed: 0, stage: RecipeStage::Fragment, instructions: 200, pressure: 24, depth: 3 }

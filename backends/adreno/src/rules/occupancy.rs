@@ -18,7 +18,7 @@ const BRANCH_STACK: usize = 256;
 const MAX_BRANCH_DEPTH: usize = 64;
 
 /// The bytes of memory that a core's workgroups share, and the unit in which it is given out.
-const LOCAL_MEMORY: usize = 32 << 10;
+pub const LOCAL_MEMORY: usize = 32 << 10;
 const LOCAL_MEMORY_UNIT: usize = 1 << 10;
 
 /// When the driver doubles the size of a wave.

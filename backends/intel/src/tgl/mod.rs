@@ -131,12 +131,7 @@ impl Backend for TigerLake {
 
     fn generate(&self, recipe: &Recipe) -> Result<(String, Program), String> {
         let program = generate::lifelike(recipe)?;
-        let Recipe { seed, instructions, pressure, depth, .. } = recipe;
-        let kind = format!("{}{}", program.stage.abbreviation().to_lowercase(), program.width);
-        Ok((
-            format!("i{instructions}-p{pressure}-d{depth}-s{seed}.{kind}{LISTING_ENDING}"),
-            program,
-        ))
+        Ok((format!("{}{}{LISTING_ENDING}", recipe.stem(), program.width), program))
     }
 
     fn adversaries(&self) -> Vec<Adversary<Program>> {

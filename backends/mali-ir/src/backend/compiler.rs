@@ -279,17 +279,15 @@ impl Backend for Compiler {
     fn generate(&self, recipe: &Recipe) -> Result<(String, Program), String> {
         let (&Recipe { seed, instructions, pressure, depth, .. }, isa) =
             (recipe, self.target.isa());
-        let (stage, kind) = match recipe.stage {
-            RecipeStage::Fragment => (Stage::Fragment, "fs"),
-            RecipeStage::Vertex => (Stage::Vertex, "vs"),
-            RecipeStage::Compute => (Stage::Compute, "cs"),
+        let stage = match recipe.stage {
+            RecipeStage::Fragment => Stage::Fragment,
+            RecipeStage::Vertex => Stage::Vertex,
+            RecipeStage::Compute => Stage::Compute,
         };
         let settings = generate::Settings { seed, isa, stage, instructions, pressure, depth };
         let program = generate::generate(&settings)?;
-        // Programs with other settings get other names, so one folder can collect them all.
         let prefix = if isa == Isa::Valhall { "valhall-" } else { "" };
-        let stem = format!("{prefix}i{instructions}-p{pressure}-d{depth}-s{seed}");
-        Ok((format!("{stem}.{kind}{LISTING_ENDING}"), program))
+        Ok((format!("{prefix}{}{LISTING_ENDING}", recipe.stem()), program))
     }
 
     fn bundled(&self, seed: u64) -> Vec<(String, Found<Program>)> {
