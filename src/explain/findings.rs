@@ -7,12 +7,12 @@ use rabench_allocators::{Edit, Inst, Obstacle, Origin, Reg, Size, Value, Word};
 use rabench_backend::Metrics;
 use rabench_backend::pipeline::best_tier;
 
-use super::causes::without_causes;
+use super::causes::{stand_in, without_causes};
 use super::cell::{Cell, Part};
 use super::reasons::{Copy, Purpose, Reason};
 use super::section::{Column, Link, Section, Statement, Table, Text, figure, text};
 use super::spills::Spilled;
-use super::{Account, Answer, Explanation, Silence, Subject, differences};
+use super::{Account, Answer, Explanation, Silence, Subject, differences, overheads_differ};
 use crate::results::Metric;
 use crate::text::counted;
 
@@ -27,6 +27,10 @@ impl Explanation<'_> {
         let mut differences = Vec::new();
         if let [a, b] = self.accounts[..] {
             differences.extend(differences::between(subject, [a, b]));
+            if overheads_differ([a, b]) {
+                let is_even = matches!(self.causes, Ok(None));
+                differences.extend([a, b].into_iter().filter_map(|it| stand_in(it, is_even)));
+            }
             match (&self.causes, &a.outcome, &b.outcome) {
                 (Ok(Some(causes)), Ok(first), Ok(second)) => {
                     let names = [a.allocator.as_str(), &b.allocator];

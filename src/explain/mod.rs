@@ -82,8 +82,10 @@ struct Answer {
     metrics: Metrics,
     /// A saved problem has none.
     code: Option<String>,
-    /// What the lines of `code` stand for, if the back end can tell.
+    /// The code that the back end makes of the allocation, if it can tell what each line stands for.
     listing: Option<Listing>,
+    /// Whether that is `code`. A driver can finish its allocation in another way.
+    is_listed: bool,
     trace: Trace,
     copies: Vec<Copy>,
     spilled: Vec<Spilled>,
@@ -147,22 +149,29 @@ impl Study {
     }
 
     fn causes(&self, accounts: [&Account; 2], effort: Effort) -> Result<Option<Causes>, String> {
-        let answers =
-            accounts.map(|account| account.outcome.as_ref().ok().filter(|it| it.listing.is_some()));
-        if let [Some(first), Some(second)] = answers {
-            let search = || Causes::new(&self.subject, &self.front, [first, second], effort);
-            return isolate(|| Ok::<_, String>(search()));
-        }
-        let differ = |metric| match accounts.map(|account| value_of(account.metrics()?, &metric)) {
-            [Some(first), Some(second)] => first != second,
-            _ => false,
-        };
-        if !Overhead::ALL.into_iter().filter_map(Overhead::metric).any(differ) {
+        let answers = accounts.map(|account| account.outcome.as_ref().ok());
+        let are_listed = answers.iter().all(|answer| answer.is_some_and(|it| it.is_listed));
+        if !are_listed && !overheads_differ(accounts) {
             return Ok(None);
         }
-        let unlisted = &accounts[usize::from(answers[0].is_some())].allocator;
-        Err(format!("the code of {unlisted} does not follow from its registers alone."))
+        match answers.map(|answer| answer.filter(|it| it.listing.is_some())) {
+            [Some(first), Some(second)] => isolate(|| {
+                Ok::<_, String>(Causes::new(&self.subject, &self.front, [first, second], effort))
+            }),
+            [first, _] => {
+                let unlisted = &accounts[usize::from(first.is_some())].allocator;
+                Err(format!("the code of {unlisted} does not follow from an allocation."))
+            }
+        }
     }
+}
+
+/// Whether the metrics show that one schedule is worse than the other.
+fn overheads_differ(accounts: [&Account; 2]) -> bool {
+    Overhead::ALL.into_iter().filter_map(Overhead::metric).any(|metric| {
+        let [first, second] = accounts.map(|account| value_of(account.metrics()?, &metric));
+        first.zip(second).is_some_and(|(first, second)| first != second)
+    })
 }
 
 impl Subject {
@@ -180,12 +189,14 @@ impl Answer {
         code: Option<String>,
     ) -> Self {
         let listing = front.list(&allocation, Detail::Text);
-        let listing =
-            listing.filter(|it| is_listing_of(it, code.as_deref().unwrap_or_default(), &metrics));
+        let is_listed = listing
+            .as_ref()
+            .zip(code.as_ref())
+            .is_some_and(|(it, code)| is_listing_of(it, code, &metrics));
         let trace = Trace::new(&subject.problem, &allocation);
         let copies = reasons::copies(&subject.problem, &subject.liveness, &allocation, &trace);
         let spilled = spills::by_slot(subject, &allocation, &trace);
-        Self { allocation, metrics, code, listing, trace, copies, spilled }
+        Self { allocation, metrics, code, listing, is_listed, trace, copies, spilled }
     }
 }
 

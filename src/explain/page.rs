@@ -236,7 +236,9 @@ impl<'a> Side<'a> {
     fn new(name: &'a str, side: usize, answer: &'a Answer, rows: &BTreeMap<Row, usize>) -> Self {
         let lines = answer.code.iter().flat_map(|code| code.lines());
         let mut listing: Vec<_> = lines.map(|line| (line, String::new())).collect();
-        for line in answer.listing.iter().flat_map(|listing| &listing.lines) {
+        for line in
+            answer.listing.iter().filter(|_| answer.is_listed).flat_map(|listing| &listing.lines)
+        {
             let Some(number) = line.number else { continue };
             let row = |&site: &Site| match site {
                 Site::Inst(inst) => rows.get(&Row::Inst(inst)),

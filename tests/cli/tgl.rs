@@ -61,6 +61,16 @@ fn an_allocator_removes_the_moves_that_mesas_keeps() {
 }
 
 #[test]
+fn explain_sets_mesas_passes_apart_from_its_registers() {
+    let folder = with_archive(&archive(ALLOCATED));
+    let text = folder.expect(0, "explain a.mda.tar -a driver,lcra").stdout;
+    let measured = &folder.column("a.mda.tar -a driver", "syncs")[0];
+    let (_, rest) = text.split_once("== The code of driver").expect(&text);
+    assert!(rest.contains(&format!("syncs instead of {measured}. The comparison below")), "{text}");
+    assert!(rest.contains("By block"), "{text}");
+}
+
+#[test]
 fn a_wrong_register_of_the_drivers_fails() {
     for (from, to) in [
         ("rsq(16) v11:F, v17:F", "rsq(16) v11:F, v19:F"),

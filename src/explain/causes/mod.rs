@@ -30,7 +30,7 @@ use self::fields::Fields;
 use self::tally::Tally;
 pub(super) use self::trials::Effort;
 use self::trials::{Aim, Trials, Verdict};
-pub(super) use self::wording::without_causes;
+pub(super) use self::wording::{stand_in, without_causes};
 use super::picture::mark_of;
 use super::{Answer, Subject};
 

@@ -283,7 +283,7 @@ fn on_intel_the_listing_joins_no_more_messages_than_the_code() {
 /// The listing is the code that was measured, and has a line for all that it should.
 fn assert_is_listed(title: &str, answer: &Answer) {
     let listing = answer.listing.as_ref().unwrap_or_else(|| panic!("{title} is not listed"));
-    assert!(listing.text == answer.code, "{title}");
+    assert!(answer.is_listed && listing.text == answer.code, "{title}");
     assert!(listing.lines.iter().all(|line| line.number.is_some()), "{title}");
     let text: Vec<_> = listing.text.iter().flat_map(|text| text.lines()).collect();
     let mut lines = HashMap::<_, String>::new();

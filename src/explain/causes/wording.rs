@@ -9,9 +9,10 @@ use super::tally::Tally;
 use super::trials::{Aim, Cause, Effort, Verdict};
 use super::{Causes, Gap, Parting};
 use crate::explain::differences::{RANKED, change};
+use crate::explain::findings::value_of;
 use crate::explain::picture::{MARKS, Row, mark_of};
 use crate::explain::section::{Column, Link, Section, Statement, Table, Text, text};
-use crate::explain::{Answer, Subject};
+use crate::explain::{Account, Answer, Subject};
 use crate::text::counted;
 
 /// How many blocks get a section, and how many causes each names.
@@ -27,6 +28,31 @@ const HEADING: &str = "Where the schedules differ";
 pub(in crate::explain) fn without_causes(why: &str) -> Section {
     let statements = vec![text!["No cause was looked for: ", Text::message(why)].into()];
     Section { heading: HEADING.to_owned(), statements, tables: Vec::new() }
+}
+
+/// Says how the code that is compared differs from the code that was measured, if it does.
+/// `is_even` tells that the comparison found no difference.
+pub(in crate::explain) fn stand_in(account: &Account, is_even: bool) -> Option<Section> {
+    let answer = account.outcome.as_ref().ok().filter(|answer| !answer.is_listed)?;
+    let total: Tally = answer.listing.as_ref()?.costs.iter().map(Tally::from).sum();
+    let changes = Overhead::ALL.into_iter().filter_map(|overhead| {
+        let measured = value_of(&answer.metrics, &overhead.metric()?)? as usize;
+        let own = counted(total[overhead], overhead.noun());
+        (measured != total[overhead]).then(|| format!("{own} instead of {measured}"))
+    });
+    let figures = match Vec::from_iter(changes).join(", ") {
+        changes if changes.is_empty() => changes,
+        changes => format!(", with {changes}"),
+    };
+    let outcome = match is_even {
+        true => "That code has the other allocator's counts, so the difference is in the passes.",
+        false => "The comparison below is of that code.",
+    };
+    let text = format!(
+        "rabench's own passes would make other code of the same allocation{figures}. {outcome}"
+    );
+    let heading = format!("The code of {}", account.allocator);
+    Some(Section { heading, statements: vec![text.into()], tables: Vec::new() })
 }
 
 struct Writer<'a> {
