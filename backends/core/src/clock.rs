@@ -12,9 +12,17 @@ thread_local! {
     static WAITED: Cell<Duration> = const { Cell::new(Duration::ZERO) };
 }
 
-/// Only the difference of two readings on one thread has a meaning.
-pub(crate) fn now() -> Duration {
-    ThreadTime::now().as_duration() + WAITED.get()
+/// Does `work`, and gives the time that it took.
+///
+/// Processor time is read by a system call, which takes a good part of the time of a short program. The
+/// wall clock is read within those calls, and counts only a pause of the thread too much. So both
+/// overstate the time, and the lesser is nearer.
+pub(crate) fn timed<T>(work: impl FnOnce() -> T) -> (T, Duration) {
+    let now = || ThreadTime::now().as_duration() + WAITED.get();
+    let (start, wall) = (now(), Instant::now());
+    let outcome = work();
+    let elapsed = wall.elapsed();
+    (outcome, elapsed.min(now() - start))
 }
 
 /// Runs `wait`, which sleeps while another process works for this thread, and counts it as work.
@@ -32,10 +40,8 @@ mod tests {
     #[test]
     fn a_sleep_counts_only_as_a_wait_for_work() {
         const NAP: Duration = Duration::from_millis(100);
-        let start = now();
-        std::thread::sleep(NAP);
-        assert!(now() - start < NAP);
-        waiting(|| std::thread::sleep(NAP));
-        assert!(now() - start >= NAP);
+        let nap = || std::thread::sleep(NAP);
+        assert!(timed(nap).1 < NAP);
+        assert!(timed(|| waiting(nap)).1 >= NAP);
     }
 }

@@ -62,9 +62,8 @@ impl<'a> Stages<'a> {
 
     /// Does work that a driver would count as its allocator's, and adds it to `allocate_ns`.
     pub fn allocating<T>(&mut self, work: impl FnOnce() -> T) -> T {
-        let start = clock::now();
-        let result = work();
-        self.allocation_time += clock::now() - start;
+        let (result, time) = clock::timed(work);
+        self.allocation_time += time;
         result
     }
 }
