@@ -37,23 +37,33 @@ impl Interval {
     pub fn of_mean(sample: &[f64]) -> Self {
         let mean = mean(sample);
         let squares = sample.iter().map(|value| (value - mean).powi(2)).sum();
-        Self::around(mean, squares, sample.len(), 1.0)
+        Self::around(mean, squares, sample.len())
     }
 
     /// For the relative change of a total, from at least two (before, after) pairs whose total
-    /// before is not zero. This is the ratio estimator, with its linearised variance (Cochran,
-    /// *Sampling Techniques*).
+    /// before is not zero. This is the ratio estimator, with the jackknife's variance. The usual
+    /// linearised variance is far too small if one shader is most of the total, since the ratio then
+    /// follows that shader and leaves it no residual.
     pub fn of_total(pairs: &[(f64, f64)]) -> Self {
         let (before, after) = pairs.iter().fold((0.0, 0.0), |sum, (b, a)| (sum.0 + b, sum.1 + a));
-        let ratio = after / before;
-        let squares = pairs.iter().map(|(b, a)| (a - ratio * b).powi(2)).sum();
-        Self::around(ratio - 1.0, squares, pairs.len(), before / pairs.len() as f64)
+        let (ratio, others) = (after / before, (pairs.len() - 1) as f64);
+        // How far the ratio falls without each shader, scaled to stand for one observation.
+        let pulls =
+            Vec::from_iter(pairs.iter().map(|(b, a)| others * (a - ratio * b) / (before - b)));
+        let mean = mean(&pulls);
+        let squares: f64 = pulls.iter().map(|pull| (pull - mean).powi(2)).sum();
+        // Without the only shader that had any, there is no ratio, and so no telling.
+        Self::around(
+            ratio - 1.0,
+            if squares.is_nan() { f64::INFINITY } else { squares },
+            pairs.len(),
+        )
     }
 
-    /// `squares` is the sum of the squared residuals of `count` values, in units of `scale`.
-    fn around(centre: f64, squares: f64, count: usize, scale: f64) -> Self {
+    /// `squares` is the sum of the squared deviations of `count` values.
+    fn around(centre: f64, squares: f64, count: usize) -> Self {
         let freedom = (count - 1) as f64;
-        let margin = t_975(freedom) * (squares / freedom / count as f64).sqrt() / scale;
+        let margin = t_975(freedom) * (squares / freedom / count as f64).sqrt();
         Self { low: centre - margin, high: centre + margin }
     }
 
@@ -124,6 +134,28 @@ mod tests {
     fn an_even_samples_median_lies_between_its_middle_values() {
         let expected = Summary { min: 1.0, max: 10.0, mean: 4.0, median: 2.5 };
         assert_eq!(Summary::of(vec![3.0, 10.0, 1.0, 2.0]), expected);
+    }
+
+    #[test]
+    fn one_large_shader_does_not_make_a_change_certain() {
+        let mut pairs = vec![(729.0, 711.0), (195.0, 190.0), (60.0, 61.0), (9.0, 11.0)];
+        pairs.extend([(58.0, 58.0); 5]);
+        let Interval { low, high } = Interval::of_total(&pairs);
+
+        let ratio = |left_out: usize| {
+            let kept = || pairs.iter().enumerate().filter(|it| it.0 != left_out).map(|it| it.1);
+            kept().map(|it| it.1).sum::<f64>() / kept().map(|it| it.0).sum::<f64>()
+        };
+        let ratios = Vec::from_iter((0..9).map(ratio));
+        let squares: f64 = ratios.iter().map(|it| (it - mean(&ratios)).powi(2)).sum();
+        assert!(((high - low) / 2.0 - t_975(8.0) * (squares * 8.0 / 9.0).sqrt()).abs() < 1e-12);
+        assert!(low < 0.0 && high > 0.0);
+    }
+
+    #[test]
+    fn a_total_that_was_one_shaders_has_no_bounds() {
+        let interval = Interval::of_total(&[(8.0, 4.0), (0.0, 1.0), (0.0, 1.0), (0.0, 1.0)]);
+        assert_eq!(interval, Interval { low: f64::NEG_INFINITY, high: f64::INFINITY });
     }
 
     #[test]
